@@ -1,0 +1,97 @@
+/**
+ * Everything that passes between app processes and stores. Messages are plain JSON with keys in a fixed order, so
+ * that their text identifies them.
+ */
+import type { RowChange } from "./strategy.ts";
+
+export type Json = null | boolean | number | string | readonly Json[] | { readonly [key: string]: Json | undefined };
+
+/** Bytes as a string with one character per byte (latin1), as Redis keys, values and arguments are kept. */
+export type Bytes = string;
+
+/** Calls run back to back. There is one, or a whole MULTI..EXEC; each starts with its name in lower case. */
+export interface CacheCommand {
+  store: "cache";
+  calls: Bytes[][];
+}
+
+/** One MySQL statement, with its parameters already written in. */
+export interface DatabaseCommand {
+  store: "database";
+  server: "primary" | "replica";
+  sql: string;
+}
+
+export type BrokerCommand = { store: "broker" } & (
+  | { action: "send"; message: Json }
+  | { action: "consume" }
+  /** `subscription` counts a process's subscriptions from 0, so that a restarted worker resumes each of them. */
+  | { action: "follow"; from: "primary" | "replica"; subscription: number }
+  /** Ends a delivery: its handler resolved, or threw. */
+  | { action: "ack" | "retry"; delivery: string }
+);
+
+export type Command = CacheCommand | DatabaseCommand | BrokerCommand;
+export type StoreName = Command["store"];
+
+/** A RESP2 value. Status replies and bulk strings look the same to a client. */
+export type RedisValue = null | number | Bytes | { error: string } | RedisValue[];
+
+export interface Column {
+  name: string;
+  table: string;
+  /** mysql2's name for the type, such as `LONG`, `VAR_STRING`, `NEWDECIMAL`, `DATETIME` or `JSON`. */
+  type: string;
+  /** Whether the cells are `Bytes`, which mysql2 gives as Buffers. */
+  binary?: true;
+}
+
+/** Cells are text, as in MySQL's text protocol: the client casts them by column type. */
+export type SqlResult =
+  | { columns: Column[]; rows: (string | null)[][] }
+  | { affectedRows: number; changedRows: number; insertId: number };
+
+export type Reply =
+  /** One value for each call of a cache command. */
+  | { values: RedisValue[] }
+  | { result: SqlResult }
+  | { sqlError: { code: string; errno: number; sqlState: string; message: string } }
+  | { accepted: true }
+  /** The connection failed: the client cannot tell whether the command took effect. */
+  | { failure: string };
+
+/** What a store sends unasked. */
+export type Push =
+  | { kind: "message"; channel: Bytes; message: Bytes; pattern?: Bytes }
+  /** The server has dropped this subscriber, and its subscriptions with it. */
+  | { kind: "disconnected" }
+  /** A queue message or a row change, to be answered with `ack` or `retry`. */
+  | { kind: "delivery"; delivery: string; body: Json | RowChange };
+
+export type Request = { op: "read" | "remove"; id: number } | { op: "write" | "insert"; id: number; value: string };
+
+/** A process is a function of these. `op` and `connection` are numbers that the process chose in its outputs. */
+export type Input =
+  | { kind: "boot" }
+  | { kind: "request"; request: number; call: Request }
+  | { kind: "reply"; op: number; reply: Reply }
+  | { kind: "timer"; op: number }
+  | { kind: "push"; connection: number; push: Push };
+
+/** Commands and timers share one `op` counter. Connections to all stores share one `connection` counter. */
+export type Output =
+  /** `create` has resolved, to a repository with these methods. A worker is ready once `worker` has resolved. */
+  | { kind: "ready"; ops: Request["op"][] }
+  | { kind: "send"; op: number; connection: number; command: Command }
+  /** The process has closed a connection. This takes effect after the commands sent on it. */
+  | { kind: "close"; connection: number; store: StoreName }
+  /** From now on a store may push to this process. */
+  | { kind: "listen" }
+  /** One firing, after whole milliseconds. An interval sets the next as it fires. */
+  | { kind: "timer"; op: number; delayMs: number; immediate?: true }
+  | { kind: "clear"; op: number }
+  /** A request has resolved. `value` is a read's result (a string as it is, else JSON text), and otherwise null. */
+  | { kind: "end"; request: number; value: string | null }
+  | { kind: "threw"; request: number; error: string }
+  /** An exception or rejection that nothing handled, or one from `create` or `worker`. */
+  | { kind: "uncaught"; error: string };

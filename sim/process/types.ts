@@ -1,0 +1,56 @@
+import type { Input, Output } from "../messages.ts";
+import type { Params, Strategy } from "../strategy.ts";
+
+/** A strategy ready to run. */
+export interface Program {
+  /** A built-in name, or the path as the user gave it. */
+  name: string;
+  /** For its `params`, `schema`, `truth` and whether it has a `worker`. */
+  strategy: Strategy;
+  /** The strategy for one more process, with module-level state of its own where it came from a file. */
+  instantiate(): Strategy | Promise<Strategy>;
+  /** The folder from which the user's own ioredis is resolved. */
+  directory: string;
+}
+
+export interface ProcessOptions {
+  /** Seeds the process's crypto tokens, so that they repeat on a replay and differ between processes. */
+  name: string;
+  role: "app" | "worker";
+  params: Params;
+  /** With `name`, seeds `Math.random` and `crypto.randomInt`. */
+  entropy: number;
+  /**
+   * How closely to watch the code. `fast` skips whatever costs time on every promise or command; `guarded` catches
+   * all work that escapes the lab; `traced` also reports `sites`.
+   */
+  watch: "fast" | "guarded" | "traced";
+}
+
+/** A place in the user's code. */
+export interface Site {
+  file: string;
+  line: number;
+  /** The text of that line. */
+  code: string;
+}
+
+/** What a process did between receiving one input and falling idle. */
+export interface Reaction {
+  outputs: Output[];
+  /** The user's line behind each output, by index. Only under `watch: "traced"`. */
+  sites?: (Site | undefined)[];
+  readClock: boolean;
+  /** It drew from `Math.random` or `crypto.randomInt`. */
+  readRandom: boolean;
+  /** It drew a UUID or random bytes from crypto. */
+  drewToken: boolean;
+}
+
+/** One simulated process running real code. Only one `deliver` or `dispose` may be under way at a time. */
+export interface AppProcess {
+  /** `nowMs` is the virtual time since the start. Rejects with a LabError when work escapes or is refused. */
+  deliver(input: Input, nowMs: number): Promise<Reaction>;
+  /** Unwinds unfinished work, so that it leaves nothing behind in a library's module-level state. */
+  dispose(): Promise<void>;
+}

@@ -1,0 +1,89 @@
+import type { Command, Push, Reply } from "./messages.ts";
+import type { RowChange } from "./strategy.ts";
+
+/** `process/number`, such as `reader-1/0`. */
+export type Connection = string;
+
+export function processOf(connection: Connection): string {
+  return connection.slice(0, connection.lastIndexOf("/"));
+}
+
+/** When a task runs. */
+export type Delay =
+  /** After exactly this long, and possibly after the system counts as settled. */
+  | { expiresInMs: number }
+  /** Within the bound of that name, and always before the system has settled. */
+  | { within: "lag" | "queue" | "cache" }
+  /** A hop inside the round trip of a command that is waiting for its reply. It has no bound of its own. */
+  | { within: "round-trip" };
+
+/** All that a store can do to the world, or learn from it. */
+export interface Port {
+  /** Answers the connection's current command, during `execute` or in any later call. */
+  reply(connection: Connection, reply: Reply): void;
+  /** The connection's current command waits for a lock, so its latency bound starts again when it is answered. */
+  block(connection: Connection): void;
+  push(connection: Connection, push: Push): void;
+  /** Asks for `run(task)`, replacing a pending task of that name. Tasks in one lane run in the order scheduled. */
+  schedule(task: string, delay: Delay, lane?: string): void;
+  cancel(task: string): void;
+  /** A commit is now visible on a server: 0 is the primary, and replicas count from 1. */
+  commit(server: number, changes: RowChange[]): void;
+  /** A cache command read a key, or tried to store or delete it. A delete counts even if the key is absent. */
+  touch(key: string, access: "hit" | "miss" | "store" | "delete"): void;
+  /** Unix time. Reading it costs the search its `safe` verdict, so do it only when the answer depends on it. */
+  nowMs(): number;
+  /** The time left until a pending `expiresInMs` task. It is a clock reading too. */
+  remainingMs(task: string): number;
+}
+
+/** A fault that could strike now. It is run like a task, and uses one from the named budget. */
+export interface Fault {
+  budget: string;
+  task: string;
+}
+
+/**
+ * A deterministic server. It has no clock and no randomness, and throws a LabError for what it does not model.
+ * A connection has at most one command executing: the next is held back until that one is answered.
+ */
+export interface Store<C extends Command = Command> {
+  /** How many servers this command could reach. The scheduler passes its pick to `execute`, counting from 0. */
+  routes(command: C): number;
+  execute(connection: Connection, command: C, route: number): void;
+  run(task: string): void;
+  /** Forgets a connection, and any command of its that is still waiting. */
+  disconnect(connection: Connection): void;
+  faults(): Fault[];
+  /** A task or fault in words, before it runs: "replica 1 applies the next commit". */
+  describe(task: string): string;
+  /**
+   * The whole state as JSON text. States that behave alike should give the same text, so it holds no counter,
+   * time or idle connection that nothing can observe. Values and connection names stand in it as plain text:
+   * the symmetry check swaps them there, and restores the result.
+   */
+  snapshot(): string;
+  restore(snapshot: string): void;
+}
+
+export interface CacheEntry {
+  key: string;
+  /** Readable text, whatever the key's type. */
+  value: string;
+  /** Where it is held, if there is more than one place: "node 2 (second copy)", "proxy 1". */
+  place?: string;
+  /** The pending task that expires it. */
+  expiry?: string;
+}
+
+export interface CacheStore extends Store<Extract<Command, { store: "cache" }>> {
+  entries(): CacheEntry[];
+}
+
+export interface DatabaseStore extends Store<Extract<Command, { store: "database" }>> {
+  /** The committed value of a row as the `truth` query gives it, or null. Server 0 is the primary. */
+  truth(server: number, id: number): string | null;
+}
+
+/** Virtual time starts at 2030-01-01T00:00:00Z. */
+export const EPOCH_MS = 1_893_456_000_000;

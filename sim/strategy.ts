@@ -1,0 +1,66 @@
+import type { Redis } from "ioredis";
+import type { Pool } from "mysql2/promise";
+
+export type Params = Record<string, number | string | boolean>;
+
+/** One row of one commit. `before` is null for an insert, and `after` for a delete. */
+export interface RowChange<Row = Record<string, unknown>> {
+  table: string;
+  before: Row | null;
+  after: Row | null;
+}
+
+/** Delivers each message at least once, in any order: again if the handler throws or its process dies. */
+export interface Queue {
+  send(message: unknown): Promise<void>;
+  consume<Message>(handler: (message: Message) => unknown): Promise<void>;
+}
+
+/** Delivers committed row changes at least once, one at a time and in commit order. */
+export interface Binlog {
+  subscribe<Row = Record<string, unknown>>(
+    handler: (change: RowChange<Row>) => unknown,
+    options?: { from?: "primary" | "replica" },
+  ): Promise<void>;
+}
+
+export interface Context<P extends Params = Params> {
+  redis: Redis;
+  primary: Pool;
+  replica: Pool;
+  queue: Queue;
+  params: P;
+}
+
+export interface WorkerContext<P extends Params = Params> extends Context<P> {
+  binlog: Binlog;
+}
+
+export interface Repository {
+  /** Returns the value, or null. */
+  read(id: number): unknown;
+  /** Resolving acknowledges the write. */
+  write(id: number, value: string): unknown;
+  insert?(id: number, value: string): unknown;
+  remove?(id: number): unknown;
+}
+
+export interface Strategy<P extends Params = Params> {
+  /** One line for `sim list`. */
+  description?: string;
+  /** Defaults, which `--param` overrides. */
+  params?: P;
+  /** MySQL DDL and starting rows, in place of the `items` table. */
+  schema?: string;
+  /** A SELECT of the value by id, with `?` for the id. */
+  truth?: string;
+  /** Called once in each simulated process. */
+  create(context: Context<P>): Repository | Promise<Repository>;
+  /** Runs in a process of its own, which restarts after a crash. */
+  worker?(context: WorkerContext<P>): unknown;
+}
+
+/** Only adds types: a plain object works too. */
+export function defineStrategy<P extends Params>(strategy: Strategy<P>): Strategy<P> {
+  return strategy;
+}
