@@ -1,0 +1,104 @@
+/** Throwaway servers: each has a temporary folder, and neither outlives this process. */
+import { spawn, type ChildProcess } from "node:child_process";
+import { accessSync, constants, mkdtempSync, rmSync } from "node:fs";
+import { constants as os, tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { LabError } from "../errors.ts";
+
+const SBIN = ["/usr/sbin", "/usr/local/sbin", "/opt/homebrew/sbin", "/usr/libexec"];
+const START_LIMIT_MS = 30_000;
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+/** The path of a program, or a LabError that gives the `install` command. */
+export function findProgram(name: string, install: string): string {
+  for (const folder of [...(process.env.PATH ?? "").split(delimiter).filter(Boolean), ...SBIN]) {
+    try {
+      accessSync(join(folder, name), constants.X_OK);
+      return join(folder, name);
+    } catch {
+      continue;
+    }
+  }
+  throw new LabError(`${name} was not found on PATH. Install it with: ${install}`);
+}
+
+const live = new Set<Daemon>();
+
+function killAll(): void {
+  for (const daemon of live) daemon.kill();
+}
+
+/** Waits for the servers to end, so that none is left even as a zombie, and exits as the signal would have. */
+function interrupt(signal: (typeof SIGNALS)[number]): void {
+  void Promise.all([...live].map((daemon) => daemon.stop())).then(() => process.exit(128 + os.signals[signal]));
+}
+
+function watchExit(method: "on" | "off"): void {
+  process[method]("exit", killAll);
+  for (const signal of SIGNALS) process[method](signal, interrupt);
+}
+
+export class Daemon {
+  /** Readable by this user alone. For the server's socket, configuration and data. */
+  readonly directory: string;
+  private readonly children = new Map<ChildProcess, Promise<unknown>>();
+  private output = "";
+
+  constructor(label: string) {
+    this.directory = mkdtempSync(join(tmpdir(), `cache-race-lab-${label}-`));
+    if (live.size === 0) watchExit("on");
+    live.add(this);
+  }
+
+  /** Runs a set-up program to its end. */
+  async prepare(program: string, args: string[], input = ""): Promise<void> {
+    const child = this.spawn(program, args, input);
+    await this.children.get(child);
+    if (child.exitCode !== 0) await this.fail(`${program} failed`);
+  }
+
+  /** Starts the server and calls `connect` until it resolves. On failure nothing is left behind. */
+  async start<T>(program: string, args: string[], connect: () => Promise<T>): Promise<T> {
+    const child = this.spawn(program, args, "");
+    const deadlineMs = performance.now() + START_LIMIT_MS;
+    while (this.children.has(child) && performance.now() < deadlineMs) {
+      try {
+        return await connect();
+      } catch {
+        await sleep(10);
+      }
+    }
+    return this.fail(`${program} did not start`);
+  }
+
+  /** Ends the server and removes its folder. It may be called more than once. */
+  async stop(): Promise<void> {
+    for (const child of this.children.keys()) child.kill("SIGKILL");
+    await Promise.all(this.children.values());
+    this.kill();
+  }
+
+  /** `stop` without the wait, for when the process is exiting. The data is not worth a clean shutdown. */
+  kill(): void {
+    for (const child of this.children.keys()) child.kill("SIGKILL");
+    rmSync(this.directory, { recursive: true, force: true, maxRetries: 5 });
+    if (live.delete(this) && live.size === 0) watchExit("off");
+  }
+
+  private spawn(program: string, args: string[], input: string): ChildProcess {
+    const child = spawn(program, args, { cwd: this.directory });
+    const keep = (text: unknown): void => void (this.output = (this.output + String(text)).slice(-2000));
+    for (const stream of [child.stdout, child.stderr]) stream.on("data", keep);
+    child.on("error", keep);
+    child.stdin.on("error", keep).end(input);
+    const closed = new Promise((resolve) => child.on("close", () => resolve(this.children.delete(child))));
+    this.children.set(child, closed);
+    return child;
+  }
+
+  private async fail(what: string): Promise<never> {
+    await this.stop();
+    throw new LabError(`${what}:\n${this.output.trim()}`);
+  }
+}
