@@ -1,0 +1,32 @@
+import type { Bytes } from "../messages.ts";
+import { fail, wrongArity } from "./answer.ts";
+
+const INTEGER = /^(?:0|-?[1-9]\d{0,18})$/;
+
+export function fitsInt64(value: bigint): boolean {
+  return BigInt.asIntN(64, value) === value;
+}
+
+export function isInt64(text: Bytes): boolean {
+  return INTEGER.test(text) && (text.length < 19 || fitsInt64(BigInt(text)));
+}
+
+/** Rounds beyond 2^53, which no index, count or duration can show. */
+export function integer(text: Bytes, error = "ERR value is not an integer or out of range"): number {
+  return isInt64(text) ? Number(text) : fail(error);
+}
+
+export function int64(text: Bytes, error?: string): bigint {
+  integer(text, error);
+  return BigInt(text);
+}
+
+export function addInt64(a: bigint, b: bigint): bigint {
+  return fitsInt64(a + b) ? a + b : fail("ERR increment or decrement would overflow");
+}
+
+/** The arguments of the named command, two at a time. */
+export function pairs(name: string, args: Bytes[]): [Bytes, Bytes][] {
+  if (args.length % 2 !== 0) wrongArity(name);
+  return Array.from({ length: args.length / 2 }, (_, i) => [args[2 * i], args[2 * i + 1]]);
+}

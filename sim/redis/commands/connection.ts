@@ -1,0 +1,53 @@
+import { refuse } from "../../errors.ts";
+import type { Bytes } from "../../messages.ts";
+import { type Answer, fail, OK, wrongArity } from "../answer.ts";
+import { integer } from "../arguments.ts";
+import { type Commands, type Context, keyless, MANY } from "../command.ts";
+
+/** The fields that clients check as they connect. The rest of INFO is statistics, which would be state. */
+const INFO = {
+  server: "# Server\r\nredis_version:7.0.15\r\nredis_mode:standalone\r\n",
+  persistence: "# Persistence\r\nloading:0\r\n",
+  replication: "# Replication\r\nrole:master\r\n",
+  cluster: "# Cluster\r\ncluster_enabled:0\r\n",
+};
+
+function info(_: Context, sections: Bytes[]): Answer {
+  const names = sections.length > 0 ? sections.map((name) => name.toLowerCase()) : Object.keys(INFO);
+  return names
+    .map((name) =>
+      Object.hasOwn(INFO, name) ? INFO[name as keyof typeof INFO] : refuse(`The Redis command INFO ${name}`),
+    )
+    .join("\r\n");
+}
+
+function ping(context: Context, args: Bytes[]): Answer {
+  if (args.length > 1) wrongArity("ping");
+  return context.subscriptions.has(context.connection) ? ["pong", args[0] ?? ""] : (args[0] ?? { status: "PONG" });
+}
+
+function quit(context: Context): Answer {
+  context.transactions.end(context.connection);
+  context.subscriptions.end(context.connection);
+  return OK;
+}
+
+/** The name is not kept, since no modelled command reads it. */
+function setName(_: Context, [name]: Bytes[]): Answer {
+  return /^[!-~]*$/.test(name) ? OK : fail("ERR Client names cannot contain spaces, newlines or special characters.");
+}
+
+export const connection: Commands = {
+  ping: keyless([0, MANY], ping, { whileSubscribed: true }),
+  echo: keyless(1, (_, [text]) => text),
+  info: keyless([0, MANY], info),
+  select: keyless(1, (_, [index]) =>
+    integer(index) === 0 ? OK : refuse(`The Redis command SELECT ${index}`, "use database 0."),
+  ),
+  time: keyless(0, ({ port }) => {
+    const nowMs = port.nowMs();
+    return [String(Math.floor(nowMs / 1000)), String(Math.floor((nowMs % 1000) * 1000))];
+  }),
+  quit: keyless([0, MANY], quit, { clientOnly: true, inMulti: "runs", whileSubscribed: true }),
+  "client|setname": keyless(1, setName, { clientOnly: true }),
+};

@@ -1,0 +1,120 @@
+import type { Bytes } from "../../messages.ts";
+import { type Answer, fail, OK, syntaxError } from "../answer.ts";
+import { addInt64, fitsInt64, int64, pairs } from "../arguments.ts";
+import { allKeys, type Commands, type CommandSpec, type Context, MANY, reads, writes } from "../command.ts";
+import type { Entry } from "../entry.ts";
+import { isUnit, positiveLifetimeMs, type Unit } from "./expiry.ts";
+
+interface Options {
+  condition?: string;
+  get?: true;
+  /** A unit, `keepttl` or `persist`. */
+  lifetime?: string;
+  amount?: Bytes;
+}
+
+const string = (value: Bytes): Entry => ({ type: "string", value });
+const everyOther = (args: Bytes[]): Bytes[] => args.filter((_, i) => i % 2 === 0);
+
+/** Redis lets an option repeat, but not meet another of its group. */
+function parseOptions(args: Bytes[], flags: string[]): Options {
+  const options: Options = {};
+  for (let i = 0; i < args.length; i++) {
+    const word = args[i].toLowerCase();
+    if (isUnit(word)) options.amount = args[++i] ?? syntaxError();
+    else if (!flags.includes(word)) syntaxError();
+    const group = word === "nx" || word === "xx" ? "condition" : "lifetime";
+    if (word === "get") options.get = true;
+    else if ((options[group] ??= word) !== word) syntaxError();
+  }
+  return options;
+}
+
+function ttlMsOf(context: Context, command: string, { lifetime, amount }: Options): number | undefined {
+  return amount === undefined ? undefined : positiveLifetimeMs(context, command, lifetime as Unit, amount);
+}
+
+function set(context: Context, key: Bytes, value: Bytes, options: Options, command = "set"): Answer {
+  const { keyspace } = context;
+  const ttlMs = ttlMsOf(context, command, options);
+  const old = options.get && keyspace.read(key, "string");
+  if (options.condition === (keyspace.entry(key) ? "nx" : "xx")) {
+    if (!options.get) keyspace.lookUp(key);
+    return old ?? null;
+  }
+  if (options.lifetime === "keepttl") keyspace.update(key, string(value));
+  else keyspace.replace(key, string(value), ttlMs);
+  return options.get ? (old ?? null) : OK;
+}
+
+function setWithTtl(command: string, lifetime: Unit): CommandSpec {
+  return writes(3, (context, [key, amount, value]) => set(context, key, value, { lifetime, amount }, command));
+}
+
+function getex(context: Context, [key, ...rest]: Bytes[]): Answer {
+  const options = parseOptions(rest, ["persist"]);
+  const value = context.keyspace.read(key, "string");
+  if (value === undefined) return null;
+  const ttlMs = ttlMsOf(context, "getex", options);
+  if (ttlMs !== undefined) context.keyspace.expire(key, ttlMs);
+  else if (options.lifetime) context.keyspace.persist(key);
+  return value;
+}
+
+function setMany({ keyspace }: Context, items: [Bytes, Bytes][]): Answer {
+  for (const [key, value] of items) keyspace.replace(key, string(value));
+  return OK;
+}
+
+function increment({ keyspace }: Context, key: Bytes, by: bigint): Answer {
+  const sum = addInt64(int64(keyspace.peek(key, "string") ?? "0"), by);
+  keyspace.update(key, string(String(sum)));
+  return sum;
+}
+
+export const strings: Commands = {
+  get: reads(1, ({ keyspace }, [key]) => keyspace.read(key, "string") ?? null),
+  set: writes([2, MANY], (context, [key, value, ...rest]) =>
+    set(context, key, value, parseOptions(rest, ["nx", "xx", "get", "keepttl"])),
+  ),
+  setnx: writes(2, (context, [key, value]) => Number(set(context, key, value, { condition: "nx" }) === OK)),
+  setex: setWithTtl("setex", "ex"),
+  psetex: setWithTtl("psetex", "px"),
+  getset: writes(2, (context, [key, value]) => set(context, key, value, { get: true })),
+  getex: writes([1, MANY], getex),
+  getdel: writes(1, ({ keyspace }, [key]) => {
+    const value = keyspace.read(key, "string");
+    keyspace.delete(key);
+    return value ?? null;
+  }),
+  mget: reads(
+    [1, MANY],
+    ({ keyspace }, keys) =>
+      keys.map((key) =>
+        keyspace.lookUp(key, keyspace.entry(key)?.type === "string") ? keyspace.peek(key, "string")! : null,
+      ),
+    { keys: allKeys },
+  ),
+  mset: writes([2, MANY], (context, args) => setMany(context, pairs("mset", args)), { keys: everyOther }),
+  msetnx: writes(
+    [2, MANY],
+    (context, args) => {
+      const items = pairs("msetnx", args);
+      const taken = items.some(([key]) => context.keyspace.entry(key) && context.keyspace.lookUp(key));
+      return Number(!taken && setMany(context, items) === OK);
+    },
+    { keys: everyOther },
+  ),
+  append: writes(2, ({ keyspace }, [key, tail]) => {
+    const value = (keyspace.peek(key, "string") ?? "") + tail;
+    keyspace.update(key, string(value));
+    return value.length;
+  }),
+  strlen: reads(1, ({ keyspace }, [key]) => keyspace.read(key, "string")?.length ?? 0),
+  incr: writes(1, (context, [key]) => increment(context, key, 1n)),
+  decr: writes(1, (context, [key]) => increment(context, key, -1n)),
+  incrby: writes(2, (context, [key, by]) => increment(context, key, int64(by))),
+  decrby: writes(2, (context, [key, by]) =>
+    fitsInt64(-int64(by)) ? increment(context, key, -int64(by)) : fail("ERR decrement would overflow"),
+  ),
+};

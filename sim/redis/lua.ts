@@ -1,0 +1,114 @@
+import type { LuaEngine, LuaWasmModule, ReplyValue } from "lua-redis-wasm";
+import { LabError, refuse } from "../errors.ts";
+import type { Bytes } from "../messages.ts";
+import { type Answer, fail, readable } from "./answer.ts";
+import { OUT_OF_FUEL, RAISE, REFUSE, withPrelude } from "./lua-prelude.ts";
+
+export interface Script {
+  sha: string;
+  source: Buffer;
+}
+
+interface Run {
+  call(call: Bytes[]): Answer;
+  /** The last error reply that was raised in the script, and where. */
+  raised?: { message: Bytes; line: number };
+  /** An exception that has to get past the script, whatever that catches. */
+  escaping?: unknown;
+}
+
+type LuaError = Extract<ReplyValue, { err: Buffer }>;
+
+const MAX_INSTRUCTIONS = 10_000_000;
+
+let loading: Promise<void> | undefined;
+let wasm: LuaWasmModule | undefined;
+let engine: LuaEngine | undefined;
+/** Scripts are synchronous and cannot nest, so all servers share one interpreter. */
+let current: Run;
+
+export function loadLua(): Promise<void> {
+  loading ??= import("lua-redis-wasm").then(async ({ load }) => {
+    wasm = await load({ profile: "redis-7.0", limits: { maxFuel: MAX_INSTRUCTIONS } });
+  });
+  return loading;
+}
+
+function interpreter(): LuaEngine {
+  if (!wasm) throw new Error("loadRedis() has to be awaited before a script runs");
+  return (engine ??= wasm.create({ redisCall: host, redisPcall: host, log() {} }));
+}
+
+const toBuffer = (bytes: Bytes): Buffer => Buffer.from(bytes, "latin1");
+const toBytes = (buffer: Buffer): Bytes => buffer.toString("latin1");
+
+function host(args: Buffer[]): ReplyValue {
+  const call = args.map(toBytes);
+  try {
+    if (current.escaping) return { err: toBuffer("ERR the script was stopped") };
+    if (call[0] === REFUSE) refuse(`In a Lua script, ${readable(call[1])}`);
+    if (call[0] !== RAISE) return toLua(current.call(call));
+    current.raised = { message: call[1], line: Number(/:(\d+):/.exec(call[2])?.[1] ?? 1) };
+    return null;
+  } catch (error) {
+    current.escaping = error;
+    return host(args);
+  }
+}
+
+function toLua(answer: Answer): ReplyValue {
+  if (typeof answer === "string") return toBuffer(answer);
+  if (answer === null || typeof answer !== "object") return answer;
+  if (Array.isArray(answer)) return answer.map(toLua);
+  return "status" in answer ? { ok: toBuffer(answer.status) } : { err: toBuffer(answer.error) };
+}
+
+function errorText({ code, err }: LuaError): Bytes {
+  return code ? `${toBytes(code)} ${toBytes(err)}` : toBytes(err);
+}
+
+function fromLua(value: ReplyValue): Answer {
+  if (value === null || typeof value === "number") return value;
+  if (typeof value === "bigint") {
+    // The interpreter saturates, and what Redis gives depends on its processor.
+    return Math.abs(Number(value)) < 2 ** 63 ? value : refuse("A Lua script that returns a number beyond 64 bits");
+  }
+  if (Buffer.isBuffer(value)) return toBytes(value);
+  if (Array.isArray(value)) return value.map(fromLua);
+  if (typeof value === "object" && "ok" in value) return { status: toBytes(value.ok) };
+  if (typeof value === "object" && "err" in value) return { error: errorText(value) };
+  return refuse("A RESP3 reply from a Lua script");
+}
+
+/** Words an error that ended a script as Redis 7.0 does. */
+function scriptError(error: LuaError, { sha }: Script, { raised }: Run): Answer {
+  const { kind, name, line } = error.meta!;
+  const text = toBytes(error.err);
+  if (text.endsWith(OUT_OF_FUEL)) {
+    throw new LabError(`A Lua script ran ${MAX_INSTRUCTIONS / 1e6} million instructions without ending: does it loop?`);
+  }
+  if (text.startsWith("script execution failed")) refuse("A Lua error that is neither a string nor an error reply");
+  const at = (message: Bytes, where: number) => ({ error: `${message} script: ${sha}, on @user_script:${where}.` });
+  if (raised && [text, errorText(error)].includes(raised.message)) return at(raised.message, raised.line);
+  if (kind !== "global-read") return at(errorText(error), line);
+  return at(`ERR user_script:${line}: Script attempted to access nonexistent global variable '${name}'`, line);
+}
+
+export function compile(body: Bytes, sha: string): Script {
+  if (body.startsWith("#!")) refuse("A Lua script with a #! line");
+  const problem = interpreter().evalWithArgs(
+    "return (select(2, loadstring(ARGV[1], '@user_script')))",
+    [],
+    [toBuffer(body)],
+  );
+  if (Buffer.isBuffer(problem)) fail(`ERR Error compiling script (new function): ${toBytes(problem)}`);
+  return { sha, source: toBuffer(withPrelude(body)) };
+}
+
+export function runScript(script: Script, keys: Bytes[], args: Bytes[], call: Run["call"]): Answer {
+  current = { call };
+  const result = interpreter().evalWithArgs(script.source, keys.map(toBuffer), args.map(toBuffer));
+  if (current.escaping) throw current.escaping;
+  const failed = result !== null && typeof result === "object" && "meta" in result;
+  return failed ? scriptError(result, script, current) : fromLua(result);
+}

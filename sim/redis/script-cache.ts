@@ -1,0 +1,49 @@
+import { createHash } from "node:crypto";
+import type { Bytes } from "../messages.ts";
+import { compile, type Script } from "./lua.ts";
+
+/** Compiled scripts by body and by digest. Either name fixes the script, so these are caches and not state. */
+const byBody = new Map<Bytes, Script>();
+const bySha = new Map<string, Script>();
+
+/** A server that forgets evaluated scripts was asked about one. Start again with a server that remembers them. */
+export class ScriptCacheNeeded extends Error {}
+
+/**
+ * Which scripts the server knows. EVAL adds to them, which splits states that differ in nothing else; but only
+ * EVALSHA and SCRIPT EXISTS can tell. A forgetful cache leaves EVAL out, and throws rather than answer wrongly.
+ */
+export class ScriptCache {
+  readonly #forgetful: boolean;
+  #loaded = new Set<string>();
+
+  constructor(forgetful: boolean) {
+    this.#forgetful = forgetful;
+  }
+
+  add(body: Bytes, by: "eval" | "load"): Script {
+    let script = byBody.get(body);
+    if (!script) {
+      script = compile(body, createHash("sha1").update(body, "latin1").digest("hex"));
+      byBody.set(body, script);
+      bySha.set(script.sha, script);
+    }
+    if (by === "load" || !this.#forgetful) this.#loaded.add(script.sha);
+    return script;
+  }
+
+  find(digest: Bytes): Script | undefined {
+    const sha = digest.toLowerCase();
+    if (this.#loaded.has(sha)) return bySha.get(sha);
+    if (this.#forgetful) throw new ScriptCacheNeeded();
+    return undefined;
+  }
+
+  save(): string[] {
+    return [...this.#loaded].sort();
+  }
+
+  load(saved: string[]): void {
+    this.#loaded = new Set(saved);
+  }
+}

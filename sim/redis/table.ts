@@ -1,0 +1,40 @@
+import { refuse } from "../errors.ts";
+import type { Bytes } from "../messages.ts";
+import { readable } from "./answer.ts";
+import type { Commands, CommandSpec } from "./command.ts";
+import { connection } from "./commands/connection.ts";
+import { expiry } from "./commands/expiry.ts";
+import { keys } from "./commands/keys.ts";
+import { pubsub } from "./commands/pubsub.ts";
+import { scripts } from "./commands/scripts.ts";
+import { strings } from "./commands/strings.ts";
+import { transactions } from "./commands/transactions.ts";
+
+/** Every modelled command. A subcommand is named as Redis names it: `script|load`. */
+export const FAMILIES: Record<string, Commands> = {
+  Strings: strings,
+  Keys: keys,
+  Expiry: expiry,
+  Transactions: transactions,
+  "Pub/sub": pubsub,
+  Scripts: scripts,
+  Connection: connection,
+};
+
+const COMMANDS = new Map(Object.values(FAMILIES).flatMap((family) => Object.entries(family)));
+const CONTAINERS = new Set([...COMMANDS.keys()].filter((name) => name.includes("|")).map((name) => name.split("|")[0]));
+
+/** Splits a call into its command and arguments, and refuses a command that is not modelled. */
+export function findCommand(call: Bytes[]): { name: string; spec: CommandSpec; args: Bytes[] } {
+  const first = call[0].toLowerCase();
+  const nested = call.length > 1 && CONTAINERS.has(first);
+  const name = nested ? `${first}|${call[1].toLowerCase()}` : first;
+  const spec = COMMANDS.get(name) ?? refuse(`The Redis command ${readable(name).replace("|", " ").toUpperCase()}`);
+  return { name, spec, args: call.slice(nested ? 2 : 1) };
+}
+
+/** The keys that a call names, and whether it may write. KEYS, SCAN and FLUSHDB name none, yet reach them all. */
+export function accessOf(call: Bytes[]): { keys: Bytes[]; writes: boolean } {
+  const { spec, args } = findCommand(call);
+  return { keys: spec.keys(args), writes: spec.writes };
+}
