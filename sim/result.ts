@@ -1,0 +1,150 @@
+/** The saved result of `run`, `compare`, `replay` and `report`. Every report is rendered from this alone. */
+import type { Site } from "./process/types.ts";
+import type { Scenario, Start } from "./scenario.ts";
+import type { Settings } from "./settings.ts";
+
+export const FORMAT = 1;
+
+/** From best to worst. */
+export const VERDICTS = ["safe", "no-race-found", "inconclusive", "race"] as const;
+export type Verdict = (typeof VERDICTS)[number];
+
+export function worstVerdict(rows: readonly { verdict: Verdict }[]): Verdict {
+  return VERDICTS[Math.max(0, ...rows.map(({ verdict }) => VERDICTS.indexOf(verdict)))];
+}
+
+/** The row that a race is about, as each store holds it. */
+export interface Values {
+  primary: string | null;
+  replicas: (string | null)[];
+  /** The cache's entries for that row. `place` says where, if the topology has more than one. */
+  cache: { key: string; value: string; place?: string }[];
+  /** Whether the value that does the harm is cached here while the primary holds another. */
+  stale: boolean;
+}
+
+export interface Step {
+  /** "reader 1", "writer 2", "worker", "probe", or a store for what it does alone: "replica", "cache". */
+  actor: string;
+  /** The whole step in one line: "GET item:1 → nil". */
+  text: string;
+  /**
+   * A `command` step is the moment at which it takes effect. Its reply is a step of its own only when it arrives
+   * later and that matters. A `message` is a pub/sub, queue or binlog delivery.
+   */
+  kind: "start" | "command" | "reply" | "message" | "timer" | "pause" | "end" | "background" | "crash" | "probe";
+  /** The other end of a command, reply or message: "cache", "primary", "replica", "replica 2", "queue", "binlog". */
+  store?: string;
+  /** The command in full, and what it answered. */
+  command?: string;
+  reply?: string;
+  /** The index of the step after which this command was sent or this timer set; absent if at this step or earlier than step 0. */
+  sentAfter?: number;
+  /** On a `reply` step, the index of its command's step. */
+  answers?: number;
+  /** The budget that this step used: "fail", "evict", "crash". */
+  fault?: string;
+  site?: Site;
+  /** A time that respects the bounds. Only in a bounded search. */
+  atMs?: number;
+  /** After the step. */
+  values: Values;
+}
+
+/** One sentence of an argument, and the indexes of the steps that show it. */
+export interface Claim {
+  text: string;
+  steps: number[];
+}
+
+/** Enough to run one schedule again. */
+export interface Witness {
+  scenario: Scenario;
+  start: Start;
+  /** Picks the values that `Math.random` gives. */
+  entropy: number;
+  /** The events, in order. */
+  schedule: string[];
+}
+
+export interface Race {
+  /** A built-in check, or the name of the user's invariant. */
+  check: string;
+  cause: string;
+  /** One sentence: which key, which value, stale for how long. */
+  harm: string;
+  /** Where the old value was read, which commit outdated it, why the invalidation missed it, why nothing repairs it. */
+  argument: Claim[];
+  /** What timing the race needs, a sentence each. */
+  timing: string[];
+  /** Before the first step. */
+  initial: Values;
+  steps: Step[];
+  /** The passing schedule that differs least. `difference.steps` are in the race, `marked` in these steps. */
+  nearestPass?: { steps: Step[]; difference: Claim; marked: number[] };
+  /** Its scenario is the smallest found to have this race, which may be smaller than the row's. */
+  witness: Witness;
+}
+
+/** One strategy in one scenario. */
+export interface Row {
+  /** A built-in name, or the path as the user gave it. */
+  strategy: string;
+  scenario: string;
+  verdict: Verdict;
+  states: number;
+  runs: number;
+  ms: number;
+  /** One for each distinct check and cause, those with the fewest faults first. */
+  races: Race[];
+  search: "exhaustive" | "random";
+  /** What was searched. Absent for generated workloads, where `workloads` counts them. */
+  scope?: Scenario;
+  workloads?: number;
+  settings: Settings;
+  /** The verdict for each check and invariant. */
+  checks: Record<string, Verdict>;
+  /** What was assumed, cut or left uncovered, a sentence each. */
+  caveats: string[];
+  /** The built-in strategies that are safe in this scenario under these settings, where that was checked. */
+  fixes?: string[];
+}
+
+/** Round trips of one request that runs alone. `background` is what follows its end, in any process. */
+export interface Cost {
+  cache: number;
+  database: number;
+  queue: number;
+  background: number;
+}
+
+export interface Result {
+  format: typeof FORMAT;
+  command: "run" | "compare" | "replay";
+  verdict: Verdict;
+  results: Row[];
+  /** By strategy, from `compare`. */
+  costs?: Record<string, { hit: Cost; miss: Cost; write: Cost }>;
+  /** Set on a part of a sharded run: `positions` are the places of its rows in the whole, which `job` identifies. */
+  shard?: { index: number; count: number; job: string; positions: number[] };
+  /** The run was stopped before it had covered every row. */
+  interrupted?: true;
+}
+
+export interface TuneResult {
+  format: typeof FORMAT;
+  command: "tune";
+  strategy: string;
+  param: string;
+  /** The least safe whole value, or null if none is. */
+  value: number | null;
+  /** The verdict at that value, or at the largest tried. */
+  verdict: Verdict;
+  /** The conclusion in a sentence. */
+  summary: string;
+  /** The bounds that add up to the longest unsafe value. A negative `ms` works in the strategy's favour. */
+  terms: { label: string; ms: number }[];
+  tried: { value: number; verdict: Verdict }[];
+  /** The row just below `value` (or at the largest tried), with its race, and then the row at `value`. */
+  results: Row[];
+}
