@@ -1,7 +1,14 @@
 import type { Params } from "./strategy.ts";
 import type { Topology } from "./topology/topology.ts";
 
-export const CHECKS = ["converges", "committed-reads", "completes", "fresh-reads", "monotonic-reads", "durable"] as const;
+export const CHECKS = [
+  "converges",
+  "committed-reads",
+  "completes",
+  "fresh-reads",
+  "monotonic-reads",
+  "durable",
+] as const;
 export type Check = (typeof CHECKS)[number];
 export const DEFAULT_CHECKS: readonly Check[] = ["converges", "committed-reads", "completes"];
 

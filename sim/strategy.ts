@@ -55,9 +55,9 @@ export interface Strategy<P extends Params = Params> {
   /** A SELECT of the value by id, with `?` for the id. */
   truth?: string;
   /** Called once in each simulated process. */
-  create(context: Context<P>): Repository | Promise<Repository>;
+  create(context: Context<NoInfer<P>>): Repository | Promise<Repository>;
   /** Runs in a process of its own, which restarts after a crash. */
-  worker?(context: WorkerContext<P>): unknown;
+  worker?(context: WorkerContext<NoInfer<P>>): unknown;
 }
 
 /** Only adds types: a plain object works too. */

@@ -7,5 +7,6 @@ export default defineStrategy({
   create: (context) => ({
     read: (id) => cacheAside(context, id),
     ...writes(context, (_id, commit) => commit()),
-  }), worker: invalidateFromBinlog,
+  }),
+  worker: invalidateFromBinlog,
 });

@@ -6,6 +6,9 @@ export default defineStrategy({
   params: { ttl: 0 },
   create: (context) => ({
     read: (id) => cacheAside(context, id),
-    ...writes(context, async (id, commit) => { await commit(); await invalidate(context, id); }),
+    ...writes(context, async (id, commit) => {
+      await commit();
+      await invalidate(context, id);
+    }),
   }),
 });

@@ -6,6 +6,9 @@ export default defineStrategy({
   params: { ttl: 0 },
   create: (context) => ({
     read: (id) => cacheAside(context, id),
-    ...writes(context, async (id, commit) => { await invalidate(context, id); await commit(); }),
+    ...writes(context, async (id, commit) => {
+      await invalidate(context, id);
+      await commit();
+    }),
   }),
 });

@@ -6,6 +6,10 @@ export default defineStrategy({
   params: { delay: 1000, ttl: 0 },
   create: (context) => ({
     read: (id) => cacheAside(context, id),
-    ...writes(context, async (id, commit) => { await invalidate(context, id); await commit(); setTimeout(() => void invalidate(context, id), context.params.delay); }),
+    ...writes(context, async (id, commit) => {
+      await invalidate(context, id);
+      await commit();
+      setTimeout(() => void invalidate(context, id), context.params.delay);
+    }),
   }),
 });

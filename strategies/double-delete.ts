@@ -6,6 +6,11 @@ export default defineStrategy({
   params: { delay: 1000, ttl: 0 },
   create: (context) => ({
     read: (id) => cacheAside(context, id),
-    ...writes(context, async (id, commit) => { await invalidate(context, id); await commit(); await sleep(context.params.delay); await invalidate(context, id); }),
+    ...writes(context, async (id, commit) => {
+      await invalidate(context, id);
+      await commit();
+      await sleep(context.params.delay);
+      await invalidate(context, id);
+    }),
   }),
 });

@@ -6,6 +6,10 @@ export default defineStrategy({
   params: { lease: 5000, ttl: 0 },
   create: (context) => ({
     read: (id) => leasedRead(context, context.primary, id),
-    ...writes(context, async (id, commit) => { await commit(); await invalidate(context, id); }),
-  }), worker: invalidateFromBinlog,
+    ...writes(context, async (id, commit) => {
+      await commit();
+      await invalidate(context, id);
+    }),
+  }),
+  worker: invalidateFromBinlog,
 });

@@ -6,6 +6,9 @@ export default defineStrategy({
   params: { lease: 5000, ttl: 0 },
   create: (context) => ({
     read: (id) => leasedRead(context, context.replica, id),
-    ...writes(context, async (id, commit) => { await commit(); await invalidate(context, id); }),
+    ...writes(context, async (id, commit) => {
+      await commit();
+      await invalidate(context, id);
+    }),
   }),
 });

@@ -6,6 +6,10 @@ export default defineStrategy({
   params: { ttl: 0 },
   create: (context) => ({
     read: (id) => cacheAside(context, id),
-    ...writes(context, async (id, commit) => { await commit(); await invalidateOrQueue(context, id); }),
-  }), worker: retryQueuedDeletes,
+    ...writes(context, async (id, commit) => {
+      await commit();
+      await invalidateOrQueue(context, id);
+    }),
+  }),
+  worker: retryQueuedDeletes,
 });

@@ -6,6 +6,11 @@ export default defineStrategy({
   params: { interval: 100, ttl: 0 },
   create: (context) => ({
     read: (id) => cacheAside(context, id),
-    ...writes(context, async (id, commit) => { const remove = (): Promise<unknown> => context.redis.del(key(id)).catch(() => setTimeout(() => void remove(), context.params.interval)); await commit(); await remove(); }),
+    ...writes(context, async (id, commit) => {
+      const remove = (): Promise<unknown> =>
+        context.redis.del(key(id)).catch(() => setTimeout(() => void remove(), context.params.interval));
+      await commit();
+      await remove();
+    }),
   }),
 });

@@ -6,6 +6,9 @@ export default defineStrategy({
   params: { ttl: 0 },
   create: (context) => ({
     read: (id) => cacheAside(context, id),
-    ...writes(context, async (id, commit, value) => { await commit(); await bestEffort(store(context, id, value)); }),
+    ...writes(context, async (id, commit, value) => {
+      await commit();
+      await bestEffort(store(context, id, value));
+    }),
   }),
 });
