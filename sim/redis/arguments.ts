@@ -30,3 +30,17 @@ export function pairs(name: string, args: Bytes[]): [Bytes, Bytes][] {
   if (args.length % 2 !== 0) wrongArity(name);
   return Array.from({ length: args.length / 2 }, (_, i) => [args[2 * i], args[2 * i + 1]]);
 }
+
+export function popCount(text: Bytes): number {
+  const error = "ERR value is out of range, must be positive";
+  return integer(text, error) < 0 ? fail(error) : Number(text);
+}
+
+/** Positions from `from` up to, but not including, `to`. */
+export type Span = [from: number, to: number];
+
+/** Redis's inclusive indexes, where negative ones count from the end. */
+export function span(start: number, stop: number, length: number): Span {
+  const from = Math.max(0, start < 0 ? length + start : start);
+  return [from, Math.max(from, Math.min(length, 1 + (stop < 0 ? length + stop : stop)))];
+}

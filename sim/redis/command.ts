@@ -41,6 +41,7 @@ type Traits = Partial<Omit<CommandSpec, "arity" | "run">>;
 
 export const MANY = Infinity;
 export const allKeys = (args: Bytes[]): Bytes[] => args;
+export const twoKeys = (args: Bytes[]): Bytes[] => args.slice(0, 2);
 
 /** A command that reads the key in its first argument, unless the traits say otherwise. */
 export function reads(arity: number | [number, number], run: CommandSpec["run"], traits?: Traits): CommandSpec {

@@ -73,7 +73,7 @@ export class Keyspace {
   }
 
   /** Removes parts of a collection. Like DEL, it counts as a delete even when there was nothing to remove. */
-  removeParts(key: Bytes, type: "hash" | "set", parts: Bytes[]): number {
+  removeParts(key: Bytes, type: "hash" | "set" | "zset", parts: Bytes[]): number {
     const value = this.peek(key, type);
     const removed = parts.filter((part) => value?.delete(part)).length;
     if (removed > 0) this.update(key, this.#entries.get(key)!, "delete");

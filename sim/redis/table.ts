@@ -4,9 +4,14 @@ import { readable } from "./answer.ts";
 import type { Commands, CommandSpec } from "./command.ts";
 import { connection } from "./commands/connection.ts";
 import { expiry } from "./commands/expiry.ts";
+import { hashes } from "./commands/hashes.ts";
 import { keys } from "./commands/keys.ts";
+import { lists } from "./commands/lists.ts";
 import { pubsub } from "./commands/pubsub.ts";
+import { scans } from "./commands/scans.ts";
 import { scripts } from "./commands/scripts.ts";
+import { sets } from "./commands/sets.ts";
+import { sortedSets } from "./commands/sorted-sets.ts";
 import { strings } from "./commands/strings.ts";
 import { transactions } from "./commands/transactions.ts";
 
@@ -15,6 +20,11 @@ export const FAMILIES: Record<string, Commands> = {
   Strings: strings,
   Keys: keys,
   Expiry: expiry,
+  Hashes: hashes,
+  Sets: sets,
+  Lists: lists,
+  "Sorted sets": sortedSets,
+  Scanning: scans,
   Transactions: transactions,
   "Pub/sub": pubsub,
   Scripts: scripts,

@@ -1,8 +1,9 @@
 import type { Bytes } from "../../messages.ts";
 import { type Answer, fail, OK, syntaxError } from "../answer.ts";
-import { addInt64, fitsInt64, int64, pairs } from "../arguments.ts";
+import { addInt64, fitsInt64, int64, integer, pairs, span } from "../arguments.ts";
 import { allKeys, type Commands, type CommandSpec, type Context, MANY, reads, writes } from "../command.ts";
 import type { Entry } from "../entry.ts";
+import { addFloats } from "../floats.ts";
 import { isUnit, positiveLifetimeMs, type Unit } from "./expiry.ts";
 
 interface Options {
@@ -111,6 +112,17 @@ export const strings: Commands = {
     return value.length;
   }),
   strlen: reads(1, ({ keyspace }, [key]) => keyspace.read(key, "string")?.length ?? 0),
+  getrange: reads(3, ({ keyspace }, [key, ...indexes]) => {
+    const [start, stop] = indexes.map((index) => integer(index));
+    const value = keyspace.read(key, "string") ?? "";
+    // Unlike a list's, a stop before the beginning means the first byte.
+    return stop < start && start < 0 ? "" : value.slice(...span(start, Math.max(stop, -value.length), value.length));
+  }),
+  incrbyfloat: writes(2, ({ keyspace }, [key, by]) => {
+    const sum = addFloats(keyspace.peek(key, "string") ?? "0", by);
+    keyspace.update(key, string(sum));
+    return sum;
+  }),
   incr: writes(1, (context, [key]) => increment(context, key, 1n)),
   decr: writes(1, (context, [key]) => increment(context, key, -1n)),
   incrby: writes(2, (context, [key, by]) => increment(context, key, int64(by))),

@@ -1,0 +1,66 @@
+import { refuse } from "../../errors.ts";
+import type { Bytes } from "../../messages.ts";
+import { fail, syntaxError } from "../answer.ts";
+import { integer, type Span, span } from "../arguments.ts";
+import type { Values } from "../entry.ts";
+import { float } from "../floats.ts";
+import { onMock } from "../mock.ts";
+
+export type SortedSet = Values["zset"];
+
+export interface Range {
+  by?: "rank" | "score";
+  reverse?: boolean;
+  withScores?: true;
+  limit?: [offset: number, count: number];
+}
+
+/** Adds a command's options to what its name fixes. Only ZRANGE leaves `by` and `reverse` open. */
+export function parseRange(fixed: Range, options: Bytes[]): Range {
+  const range = { ...fixed };
+  for (let i = 0; i < options.length; i++) {
+    const word = options[i].toLowerCase();
+    if (word === "withscores") range.withScores = true;
+    else if (word === "limit" && i + 2 < options.length) range.limit = [integer(options[++i]), integer(options[++i])];
+    else if (word === "rev" && range.reverse === undefined) range.reverse = true;
+    else if (word === "byscore" && !range.by) range.by = "score";
+    else if (word === "bylex" && !range.by) refuse("The Redis command ZRANGE BYLEX");
+    else syntaxError();
+  }
+  if (range.by !== "score" && range.limit && range.limit[1] !== -1) {
+    fail("ERR syntax error, LIMIT is only supported in combination with either BYSCORE or BYLEX");
+  }
+  return range;
+}
+
+/** Tells whether a score lies before a bound, walking in the range's direction. `end` is the far bound. */
+function precedes(text: Bytes, end: boolean, reverse?: boolean): (score: number) => boolean {
+  const open = text.startsWith("(");
+  const digits = text.slice(Number(open)).trimStart();
+  const bound = text.length === Number(open) ? 0 : float(digits, "ERR min or max is not a float");
+  return (score) => (score === bound ? open !== end : score < bound !== Boolean(reverse));
+}
+
+/** ioredis-mock cuts the fraction off a score bound, so every range is turned into ranks for it. */
+function ranksOf({ by, reverse, limit }: Range, start: Bytes, stop: Bytes): (set: SortedSet) => Span {
+  if (by !== "score") {
+    const [first, last] = [integer(start), integer(stop)];
+    return (set) => span(first, last, set.size);
+  }
+  const bounds = [precedes(start, false, reverse), precedes(stop, true, reverse)];
+  const [offset, count] = limit ?? [0, -1];
+  return (set) => {
+    const [from, to] = bounds.map((before) => [...set.values()].filter(({ score }) => before(score)).length);
+    return offset < 0 ? [0, 0] : [from + offset, count < 0 ? to : Math.min(to, from + offset + count)];
+  };
+}
+
+/** Checks the bounds now, as Redis does before it looks at the key, and picks the members later. */
+export function selector(range: Range, start: Bytes, stop: Bytes): (set?: SortedSet) => Bytes[] {
+  const ranks = ranksOf(range, start, stop);
+  return (set) => {
+    if (!set) return [];
+    const [from, to] = ranks(set);
+    return from < to ? onMock<Bytes[], SortedSet>(set, range.reverse ? "zrevrange" : "zrange", [from, to - 1])[0] : [];
+  };
+}
