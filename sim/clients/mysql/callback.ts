@@ -1,0 +1,181 @@
+import { EventEmitter } from "node:events";
+import type { DatabaseCommand } from "../../messages.ts";
+import type { Host } from "../host.ts";
+import { PromiseConnection, PromisePool } from "./promise.ts";
+import { shapeError, shapeResult } from "./results.ts";
+import {
+  escape,
+  escapeId,
+  format,
+  toStatement,
+  type Callback,
+  type QueryArguments,
+  type Statement,
+} from "./statement.ts";
+
+type Server = DatabaseCommand["server"];
+
+/** What mysql2's callback pool and its connections have in common. */
+export abstract class Queryable extends EventEmitter {
+  readonly config = { database: "lab", timezone: "Z", connectionConfig: { database: "lab", timezone: "Z" } };
+  readonly format = format;
+  readonly escape = escape;
+  readonly escapeId = escapeId;
+  protected readonly host: Host;
+
+  constructor(host: Host) {
+    super();
+    this.host = host;
+  }
+
+  abstract run(statement: Statement): void;
+
+  query(...args: QueryArguments): object {
+    return this.#start(toStatement(args, false));
+  }
+
+  execute(...args: QueryArguments): object {
+    return this.#start(toStatement(args, true));
+  }
+
+  #start(statement: Statement): object {
+    this.run(statement);
+    const stream = () => {
+      throw this.host.refuse("Streaming a query's rows is not modelled", "await the whole result.");
+    };
+    return { sql: statement.sql, stream, on: stream, once: stream };
+  }
+}
+
+export class Connection extends Queryable {
+  readonly threadId: number;
+  /** Whether the pool may hand it out. */
+  free = false;
+  closed = false;
+  readonly #pool: Pool;
+  readonly #number: number;
+
+  constructor(host: Host, pool: Pool) {
+    super(host);
+    this.#pool = pool;
+    this.#number = host.connect();
+    this.threadId = this.#number + 1;
+  }
+
+  run({ sql, options, callback }: Statement): void {
+    if (this.closed) {
+      const error = Object.assign(new Error("Can't add new command when connection is in closed state"), {
+        fatal: true,
+      });
+      return process.nextTick(() => callback?.(error));
+    }
+    this.host.send(this.#number, { store: "database", server: this.#pool.server, sql }, (reply) => {
+      let shaped: [unknown, unknown];
+      try {
+        if (!("result" in reply)) throw shapeError(reply, sql);
+        shaped = shapeResult(reply.result, sql, options);
+      } catch (error) {
+        return callback ? callback(error as Error) : void this.emit("error", error);
+      }
+      callback?.(null, shaped[0], shaped[1]);
+    });
+  }
+
+  beginTransaction(callback?: Callback): void {
+    this.query("START TRANSACTION", callback);
+  }
+
+  commit(callback?: Callback): void {
+    this.query("COMMIT", callback);
+  }
+
+  rollback(callback?: Callback): void {
+    this.query("ROLLBACK", callback);
+  }
+
+  ping(callback?: Callback): void {
+    this.query("SELECT 1", (error: Error | null) => callback?.(error));
+  }
+
+  prepare(query: QueryArguments[0], callback: Callback): void {
+    const execute = (values?: unknown, done?: Callback) => this.execute(query, values, done);
+    process.nextTick(callback, null, { execute, close() {} });
+  }
+
+  unprepare(): void {}
+
+  /** As in mysql2, an open transaction stays open for the connection's next user. */
+  release(): void {
+    if (this.closed || this.free) return;
+    this.free = true;
+    this.#pool.emit("release", this);
+  }
+
+  end(callback?: Callback): void {
+    this.release();
+    if (callback) process.nextTick(callback, null);
+  }
+
+  destroy(): void {
+    if (!this.closed) this.host.close(this.#number, "database");
+    this.closed = true;
+  }
+
+  promise(): PromiseConnection {
+    return new PromiseConnection(this);
+  }
+}
+
+/** Has no limit, and hands out its lowest free connection, so that concurrent queries are unordered. */
+export class Pool extends Queryable {
+  readonly server: Server;
+  #connections: Connection[] = [];
+  #ended = false;
+
+  constructor(host: Host, server: Server) {
+    super(host);
+    this.server = server;
+  }
+
+  #acquire(): Connection {
+    let connection = this.#connections.find(({ free, closed }) => free && !closed);
+    if (!connection) {
+      connection = new Connection(this.host, this);
+      this.#connections = [...this.#connections.filter(({ closed }) => !closed), connection];
+      this.emit("connection", connection);
+    }
+    connection.free = false;
+    this.emit("acquire", connection);
+    return connection;
+  }
+
+  getConnection(callback: Callback<Connection>): void {
+    if (this.#ended) process.nextTick(callback, new Error("Pool is closed."));
+    else process.nextTick(callback, null, this.#acquire());
+  }
+
+  releaseConnection(connection: Connection): void {
+    connection.release();
+  }
+
+  run({ sql, options, callback }: Statement): void {
+    if (this.#ended) return process.nextTick(() => callback?.(new Error("Pool is closed.")));
+    const connection = this.#acquire();
+    const done: Callback = (error, result, fields) => {
+      connection.release();
+      if (callback) callback(error, result, fields);
+      else if (error) throw error;
+    };
+    connection.run({ sql, options, callback: done });
+  }
+
+  end(callback?: Callback): void {
+    this.#ended = true;
+    for (const connection of this.#connections) connection.destroy();
+    if (callback) process.nextTick(callback, null);
+  }
+
+  promise(): PromisePool {
+    return new PromisePool(this);
+  }
+}

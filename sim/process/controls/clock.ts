@@ -1,0 +1,52 @@
+import { EPOCH_MS } from "../../store.ts";
+import { running, type Sandbox } from "../sandbox.ts";
+import { dispatch, dispatchClass, type Patch } from "./patch.ts";
+
+/** A process has been up for a while when it boots: libraries such as lru-cache take a start time of 0 as "none". */
+const UPTIME_MS = 1000;
+
+function read(sandbox: Sandbox): number {
+  sandbox.reaction.readClock = true;
+  return sandbox.nowMs;
+}
+
+const unixMs = (sandbox: Sandbox) => EPOCH_MS + Math.floor(read(sandbox));
+const uptimeMs = (sandbox: Sandbox) => UPTIME_MS + read(sandbox);
+const uptimeNs = (sandbox: Sandbox) => BigInt(Math.round(uptimeMs(sandbox) * 1e6));
+
+function timeOrigin(): Patch {
+  const real = performance.timeOrigin;
+  const get = () => (running ? EPOCH_MS - UPTIME_MS : real);
+  return {
+    install() {
+      Object.defineProperty(performance, "timeOrigin", { get, configurable: true });
+      return () => Reflect.deleteProperty(performance, "timeOrigin");
+    },
+  };
+}
+
+export function clockPatches(): Patch[] {
+  const hrtime = dispatch(process, "hrtime", (sandbox, [since = [0, 0]]: [[number, number]?]) => {
+    const ns = uptimeNs(sandbox) - BigInt(since[0]) * 1_000_000_000n - BigInt(since[1]);
+    return [Number(ns / 1_000_000_000n), Number(ns % 1_000_000_000n)];
+  });
+  // `bigint` is replaced on both functions, since code may hold either of them.
+  const realBigint = dispatch(process.hrtime, "bigint", uptimeNs);
+  const restore = hrtime.install();
+  dispatch(process.hrtime, "bigint", uptimeNs).install();
+  restore();
+  return [
+    dispatch(Date, "now", unixMs),
+    dispatchClass(
+      globalThis,
+      "Date",
+      (sandbox, args) => (args.length > 0 ? args : [unixMs(sandbox)]),
+      (Constructor) => (new Constructor() as Date).toString(),
+    ),
+    dispatch(performance, "now", uptimeMs),
+    timeOrigin(),
+    realBigint,
+    hrtime,
+    dispatch(process, "uptime", (sandbox) => uptimeMs(sandbox) / 1000),
+  ];
+}

@@ -1,0 +1,72 @@
+import seedrandom from "seedrandom";
+import type { Sandbox } from "../sandbox.ts";
+import { dispatch, type Patch } from "./patch.ts";
+
+type Generator = seedrandom.PRNG;
+type Fillable = ArrayBuffer | ArrayBufferView;
+
+const numbers = new WeakMap<Sandbox, Generator>();
+const tokens = new WeakMap<Sandbox, Generator>();
+
+function generator(generators: WeakMap<Sandbox, Generator>, sandbox: Sandbox, seed: string): Generator {
+  if (!generators.has(sandbox)) generators.set(sandbox, seedrandom.alea(seed));
+  return generators.get(sandbox)!;
+}
+
+function random(sandbox: Sandbox): number {
+  sandbox.reaction.readRandom = true;
+  return generator(numbers, sandbox, `${sandbox.options.entropy} ${sandbox.options.name}`).double();
+}
+
+/** `offset` and `size` count elements, as in `crypto.randomFill`. */
+function fill<T extends Fillable>(sandbox: Sandbox, target: T, offset = 0, size?: number): T {
+  sandbox.reaction.drewToken = true;
+  const next = generator(tokens, sandbox, sandbox.options.name);
+  const width = (target as Partial<Uint8Array>).BYTES_PER_ELEMENT ?? 1;
+  const bytes = ArrayBuffer.isView(target)
+    ? new Uint8Array(target.buffer, target.byteOffset, target.byteLength)
+    : new Uint8Array(target);
+  const end = size === undefined ? bytes.length : (offset + size) * width;
+  for (let at = offset * width; at < end; at++) bytes[at] = next() * 256;
+  return target;
+}
+
+function uuid(sandbox: Sandbox): string {
+  const bytes = fill(sandbox, Buffer.allocUnsafe(16));
+  bytes[6] = (bytes[6] & 0x0f) | 0x40;
+  bytes[8] = (bytes[8] & 0x3f) | 0x80;
+  const hex = bytes.toString("hex");
+  return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-${hex.slice(12, 16)}-${hex.slice(16, 20)}-${hex.slice(20)}`;
+}
+
+/** Gives a function the optional last argument of crypto's: a callback that takes the result instead. */
+function orCallback<Args extends unknown[]>(draw: (sandbox: Sandbox, ...args: Args) => unknown) {
+  return (sandbox: Sandbox, args: unknown[]) => {
+    const callback = args.at(-1);
+    if (typeof callback !== "function") return draw(sandbox, ...(args as Args));
+    return process.nextTick(callback, null, draw(sandbox, ...(args.slice(0, -1) as Args)));
+  };
+}
+
+function integer(sandbox: Sandbox, first: number, second?: number): number {
+  const [min, max] = second === undefined ? [0, first] : [first, second];
+  if (!Number.isSafeInteger(min) || !Number.isSafeInteger(max) || max <= min) {
+    throw new RangeError(`randomInt needs whole numbers with min < max, not ${min} and ${max}`);
+  }
+  return min + Math.floor(random(sandbox) * (max - min));
+}
+
+export function randomPatches(): Patch[] {
+  const crypto = process.getBuiltinModule("node:crypto");
+  const bytes = (sandbox: Sandbox, size: number) => fill(sandbox, Buffer.alloc(size));
+  return [
+    dispatch(Math, "random", random),
+    dispatch(crypto, "randomInt", orCallback(integer)),
+    dispatch(crypto, "randomUUID", uuid),
+    dispatch(crypto, "randomBytes", orCallback(bytes)),
+    dispatch(crypto, "randomFill", orCallback(fill)),
+    dispatch(crypto, "randomFillSync", orCallback(fill)),
+    dispatch(crypto.webcrypto, "randomUUID", uuid),
+    dispatch(crypto.webcrypto, "getRandomValues", orCallback(fill)),
+  ];
+}

@@ -1,0 +1,85 @@
+import { executionAsyncResource } from "node:async_hooks";
+import { SourceMap } from "node:module";
+import { isAbsolute, relative, resolve, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { Site } from "./types.ts";
+
+/** Taken before the lab replaces it: reading a source line is not the strategy's file I/O. */
+const { readFileSync } = process.getBuiltinModule("node:fs");
+const ENGINE = fileURLToPath(new URL("..", import.meta.url));
+/** The built-in strategies count as users' code, wherever the lab is installed. */
+const PACKAGE = fileURLToPath(new URL("../..", import.meta.url));
+const FRAME = /^\s+at (?:async )?(?:.*? \()?(.+?):(\d+):(\d+)\)?$/;
+
+const bundles = new Map<string, { directory: string; json: string; map?: SourceMap }>();
+const sources = new Map<string, string[]>();
+/** For each promise or tick, the user's line that led to it. */
+const origins = new WeakMap<object, Site>();
+
+/** Returns the script name under which a bundle must run for its frames to be mapped back. */
+export function registerBundle(json: string, directory: string): string {
+  const script = `cache-race-lab:bundle-${bundles.size}`;
+  bundles.set(script, { directory, json });
+  return script;
+}
+
+export function siteAt(path: string, line: number): Site {
+  if (!sources.has(path)) {
+    try {
+      sources.set(path, readFileSync(path, "utf8").split("\n"));
+    } catch {
+      // A source map may name a file that was not shipped.
+      sources.set(path, []);
+    }
+  }
+  const near = relative(process.cwd(), path);
+  return { file: near.startsWith("..") ? path : near, line, code: sources.get(path)?.[line - 1]?.trim() ?? "" };
+}
+
+/** The place of one stack frame, if it is in the user's code. Lines and columns count from 1. */
+export function siteOfFrame(script: string, line: number, column: number): Site | undefined {
+  let path = script.startsWith("file:") ? fileURLToPath(script) : script;
+  const bundle = bundles.get(script);
+  if (bundle) {
+    bundle.map ??= new SourceMap(JSON.parse(bundle.json));
+    const entry = bundle.map.findEntry(line - 1, column - 1);
+    if (!("originalSource" in entry) || entry.generatedLine !== line - 1) return undefined;
+    if (entry.originalSource.endsWith("<stdin>")) return undefined;
+    path = resolve(bundle.directory, decodeURIComponent(entry.originalSource));
+    line = entry.originalLine + 1;
+  }
+  if (!isAbsolute(path) || path.startsWith(ENGINE)) return undefined;
+  const inner = path.startsWith(PACKAGE) ? path.slice(PACKAGE.length) : path;
+  return inner.split(sep).includes("node_modules") ? undefined : siteAt(path, line);
+}
+
+/** The innermost frame of the user's. Stacks are read as text, since that is where test runners apply source maps. */
+export function siteOfStack(stack: string | undefined): Site | undefined {
+  for (const text of stack?.split("\n") ?? []) {
+    const frame = FRAME.exec(text);
+    const site = frame && siteOfFrame(frame[1], Number(frame[2]), Number(frame[3]));
+    if (site) return site;
+  }
+  return undefined;
+}
+
+export function currentStack(): string {
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 100;
+  const { stack = "" } = new Error();
+  Error.stackTraceLimit = stackTraceLimit;
+  return stack;
+}
+
+export function currentSite(): Site | undefined {
+  return siteOfStack(currentStack()) ?? origins.get(executionAsyncResource());
+}
+
+export function rememberOrigin(resource: object): void {
+  const site = currentSite();
+  if (site) origins.set(resource, site);
+}
+
+export function located(message: string, site: Site | undefined): string {
+  return site ? `${message}\n  at ${site.file}:${site.line}: ${site.code.slice(0, 200)}` : message;
+}

@@ -1,0 +1,102 @@
+import { running, type Sandbox } from "./sandbox.ts";
+
+export type TimerKind = "timeout" | "interval" | "immediate";
+
+/** Node takes a longer delay as 1 ms. */
+const MAX_DELAY_MS = 2 ** 31 - 1;
+/** Numeric ids start far above those of real timers, which a process may also clear. */
+const FIRST_ID = 2 ** 40;
+
+const numbered = new WeakMap<Sandbox, VirtualTimer[]>();
+
+/** The handle that `setTimeout`, `setInterval` and `setImmediate` return in a simulated process. */
+export class VirtualTimer {
+  readonly repeats: boolean;
+  readonly #sandbox: Sandbox;
+  readonly #callback: () => void;
+  readonly #delayMs: number;
+  readonly #immediate: boolean;
+  #op: number | undefined;
+  #id: number | undefined;
+  #closed = false;
+  #referenced = true;
+
+  /** The timer that a handle, or the number made from one, stands for. */
+  static of(handle: unknown): VirtualTimer | undefined {
+    if (handle instanceof VirtualTimer) return handle;
+    if (!running || typeof handle === "object") return undefined;
+    return numbered.get(running)?.[Number(handle) - FIRST_ID];
+  }
+
+  constructor(sandbox: Sandbox, kind: TimerKind, delay: unknown, callback: () => void) {
+    const delayMs = Math.ceil(Number(delay)) || 0;
+    this.repeats = kind === "interval";
+    this.#sandbox = sandbox;
+    this.#callback = callback;
+    this.#delayMs = delayMs > MAX_DELAY_MS ? 1 : Math.max(delayMs, this.repeats ? 1 : 0);
+    this.#immediate = kind === "immediate";
+    this.#arm();
+  }
+
+  #arm(): void {
+    const op = (this.#op = this.#sandbox.nextOp());
+    this.#sandbox.timers.set(op, this);
+    this.#sandbox.output(
+      this.#immediate
+        ? { kind: "timer", op, delayMs: 0, immediate: true }
+        : { kind: "timer", op, delayMs: this.#delayMs },
+    );
+  }
+
+  #disarm(): void {
+    if (this.#op === undefined) return;
+    this.#sandbox.timers.delete(this.#op);
+    this.#sandbox.output({ kind: "clear", op: this.#op });
+    this.#op = undefined;
+  }
+
+  fire(): void {
+    if (this.#op === undefined) return;
+    this.#sandbox.timers.delete(this.#op);
+    this.#op = undefined;
+    this.#sandbox.attempt(this.#callback);
+    if (this.repeats && !this.#closed && this.#op === undefined) this.#arm();
+  }
+
+  refresh(): this {
+    this.#disarm();
+    if (!this.#closed) this.#arm();
+    return this;
+  }
+
+  close(): this {
+    this.#closed = true;
+    this.#disarm();
+    return this;
+  }
+
+  /** A server outlives its timers, so one that is not referenced fires all the same. */
+  unref(): this {
+    this.#referenced = false;
+    return this;
+  }
+
+  ref(): this {
+    this.#referenced = true;
+    return this;
+  }
+
+  hasRef(): boolean {
+    return this.#referenced;
+  }
+
+  [Symbol.toPrimitive](): number {
+    const timers = numbered.get(this.#sandbox) ?? [];
+    numbered.set(this.#sandbox, timers);
+    return (this.#id ??= FIRST_ID + timers.push(this) - 1);
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+}

@@ -1,0 +1,54 @@
+import { watchResources } from "./resources.ts";
+import { emptyReaction, runAs, type Sandbox } from "./sandbox.ts";
+import type { Reaction } from "./types.ts";
+import { pulse } from "./watchdog.ts";
+
+const nextTick = process.nextTick.bind(process);
+/** Empties the tick and microtask queues and reports unhandled rejections. It has no effect inside a microtask. */
+const drain = (process as unknown as { _tickCallback: () => void })._tickCallback;
+
+/**
+ * Runs `step` as the process, with all the ticks and microtasks that follow from it. The queues are emptied first,
+ * and nothing else can add to them in a synchronous stretch, so no foreign code runs as part of the process.
+ */
+export function takeTurn(sandbox: Sandbox, step: () => void): Promise<Reaction> {
+  return new Promise((resolve, reject) => {
+    nextTick(() => {
+      drain();
+      watchResources(sandbox.options.watch);
+      pulse();
+      runAs(sandbox, () => {
+        sandbox.attempt(step);
+        drain();
+      });
+      pulse();
+      const { reaction, failure } = sandbox;
+      sandbox.reaction = emptyReaction(sandbox.options.watch);
+      if (failure && !sandbox.disposed) reject(failure);
+      else resolve(reaction);
+    });
+  });
+}
+
+/** Enough for a library to give up retrying, and few enough that a loop which never does costs little. */
+const UNWIND_ROUNDS = 24;
+
+/** Fails every command and ends every sleep, round after round, so that `finally` blocks run. */
+export async function unwind(sandbox: Sandbox): Promise<void> {
+  sandbox.disposed = true;
+  const { replies, timers } = sandbox;
+  for (let round = 0; round < UNWIND_ROUNDS; round++) {
+    const sleeps = [...timers.values()].filter((timer) => !timer.repeats);
+    const waiting = [...replies.values()];
+    if (sleeps.length + waiting.length === 0) return;
+    replies.clear();
+    await takeTurn(sandbox, () => {
+      // Nobody sees these errors, and their stacks would cost more than the whole replay.
+      const { stackTraceLimit } = Error;
+      Error.stackTraceLimit = 0;
+      for (const onReply of waiting) sandbox.attempt(() => onReply({ failure: "Connection is closed." }));
+      Error.stackTraceLimit = stackTraceLimit;
+      for (const timer of sleeps) sandbox.attempt(() => timer.fire());
+    });
+  }
+}
