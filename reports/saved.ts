@@ -1,0 +1,43 @@
+/** Reading and writing the files that hold results. */
+import { readFile } from "node:fs/promises";
+import { LabError } from "../sim/errors.ts";
+import { FORMAT } from "../sim/result.ts";
+import type { Saved } from "./schema.ts";
+
+export type { Saved };
+
+async function attempt<T>(action: () => T | Promise<T>, problem: string): Promise<T> {
+  try {
+    return await action();
+  } catch (cause) {
+    throw new LabError(`${problem}: ${(cause as Error).message}`, { cause });
+  }
+}
+
+export async function readSaved(path: string): Promise<Saved> {
+  const bytes = await attempt(() => readFile(path), `Cannot read ${path}`);
+  const text = await attempt(
+    () => new TextDecoder("utf-8", { fatal: true }).decode(bytes),
+    `${path} is not UTF-8 text`,
+  );
+  const document = await attempt(
+    () => JSON.parse(text) as { format?: unknown } | null,
+    `${path} is cut short, or is not the JSON that --json prints`,
+  );
+  const format = document?.format;
+  if (typeof format === "number" && format > FORMAT) {
+    throw new LabError(
+      `${path} has format ${format}, and this version reads format ${FORMAT}. Upgrade cache-race-lab.`,
+    );
+  }
+  if (format !== FORMAT) throw new LabError(`${path} is not a result of cache-race-lab. Save one with --json.`);
+  const flaw = (await import("./schema.ts")).flawIn(document);
+  if (flaw) throw new LabError(`${path} is not a valid result: ${flaw}.`);
+  return document as Saved;
+}
+
+/** A write that fails leaves the earlier file as it was. Missing folders are made. */
+export async function writeAtomically(path: string, text: string): Promise<void> {
+  const { writeFile } = await import("atomically");
+  await attempt(() => writeFile(path, text), `Cannot write ${path}`);
+}

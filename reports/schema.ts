@@ -1,0 +1,179 @@
+/** The shape of a saved result. Unknown fields are kept, so that a merged result loses nothing. */
+import * as v from "valibot";
+import type { MeasureResult } from "../sim/load/result.ts";
+import { FORMAT, type Result, type TuneResult, VERDICTS, worstVerdict } from "../sim/result.ts";
+import { STARTS } from "../sim/scenario.ts";
+import { CHECKS } from "../sim/settings.ts";
+import type { Topology } from "../sim/topology/topology.ts";
+
+const { array, looseObject: object, optional, nullable, picklist } = v;
+
+const text = v.string();
+const number = v.pipe(v.number(), v.finite());
+const whole = v.pipe(v.number(), v.integer(), v.minValue(0));
+const each = <const Keys extends [string, ...string[]], Schema>(keys: Keys, schema: Schema) =>
+  Object.fromEntries(keys.map((key) => [key, schema])) as Record<Keys[number], Schema>;
+
+const verdict = picklist(VERDICTS);
+const params = v.record(text, v.union([number, text, v.boolean()]));
+
+const request = v.variant("op", [
+  object({ op: picklist(["read", "remove"]), id: number }),
+  object({ op: picklist(["write", "insert"]), id: number, value: text }),
+]);
+
+const scenario = object({
+  name: text,
+  description: optional(text),
+  clients: array(array(request)),
+  ...each(["keys", "replicas"], whole),
+  processes: optional(whole),
+  faults: v.record(text, whole),
+});
+
+const settings = object({
+  params,
+  checks: array(picklist(CHECKS)),
+  bounds: object({
+    ...each(["cache", "database", "queue", "lag"], optional(object({ minMs: number, maxMs: number }))),
+    pauseMs: optional(number),
+  }),
+  settleMs: number,
+  topology: v.custom<Topology>((input) => v.is(object({ kind: text }), input), "Expected a topology with a kind"),
+});
+
+const values = object({
+  primary: nullable(text),
+  replicas: array(nullable(text)),
+  cache: array(object({ key: text, value: text, place: optional(text) })),
+  stale: v.boolean(),
+});
+
+const steps = v.pipe(
+  array(
+    object({
+      ...each(["actor", "text"], text),
+      kind: picklist(["start", "command", "reply", "message", "timer", "pause", "end", "background", "crash", "probe"]),
+      ...each(["store", "command", "reply", "fault"], optional(text)),
+      ...each(["sentAfter", "answers"], optional(whole)),
+      site: optional(object({ file: text, line: number, code: text })),
+      atMs: optional(number),
+      values,
+    }),
+  ),
+  v.check(
+    (all) => all.every(({ sentAfter = 0, answers = 0 }, at) => sentAfter <= at && answers <= at),
+    "A step refers to a later one",
+  ),
+);
+
+const claim = object({ text, steps: array(whole) });
+
+const race = v.pipe(
+  object({
+    ...each(["check", "cause", "harm"], text),
+    argument: array(claim),
+    timing: array(text),
+    initial: values,
+    steps,
+    nearestPass: optional(object({ steps, difference: claim, marked: array(whole) })),
+    witness: object({ scenario, start: picklist(STARTS), entropy: number, schedule: array(text) }),
+  }),
+  v.check(
+    (it) => it.argument.every((cited) => cited.steps.every((at) => at < it.steps.length)),
+    "The argument cites a step that the race lacks",
+  ),
+);
+
+const rows = array(
+  object({
+    ...each(["strategy", "scenario"], text),
+    verdict,
+    ...each(["states", "runs", "ms"], number),
+    races: array(race),
+    search: picklist(["exhaustive", "random"]),
+    scope: optional(scenario),
+    workloads: optional(whole),
+    settings,
+    checks: v.record(text, verdict),
+    caveats: array(text),
+    fixes: optional(array(text)),
+  }),
+);
+
+const format = v.literal(FORMAT);
+const cost = object(each(["cache", "database", "queue", "background"], number));
+
+const result = object({
+  format,
+  command: picklist(["run", "compare", "replay"]),
+  verdict,
+  results: rows,
+  costs: optional(v.record(text, object(each(["hit", "miss", "write"], cost)))),
+  shard: optional(object({ index: whole, count: whole, job: text, positions: array(whole) })),
+  interrupted: optional(v.literal(true)),
+});
+
+const tuning = object({
+  format,
+  command: v.literal("tune"),
+  ...each(["strategy", "param", "summary"], text),
+  value: nullable(number),
+  verdict,
+  terms: array(object({ label: text, ms: number })),
+  tried: array(object({ value: number, verdict })),
+  results: rows,
+});
+
+const durations = each(["count", "meanMs", "p50Ms", "p99Ms", "maxMs"], number);
+
+const measurement = object({
+  format,
+  command: v.literal("measure"),
+  ...each(["reads", "writes", "staleReads", "hitRatio", "durationMs"], number),
+  sweep: optional(text),
+  assumptions: array(text),
+  rows: array(
+    object({
+      strategy: text,
+      swept: optional(v.union([number, text])),
+      params,
+      ...each(["reads", "writes", "failedRequests", "staleReads", "hitRatio", "cacheCommands", "ms"], number),
+      staleRatio: object(each(["value", "low", "high"], number)),
+      staleSpells: object({ ...durations, unrepaired: number }),
+      queries: object(each(["primary", "replica", "timedOut"], number)),
+      cacheWrites: object(each(["total", "neverRead", "wastedMs"], number)),
+      ...each(["readLatency", "writeLatency"], object(durations)),
+      tiers: optional(array(object({ name: text, lookups: number, hits: number }))),
+      nodes: optional(array(object({ name: text, keys: number, commands: number }))),
+      events: array(object({ atMs: number, text, keysMoved: optional(number) })),
+      series: object({
+        stepMs: number,
+        ...each(["reads", "hits", "staleReads", "failedRequests", "waitingQueries"], array(number)),
+        ...each(["primaryQueriesPerSecond", "replicaQueriesPerSecond"], array(number)),
+      }),
+    }),
+  ),
+});
+
+export type Saved = Result | TuneResult | MeasureResult;
+
+const saved: v.GenericSchema<unknown, Saved> = v.pipe(
+  v.variant("command", [result, tuning, measurement]),
+  v.check(
+    (it) =>
+      it.command === "tune" ||
+      it.command === "measure" ||
+      VERDICTS.indexOf(it.verdict) >= VERDICTS.indexOf(worstVerdict(it.results)),
+    "The verdict is better than that of one of the rows",
+  ),
+);
+
+/** What is wrong with a saved result, if anything. */
+export function flawIn(document: unknown): string | undefined {
+  const [issue] = v.safeParse(saved, document, { abortEarly: true }).issues ?? [];
+  if (!issue) return undefined;
+  const where = v.getDotPath(issue);
+  if (where === null) return issue.message;
+  return issue.input === undefined ? `${where} is missing` : `${where}: ${issue.message}`;
+}

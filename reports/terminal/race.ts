@@ -1,0 +1,42 @@
+import type { Race } from "../../sim/result.ts";
+import { runCommand } from "../wording/command.ts";
+import { distinct, stepNumbers } from "../wording/phrases.ts";
+import { describeWitness, type Fact } from "../wording/scope.ts";
+import { type Example, groupBy } from "../wording/summary.ts";
+import { printSchedule } from "./schedule.ts";
+import { GAP, type Screen } from "./screen.ts";
+
+/** The lines of code behind the steps that the argument cites. */
+function sourceLines({ argument, steps }: Race): Fact[] {
+  const cited = distinct(argument.flatMap((claim) => claim.steps)).filter((at) => steps[at].site);
+  return groupBy(
+    cited.toSorted((a, b) => a - b),
+    (at) => `${steps[at].site!.file}:${steps[at].site!.line}`,
+  ).map(([place, indexes]) => ["Code", `${stepNumbers(indexes)}: ${place}`]);
+}
+
+export function printRace(screen: Screen, { row, race, alsoIn }: Example, title: string): void {
+  screen.heading(`${title}: ${race.cause} (breaks ${race.check})`);
+  screen.paragraph(race.harm, "red", GAP);
+  screen.paragraph(`Shown with ${describeWitness(race.witness)}.`, "dim", GAP);
+  screen.blank();
+  printSchedule(screen, race);
+  screen.blank();
+  screen.table(
+    race.argument.map(({ text, steps }, at) => [
+      `${at + 1}.`,
+      steps.length > 0 ? `${text} (${stepNumbers(steps)})` : text,
+    ]),
+  );
+  screen.blank();
+  screen.facts([
+    ...race.timing.map((text): Fact => ["Needs", text]),
+    ...(race.nearestPass ? [["Near miss", race.nearestPass.difference.text] satisfies Fact] : []),
+    ...sourceLines(race),
+    ["Found in", [row.scenario, ...alsoIn].join(", ")],
+    ...(row.fixes ? [["Safe here", row.fixes.join(", ") || "no built-in strategy"] satisfies Fact] : []),
+  ]);
+  screen.blank();
+  screen.paragraph("To see it again:", "dim", GAP);
+  screen.command(runCommand(row));
+}

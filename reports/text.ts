@@ -1,0 +1,98 @@
+/** A result as a terminal shows it. */
+import type { Result, Row, TuneResult, Verdict } from "../sim/result.ts";
+import { printComparison } from "./terminal/matrix.ts";
+import { printRace } from "./terminal/race.ts";
+import { type Cell, GAP, Screen, VERDICT_STYLES } from "./terminal/screen.ts";
+import { REPLAY_HINT, runCommand } from "./wording/command.ts";
+import { grouped, MARKS, milliseconds, signed, verdictLabel } from "./wording/phrases.ts";
+import { caveats, describeScope, effort, type Fact, sharedFacts } from "./wording/scope.ts";
+import { byStrategy, causes, examples, gaps, groupBy, headline, survival } from "./wording/summary.ts";
+
+export { printable } from "./wording/printable.ts";
+
+const verdictCell = (verdict: Verdict): Cell => ({ text: verdictLabel(verdict), style: VERDICT_STYLES[verdict] });
+
+function printVerdict(screen: Screen, verdict: Verdict, text: string): void {
+  const label: Cell = { text: verdictLabel(verdict).toUpperCase(), style: VERDICT_STYLES[verdict] };
+  screen.table([[label, { text, style: "bold" }]], { indent: 0 });
+  screen.blank();
+}
+
+function printScope(screen: Screen, rows: readonly Row[]): void {
+  screen.facts([...sharedFacts(rows), ...caveats(rows).map((text): Fact => ["Caveat", text])]);
+}
+
+function printRows(screen: Screen, rows: readonly Row[]): void {
+  screen.blank();
+  screen.table(
+    rows.map((row): Cell[] => [
+      verdictCell(row.verdict),
+      row.scenario,
+      { text: effort(row), style: "dim", right: true },
+      row.verdict === "race" ? causes(row).join(", ") : { text: describeScope(row), style: "dim" },
+    ]),
+  );
+  screen.blank();
+  screen.facts(survival(rows));
+}
+
+function printExamples(screen: Screen, rows: readonly Row[]): void {
+  const all = examples(rows);
+  const named = byStrategy(rows).length > 1;
+  for (const [at, example] of all.entries()) {
+    const title = all.length > 1 ? `Cause ${at + 1} of ${all.length}` : "Cause";
+    printRace(screen, example, named ? `${title}, in ${example.row.strategy}` : title);
+  }
+  screen.blank();
+  if (all.length > 0) screen.paragraph(REPLAY_HINT, "dim", GAP);
+}
+
+function printResult(screen: Screen, result: Result): void {
+  const { command, results: rows, verdict } = result;
+  printVerdict(screen, verdict, headline(result));
+  for (const gap of gaps(result)) screen.paragraph(gap, "yellow", GAP);
+  printScope(screen, rows);
+  if (rows.length === 0) return;
+  if (command === "compare" || byStrategy(rows).length > 1) printComparison(screen, result);
+  else if (rows.length > 1) printRows(screen, rows);
+  if (command !== "compare") return printExamples(screen, rows);
+  const racing = rows.find((row) => row.verdict === "race");
+  if (!racing) return;
+  screen.heading(`To see the race behind a ${MARKS.race}, add --html FILE or run that cell, as in:`);
+  screen.command(runCommand(racing));
+}
+
+function printTuning(screen: Screen, result: TuneResult): void {
+  const { strategy, param, value, terms, tried, results: rows } = result;
+  printVerdict(screen, result.verdict, `${strategy}: ${value === null ? `no safe ${param}` : `${param}=${value}`}`);
+  screen.paragraph(result.summary, undefined, GAP);
+  screen.blank();
+  printScope(screen, rows.slice(-1));
+  if (terms.length > 0) {
+    screen.heading("The longest unsafe value adds up from");
+    const total = terms.reduce((sum, { ms }) => sum + ms, 0);
+    screen.table([
+      ...terms.map(({ label, ms }): Cell[] => [{ text: signed(ms), right: true }, label]),
+      [{ text: `= ${milliseconds(total)}`, style: "bold", right: true }, ""],
+    ]);
+  }
+  screen.heading(`Values of ${param} tried`);
+  const ascending = tried.toSorted((a, b) => a.value - b.value);
+  screen.table(
+    groupBy(ascending, ({ verdict }) => verdict).map(([, same]) => [
+      verdictCell(same[0].verdict),
+      same.map((it) => grouped(it.value)).join("  "),
+    ]),
+  );
+  const failing = rows.find(({ races }) => races.length > 0);
+  if (!failing) return;
+  screen.heading(`What goes wrong at ${param}=${failing.settings.params[param]}`);
+  printExamples(screen, [failing]);
+}
+
+export function renderText(result: Result | TuneResult, { colour }: { colour: boolean }): string {
+  const screen = new Screen(colour);
+  if (result.command === "tune") printTuning(screen, result);
+  else printResult(screen, result);
+  return screen.toString();
+}

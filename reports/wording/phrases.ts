@@ -1,0 +1,66 @@
+import type { Cost, Step, Values, Verdict } from "../../sim/result.ts";
+
+/** Each verdict has a mark of its own, so that none depends on colour. */
+export const MARKS: Record<Verdict, string> = { safe: "✓", "no-race-found": "~", inconclusive: "?", race: "✗" };
+
+export const MEANINGS: Record<Verdict, string> = {
+  safe: "every schedule in the scope was covered",
+  "no-race-found": "sampled, or covered under an assumption; not a proof",
+  inconclusive: "the search ended before it had covered every schedule",
+  race: "a schedule breaks a check",
+};
+
+export const verdictLabel = (verdict: Verdict): string => `${MARKS[verdict]} ${verdict}`;
+
+/** Not `toLocaleString`, whose first call loads locale data and costs more than a whole report. */
+export const grouped = (value: number): string => String(value).replace(/(?<!\.\d*)\B(?=(\d{3})+(?!\d))/g, ",");
+
+export const count = (amount: number, one: string, many = `${one}s`): string =>
+  `${grouped(amount)} ${amount === 1 ? one : many}`;
+
+export const milliseconds = (ms: number): string => `${grouped(Number(ms.toFixed(3)))} ms`;
+
+export const duration = (ms: number): string =>
+  ms >= 1000 && ms % 100 === 0 ? `${grouped(ms / 1000)} s` : milliseconds(ms);
+
+export const signed = (ms: number): string => `${ms < 0 ? "−" : "+"} ${milliseconds(Math.abs(ms))}`;
+
+export const list = (items: readonly string[]): string =>
+  items.length < 2 ? items.join("") : `${items.slice(0, -1).join(", ")} and ${items.at(-1)}`;
+
+export const distinct = <T>(items: readonly T[]): T[] => [...new Set(items)];
+
+/** People count steps from 1. */
+export const stepNumbers = (indexes: readonly number[]): string =>
+  `${indexes.length === 1 ? "step" : "steps"} ${list(indexes.map((index) => String(index + 1)))}`;
+
+export function roundTrips(cost: Cost): string {
+  const parts = (["cache", "database", "queue"] as const).filter((store) => cost[store] > 0);
+  const now = parts.map((store) => `${cost[store]} ${store}`).join(" + ") || "none";
+  return cost.background > 0 ? `${now}, ${cost.background} later` : now;
+}
+
+/** One store's value before the first step and after each. */
+export interface Band {
+  name: string;
+  kind: "primary" | "replica" | "cache";
+  values: string[];
+}
+
+const rowValue = (value: string | null): string => value ?? "no row";
+
+export function bands(initial: Values, steps: readonly Step[]): Band[] {
+  const states = [initial, ...steps.map(({ values }) => values)];
+  const severalKeys = distinct(states.flatMap(({ cache }) => cache.map(({ key }) => key))).length > 1;
+  const entry = ({ key, value, place }: Values["cache"][number]): string =>
+    `${place ? `${place}: ` : ""}${severalKeys ? `${key}=` : ""}${value}`;
+  return [
+    { name: "primary", kind: "primary", values: states.map(({ primary }) => rowValue(primary)) },
+    ...initial.replicas.map((_, index): Band => ({
+      name: initial.replicas.length > 1 ? `replica ${index + 1}` : "replica",
+      kind: "replica",
+      values: states.map(({ replicas }) => rowValue(replicas[index])),
+    })),
+    { name: "cache", kind: "cache", values: states.map(({ cache }) => cache.map(entry).join(", ") || "empty") },
+  ];
+}
