@@ -1,0 +1,65 @@
+#!/usr/bin/env node
+import { createRequire } from "node:module";
+import yargs from "yargs";
+import { readArgs } from "./commands/args.ts";
+import { exitWithError } from "./commands/exit.ts";
+import * as flags from "./commands/flags.ts";
+import { LabError } from "./sim/errors.ts";
+import { unknownName } from "./sim/names.ts";
+
+interface Command {
+  /** Its name, and `<files>` or `<files..>` if it takes any. */
+  usage: string;
+  describe: string;
+  flags: flags.Flags;
+  /** Its default export resolves to the exit code. */
+  load(): Promise<{ default(args: flags.Args): Promise<number> }>;
+}
+
+const COMMANDS: Command[] = [
+  {
+    usage: "list",
+    describe: "The built-in strategies, scenarios and checks",
+    flags: { json: flags.outputFlags.json },
+    load: () => import("./commands/list.ts"),
+  },
+];
+
+const parser = yargs(process.argv.slice(2))
+  .scriptName("sim")
+  .usage("Finds stale-cache races between Redis and MySQL.\n\nUsage: $0 <command> [flags]")
+  .locale("en")
+  .version(createRequire(import.meta.url)("cache-race-lab/package.json").version)
+  .alias("help", "h")
+  .wrap(Math.min(100, process.stdout.columns || 100))
+  .parserConfiguration({
+    "boolean-negation": false,
+    "camel-case-expansion": false,
+    "dot-notation": false,
+    "parse-numbers": false,
+    "parse-positional-numbers": false,
+  })
+  .fail((message, error) => {
+    throw error ?? new LabError(`${message}. See sim --help.`);
+  });
+
+for (const command of COMMANDS) {
+  const options = Object.entries(command.flags).map(([name, { describe, group, kind }]) => [
+    name,
+    { describe, group, type: kind === "switch" ? "boolean" : "string" },
+  ]);
+  parser.command(command.usage, command.describe, Object.fromEntries(options), async (parsed) => {
+    const args = readArgs(parsed, command.flags);
+    // A library that the strategy imported may hold the event loop open.
+    process.exit(await (await command.load()).default(args));
+  });
+}
+
+try {
+  const [word] = (await parser.parseAsync())._;
+  const names = COMMANDS.map(({ usage }) => usage.split(" ")[0]);
+  if (word !== undefined) throw unknownName("command", String(word), names);
+  throw new LabError(`A command is missing.\n\n${await parser.getHelp()}`);
+} catch (error) {
+  await exitWithError(error);
+}

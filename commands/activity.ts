@@ -1,0 +1,47 @@
+import { constants } from "node:os";
+
+const QUIET_MS = 1000;
+const REDRAW_MS = 100;
+const CLEAR_LINE = "\r\x1b[K";
+const SIGNALS = ["SIGINT", "SIGTERM"] as const;
+
+/** What long work is given. */
+export interface Activity {
+  /** Aborted by Ctrl-C. The work should then return what it has. */
+  signal: AbortSignal;
+  /** Shows a line on a terminal, once the work has lasted a second. */
+  show: (line: string) => void;
+}
+
+/** Runs long work with a progress line and with Ctrl-C caught once. `stoppedCode` is the exit code after a signal. */
+export async function withActivity<T>(
+  work: (activity: Activity) => Promise<T>,
+): Promise<{ value: T; stoppedCode?: number }> {
+  const { stderr } = process;
+  const controller = new AbortController();
+  let stoppedCode: number | undefined;
+  let nextDrawMs = performance.now() + QUIET_MS;
+  let drawn = false;
+
+  function stop(signal: NodeJS.Signals): void {
+    stoppedCode = 128 + constants.signals[signal];
+    controller.abort();
+  }
+
+  function show(line: string): void {
+    if (!stderr.isTTY || process.env.TERM === "dumb" || performance.now() < nextDrawMs) return;
+    nextDrawMs = performance.now() + REDRAW_MS;
+    drawn = true;
+    stderr.write(CLEAR_LINE + line.slice(0, (stderr.columns || 80) - 1));
+  }
+
+  // Under npm or npx one Ctrl-C arrives twice, from the terminal and from the parent, so the listeners stay.
+  for (const signal of SIGNALS) process.on(signal, stop);
+  try {
+    const value = await work({ signal: controller.signal, show });
+    return { value, stoppedCode };
+  } finally {
+    for (const signal of SIGNALS) process.off(signal, stop);
+    if (drawn) stderr.write(CLEAR_LINE);
+  }
+}

@@ -1,0 +1,42 @@
+import { LabError } from "../sim/errors.ts";
+import { unknownName } from "../sim/names.ts";
+import type { Args, Flags } from "./flags.ts";
+
+const camelCase = (name: string): string => name.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase());
+
+/** Checks what yargs parsed against a command's flags. Unlike its strict mode, this names the nearest valid flag. */
+export function readArgs(parsed: Record<string, unknown>, flags: Flags): Args {
+  const { _: words, $0: _script, files = [], ...given } = parsed;
+  const args: Args = { files: [files as string | string[]].flat() };
+  for (const [name, value] of Object.entries(given)) {
+    if (!Object.hasOwn(flags, name)) {
+      const valid = Object.keys(flags).map((flag) => `--${flag}`);
+      throw unknownName("flag", name.length > 1 ? `--${name}` : `-${name}`, valid);
+    }
+    const values = [value as string].flat();
+    if (values.includes("")) throw new LabError(`--${name} needs a value.`);
+    if (values.length > 1 && !flags[name].kind) throw new LabError(`--${name} can be given only once.`);
+    args[camelCase(name)] = flags[name].kind === "list" ? values : values.at(-1);
+  }
+  const [command, stray] = words as string[];
+  if (stray !== undefined) {
+    throw new LabError(`Unexpected argument "${stray}". Each value follows its flag: see sim ${command} --help.`);
+  }
+  return args;
+}
+
+/** Turns each `--param NAME=VALUE` into an entry. */
+export function paramsOf({ param = [] }: Args): Record<string, string> {
+  const entries = (param as string[]).map((pair) => {
+    const [, name, value] = /^\s*([^=]+?)\s*=(.*)$/s.exec(pair) ?? [];
+    if (name === undefined) throw new LabError(`--param must be NAME=VALUE, not "${pair}".`);
+    return [name, value];
+  });
+  return Object.fromEntries(entries);
+}
+
+export function required(args: Args, flag: string, hint: string): string {
+  const value = args[camelCase(flag)];
+  if (value === undefined) throw new LabError(`--${flag} is missing: ${hint}.`);
+  return value as string;
+}

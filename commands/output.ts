@@ -1,0 +1,44 @@
+import { existsSync, statSync } from "node:fs";
+import { writeFile as writeAtomically } from "node:fs/promises";
+import { dirname } from "node:path";
+import { LabError } from "../sim/errors.ts";
+import { write } from "./exit.ts";
+import type { Args } from "./flags.ts";
+
+const FILE_FLAGS = ["html", "junit"] as const;
+
+/** The forms of one result. Only those that were asked for are rendered. */
+export interface Renderers {
+  text(colour: boolean): string | Promise<string>;
+  html?(): Promise<string>;
+  junit?(): Promise<string>;
+}
+
+/** Call this before the work, so that a mistyped path neither wastes a long search nor replaces an input. */
+export function checkOutputs(args: Args): void {
+  for (const flag of FILE_FLAGS) {
+    const path = args[flag] as string | undefined;
+    if (path === undefined) continue;
+    const reject = (problem: string) => new LabError(`Cannot write --${flag} ${path}: ${problem}.`);
+    if (/\.(json|[cm]?[jt]s)$/i.test(path)) throw reject("that is the name of a saved result or of source code");
+    if (!isDirectory(dirname(path))) throw reject("its folder does not exist");
+    if (isDirectory(path)) throw reject("it is a folder");
+    if (flag === "junit" && path === args.html) throw reject("--html names the same file");
+  }
+}
+
+function isDirectory(path: string): boolean {
+  return existsSync(path) && statSync(path).isDirectory();
+}
+
+/** Node's own rule, which follows NO_COLOR, FORCE_COLOR and TERM. */
+const inColour = (): boolean => process.stdout.isTTY && process.stdout.hasColors();
+
+/** Prints the result, as JSON or as text, and then writes the files that were asked for. */
+export async function publish(args: Args, document: object, renderers: Renderers): Promise<void> {
+  const text = args.json ? JSON.stringify(document, null, 2) : await renderers.text(inColour() === true);
+  await write(process.stdout, `${text.trimEnd()}\n`);
+  for (const flag of FILE_FLAGS) {
+    if (args[flag] !== undefined) await writeAtomically(args[flag] as string, await renderers[flag]!());
+  }
+}

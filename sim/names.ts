@@ -1,0 +1,17 @@
+import { closestMatch } from "leven";
+import { LabError } from "./errors.ts";
+
+/** The error for a name that is not among the valid ones. It offers the nearest, or else all of them. */
+export function unknownName(kind: string, name: string, valid: readonly string[]): LabError {
+  const typed = name.toLowerCase();
+  const nearest =
+    closestMatch(typed, [...valid], { maxDistance: Math.max(2, Math.floor(typed.length / 3)) }) ??
+    valid.find((candidate) => typed.length > 2 && candidate.includes(typed));
+  const choices = valid.length > 0 ? `Choose from ${valid.join(", ")}.` : "There is none to choose from.";
+  return new LabError(`Unknown ${kind} "${name}". ${nearest ? `Did you mean "${nearest}"?` : choices}`);
+}
+
+export function oneOf<Name extends string>(kind: string, name: unknown, valid: readonly Name[]): Name {
+  if (!valid.includes(name as Name)) throw unknownName(kind, String(name), valid);
+  return name as Name;
+}
