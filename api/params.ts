@@ -22,7 +22,10 @@ export function resolveParams(strategies: readonly { params?: Params }[], given:
   for (const name of Object.keys(given)) oneOf("parameter", name, known);
   return strategies.map(({ params }) =>
     Object.fromEntries(
-      Object.entries(params ?? {}).map(([name, fallback]) => [name, given[name] === undefined ? fallback : parseParam(name, given[name], fallback)]),
+      Object.entries(params ?? {}).map(([name, fallback]) => [
+        name,
+        given[name] === undefined ? fallback : parseParam(name, given[name], fallback),
+      ]),
     ),
   );
 }

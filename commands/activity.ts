@@ -21,10 +21,14 @@ export async function withActivity<T>(
   const controller = new AbortController();
   let stoppedCode: number | undefined;
   let nextDrawMs = performance.now() + QUIET_MS;
+  let insistMs = Infinity;
   let drawn = false;
 
   function stop(signal: NodeJS.Signals): void {
     stoppedCode = 128 + constants.signals[signal];
+    // Under npm one Ctrl-C arrives twice, from the terminal and from the parent. Only a later one means "now".
+    if (performance.now() > insistMs) process.exit(stoppedCode);
+    insistMs = Math.min(insistMs, performance.now() + QUIET_MS);
     controller.abort();
   }
 
@@ -35,7 +39,6 @@ export async function withActivity<T>(
     stderr.write(CLEAR_LINE + line.slice(0, (stderr.columns || 80) - 1));
   }
 
-  // Under npm or npx one Ctrl-C arrives twice, from the terminal and from the parent, so the listeners stay.
   for (const signal of SIGNALS) process.on(signal, stop);
   try {
     const value = await work({ signal: controller.signal, show });
