@@ -20,11 +20,14 @@ export function wrongArity(name: string): never {
   fail(`ERR wrong number of arguments for '${name}' command`);
 }
 
+const oneLine = (text: Bytes): Bytes => text.replaceAll(/[\r\n]/g, " ");
+
 export function toRedisValue(answer: Answer): RedisValue {
+  if (answer === OK) return OK.status;
   if (typeof answer === "bigint") return Number(answer);
   if (answer === null || typeof answer !== "object") return answer;
   if (Array.isArray(answer)) return answer.map(toRedisValue);
-  return "status" in answer ? answer.status : { error: answer.error.replaceAll(/[\r\n]/g, " ") };
+  return "status" in answer ? oneLine(answer.status) : { error: oneLine(answer.error) };
 }
 
 export function readable(bytes: Bytes): string {

@@ -10,10 +10,11 @@ function accepts({ arity: [least, most] }: CommandSpec, args: Bytes[]): boolean 
 
 function fromScript(context: Context, call: Bytes[], readOnly: boolean): Answer {
   if (call.length === 0) fail("ERR Please specify at least one argument for this redis lib call");
-  const { spec, args } = findCommand(call);
+  const { name, spec, args } = findCommand(call);
   if (!accepts(spec, args)) fail("ERR Wrong number of args calling Redis command from script");
   if (spec.clientOnly) fail("ERR This Redis command is not allowed from script");
-  if (readOnly && spec.writes) fail("ERR Write commands are not allowed from read-only scripts.");
+  if (readOnly && (spec.writes || name === "publish"))
+    fail("ERR Write commands are not allowed from read-only scripts.");
   return spec.run(context, args);
 }
 
@@ -22,6 +23,7 @@ function fromClient(context: Context, call: Bytes[]): Answer {
   const transaction = context.transactions.get(context.connection);
   if (!accepts(spec, args)) {
     if (transaction?.queue) transaction.aborted = true;
+    if (name === "exec") refuse("The Redis command EXEC with arguments");
     wrongArity(name);
   }
   if (!spec.whileSubscribed && context.subscriptions.has(context.connection)) {

@@ -15,40 +15,31 @@ export function float(text: Bytes, error = "ERR value is not a valid float"): nu
   return decimal ? Number(text) : fail(error);
 }
 
+const trim = (text: string): string => (text.includes(".") ? text.replace(/\.?0*$/, "") : text);
+
 /** C's `%.17g`, in which Redis 7.0 writes scores. */
 export function formatScore(score: number): Bytes {
   if (!Number.isFinite(score)) return score > 0 ? "inf" : "-inf";
   const [digits, exponent] = score.toExponential(16).split("e");
-  const trim = (text: string) => (text.includes(".") ? text.replace(/\.?0*$/, "") : text);
   if (Number(exponent) >= -4 && Number(exponent) < 17) return trim(score.toPrecision(17));
   return `${trim(digits)}e${exponent[0]}${exponent.slice(1).padStart(2, "0")}`;
 }
 
-/** Sums are fixed-point numbers with this many binary places, enough for every decimal that `float` takes. */
-const PLACES = 1200n;
+/** INCRBYFLOAT prints this many places. */
+const PLACES = 17;
+/** Enough further places to hold every decimal that `float` takes. */
+const SPARE_PLACES = 300n;
 
-function shiftRounding(value: bigint, bits: bigint): bigint {
-  if (bits <= 0n) return value << -bits;
-  return (value + (1n << (bits - 1n)) - 1n + ((value >> bits) & 1n)) >> bits;
-}
-
-/** Rounds to the 64 significant bits of x86's long double. */
-function toLongDouble(value: bigint): bigint {
-  const excess = BigInt((value < 0n ? -value : value).toString(2).length - 64);
-  return shiftRounding(value, excess) << excess;
-}
-
-function parseLongDouble(text: Bytes): bigint {
+function fixedPoint(text: Bytes): bigint {
   const [, sign, whole, fraction, exponent = "0"] = DECIMAL.exec(text)!;
-  const power = BigInt(Number(exponent) - fraction.length);
-  const digits = BigInt(sign + whole + fraction) << PLACES;
-  return toLongDouble(power < 0n ? digits / 10n ** -power : digits * 10n ** power);
+  return BigInt(sign + whole + fraction) * 10n ** (BigInt(Number(exponent) - fraction.length + PLACES) + SPARE_PLACES);
 }
 
-/** INCRBYFLOAT adds long doubles and prints 17 places, so that 0.1 + 0.2 is 0.3 where JavaScript's sum is not. */
+/** Redis adds long doubles, so 0.1 + 0.2 is 0.3. Their last digits vary with the processor; this sum is exact. */
 export function addFloats(a: Bytes, b: Bytes, errorForA?: string): Bytes {
   if (!Number.isFinite(float(a, errorForA) + float(b))) fail("ERR increment would produce NaN or Infinity");
-  const sum = shiftRounding(toLongDouble(parseLongDouble(a) + parseLongDouble(b)) * 10n ** 17n, PLACES);
-  const digits = String(sum < 0n ? -sum : sum).padStart(18, "0");
-  return `${sum < 0n ? "-" : ""}${digits.slice(0, -17)}${`.${digits.slice(-17)}`.replace(/\.?0*$/, "")}`;
+  const sum = fixedPoint(a) + fixedPoint(b);
+  const rounded = ((sum < 0n ? -sum : sum) + 10n ** SPARE_PLACES / 2n) / 10n ** SPARE_PLACES;
+  const digits = String(rounded).padStart(PLACES + 1, "0");
+  return `${sum < 0n && rounded > 0n ? "-" : ""}${trim(`${digits.slice(0, -PLACES)}.${digits.slice(-PLACES)}`)}`;
 }

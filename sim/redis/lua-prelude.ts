@@ -1,21 +1,19 @@
 /**
- * Lua that is put in front of a script, on its first line so that line numbers hold. It shadows the globals where
- * lua-redis-wasm differs from Redis, or would keep state between runs. A script is compiled on every run, so it gets
- * only the parts whose names it mentions; the ways to reach a global without its name are refused.
+ * Lua that is put around a script, starting on its first line so that line numbers hold. It makes up for where
+ * lua-redis-wasm differs from Redis, and shadows what is random or would outlive the run. A script is compiled on
+ * every run, so it gets only the parts whose names it mentions; the ways to reach a global unnamed are refused.
  */
 import type { Bytes } from "../messages.ts";
 
 /** The prelude sends its own news to the host as calls with these names. */
 export const REFUSE = "lab refuse";
-export const RAISE = "lab raise";
+export const FAILED = "lab failed";
 export const OUT_OF_FUEL = "Script killed by fuel limit";
 
+/** Left alone, the interpreter would round numeric arguments to 14 digits, and reply with a script's last value. */
 const CORE = `
-  local __host, __redis, __pcall, __error = redis.pcall, redis, pcall, error
-  local function __refuse(what) __host('${REFUSE}', what) __error(what) end
-  local function __raise(message)
-    __host('${RAISE}', message, select(2, __pcall(__error, '', 4))) __error(message, 0)
-  end
+  local __host, __pcall, type, select = redis.pcall, pcall, type, select
+  local function __refuse(what) __host('${REFUSE}', what) error(what) end
   local function __send(...)
     local args = {...}
     for i = 1, select('#', ...) do
@@ -25,40 +23,63 @@ const CORE = `
     end
     return __host(unpack(args))
   end
-  local function __only(name, library, own)
-    return setmetatable(own, {__index = function(_, field)
-      return library[field] or __refuse(name .. '.' .. field)
-    end})
+  local function __only(name, rest, own)
+    return setmetatable(own, {__index = function(_, key) return rest[key] or __refuse(name .. '.' .. key) end})
   end
-  local redis = __only('redis', redis, {pcall = __send, setresp = false, call = function(...)
+  local redis = __only('redis', redis, {pcall = __send, call = function(...)
     local reply = __send(...)
-    if type(reply) == 'table' and reply.err then __raise(reply.err) end
+    if type(reply) == 'table' and reply.err then error({err = reply.err, at = select(2, __pcall(error, '', 3))}) end
     return reply
-  end})`;
+  end})
+  local function __reply(ok, value)
+    local kind = type(value)
+    if not ok then
+      if kind ~= 'table' then return __host('${FAILED}', 'ERR ' .. tostring(value)) end
+      return __host(value.err and '${FAILED}' or '${REFUSE}', value.err or 'an error table without err', value.at or '')
+    end
+    if kind ~= 'table' then return kind ~= 'function' and kind ~= 'userdata' and value or false end
+    if type(value.err) == 'string' then return {err = value.err} end
+    if type(value.ok) == 'string' then return {ok = value.ok} end
+    if value.double or value.map or value.set or value.big_number or value.verbatim_string then
+      __refuse('a RESP3 reply table')
+    end
+    local items = {}
+    for i, item in ipairs(value) do items[i] = __reply(true, item) end
+    return items
+  end`;
+
+/** How the interpreter reports a global that does not exist, and how Redis does. */
+export const MISSING_GLOBAL = {
+  marker: "__RLUA_E__:global-read:",
+  words: "Script attempted to access nonexistent global variable",
+};
+
+const REFUSED_GLOBALS = "_G collectgarbage coroutine gcinfo getfenv load loadstring os setfenv xpcall".split(" ");
 
 function refused(name: string): string {
   return `function() __refuse('${name}') end`;
 }
 
-function without(library: string, fields: string[]): string {
-  const own = fields.map((field) => `${field} = ${refused(`${library}.${field}`)}`);
-  return `local ${library} = __only('${library}', ${library}, {${own.join(", ")}})`;
+function refusedGlobal(name: string): [string, string] {
+  const traps = ["index", "newindex", "call"].map((event) => `__${event} = ${refused(name)}`);
+  return [name, `local ${name} = setmetatable({}, {${traps.join(", ")}})`];
 }
 
-const REFUSED_GLOBALS = "_G collectgarbage coroutine gcinfo getfenv load loadstring os server setfenv xpcall";
-
 const PARTS: Record<string, string> = {
-  ...Object.fromEntries(
-    REFUSED_GLOBALS.split(" ").map((name) => [
-      name,
-      `local ${name} = ${refused(name)} ${name} = setmetatable({}, {__index = ${name}, __newindex = ${name}, __call = ${name}})`,
-    ]),
-  ),
-  math: without("math", ["random", "randomseed"]),
-  // These settings would outlive the run.
+  ...Object.fromEntries(REFUSED_GLOBALS.map(refusedGlobal)),
+  math: `
+    local math = setmetatable(
+      {random = ${refused("math.random")}, randomseed = ${refused("math.randomseed")}}, {__index = math})`,
+  // The rest of cjson is settings, which would outlive the run.
   cjson: `local cjson = __only('cjson', {}, {encode = cjson.encode, decode = cjson.decode, null = cjson.null})`,
   setresp: `redis.setresp = function(version) if version ~= 2 then __refuse('redis.setresp(3)') end end`,
   replicate_commands: `redis.replicate_commands = function() return true end`,
+  error_reply: `
+    redis.error_reply = function(text)
+      text = text:gsub('^%-', '')
+      return {err = text:find(' ') and text or 'ERR ' .. text}
+    end`,
+  // An address depends on the runs before.
   tostring: `
     local __tostring = tostring
     local function tostring(value)
@@ -66,37 +87,21 @@ const PARTS: Record<string, string> = {
       if text ~= value and text:find('^%l+: 0x') then __refuse('tostring of a ' .. type(value)) end
       return text
     end`,
-  error: `
-    local function error(value, level)
-      if type(value) == 'table' and type(value.err) == 'string' then __raise(value.err) end
-      __error(value, level == 0 and 0 or (level or 1) + 1)
-    end`,
   // Catching the fuel error would let an endless script go on.
   pcall: `
     local function __caught(ok, ...)
-      if not ok and type((...)) == 'string' and (...):find('${OUT_OF_FUEL}') then __error(..., 0) end
-      return ok, ...
+      if ok then return ok, ... end
+      local problem = type(...) == 'table' and (...).err or ...
+      if type(problem) ~= 'string' then return ok, problem end
+      if problem:find('${OUT_OF_FUEL}') then error(problem, 0) end
+      return ok, (problem:gsub('${MISSING_GLOBAL.marker.replace("-", "%-")}(.*)', "${MISSING_GLOBAL.words} '%1'"))
     end
     local function pcall(...) return __caught(__pcall(...)) end`,
 };
 
-/** Redis converts such tables even for a RESP2 client, where lua-redis-wasm gives an empty array. */
-const RESP3_FIELDS = ["double", "map", "set", "big_number", "verbatim_string"];
-const CHECK_RESULT = `
-  local function __checked(value)
-    if type(value) == 'table' then
-      for _, field in ipairs({'${RESP3_FIELDS.join("', '")}'}) do
-        if rawget(value, field) then __refuse('a reply table with the field ' .. field) end
-      end
-      for _, item in ipairs(value) do __checked(item) end
-    end
-    return value
-  end`;
-
 export function withPrelude(body: Bytes): Bytes {
   const words = new Set(body.match(/\w+/g));
   const parts = Object.keys(PARTS).flatMap((name) => (words.has(name) ? [PARTS[name]] : []));
-  const checked = RESP3_FIELDS.some((field) => words.has(field));
-  const prelude = [CORE, ...parts, checked ? CHECK_RESULT : ""].join(" ").replaceAll(/\s+/g, " ");
-  return checked ? `${prelude} return __checked((function(...) ${body}\nend)())` : `${prelude}; ${body}`;
+  const prelude = [CORE, ...parts].join(" ").replaceAll(/\s+/g, " ");
+  return `${prelude} return __reply(__pcall(function(...) ${body}\nend))`;
 }

@@ -2,7 +2,7 @@ import type { LuaEngine, LuaWasmModule, ReplyValue } from "lua-redis-wasm";
 import { LabError, refuse } from "../errors.ts";
 import type { Bytes } from "../messages.ts";
 import { type Answer, fail, readable } from "./answer.ts";
-import { OUT_OF_FUEL, RAISE, REFUSE, withPrelude } from "./lua-prelude.ts";
+import { FAILED, MISSING_GLOBAL, OUT_OF_FUEL, REFUSE, withPrelude } from "./lua-prelude.ts";
 
 export interface Script {
   sha: string;
@@ -11,8 +11,8 @@ export interface Script {
 
 interface Run {
   call(call: Bytes[]): Answer;
-  /** The last error reply that was raised in the script, and where. */
-  raised?: { message: Bytes; line: number };
+  /** The error that ended the script, and where it was raised if the message does not say. */
+  failure?: [message: Bytes, at?: Bytes];
   /** An exception that has to get past the script, whatever that catches. */
   escaping?: unknown;
 }
@@ -47,8 +47,8 @@ function host(args: Buffer[]): ReplyValue {
   try {
     if (current.escaping) return { err: toBuffer("ERR the script was stopped") };
     if (call[0] === REFUSE) refuse(`In a Lua script, ${readable(call[1])}`);
-    if (call[0] !== RAISE) return toLua(current.call(call));
-    current.raised = { message: call[1], line: Number(/:(\d+):/.exec(call[2])?.[1] ?? 1) };
+    if (call[0] !== FAILED) return toLua(current.call(call));
+    current.failure = [call[1], call[2]];
     return null;
   } catch (error) {
     current.escaping = error;
@@ -80,18 +80,15 @@ function fromLua(value: ReplyValue): Answer {
   return refuse("A RESP3 reply from a Lua script");
 }
 
-/** Words an error that ended a script as Redis 7.0 does. */
-function scriptError(error: LuaError, { sha }: Script, { raised }: Run): Answer {
-  const { kind, name, line } = error.meta!;
-  const text = toBytes(error.err);
-  if (text.endsWith(OUT_OF_FUEL)) {
+/** Words an error that ended a script as Redis 7.0 does. A tail call or a thrown table leaves its line unknown. */
+function scriptError(sha: string, message: Bytes, at = message): Answer {
+  if (message.endsWith(OUT_OF_FUEL)) {
     throw new LabError(`A Lua script ran ${MAX_INSTRUCTIONS / 1e6} million instructions without ending: does it loop?`);
   }
-  if (text.startsWith("script execution failed")) refuse("A Lua error that is neither a string nor an error reply");
-  const at = (message: Bytes, where: number) => ({ error: `${message} script: ${sha}, on @user_script:${where}.` });
-  if (raised && [text, errorText(error)].includes(raised.message)) return at(raised.message, raised.line);
-  if (kind !== "global-read") return at(errorText(error), line);
-  return at(`ERR user_script:${line}: Script attempted to access nonexistent global variable '${name}'`, line);
+  const [text, global] = message.split(MISSING_GLOBAL.marker);
+  const error = global === undefined ? text : `${text}${MISSING_GLOBAL.words} '${global}'`;
+  const place = /user_script:\d+/.exec(at);
+  return { error: `${error} script: ${sha}${place ? `, on @${place[0]}.` : ""}` };
 }
 
 export function compile(body: Bytes, sha: string): Script {
@@ -109,6 +106,7 @@ export function runScript(script: Script, keys: Bytes[], args: Bytes[], call: Ru
   current = { call };
   const result = interpreter().evalWithArgs(script.source, keys.map(toBuffer), args.map(toBuffer));
   if (current.escaping) throw current.escaping;
-  const failed = result !== null && typeof result === "object" && "meta" in result;
-  return failed ? scriptError(result, script, current) : fromLua(result);
+  if (current.failure) return scriptError(script.sha, ...current.failure);
+  const aborted = result !== null && typeof result === "object" && "meta" in result;
+  return aborted ? scriptError(script.sha, errorText(result)) : fromLua(result);
 }

@@ -80,6 +80,11 @@ function scanOf<T extends "hash" | "set" | "zset">(
   });
 }
 
+/** ZSCAN gives a score as it is stored, and a whole one is stored as an integer. */
+function storedScore(score: number): Bytes {
+  return Number.isInteger(score) && Math.abs(score) <= 2 ** 62 ? String(BigInt(score)) : formatScore(score);
+}
+
 export const scans: Commands = {
   keys: keyless(1, (context, [pattern]) => found(context, context.keyspace.keys().filter(matcher(pattern)))),
   scan: keyless([1, MANY], scan),
@@ -89,5 +94,5 @@ export const scans: Commands = {
     (hash, field) => [field, hash.get(field)!],
   ),
   sscan: scanOf("set", inOrder, (_, member) => [member]),
-  zscan: scanOf("zset", selector({}, "0", "-1"), (set, member) => [member, formatScore(set.get(member)!.score)]),
+  zscan: scanOf("zset", selector({}, "0", "-1"), (set, member) => [member, storedScore(set.get(member)!.score)]),
 };

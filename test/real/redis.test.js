@@ -1,0 +1,77 @@
+// A seeded share by default. CONFORMANCE=full runs at least 100,000 commands.
+import { existsSync } from "node:fs";
+import { dirname } from "node:path";
+import fc from "fast-check";
+import { Redis } from "ioredis";
+import { test } from "uvu";
+import * as assert from "uvu/assert";
+import { startRedis } from "#lab/sim/real/redis-server";
+import { accessOf } from "#lab/sim/redis/server";
+import { FAMILIES } from "#lab/sim/redis/table";
+import { steps } from "./redis-calls.js";
+import { Comparison } from "./redis-comparison.js";
+import { SCRIPTS } from "./redis-scripts.js";
+
+const full = process.env.CONFORMANCE === "full";
+const COMMANDS = Object.values(FAMILIES).flatMap((family) => Object.entries(family));
+
+async function withServer(body) {
+  const server = await startRedis();
+  const comparison = new Comparison(server.options);
+  const client = new Redis(server.options);
+  try {
+    await body({ comparison, client, options: server.options });
+  } finally {
+    comparison.close();
+    client.disconnect();
+    await server.stop();
+  }
+}
+
+test("generated commands get the real server's replies, and cover every modelled command", () =>
+  withServer(async ({ comparison }) => {
+    const property = fc.asyncProperty(steps, (generated) => comparison.check(generated));
+    await fc.assert(property, { seed: 8, numRuns: full ? 10_000 : 1000, unbiased: true });
+    const { calls, runs, refusals, covered } = comparison;
+    console.log(`${calls} commands in ${runs} runs agreed; ${refusals.length} runs ended at a refusal`);
+    assert.equal(
+      COMMANDS.map(([name]) => name).filter((name) => !covered.has(name)),
+      [],
+    );
+    assert.ok(calls >= (full ? 100_000 : 10_000));
+    assert.ok(refusals.length < runs / 20, [...new Set(refusals)].join("\n"));
+  }));
+
+test("every Lua sample gives the real server's reply", () =>
+  withServer(async ({ comparison }) => {
+    const calls = SCRIPTS.flatMap((script) => ["s1", "l1"].map((key) => ["eval", script, "1", key, "7", "x"]));
+    for (const call of calls) await comparison.check([{ connection: "a/0", calls: [["rpush", "l1", "a"], call] }]);
+    assert.equal(comparison.refusals, []);
+  }));
+
+test("the table agrees with the real server on each command's keys and on whether it writes", () =>
+  withServer(async ({ client }) => {
+    for (const [name, { arity }] of COMMANDS) {
+      const args = Array.from({ length: Math.min(arity[1], arity[0] + 2) }, (_, i) => String(i));
+      const call = [...name.split("|"), ...args];
+      const [[, , flags]] = await client.call("command", "info", name);
+      const keys = await client.call("command", "getkeys", ...call).catch(() => []);
+      assert.equal(accessOf(call), { keys, writes: flags.includes("write") || /^eval(sha)?$/.test(name) }, name);
+    }
+  }));
+
+test("the throwaway server wants a password, has no TCP port and leaves nothing behind", async () => {
+  let pid, folder;
+  await withServer(async ({ client, options }) => {
+    folder = dirname(options.path);
+    pid = Number(/process_id:(\d+)/.exec(await client.info("server"))[1]);
+    assert.equal(await client.config("GET", "port"), ["port", "0"]);
+    const stranger = new Redis({ path: options.path, enableReadyCheck: false });
+    assert.match(await stranger.get("a").catch(String), "NOAUTH");
+    stranger.disconnect();
+  });
+  assert.not(existsSync(folder));
+  assert.throws(() => process.kill(pid, 0), /ESRCH/);
+});
+
+test.run();
