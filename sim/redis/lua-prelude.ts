@@ -8,12 +8,12 @@ import type { Bytes } from "../messages.ts";
 /** The prelude sends its own news to the host as calls with these names. */
 export const REFUSE = "lab refuse";
 export const FAILED = "lab failed";
+export const FETCH_CONVERTER = "lab converter";
 export const OUT_OF_FUEL = "Script killed by fuel limit";
 
-/** Left alone, the interpreter would round numeric arguments to 14 digits, and reply with a script's last value. */
+/** Left alone, the interpreter would round numeric arguments to 14 digits. */
 const CORE = `
-  local __host, __pcall, type, select = redis.pcall, pcall, type, select
-  local function __refuse(what) __host('${REFUSE}', what) error(what) end
+  local __host, __pcall, __redis = redis.pcall, pcall, redis
   local function __send(...)
     local args = {...}
     for i = 1, select('#', ...) do
@@ -23,30 +23,36 @@ const CORE = `
     end
     return __host(unpack(args))
   end
-  local function __only(name, rest, own)
-    return setmetatable(own, {__index = function(_, key) return rest[key] or __refuse(name .. '.' .. key) end})
-  end
-  local redis = __only('redis', redis, {pcall = __send, call = function(...)
+  local redis = setmetatable({pcall = __send, call = function(...)
     local reply = __send(...)
     if type(reply) == 'table' and reply.err then error({err = reply.err, at = select(2, __pcall(error, '', 3))}) end
     return reply
-  end})
-  local function __reply(ok, value)
+  end}, {__index = function(_, key) return __redis[key] or __host('${REFUSE}', 'redis.' .. key) end})
+  local __load = loadstring`;
+
+const ENDING = `
+  if ok and (not value or type(value) == 'string' or type(value) == 'number') then return value end
+  return __load(__host('${FETCH_CONVERTER}'))(ok, value)`;
+
+/** Turns an error, or a result that is not a plain value, into a reply. It is compiled only by the runs that need it. */
+export const CONVERTER = `
+  local function convert(value)
     local kind = type(value)
-    if not ok then
-      if kind ~= 'table' then return __host('${FAILED}', 'ERR ' .. tostring(value)) end
-      return __host(value.err and '${FAILED}' or '${REFUSE}', value.err or 'an error table without err', value.at or '')
-    end
     if kind ~= 'table' then return kind ~= 'function' and kind ~= 'userdata' and value or false end
     if type(value.err) == 'string' then return {err = value.err} end
     if type(value.ok) == 'string' then return {ok = value.ok} end
     if value.double or value.map or value.set or value.big_number or value.verbatim_string then
-      __refuse('a RESP3 reply table')
+      redis.pcall('${REFUSE}', 'a RESP3 reply table')
     end
     local items = {}
-    for i, item in ipairs(value) do items[i] = __reply(true, item) end
+    for i, item in ipairs(value) do items[i] = convert(item) end
     return items
-  end`;
+  end
+  local ok, value = ...
+  if ok then return convert(value) end
+  if type(value) ~= 'table' then return redis.pcall('${FAILED}', 'ERR ' .. tostring(value)) end
+  if not value.err then return redis.pcall('${REFUSE}', 'an error table without err') end
+  return redis.pcall('${FAILED}', value.err, value.at or '')`;
 
 /** How the interpreter reports a global that does not exist, and how Redis does. */
 export const MISSING_GLOBAL = {
@@ -57,7 +63,7 @@ export const MISSING_GLOBAL = {
 const REFUSED_GLOBALS = "_G collectgarbage coroutine gcinfo getfenv load loadstring os setfenv xpcall".split(" ");
 
 function refused(name: string): string {
-  return `function() __refuse('${name}') end`;
+  return `function() __host('${REFUSE}', '${name}') end`;
 }
 
 function refusedGlobal(name: string): [string, string] {
@@ -71,8 +77,10 @@ const PARTS: Record<string, string> = {
     local math = setmetatable(
       {random = ${refused("math.random")}, randomseed = ${refused("math.randomseed")}}, {__index = math})`,
   // The rest of cjson is settings, which would outlive the run.
-  cjson: `local cjson = __only('cjson', {}, {encode = cjson.encode, decode = cjson.decode, null = cjson.null})`,
-  setresp: `redis.setresp = function(version) if version ~= 2 then __refuse('redis.setresp(3)') end end`,
+  cjson: `
+    local cjson = setmetatable({encode = cjson.encode, decode = cjson.decode, null = cjson.null},
+      {__index = function(_, key) __host('${REFUSE}', 'cjson.' .. key) end})`,
+  setresp: `redis.setresp = function(version) if version ~= 2 then __host('${REFUSE}', 'redis.setresp(3)') end end`,
   replicate_commands: `redis.replicate_commands = function() return true end`,
   error_reply: `
     redis.error_reply = function(text)
@@ -84,7 +92,7 @@ const PARTS: Record<string, string> = {
     local __tostring = tostring
     local function tostring(value)
       local text = __tostring(value)
-      if text ~= value and text:find('^%l+: 0x') then __refuse('tostring of a ' .. type(value)) end
+      if text ~= value and text:find('^%l+: 0x') then __host('${REFUSE}', 'tostring of a ' .. type(value)) end
       return text
     end`,
   // Catching the fuel error would let an endless script go on.
@@ -103,5 +111,5 @@ export function withPrelude(body: Bytes): Bytes {
   const words = new Set(body.match(/\w+/g));
   const parts = Object.keys(PARTS).flatMap((name) => (words.has(name) ? [PARTS[name]] : []));
   const prelude = [CORE, ...parts].join(" ").replaceAll(/\s+/g, " ");
-  return `${prelude} return __reply(__pcall(function(...) ${body}\nend))`;
+  return `${prelude} local ok, value = __pcall(function(...) ${body}\nend) ${ENDING}`;
 }

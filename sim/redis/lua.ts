@@ -2,7 +2,7 @@ import type { LuaEngine, LuaWasmModule, ReplyValue } from "lua-redis-wasm";
 import { LabError, refuse } from "../errors.ts";
 import type { Bytes } from "../messages.ts";
 import { type Answer, fail, readable } from "./answer.ts";
-import { FAILED, MISSING_GLOBAL, OUT_OF_FUEL, REFUSE, withPrelude } from "./lua-prelude.ts";
+import { CONVERTER, FAILED, FETCH_CONVERTER, MISSING_GLOBAL, OUT_OF_FUEL, REFUSE, withPrelude } from "./lua-prelude.ts";
 
 export interface Script {
   sha: string;
@@ -47,6 +47,7 @@ function host(args: Buffer[]): ReplyValue {
   try {
     if (current.escaping) return { err: toBuffer("ERR the script was stopped") };
     if (call[0] === REFUSE) refuse(`In a Lua script, ${readable(call[1])}`);
+    if (call[0] === FETCH_CONVERTER) return toBuffer(CONVERTER);
     if (call[0] !== FAILED) return toLua(current.call(call));
     current.failure = [call[1], call[2]];
     return null;

@@ -1,3 +1,4 @@
+import { closestMatch } from "leven";
 import { refuse } from "../errors.ts";
 import type { Bytes } from "../messages.ts";
 import { readable } from "./answer.ts";
@@ -34,12 +35,18 @@ export const FAMILIES: Record<string, Commands> = {
 const COMMANDS = new Map(Object.values(FAMILIES).flatMap((family) => Object.entries(family)));
 const CONTAINERS = new Set([...COMMANDS.keys()].filter((name) => name.includes("|")).map((name) => name.split("|")[0]));
 
+function unknown(name: Bytes): never {
+  const written = (command: Bytes) => readable(command).replace("|", " ").toUpperCase();
+  const nearest = closestMatch(name, [...COMMANDS.keys()], { maxDistance: 2 });
+  refuse(`The Redis command ${written(name)}`, nearest && `the nearest modelled name is ${written(nearest)}.`);
+}
+
 /** Splits a call into its command and arguments, and refuses a command that is not modelled. */
 export function findCommand(call: Bytes[]): { name: string; spec: CommandSpec; args: Bytes[] } {
   const first = call[0].toLowerCase();
   const nested = call.length > 1 && CONTAINERS.has(first);
   const name = nested ? `${first}|${call[1].toLowerCase()}` : first;
-  const spec = COMMANDS.get(name) ?? refuse(`The Redis command ${readable(name).replace("|", " ").toUpperCase()}`);
+  const spec = COMMANDS.get(name) ?? unknown(name);
   return { name, spec, args: call.slice(nested ? 2 : 1) };
 }
 

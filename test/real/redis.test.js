@@ -74,4 +74,12 @@ test("the throwaway server wants a password, has no TCP port and leaves nothing 
   assert.throws(() => process.kill(pid, 0), /ESRCH/);
 });
 
+test("a missing redis-server gets the command that installs it", async () => {
+  const { PATH } = process.env;
+  process.env.PATH = "";
+  const outcome = await startRedis().then((server) => server.stop(), String);
+  process.env.PATH = PATH;
+  assert.match(outcome, /LabError: redis-server was not found.*apt-get install redis-server/);
+});
+
 test.run();

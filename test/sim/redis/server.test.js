@@ -176,4 +176,8 @@ test("a call's keys, and whether it writes, come from the command table", () => 
   assert.equal(accessOf(["publish", "a", "b"]), { keys: [], writes: false });
 });
 
+test("a mistyped command is refused with the nearest name", () => {
+  assert.throws(() => new Model().send("hgetal k"), /HGETAL is not modelled: the nearest modelled name is HGETALL/);
+});
+
 test.run();
