@@ -1,14 +1,14 @@
 #!/usr/bin/env node
-import { createRequire } from "node:module";
 import yargs from "yargs";
 import { readArgs } from "./commands/args.ts";
 import { exitWithError } from "./commands/exit.ts";
 import * as flags from "./commands/flags.ts";
+import { VERSION } from "./commands/version.ts";
 import { LabError } from "./sim/errors.ts";
 import { unknownName } from "./sim/names.ts";
 
 interface Command {
-  /** Its name, and `<files>` or `<files..>` if it takes any. */
+  /** Its name, and its positional argument if it has one. */
   usage: string;
   describe: string;
   flags: flags.Flags;
@@ -23,13 +23,19 @@ const COMMANDS: Command[] = [
     flags: { json: flags.outputFlags.json },
     load: () => import("./commands/list.ts"),
   },
+  {
+    usage: "init [folder]",
+    describe: "Write a starter strategy and its test",
+    flags: {},
+    load: () => import("./commands/init.ts"),
+  },
 ];
 
 const parser = yargs(process.argv.slice(2))
   .scriptName("sim")
   .usage("Finds stale-cache races between Redis and MySQL.\n\nUsage: $0 <command> [flags]")
   .locale("en")
-  .version(createRequire(import.meta.url)("cache-race-lab/package.json").version)
+  .version(VERSION)
   .alias("help", "h")
   .wrap(Math.min(100, process.stdout.columns || 100))
   .parserConfiguration({
@@ -49,7 +55,7 @@ for (const command of COMMANDS) {
     { describe, group, type: kind === "switch" ? "boolean" : "string" },
   ]);
   parser.command(command.usage, command.describe, Object.fromEntries(options), async (parsed) => {
-    const args = readArgs(parsed, command.flags);
+    const args = readArgs(parsed, command.flags, /[<[](\w+)/.exec(command.usage)?.[1]);
     // A library that the strategy imported may hold the event loop open.
     process.exit(await (await command.load()).default(args));
   });

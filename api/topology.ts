@@ -8,6 +8,7 @@ export interface TopologyOptions {
 
 export const TOPOLOGY_OPTIONS: Record<keyof TopologyOptions, true> = { topology: true };
 
-export function topologyOf({ topology = "single" }: TopologyOptions): Topology {
-  return { kind: oneOf("topology", topology, ["single"]) };
+/** `base` supplies what the options leave out. */
+export function topologyOf({ topology }: TopologyOptions, base: Topology = { kind: "single" }): Topology {
+  return topology === undefined ? base : { kind: oneOf("topology", topology, ["single"]) };
 }

@@ -1,6 +1,7 @@
 /** Reads single values, as text from the command line or as numbers from the API. `what` names them in errors. */
 import ms, { type StringValue } from "ms";
 import { LabError } from "../sim/errors.ts";
+import { oneOf } from "../sim/names.ts";
 import type { Range } from "../sim/settings.ts";
 
 /** Milliseconds, or text such as "500ms", "1.5s" or "2m". */
@@ -60,4 +61,12 @@ export function parseRange(what: string, value: unknown, parseEnd = parseWholeDu
   const range = { minMs: parseEnd(what, from + unit), maxMs: parseEnd(what, to) };
   if (range.minMs > range.maxMs) throw invalid(what, "a range with its lower end first", value);
   return range;
+}
+
+/** An object whose fields all have valid names. A misspelt one would otherwise be ignored, and might buy a pass. */
+export function fieldsOf(what: string, value: unknown, valid: readonly string[]): Record<string, unknown> {
+  if (typeof value !== "object" || value === null || Array.isArray(value))
+    throw invalid(`The ${what}`, "an object", value);
+  for (const field of Object.keys(value)) oneOf(`${what} field`, field, valid);
+  return value as Record<string, unknown>;
 }

@@ -1,4 +1,6 @@
 import { constants } from "node:os";
+import { count } from "../reports/wording/phrases.ts";
+import { printable } from "../reports/wording/printable.ts";
 
 const QUIET_MS = 1000;
 const REDRAW_MS = 100;
@@ -36,7 +38,7 @@ export async function withActivity<T>(
     if (!stderr.isTTY || process.env.TERM === "dumb" || performance.now() < nextDrawMs) return;
     nextDrawMs = performance.now() + REDRAW_MS;
     drawn = true;
-    stderr.write(CLEAR_LINE + line.slice(0, (stderr.columns || 80) - 1));
+    stderr.write(CLEAR_LINE + printable(line).slice(0, (stderr.columns || 80) - 1));
   }
 
   for (const signal of SIGNALS) process.on(signal, stop);
@@ -47,4 +49,8 @@ export async function withActivity<T>(
     for (const signal of SIGNALS) process.off(signal, stop);
     if (drawn) stderr.write(CLEAR_LINE);
   }
+}
+
+export function describeProgress({ states, runs }: { states: number; runs: number }): string {
+  return runs > 0 ? count(runs, "run") : count(states, "state");
 }

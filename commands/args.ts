@@ -1,3 +1,4 @@
+import type { Options } from "../api/options.ts";
 import { LabError } from "../sim/errors.ts";
 import { unknownName } from "../sim/names.ts";
 import type { Args, Flags } from "./flags.ts";
@@ -5,8 +6,8 @@ import type { Args, Flags } from "./flags.ts";
 const camelCase = (name: string): string => name.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase());
 
 /** Checks what yargs parsed against a command's flags. Unlike its strict mode, this names the nearest valid flag. */
-export function readArgs(parsed: Record<string, unknown>, flags: Flags): Args {
-  const { _: words, $0: _script, files = [], ...given } = parsed;
+export function readArgs(parsed: Record<string, unknown>, flags: Flags, positional = ""): Args {
+  const { _: words, $0: _script, [positional]: files = [], ...given } = parsed;
   const args: Args = { files: [files as string | string[]].flat() };
   for (const [name, value] of Object.entries(given)) {
     if (!Object.hasOwn(flags, name)) {
@@ -39,4 +40,9 @@ export function required(args: Args, flag: string, hint: string): string {
   const value = args[camelCase(flag)];
   if (value === undefined) throw new LabError(`--${flag} is missing: ${hint}.`);
   return value as string;
+}
+
+/** The API's options have the flags' names, and its parsers take text. */
+export function optionsOf(args: Args): Options {
+  return { ...args, params: paramsOf(args), checks: args.check } as Options;
 }

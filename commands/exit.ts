@@ -1,3 +1,4 @@
+import { printable } from "../reports/wording/printable.ts";
 import { LabError } from "../sim/errors.ts";
 import type { Verdict } from "../sim/result.ts";
 
@@ -22,7 +23,7 @@ export function write(stream: NodeJS.WriteStream, text: string): Promise<void> {
 
 /** A message on standard error. It may quote users' text, so its control characters are escaped. */
 export async function warn(message: string): Promise<void> {
-  const lines = message.split("\n");
+  const lines = message.split("\n").map(printable);
   await write(process.stderr, `sim: ${lines.join("\n")}\n`);
 }
 

@@ -1,6 +1,5 @@
 import { existsSync, statSync } from "node:fs";
-import { writeFile as writeAtomically } from "node:fs/promises";
-import { dirname } from "node:path";
+import { writeAtomically } from "../reports/saved.ts";
 import { LabError } from "../sim/errors.ts";
 import { write } from "./exit.ts";
 import type { Args } from "./flags.ts";
@@ -21,14 +20,9 @@ export function checkOutputs(args: Args): void {
     if (path === undefined) continue;
     const reject = (problem: string) => new LabError(`Cannot write --${flag} ${path}: ${problem}.`);
     if (/\.(json|[cm]?[jt]s)$/i.test(path)) throw reject("that is the name of a saved result or of source code");
-    if (!isDirectory(dirname(path))) throw reject("its folder does not exist");
-    if (isDirectory(path)) throw reject("it is a folder");
+    if (existsSync(path) && statSync(path).isDirectory()) throw reject("it is a folder");
     if (flag === "junit" && path === args.html) throw reject("--html names the same file");
   }
-}
-
-function isDirectory(path: string): boolean {
-  return existsSync(path) && statSync(path).isDirectory();
 }
 
 /** Node's own rule, which follows NO_COLOR, FORCE_COLOR and TERM. */

@@ -1,0 +1,80 @@
+/** A job is all the work of one `run` or `compare`, as plain data that threads and shards agree on. */
+import { GENERATED } from "../scenarios/catalogue.ts";
+import { LabError } from "../sim/errors.ts";
+import type { Program } from "../sim/process/types.ts";
+import type { SearchOptions } from "../sim/search/options.ts";
+import { CHECKS, type Settings } from "../sim/settings.ts";
+import type { Options } from "./options.ts";
+import { resolveParams } from "./params.ts";
+import { hasScope, namedScenarios, resolveScope, type Subject } from "./scope.ts";
+import { rulesOf, searchOptionsOf } from "./settings.ts";
+
+export interface Task {
+  /** An index into the job's `entrants`. */
+  entrant: number;
+  subject: Subject;
+  search: SearchOptions;
+  /** Its place among the tasks of all shards. */
+  position: number;
+  /** Whoever takes this task also counts the strategy's round trips. */
+  costs: boolean;
+}
+
+export interface Job {
+  command: "run" | "compare";
+  entrants: { name: string; settings: Settings }[];
+  tasks: Task[];
+  /** The user chose the scenarios, so one that a strategy cannot run is an error. Otherwise it is left out. */
+  chosen: boolean;
+}
+
+const MIN_BATCH_RUNS = 250_000;
+const MAX_BATCHES = 64;
+/** Far apart, so that the batches of neighbouring seeds differ. */
+const SEED_STRIDE = 1_000_003;
+
+/** Cuts a long random search into batches. The cut depends on `--runs` alone, never on threads or shards. */
+function batches(search: SearchOptions): SearchOptions[] {
+  const count = Math.min(Math.floor(search.runs / MIN_BATCH_RUNS), MAX_BATCHES);
+  const limited = search.budget.ms !== undefined || search.budget.states !== undefined;
+  if (search.search !== "random" || limited || count < 2) return [search];
+  return Array.from({ length: count }, (_, batch) => ({
+    ...search,
+    runs: Math.floor((search.runs + batch) / count),
+    seed: search.seed + batch * SEED_STRIDE,
+  }));
+}
+
+async function subjectsOf(command: Job["command"], options: Options): Promise<Subject[]> {
+  if (hasScope(options)) return resolveScope(options);
+  // Generated workloads are only ever sampled.
+  const generate = command === "run" && options.search !== "exhaustive";
+  return generate ? [...namedScenarios(), GENERATED] : namedScenarios();
+}
+
+export async function planJob(command: Job["command"], programs: Program[], options: Options): Promise<Job> {
+  const rules = rulesOf(command === "compare" ? { ...options, checks: options.checks ?? CHECKS } : options);
+  if (rules.checks.length + Object.keys(options.invariants ?? {}).length === 0) {
+    throw new LabError("There is nothing to check: give a check or an invariant.");
+  }
+  const search = searchOptionsOf(options);
+  const params = resolveParams(
+    programs.map(({ strategy }) => strategy),
+    options.params,
+  );
+  const subjects = await subjectsOf(command, options);
+  if (search.search === "exhaustive" && subjects.includes(GENERATED)) {
+    throw new LabError("Generated workloads are only sampled, so --search cannot be exhaustive.");
+  }
+  const tasks = programs.flatMap((_, entrant) =>
+    subjects
+      .flatMap((subject) => batches(search).map((batch) => ({ entrant, subject, search: batch })))
+      .map((task, index) => ({ ...task, costs: command === "compare" && index === 0 })),
+  );
+  return {
+    command,
+    entrants: programs.map(({ name }, entrant) => ({ name, settings: { params: params[entrant], ...rules } })),
+    tasks: tasks.map((task, position) => ({ ...task, position })),
+    chosen: hasScope(options),
+  };
+}

@@ -1,0 +1,65 @@
+/** The options of the API. Each mirrors the flag of the same name, and the command line passes its flags as these. */
+import { FAULTS, type ScenarioSpec } from "../scenarios/spec.ts";
+import type { Race, Result, TuneResult } from "../sim/result.ts";
+import type { Check, Invariant } from "../sim/settings.ts";
+import type { Params } from "../sim/strategy.ts";
+import { TOPOLOGY_OPTIONS, type TopologyOptions } from "./topology.ts";
+import type { Duration } from "./values.ts";
+
+/** A scenario itself, a name from `sim list`, or the path or URL of a file. */
+export type ScenarioSource = ScenarioSpec | string | URL;
+
+export interface ScopeOptions {
+  scenario?: ScenarioSource | readonly ScenarioSource[];
+  readers?: number;
+  writers?: number;
+  keys?: number;
+  processes?: number;
+  replicas?: number;
+  fail?: number;
+  evict?: number;
+  crash?: number;
+}
+
+export interface SettingsOptions extends TopologyOptions {
+  params?: Params;
+  checks?: readonly Check[];
+  settle?: Duration;
+  /** An upper bound, or a range such as "5ms..50ms". So are the next three. */
+  cacheLatency?: Duration;
+  dbLatency?: Duration;
+  queueLatency?: Duration;
+  lag?: Duration;
+  pause?: Duration;
+}
+
+export interface SearchSettings {
+  search?: "auto" | "exhaustive" | "random";
+  runs?: number;
+  seed?: number;
+  /** For each row: a number of states, or a time such as "30s". */
+  budget?: number | string;
+}
+
+export interface Options extends ScopeOptions, SettingsOptions, SearchSettings {
+  /** Checks of your own, by name, which must hold in every settled state. */
+  invariants?: Record<string, Invariant>;
+  /** Runs these saved races again, in place of a search: a saved result's path or URL, a result, or one race. */
+  replay?: string | URL | Result | TuneResult | Race;
+  /** Ends the search early. The verdict is then at best `inconclusive`. */
+  signal?: AbortSignal;
+}
+
+/** What can be changed in any scenario. */
+export const CONDITIONS = ["processes", "replicas", ...FAULTS] as const;
+export const SCOPE_OPTIONS: readonly (keyof ScopeOptions)[] = ["scenario", "readers", "writers", "keys", ...CONDITIONS];
+
+export const SEARCH_OPTIONS = ["search", "runs", "seed", "budget"] as const satisfies (keyof SearchSettings)[];
+
+export const OPTIONS: readonly string[] = [
+  ...SCOPE_OPTIONS,
+  ...SEARCH_OPTIONS,
+  ...Object.keys(TOPOLOGY_OPTIONS),
+  ...(["params", "checks", "settle", "invariants", "replay", "signal"] satisfies (keyof Options)[]),
+  ...(["cacheLatency", "dbLatency", "queueLatency", "lag", "pause"] satisfies (keyof Options)[]),
+];

@@ -1,0 +1,99 @@
+/** Turns a scenario as users write it into one that the engine runs, or says what is wrong with it. */
+import { FAULTS, LIMITS, OPS, type Op, type ScenarioSpec } from "../scenarios/spec.ts";
+import { LabError } from "../sim/errors.ts";
+import type { Request } from "../sim/messages.ts";
+import { oneOf } from "../sim/names.ts";
+import { numberValues, type Scenario } from "../sim/scenario.ts";
+import { fieldsOf, invalid, parseCount } from "./values.ts";
+
+type Parsed = { op: Op; id: number; value?: unknown };
+
+const FIELDS = ["name", "description", "clients", "keys", "processes", "replicas", "faults"];
+/** What the default table's column holds. */
+const MAX_VALUE_LENGTH = 64;
+
+function parseRequest(spec: unknown): Parsed {
+  const {
+    op,
+    id = 1,
+    value,
+  } = fieldsOf("request", typeof spec === "string" ? { op: spec } : spec, ["op", "id", "value"]);
+  return { op: oneOf("op", op, OPS), id: parseCount("An id", id, 1, LIMITS.keys + 1), value };
+}
+
+function parseClients(clients: unknown): Parsed[][] {
+  const isList = (list: unknown): list is unknown[] => Array.isArray(list) && list.length > 0;
+  if (!isList(clients) || !clients.every(isList)) {
+    throw new LabError('clients must hold a list of requests for each client, such as [["read"], ["write", "read"]].');
+  }
+  parseCount("The number of clients", clients.length, 1, LIMITS.clients);
+  parseCount("The number of requests", clients.flat().length, 1, LIMITS.requests);
+  return clients.map((requests) => requests.map(parseRequest));
+}
+
+/** The checks tell writes apart by their values. */
+function withValues(clients: Parsed[][]): Request[][] {
+  const numbered = numberValues(clients);
+  const given = clients.flat();
+  if (given.every(({ value }) => value === undefined)) return numbered;
+  const taken = new Set<unknown>(["v0"]);
+  numbered.flat().forEach((request, index) => {
+    const { value } = given[index];
+    if (!("value" in request)) {
+      if (value !== undefined) throw new LabError(`A ${request.op} takes no value.`);
+    } else if (typeof value !== "string" || value.length > MAX_VALUE_LENGTH || taken.has(value)) {
+      const rule = `a string of up to ${MAX_VALUE_LENGTH} characters that no other write has, and that is not "v0"`;
+      throw invalid("If any write has a value, each", rule, value);
+    } else {
+      taken.add((request.value = value));
+    }
+  });
+  return numbered;
+}
+
+/** The inserts that no earlier remove by the same client makes room for. */
+function newRows(clients: Parsed[][]): number[] {
+  return clients.flatMap((requests) =>
+    requests.flatMap(({ op, id }, index) => {
+      const last = requests.slice(0, index).findLast((other) => other.id === id && /insert|remove/.test(other.op));
+      return op === "insert" && last?.op !== "remove" ? [id] : [];
+    }),
+  );
+}
+
+/** A duplicate key would be reported as the strategy's failure, so a row can be inserted only where it is missing. */
+function parseKeys(given: unknown, clients: Parsed[][]): number {
+  const inserted = newRows(clients);
+  const named = Math.max(...clients.flat().map(({ id }) => id));
+  const keys = parseCount("keys", given ?? Math.min(named, ...inserted.map((id) => id - 1)), 0, LIMITS.keys);
+  const inserters = (row: number): number =>
+    clients.filter((requests) => requests.some(({ op, id }) => op === "insert" && id === row)).length;
+  const clash =
+    inserted.find((id, index) => id <= keys || inserted.indexOf(id) < index) ??
+    clients.flat().find(({ id }) => inserters(id) > 1)?.id;
+  if (clash !== undefined) throw new LabError(`Row ${clash} is inserted where it may already exist.`);
+  return keys;
+}
+
+export function parseScenario(spec: ScenarioSpec, source: string): Scenario {
+  try {
+    const { name = source, description, processes, replicas = 1, ...fields } = fieldsOf("scenario", spec, FIELDS);
+    if (typeof name !== "string" || name === "") throw invalid("name", "text", name);
+    if (description !== undefined && typeof description !== "string") throw invalid("description", "text", description);
+    const clients = parseClients(fields.clients);
+    const faults = Object.entries(fieldsOf("faults", fields.faults ?? {}, FAULTS)).map(
+      ([fault, budget]) => [fault, parseCount(`faults.${fault}`, budget ?? 0, 0, LIMITS.faults)] as const,
+    );
+    return {
+      name,
+      ...(description !== undefined && { description }),
+      clients: withValues(clients),
+      keys: parseKeys(fields.keys, clients),
+      ...(processes !== undefined && { processes: parseCount("processes", processes, 1, LIMITS.clients) }),
+      replicas: parseCount("replicas", replicas, 0, LIMITS.replicas),
+      faults: Object.fromEntries(faults.filter(([, budget]) => budget > 0)),
+    };
+  } catch (error) {
+    throw error instanceof LabError ? new LabError(`Cannot use ${source}: ${error.message}`) : error;
+  }
+}

@@ -1,0 +1,104 @@
+/** Which scenarios the options ask for. */
+import { readFile } from "node:fs/promises";
+import { GENERATED, SCENARIOS } from "../scenarios/catalogue.ts";
+import { FAULTS, LIMITS, type ScenarioSpec } from "../scenarios/spec.ts";
+import { LabError } from "../sim/errors.ts";
+import { oneOf } from "../sim/names.ts";
+import { loadModule } from "../sim/process/load.ts";
+import type { Scenario } from "../sim/scenario.ts";
+import { CONDITIONS, SCOPE_OPTIONS, type ScenarioSource, type ScopeOptions } from "./options.ts";
+import { pathOf } from "./programs.ts";
+import { parseScenario } from "./scenario.ts";
+import { parseCount } from "./values.ts";
+
+/** What one row searches. */
+export type Subject = Scenario | typeof GENERATED;
+type Conditions = Partial<Record<(typeof CONDITIONS)[number], unknown>>;
+
+/** The name of the scenario that `--readers` and the like describe, and of an unnamed one. */
+const CUSTOM = "custom";
+
+export const nameOf = (subject: Subject): string => (subject === GENERATED ? subject : subject.name);
+export const namedScenarios = (): Scenario[] => SCENARIOS.map((spec) => parseScenario(spec, spec.name));
+export const hasScope = (options: ScopeOptions): boolean => SCOPE_OPTIONS.some((name) => options[name] !== undefined);
+
+function under(conditions: Conditions, base: Scenario): Scenario {
+  const { processes, replicas = base.replicas } = conditions;
+  const budgets = FAULTS.map((fault) => {
+    return [fault, parseCount(`--${fault}`, conditions[fault] ?? base.faults[fault] ?? 0, 0, LIMITS.faults)] as const;
+  });
+  return {
+    ...base,
+    ...(processes !== undefined && { processes: parseCount("--processes", processes, 1, LIMITS.clients) }),
+    replicas: parseCount("--replicas", replicas, 0, LIMITS.replicas),
+    faults: Object.fromEntries(budgets.filter(([, budget]) => budget > 0)),
+  };
+}
+
+function counted(options: ScopeOptions): Scenario {
+  const readers = parseCount("--readers", options.readers ?? 2, 0, LIMITS.clients);
+  const writers = parseCount("--writers", options.writers ?? 2, 0, LIMITS.clients);
+  const keys = parseCount("--keys", options.keys ?? 1, 1, LIMITS.keys);
+  parseCount("--readers plus --writers", readers + writers, 1, LIMITS.clients);
+  const each = (op: "read" | "write", length: number) =>
+    Array.from({ length }, (_, index) => [{ op, id: (index % keys) + 1 }]);
+  return under(
+    options,
+    parseScenario({ clients: [...each("read", readers), ...each("write", writers)], keys }, CUSTOM),
+  );
+}
+
+async function readJson(path: string): Promise<unknown> {
+  try {
+    return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(await readFile(path)));
+  } catch (cause) {
+    throw new LabError(`Cannot load ${path}: ${(cause as Error).message}`, { cause });
+  }
+}
+
+async function load(source: string): Promise<Subject> {
+  const path = pathOf(source);
+  if (path === undefined) {
+    oneOf("scenario", source, [...SCENARIOS.map(({ name }) => name), GENERATED]);
+    return namedScenarios().find(({ name }) => name === source) ?? GENERATED;
+  }
+  const spec = await (/\.json$/i.test(path) ? readJson(path) : loadModule(path));
+  return { ...parseScenario(spec as ScenarioSpec, path), name: path };
+}
+
+/** A changed scenario is named as in "busy,fail=1", and that name is understood here in turn. */
+async function resolveOne(source: ScenarioSource, options: ScopeOptions): Promise<Subject> {
+  const conditions: Conditions = {};
+  let base: Subject;
+  if (typeof source === "string" || source instanceof URL) {
+    const [name, ...changes] = String(source).split(/,(?=[\w-]+=)/);
+    for (const [condition, value] of changes.map((change) => change.split("="))) {
+      conditions[oneOf("condition", condition, CONDITIONS)] = value;
+    }
+    base = await load(name);
+  } else {
+    base = parseScenario(source, CUSTOM);
+  }
+  for (const condition of CONDITIONS) conditions[condition] ??= options[condition];
+  const changes = CONDITIONS.filter((name) => conditions[name] !== undefined);
+  if (changes.length === 0) return base;
+  if (base === GENERATED) throw new LabError(`--${changes[0]} cannot be set for generated workloads.`);
+  const { description: _, ...scenario } = under(conditions, base);
+  return { ...scenario, name: [base.name, ...changes.map((name) => `${name}=${String(conditions[name])}`)].join(",") };
+}
+
+/** The scenarios that were named, or else the one that the counts describe. */
+export async function resolveScope(options: ScopeOptions): Promise<Subject[]> {
+  if (options.scenario === undefined) return [counted(options)];
+  const clash = (["readers", "writers", "keys"] as const).find((name) => options[name] !== undefined);
+  if (clash) throw new LabError(`--${clash} cannot be used with --scenario, which has requests of its own.`);
+  const subjects: Subject[] = [];
+  for (const source of [options.scenario].flat()) {
+    const subject = await resolveOne(source, options);
+    const name = nameOf(subject);
+    if (subjects.map(nameOf).includes(name)) throw new LabError(`Two scenarios are named "${name}".`);
+    subjects.push(subject);
+  }
+  if (subjects.length === 0) throw new LabError("The list of scenarios is empty.");
+  return subjects;
+}

@@ -1,0 +1,74 @@
+import { DEFAULT_SEARCH, type Budget, type SearchOptions } from "../sim/search/options.ts";
+import { oneOf } from "../sim/names.ts";
+import { CHECKS, DEFAULT_CHECKS, DEFAULT_SETTLE_MS, type Bounds, type Check, type Settings } from "../sim/settings.ts";
+import type { SearchSettings, SettingsOptions } from "./options.ts";
+import { topologyOf } from "./topology.ts";
+import { invalid, parseCount, parseDuration, parseRange, parseWholeDuration, toMs, toNumber } from "./values.ts";
+
+/** The settings that do not depend on the strategy. */
+export type Rules = Omit<Settings, "params">;
+
+export const DEFAULT_RULES: Rules = {
+  checks: [...DEFAULT_CHECKS],
+  bounds: {},
+  settleMs: DEFAULT_SETTLE_MS,
+  topology: topologyOf({}),
+};
+
+const MAX_RUNS = 1e9;
+const MAX_STATES = 1e9;
+
+const RANGES = [
+  ["cache", "cacheLatency", "--cache-latency"],
+  ["database", "dbLatency", "--db-latency"],
+  ["queue", "queueLatency", "--queue-latency"],
+  ["lag", "lag", "--lag"],
+] as const;
+
+function boundsOf(options: SettingsOptions): Bounds {
+  const bounds: Bounds = {};
+  for (const [bound, option, flag] of RANGES) {
+    if (options[option] !== undefined) bounds[bound] = parseRange(flag, options[option]);
+  }
+  if (options.pause !== undefined) bounds.pauseMs = parseWholeDuration("--pause", options.pause);
+  return bounds;
+}
+
+/** In the order of CHECKS, so that the order of the flags does not show in the result. */
+function parseChecks(names: readonly string[]): Check[] {
+  const given = [names].flat().flatMap((list) => String(list).split(","));
+  const checks = given.map((name) => oneOf("check", name.trim(), CHECKS));
+  return CHECKS.filter((check) => checks.includes(check));
+}
+
+/** `base` supplies what the options leave out. */
+export function rulesOf(options: SettingsOptions, base: Rules = DEFAULT_RULES): Rules {
+  return {
+    checks: options.checks === undefined ? base.checks : parseChecks(options.checks),
+    bounds: { ...base.bounds, ...boundsOf(options) },
+    settleMs: options.settle === undefined ? base.settleMs : parseWholeDuration("--settle", options.settle),
+    topology: topologyOf(options, base.topology),
+  };
+}
+
+function parseBudget(value: number | string): Budget {
+  if (!Number.isNaN(toNumber(value))) return { states: parseCount("--budget", value, 1, MAX_STATES) };
+  // "2M" is more likely two million states than two minutes.
+  if (!(toMs(value) > 0) || /\dM$/.test(String(value))) {
+    throw invalid("--budget", "a number of states such as 500000, or a time such as 30s", value);
+  }
+  return { ms: parseDuration("--budget", value) };
+}
+
+export function searchOptionsOf({ search, runs, seed, budget }: SearchSettings): SearchOptions {
+  return {
+    search: oneOf("search", search ?? DEFAULT_SEARCH.search, ["auto", "exhaustive", "random"]),
+    runs: parseCount("--runs", runs ?? DEFAULT_SEARCH.runs, 1, MAX_RUNS),
+    seed: parseSeed(seed),
+    budget: budget === undefined ? DEFAULT_SEARCH.budget : parseBudget(budget),
+  };
+}
+
+export function parseSeed(seed: unknown = DEFAULT_SEARCH.seed): number {
+  return parseCount("--seed", seed, 0, Number.MAX_SAFE_INTEGER);
+}
