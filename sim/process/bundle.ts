@@ -25,7 +25,7 @@ export interface Bundle {
 }
 
 const require = createRequire(import.meta.url);
-const LAB = /^cache-race-lab(\/|$)/;
+export const LAB = /^cache-race-lab(\/|$)/;
 /** These keep a pool of random bytes or a counter at module level, so each process needs a copy of its own. */
 const TOKEN_PACKAGES = /^(nanoid|uuid|ulid|ulidx|uuidv7|@paralleldrive\/cuid2)(\/|$)/;
 const IMPORT = /^import (?:([^;]*?) from )?"lab-library:(\d+)"[^;\n]*;/gm;

@@ -2,6 +2,7 @@ import { createContext } from "../clients/context.ts";
 import { LabError } from "../errors.ts";
 import type { Input, Request } from "../messages.ts";
 import type { Repository } from "../strategy.ts";
+import { auditCaptures } from "./captured.ts";
 import { describeError, Sandbox } from "./sandbox.ts";
 import { takeTurn, unwind } from "./turn.ts";
 import type { AppProcess, ProcessOptions, Program, Reaction } from "./types.ts";
@@ -107,16 +108,19 @@ class LiveProcess implements AppProcess {
     if (typeof repository?.[call.op] !== "function") {
       return this.#reject(`the scenario calls ${call.op}(), but create() returned no such method.`);
     }
+    this.#sandbox.openRequests++;
     try {
       const result = await ("value" in call ? repository[call.op](call.id, call.value) : repository[call.op](call.id));
       this.#sandbox.output({ kind: "end", request, value: call.op === "read" ? valueText(result) : null });
     } catch (error) {
       this.#sandbox.output({ kind: "threw", request, error: describeError(error) });
     }
+    this.#sandbox.openRequests--;
   }
 }
 
 /** For use inside `withRuntime`. Nothing runs until the `boot` input. */
 export function startProcess(program: Program, options: ProcessOptions): AppProcess {
+  if (options.watch !== "fast") auditCaptures(program);
   return new LiveProcess(program, options);
 }

@@ -5,14 +5,17 @@ import { pathToFileURL } from "node:url";
 import { runInThisContext } from "node:vm";
 import { LabError } from "../errors.ts";
 import type { Strategy } from "../strategy.ts";
-import { bundle, type Library } from "./bundle.ts";
+import { bundle, LAB, type Library } from "./bundle.ts";
+import { importing } from "./importing.ts";
 import { withRuntime } from "./runtime.ts";
 import { describeError, Sandbox } from "./sandbox.ts";
 import { located, siteOfStack } from "./sites.ts";
 import { takeTurn, unwind } from "./turn.ts";
 import type { Program } from "./types.ts";
+import { ownsProcess, pulse } from "./watchdog.ts";
 
 type Evaluate = () => Promise<unknown>;
+type Linked = { evaluate: Evaluate; usesPackages: boolean };
 
 const require = createRequire(import.meta.url);
 /** How many sleeps the top level of a module may wait for. */
@@ -29,10 +32,16 @@ async function importLibrary({ specifier, target, kind, names }: Library): Promi
   return exports;
 }
 
-async function link(path: string): Promise<Evaluate> {
+async function link(path: string, sandbox: Sandbox): Promise<Linked> {
   const { code, script, libraries } = await bundle(path);
   const modules: unknown[] = [];
-  for (const library of libraries) modules.push(await importLibrary(library));
+  await importing(sandbox, async () => {
+    for (const library of libraries) {
+      pulse();
+      modules.push(await importLibrary(library).finally(pulse));
+    }
+  });
+  if (sandbox.failure) throw sandbox.failure;
   const indexOf = (name: string) => Number(/^lab-library:(\d+)$/.exec(name)?.[1]);
   const importLater = async (name: string) => modules[indexOf(name)];
   const ownRequire = createRequire(path);
@@ -40,16 +49,16 @@ async function link(path: string): Promise<Evaluate> {
     (name: string) => ownRequire(libraries[indexOf(name)]?.target ?? name),
     ownRequire,
   );
-  const evaluate = runInThisContext(code, { filename: script });
-  return async () => {
-    const exported = await evaluate(modules, importLater, requireLater);
+  const run = runInThisContext(code, { filename: script });
+  const evaluate = async () => {
+    const exported = await run(modules, importLater, requireLater);
     return exported?.__esModule ? exported.default : exported;
   };
+  return { evaluate, usesPackages: libraries.some(({ specifier }) => !isBuiltin(specifier) && !LAB.test(specifier)) };
 }
 
 /** Even the first evaluation is in a simulated process, so that it opens no socket and leaves no timer. */
-async function evaluateOnce(evaluate: Evaluate): Promise<unknown> {
-  const sandbox = new Sandbox({ name: "load", role: "app", params: {}, entropy: 0, watch: "traced" });
+async function evaluateOnce(evaluate: Evaluate, sandbox: Sandbox): Promise<unknown> {
   sandbox.evaluating = true;
   let outcome: PromiseSettledResult<unknown> | undefined;
   try {
@@ -65,15 +74,16 @@ async function evaluateOnce(evaluate: Evaluate): Promise<unknown> {
   return outcome.value;
 }
 
-async function load(path: string): Promise<{ exported: unknown; evaluate: Evaluate }> {
+async function load(path: string): Promise<Linked & { exported: unknown }> {
   try {
     if (!statSync(path, { throwIfNoEntry: false })?.isFile()) throw new LabError("there is no such file.");
     if (!/\.[cm]?[jt]s$/.test(path)) throw new LabError("it must be a .ts, .mts, .cts, .js, .mjs or .cjs file.");
     return await withRuntime(async () => {
-      const evaluate = await link(resolve(path));
-      const exported = await evaluateOnce(evaluate);
+      const sandbox = new Sandbox({ name: "load", role: "app", params: {}, entropy: 0, watch: "traced" });
+      const linked = await link(resolve(path), sandbox);
+      const exported = await evaluateOnce(linked.evaluate, sandbox);
       if (exported === undefined) throw new LabError("it has no default export.");
-      return { exported, evaluate };
+      return { ...linked, exported };
     });
   } catch (error) {
     const reason =
@@ -108,13 +118,19 @@ export async function loadModule(path: string): Promise<unknown> {
 
 /** Not for use inside `withRuntime`. */
 export async function loadProgram(path: string): Promise<Program> {
-  const { exported, evaluate } = await load(path);
+  const { exported, evaluate, usesPackages } = await load(path);
   const instantiate = evaluate as Program["instantiate"];
-  return { name: path, strategy: validate(exported, path), instantiate, directory: dirname(resolve(path)) };
+  return {
+    name: path,
+    strategy: validate(exported, path),
+    instantiate,
+    directory: dirname(resolve(path)),
+    preloaded: usesPackages && !ownsProcess,
+  };
 }
 
 /** A strategy that is already an object. Its processes share whatever it keeps outside `create`. */
 export function programOf(candidate: unknown, name: string): Program {
   const strategy = validate(candidate, name);
-  return { name, strategy, instantiate: () => strategy, directory: process.cwd() };
+  return { name, strategy, instantiate: () => strategy, directory: process.cwd(), preloaded: !ownsProcess };
 }

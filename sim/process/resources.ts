@@ -1,4 +1,4 @@
-import { createHook } from "node:async_hooks";
+import { AsyncResource, createHook } from "node:async_hooks";
 import { refuseEscape } from "./controls/escapes.ts";
 import { runAs, running, type Sandbox } from "./sandbox.ts";
 import { rememberOrigin } from "./sites.ts";
@@ -7,8 +7,8 @@ import type { ProcessOptions } from "./types.ts";
 
 const { clearTimeout, clearImmediate } = process.getBuiltinModule("node:timers");
 
-/** Node's own resources that stand for work outside the JavaScript thread. Libraries name theirs freely. */
-const NATIVE = /^(?!PROMISE$|MESSAGEPORT$)[A-Z0-9_]+(WRAP|REQUEST|CALLBACK|PROMISE|REQ)$|^(WORKER|DNSCHANNEL)$/;
+/** `structuredClone` and synchronous zlib make the last two; their asynchronous uses are stopped elsewhere. */
+const HARMLESS = new Set(["PROMISE", "TickObject", "MESSAGEPORT", "ZLIB"]);
 
 interface RealTimer {
   _onTimeout: (...args: unknown[]) => void;
@@ -50,9 +50,13 @@ const hook = createHook({
   init(_id, type, _trigger, resource: object) {
     if (!running) return;
     if (running.options.watch === "traced" && !running.disposed) rememberOrigin(resource);
-    if (type === "PROMISE" || type === "TickObject") return;
-    if (type === "Timeout" || type === "Immediate") adopt(running, resource as RealTimer, type === "Immediate");
-    else if (NATIVE.test(type)) refuseEscape(running, `started real asynchronous work (${type})`);
+    if (HARMLESS.has(type) || resource instanceof AsyncResource) return;
+    const sandbox = running;
+    const refuse = () => refuseEscape(sandbox, `started real asynchronous work (${type})`);
+    if (type === "Timeout" || type === "Immediate") adopt(sandbox, resource as RealTimer, type === "Immediate");
+    // A crypto job is made for the Sync functions too, but only one that runs on the thread pool gets a callback.
+    else if (type.endsWith("REQUEST")) queueMicrotask(() => "ondone" in resource && refuse());
+    else refuse();
   },
 });
 

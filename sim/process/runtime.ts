@@ -1,4 +1,5 @@
 import { syncBuiltinESMExports } from "node:module";
+import { endAudit } from "./captured.ts";
 import { clockPatches } from "./controls/clock.ts";
 import { escapePatches } from "./controls/escapes.ts";
 import type { Patch } from "./controls/patch.ts";
@@ -18,6 +19,7 @@ async function patched<T>(work: () => Promise<T>): Promise<T> {
     return await work();
   } finally {
     watchResources("off");
+    endAudit();
     for (const restore of restores.toReversed()) restore();
     syncBuiltinESMExports();
   }

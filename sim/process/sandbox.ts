@@ -4,6 +4,9 @@ import type { Command, Output, Push, Reply, StoreName } from "../messages.ts";
 import { currentSite, located } from "./sites.ts";
 import type { ProcessOptions, Reaction } from "./types.ts";
 
+/** A loop that sends without waiting would fill the memory long before the watchdog noticed it. */
+const MAX_OUTPUTS = 100_000;
+
 /** The process whose code is running right now. It is only ever set within one synchronous stretch. */
 export let running: Sandbox | undefined;
 
@@ -39,6 +42,9 @@ export class Sandbox implements Host {
   /** While the top level of the user's modules runs, they may read files such as a schema. */
   evaluating = false;
   disposed = false;
+  openRequests = 0;
+  /** What to undo once the process is disposed. */
+  readonly cleanups: (() => void)[] = [];
   readonly replies = new Map<number, (reply: Reply) => void>();
   readonly timers = new Map<number, { fire(): void; readonly repeats: boolean }>();
   readonly listeners = new Map<number, (push: Push) => void>();
@@ -61,8 +67,16 @@ export class Sandbox implements Host {
       );
       return;
     }
+    if (this.reaction.outputs.length === MAX_OUTPUTS) {
+      const error = this.refuse(
+        `The strategy started ${MAX_OUTPUTS} commands or timers at once`,
+        "is it an endless loop?",
+      );
+      if (output.kind === "send" || output.kind === "timer") throw error;
+      return;
+    }
     this.reaction.outputs.push(output);
-    this.reaction.sites?.push(currentSite());
+    if (!this.disposed) this.reaction.sites?.push(currentSite());
   }
 
   nextOp(): number {
@@ -92,7 +106,7 @@ export class Sandbox implements Host {
 
   refuse(what: string, hint: string): LabError {
     if (!this.failure) {
-      const site = this.disposed ? undefined : currentSite();
+      const site = currentSite();
       this.failureLocated = site !== undefined;
       this.failure = new LabError(located(`${what}: ${hint}`, site));
     }

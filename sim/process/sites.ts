@@ -7,7 +7,7 @@ import type { Site } from "./types.ts";
 /** Taken before the lab replaces it: reading a source line is not the strategy's file I/O. */
 const { readFileSync } = process.getBuiltinModule("node:fs");
 const ENGINE = fileURLToPath(new URL("..", import.meta.url));
-/** The built-in strategies count as users' code, wherever the lab is installed. */
+/** The built-in strategies and their parts, wherever the lab is installed. They count only for want of a user's line. */
 const PACKAGE = fileURLToPath(new URL("../..", import.meta.url));
 const FRAME = /^\s+at (?:async )?(?:.*? \()?(.+?):(\d+):(\d+)\)?$/;
 
@@ -15,6 +15,7 @@ const bundles = new Map<string, { directory: string; json: string; map?: SourceM
 const sources = new Map<string, string[]>();
 /** For each promise or tick, the user's line that led to it. */
 const origins = new WeakMap<object, Site>();
+const packaged = new WeakSet<Site>();
 
 /** Returns the script name under which a bundle must run for its frames to be mapped back. */
 export function registerBundle(json: string, directory: string): string {
@@ -37,7 +38,7 @@ export function siteAt(path: string, line: number): Site {
 }
 
 /** The place of one stack frame, if it is in the user's code. Lines and columns count from 1. */
-export function siteOfFrame(script: string, line: number, column: number): Site | undefined {
+function siteOfFrame(script: string, line: number, column: number): Site | undefined {
   let path = script.startsWith("file:") ? fileURLToPath(script) : script;
   const bundle = bundles.get(script);
   if (bundle) {
@@ -49,18 +50,22 @@ export function siteOfFrame(script: string, line: number, column: number): Site 
     line = entry.originalLine + 1;
   }
   if (!isAbsolute(path) || path.startsWith(ENGINE)) return undefined;
-  const inner = path.startsWith(PACKAGE) ? path.slice(PACKAGE.length) : path;
-  return inner.split(sep).includes("node_modules") ? undefined : siteAt(path, line);
+  if (!path.startsWith(PACKAGE)) return path.split(sep).includes("node_modules") ? undefined : siteAt(path, line);
+  const site = siteAt(path, line);
+  packaged.add(site);
+  return site;
 }
 
 /** The innermost frame of the user's. Stacks are read as text, since that is where test runners apply source maps. */
-export function siteOfStack(stack: string | undefined): Site | undefined {
+export function siteOfStack(stack: string | undefined, origin?: Site): Site | undefined {
+  let fallback: Site | undefined;
   for (const text of stack?.split("\n") ?? []) {
     const frame = FRAME.exec(text);
     const site = frame && siteOfFrame(frame[1], Number(frame[2]), Number(frame[3]));
-    if (site) return site;
+    if (site && !packaged.has(site)) return site;
+    fallback ??= site ?? undefined;
   }
-  return undefined;
+  return origin && !packaged.has(origin) ? origin : (fallback ?? origin);
 }
 
 export function currentStack(): string {
@@ -72,7 +77,7 @@ export function currentStack(): string {
 }
 
 export function currentSite(): Site | undefined {
-  return siteOfStack(currentStack()) ?? origins.get(executionAsyncResource());
+  return siteOfStack(currentStack(), origins.get(executionAsyncResource()));
 }
 
 export function rememberOrigin(resource: object): void {

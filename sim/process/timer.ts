@@ -1,3 +1,4 @@
+import { AsyncResource } from "node:async_hooks";
 import { running, type Sandbox } from "./sandbox.ts";
 
 export type TimerKind = "timeout" | "interval" | "immediate";
@@ -32,7 +33,9 @@ export class VirtualTimer {
     const delayMs = Math.ceil(Number(delay)) || 0;
     this.repeats = kind === "interval";
     this.#sandbox = sandbox;
-    this.#callback = callback;
+    // As with a real timer, the callback sees the AsyncLocalStorage context in which it was set.
+    const context = new AsyncResource("VirtualTimer");
+    this.#callback = () => context.runInAsyncScope(callback);
     this.#delayMs = delayMs > MAX_DELAY_MS ? 1 : Math.max(delayMs, this.repeats ? 1 : 0);
     this.#immediate = kind === "immediate";
     this.#arm();

@@ -32,16 +32,19 @@ export function takeTurn(sandbox: Sandbox, step: () => void): Promise<Reaction> 
 
 /** Enough for a library to give up retrying, and few enough that a loop which never does costs little. */
 const UNWIND_ROUNDS = 24;
+/** Each round takes this long on the process's clock, so that a loop with a deadline reaches it. */
+const ROUND_MS = 3_600_000;
 
 /** Fails every command and ends every sleep, round after round, so that `finally` blocks run. */
 export async function unwind(sandbox: Sandbox): Promise<void> {
   sandbox.disposed = true;
   const { replies, timers } = sandbox;
   for (let round = 0; round < UNWIND_ROUNDS; round++) {
-    const sleeps = [...timers.values()].filter((timer) => !timer.repeats);
+    const sleeps = [...timers.values()].filter((timer) => !timer.repeats || sandbox.openRequests > 0);
     const waiting = [...replies.values()];
-    if (sleeps.length + waiting.length === 0) return;
+    if (sleeps.length + waiting.length === 0) break;
     replies.clear();
+    sandbox.nowMs += ROUND_MS;
     await takeTurn(sandbox, () => {
       // Nobody sees these errors, and their stacks would cost more than the whole replay.
       const { stackTraceLimit } = Error;
@@ -51,4 +54,5 @@ export async function unwind(sandbox: Sandbox): Promise<void> {
       for (const timer of sleeps) sandbox.attempt(() => timer.fire());
     });
   }
+  for (const cleanup of sandbox.cleanups.splice(0)) cleanup();
 }

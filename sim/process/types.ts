@@ -11,6 +11,8 @@ export interface Program {
   instantiate(): Strategy | Promise<Strategy>;
   /** The folder from which the user's own ioredis is resolved. */
   directory: string;
+  /** Whether some of its code may have been imported before the lab took control of the globals. */
+  preloaded?: boolean;
 }
 
 export interface ProcessOptions {

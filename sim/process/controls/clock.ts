@@ -1,6 +1,6 @@
 import { EPOCH_MS } from "../../store.ts";
 import { running, type Sandbox } from "../sandbox.ts";
-import { dispatch, dispatchClass, type Patch } from "./patch.ts";
+import { dispatch, dispatchClass, replace, type Patch } from "./patch.ts";
 
 /** A process has been up for a while when it boots: libraries such as lru-cache take a start time of 0 as "none". */
 const UPTIME_MS = 1000;
@@ -18,6 +18,7 @@ function timeOrigin(): Patch {
   const real = performance.timeOrigin;
   const get = () => (running ? EPOCH_MS - UPTIME_MS : real);
   return {
+    replacement: get,
     install() {
       Object.defineProperty(performance, "timeOrigin", { get, configurable: true });
       return () => Reflect.deleteProperty(performance, "timeOrigin");
@@ -30,22 +31,19 @@ export function clockPatches(): Patch[] {
     const ns = uptimeNs(sandbox) - BigInt(since[0]) * 1_000_000_000n - BigInt(since[1]);
     return [Number(ns / 1_000_000_000n), Number(ns % 1_000_000_000n)];
   });
-  // `bigint` is replaced on both functions, since code may hold either of them.
-  const realBigint = dispatch(process.hrtime, "bigint", uptimeNs);
-  const restore = hrtime.install();
-  dispatch(process.hrtime, "bigint", uptimeNs).install();
-  restore();
+  const bigint = dispatch(process.hrtime, "bigint", uptimeNs);
+  Object.assign(hrtime.replacement, { bigint: bigint.replacement });
+  const date = dispatchClass(globalThis, "Date", (sandbox, args, construct) =>
+    construct(args.length > 0 ? args : [unixMs(sandbox)]),
+  );
   return [
     dispatch(Date, "now", unixMs),
-    dispatchClass(
-      globalThis,
-      "Date",
-      (sandbox, args) => (args.length > 0 ? args : [unixMs(sandbox)]),
-      (Constructor) => (new Constructor() as Date).toString(),
-    ),
+    // So that `value.constructor === Date` still holds.
+    replace(Date.prototype, "constructor", () => date.replacement),
+    date,
     dispatch(performance, "now", uptimeMs),
     timeOrigin(),
-    realBigint,
+    bigint,
     hrtime,
     dispatch(process, "uptime", (sandbox) => uptimeMs(sandbox) / 1000),
   ];

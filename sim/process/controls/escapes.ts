@@ -1,7 +1,7 @@
 import type { LabError } from "../../errors.ts";
 import { runAs, type Sandbox } from "../sandbox.ts";
 import { currentStack } from "../sites.ts";
-import { dispatch, dispatchClass, type Patch } from "./patch.ts";
+import { dispatch, dispatchClass, intercept, type Callable, type Patch } from "./patch.ts";
 
 const USE_CLIENTS = "use the redis, primary and replica that create() is given, or redis.duplicate().";
 const READS = new Set(["readFileSync", "existsSync", "statSync", "lstatSync", "readdirSync", "realpathSync"]);
@@ -16,6 +16,34 @@ function forbid(owner: object, names: string[], what: string, hint?: string): Pa
       throw refuseEscape(sandbox, `${what} (${name})`, hint);
     }),
   );
+}
+
+function forbidClasses(owner: object, names: string[]): Patch[] {
+  return names.map((name) =>
+    dispatchClass(owner, name, (sandbox) => {
+      throw refuseEscape(sandbox, `used threads or their messages (${name})`);
+    }),
+  );
+}
+
+/** Cached values are often compressed. A one-shot call is done at once, and answers when the scheduler chooses. */
+function zlibPatches(): Patch[] {
+  const zlib = process.getBuiltinModule("node:zlib");
+  const oneShots = functionsOf(zlib).filter((name) => `${name}Sync` in zlib);
+  const base = Object.getPrototypeOf(Object.getPrototypeOf(Reflect.get(zlib, "Gzip").prototype));
+  return [
+    ...forbid(base, ["_transform"], "used a zlib stream", "call a function such as gzip() or gzipSync()."),
+    ...oneShots.map((name) =>
+      dispatch(zlib, name, (_, args) => {
+        const callback = args.at(-1) as Callable;
+        try {
+          setImmediate(callback, null, Reflect.get(zlib, `${name}Sync`)(...args.slice(0, -1)));
+        } catch (error) {
+          setImmediate(callback, error);
+        }
+      }),
+    ),
+  ];
 }
 
 /** The functions of a module, without its classes and getters. */
@@ -39,7 +67,11 @@ function filePatches(): Patch[] {
       // `require.resolve` looks for files, and source-map support reads them while it formats a stack.
       if (/node:internal\/modules\/cjs\/|prepareStackTrace/.test(stack)) return runAs(undefined, real);
       if (stack.includes("node:internal/modules/esm/")) {
-        throw refuseEscape(sandbox, "loaded a module with import()", "import it at the top of your file as well.");
+        throw refuseEscape(
+          sandbox,
+          `loaded ${String(args[0])} with import()`,
+          "import it at the top of your file as well.",
+        );
       }
       throw refuseEscape(sandbox, `used the file system (${name})`, "read files at the top level of a module.");
     });
@@ -52,11 +84,16 @@ export function escapePatches(): Patch[] {
   const dns = process.getBuiltinModule("node:dns");
   const children = process.getBuiltinModule("node:child_process");
   const crypto = process.getBuiltinModule("node:crypto");
+  const threads = process.getBuiltinModule("node:worker_threads");
   const lookups = (owner: object) => functionsOf(owner).filter((name) => /^(lookup|resolve|reverse)/.test(name));
   const pooled = ["pbkdf2", "scrypt", "hkdf", "generateKey", "generateKeyPair", "generatePrime", "checkPrime"];
   const subtle = Object.getPrototypeOf(crypto.webcrypto.subtle);
   return [
-    ...forbid(Socket.prototype, ["connect"], "opened a real socket", USE_CLIENTS),
+    // The socket is left unconnected: while a library is imported, there may be nothing to catch an error.
+    intercept(Socket.prototype, "connect", (sandbox, _, socket) => {
+      refuseEscape(sandbox, "opened a real socket", USE_CLIENTS);
+      return socket;
+    }),
     ...forbid(Server.prototype, ["listen"], "opened a real socket"),
     ...forbid(process.getBuiltinModule("node:dgram").Socket.prototype, ["bind"], "opened a real socket"),
     ...forbid(globalThis, ["fetch"], "opened a real socket"),
@@ -66,9 +103,10 @@ export function escapePatches(): Patch[] {
     ...forbid(crypto, pooled, "used the thread pool", "call the function's Sync form."),
     ...forbid(subtle, functionsOf(subtle).slice(1), "used the thread pool", "use node:crypto's synchronous functions."),
     ...forbid(process, ["exit", "abort", "kill"], "tried to end a real process", "throw an error instead."),
-    dispatchClass(process.getBuiltinModule("node:worker_threads"), "Worker", (sandbox) => {
-      throw refuseEscape(sandbox, "started a worker thread");
-    }),
+    ...forbid(Reflect.get(globalThis, "WebAssembly"), ["compile", "instantiate"], "used the thread pool"),
+    ...forbidClasses(threads, ["Worker", "MessageChannel", "BroadcastChannel"]),
+    ...forbidClasses(globalThis, ["MessageChannel", "BroadcastChannel"]),
+    ...zlibPatches(),
     ...filePatches(),
   ];
 }

@@ -1,9 +1,11 @@
+import { accountable } from "../importing.ts";
 import { running, type Sandbox } from "../sandbox.ts";
 
 export type Callable = (this: unknown, ...args: unknown[]) => unknown;
 
 /** One property that the lab replaces while it works. */
 export interface Patch {
+  readonly replacement: Callable;
   /** Returns what undoes it. */
   install(): () => void;
 }
@@ -25,6 +27,7 @@ export function replace(owner: object, key: string, wrap: (real: () => Callable)
   } = Object.getOwnPropertyDescriptors<object>(real) as PropertyDescriptorMap;
   Object.defineProperties(replacement, extras);
   return {
+    replacement,
     install() {
       const own = Object.getOwnPropertyDescriptor(owner, key);
       if (holder[key] !== replacement) real = holder[key];
@@ -56,20 +59,41 @@ export function dispatch<Args extends unknown[]>(
   );
 }
 
-/** The same for a class: `simulated` gives the arguments to construct it with. Statics and `instanceof` are kept. */
-export function dispatchClass(
+/** Like `dispatch`, but also takes the calls that a library makes while the lab imports it. */
+export function intercept(
   owner: object,
   key: string,
-  simulated: (sandbox: Sandbox, args: unknown[]) => unknown[],
-  call?: (constructor: new () => object) => unknown,
+  simulated: (sandbox: Sandbox, args: unknown[], self: unknown) => unknown,
+): Patch {
+  return replace(
+    owner,
+    key,
+    (real) =>
+      function (...args) {
+        const sandbox = accountable();
+        return sandbox ? simulated(sandbox, args, this) : real().apply(this, args);
+      },
+  );
+}
+
+/** Like `dispatch`, for a class. Its statics and `instanceof` keep working. */
+export function dispatchClass<T extends object>(
+  owner: object,
+  key: string,
+  simulated: (sandbox: Sandbox, args: unknown[], construct: (args: unknown[]) => T) => T,
 ): Patch {
   return replace(owner, key, (real) => {
+    // Outside a process, a test's fake class may be in force. Inside, it is always the one that the lab first met.
+    const current = (original: Callable) => (running ? original : real());
     const proxy: Callable = new Proxy(real(), {
-      construct: (_, args, target) =>
-        Reflect.construct(real(), running ? simulated(running, args) : args, target === proxy ? real() : target),
-      apply: (_, self, args) => (call ? call(proxy as never) : real().apply(self, args)),
-      // The class keeps its own statics, whichever of them are replaced at the moment.
-      get: (_, property) => Reflect.get(real(), property),
+      construct(original, args, target) {
+        const construct = (given: unknown[]) =>
+          Reflect.construct(current(original), given, target === proxy ? current(original) : target);
+        return running ? simulated(running, args, construct) : construct(args);
+      },
+      // Only `Date` can be called without `new`.
+      apply: (_, self, args) => (running ? String(Reflect.construct(proxy, [])) : real().apply(self, args)),
+      get: (original, property) => Reflect.get(property === "prototype" ? original : current(original), property),
     });
     return proxy;
   });

@@ -1,6 +1,6 @@
 import seedrandom from "seedrandom";
 import type { Sandbox } from "../sandbox.ts";
-import { dispatch, type Patch } from "./patch.ts";
+import { dispatch, type Callable, type Patch } from "./patch.ts";
 
 type Generator = seedrandom.PRNG;
 type Fillable = ArrayBuffer | ArrayBufferView;
@@ -44,7 +44,8 @@ function orCallback<Args extends unknown[]>(draw: (sandbox: Sandbox, ...args: Ar
   return (sandbox: Sandbox, args: unknown[]) => {
     const callback = args.at(-1);
     if (typeof callback !== "function") return draw(sandbox, ...(args as Args));
-    return process.nextTick(callback, null, draw(sandbox, ...(args.slice(0, -1) as Args)));
+    // The real ones answer from the thread pool, so other events may come first.
+    return void setImmediate(callback as Callable, null, draw(sandbox, ...(args.slice(0, -1) as Args)));
   };
 }
 

@@ -1,5 +1,7 @@
-import { runAs, running } from "../sandbox.ts";
-import { dispatch, replace, type Callable, type Patch } from "./patch.ts";
+import type { AsyncLocalStorage } from "node:async_hooks";
+import { requiring } from "../importing.ts";
+import { running } from "../sandbox.ts";
+import { dispatch, dispatchClass, intercept, replace, type Callable, type Patch } from "./patch.ts";
 
 const CONSOLE = ["log", "info", "warn", "error", "debug", "trace", "dir", "table", "group", "groupEnd", "count"];
 
@@ -22,15 +24,26 @@ export function surroundingPatches(): Patch[] {
       return true;
     }),
     ...["on", "once", "addListener", "prependListener"].map((name) => dispatch(process, name, () => process)),
-    ...[...CONSOLE, "time", "timeLog", "timeEnd"].map((name) => dispatch(console, name, () => undefined)),
+    ...[...CONSOLE, "time", "timeLog", "timeEnd"].map((name) => intercept(console, name, () => undefined)),
     ...[process.stdout, process.stderr].map((stream) =>
-      dispatch(stream, "write", (_, args) => {
+      intercept(stream, "write", (_, args) => {
         const callback = args.at(-1);
         if (typeof callback === "function") process.nextTick(callback);
         return true;
       }),
     ),
-    // A module is evaluated only once, so that must not be part of any process's history.
-    dispatch(process.getBuiltinModule("node:module").prototype, "require", (_, __, real) => runAs(undefined, real)),
+    dispatch(process.getBuiltinModule("node:module").prototype, "require", (sandbox, _, real) =>
+      requiring(sandbox, real),
+    ),
+    // Node visits every storage that was ever used for each new promise, and replays would make thousands.
+    dispatchClass<AsyncLocalStorage<unknown>>(
+      process.getBuiltinModule("node:async_hooks"),
+      "AsyncLocalStorage",
+      (sandbox, args, construct) => {
+        const storage = construct(args);
+        sandbox.cleanups.push(() => storage.disable());
+        return storage;
+      },
+    ),
   ];
 }
