@@ -142,10 +142,13 @@ export class RedisLink {
   }
 
   #finishQuit(): void {
-    if (!this.#quit || this.#unanswered.size > 0) return;
+    if (!this.#quit || this.#unanswered.size > 0 || this.#offline.length > 0) return;
     this.#quit.resolve(Buffer.from("OK"));
-    this.#quit = undefined;
-    this.disconnect(false);
+    // The server closes the connection after it has answered.
+    queueMicrotask(() => {
+      this.#quit = undefined;
+      this.disconnect(false);
+    });
   }
 
   #channels(name: string): Set<Bytes> {

@@ -17,9 +17,9 @@ symlinkSync(
 
 const sent = ({ outputs }) => outputs.filter(({ kind }) => kind === "send");
 
-for (const [version, Redis, directory] of [
-  [5, Redis5, import.meta.dirname],
-  [6, Redis6, projectOn6],
+for (const { version, Redis, directory } of [
+  { version: 5, Redis: Redis5, directory: import.meta.dirname },
+  { version: 6, Redis: Redis6, directory: projectOn6 },
 ]) {
   const program = (body) => ({ ...reading(({ redis }) => body(redis)), directory });
   const run = async (body, answer = servers()) => {
@@ -121,9 +121,9 @@ for (const [version, Redis, directory] of [
       await push({ kind: "message", channel: "a", message: "m", pattern: "*" });
       assert.equal((await push({ kind: "disconnected" })).outputs, [{ kind: "timer", op: 1, delayMs: 50 }]);
       assert.equal(sent(await deliver({ kind: "timer", op: 1 }))[0].command.calls, [["subscribe", "a", "b"]]);
+      const afterwards = ["message a é", "pmessage * a m", "close", "reconnecting 50", "ready"];
+      assert.equal(seen, [2, "Connection in subscriber mode", ...afterwards]);
     });
-    const afterwards = ["message a é", "pmessage * a m", "close", "reconnecting 50", "ready"];
-    assert.equal(seen, [2, "Connection in subscriber mode", ...afterwards]);
   });
 }
 

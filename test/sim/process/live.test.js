@@ -20,8 +20,8 @@ test("every global is left as it was found, even when the work throws", async ()
     [...owners, net.Socket.prototype].map((owner) =>
       Object.entries(Object.getOwnPropertyDescriptors(owner)).filter(([, { value }]) => typeof value === "function"),
     );
-  // Node defines these globals when they are first read.
-  void [MessageChannel, BroadcastChannel, AbortSignal];
+  // Node itself defines a global, and wraps `process.chdir`, when these are first used.
+  assert.ok(MessageChannel && BroadcastChannel && AbortSignal && (await import("node:worker_threads")));
   const before = functions();
   await failureOf(drive(reading(Date.now), () => Promise.reject(new Error("stop"))));
   const changed = functions().flatMap((entries, index) =>
