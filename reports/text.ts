@@ -6,7 +6,7 @@ import { type Cell, GAP, Screen, VERDICT_STYLES } from "./terminal/screen.ts";
 import { REPLAY_HINT, runCommand } from "./wording/command.ts";
 import { grouped, MARKS, milliseconds, signed, verdictLabel } from "./wording/phrases.ts";
 import { caveats, describeScope, effort, type Fact, sharedFacts } from "./wording/scope.ts";
-import { byStrategy, causes, examples, gaps, groupBy, headline, survival } from "./wording/summary.ts";
+import { byStrategy, causes, examples, gaps, groupBy, headline, survival, tuneHeadline } from "./wording/summary.ts";
 
 export { printable } from "./wording/printable.ts";
 
@@ -63,8 +63,8 @@ function printResult(screen: Screen, result: Result): void {
 }
 
 function printTuning(screen: Screen, result: TuneResult): void {
-  const { strategy, param, value, terms, tried, results: rows } = result;
-  printVerdict(screen, result.verdict, `${strategy}: ${value === null ? `no safe ${param}` : `${param}=${value}`}`);
+  const { param, terms, tried, results: rows } = result;
+  printVerdict(screen, result.verdict, tuneHeadline(result));
   screen.paragraph(result.summary, undefined, GAP);
   screen.blank();
   printScope(screen, rows.slice(-1));

@@ -6,7 +6,7 @@ import { count, distinct, duration, list } from "./phrases.ts";
 
 export type Fact = [label: string, text: string];
 
-const FAULTS: Record<string, [string, string?]> = {
+export const FAULTS: Record<string, [string, string?]> = {
   fail: ["failed cache command"],
   evict: ["eviction"],
   crash: ["crash", "crashes"],

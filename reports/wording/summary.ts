@@ -1,5 +1,13 @@
 /** What many rows add up to. */
-import { type Race, type Result, type Row, type Verdict, VERDICTS, worstVerdict } from "../../sim/result.ts";
+import {
+  type Race,
+  type Result,
+  type Row,
+  type TuneResult,
+  type Verdict,
+  VERDICTS,
+  worstVerdict,
+} from "../../sim/result.ts";
 import { count, distinct, list, MEANINGS } from "./phrases.ts";
 
 export interface Example {
@@ -48,6 +56,9 @@ export function headline({ results: rows }: Result): string {
   if (rows.length > 1) return `${strategy} has a race in ${racing.length} of ${count(rows.length, "scenario")}`;
   return `${strategy} breaks ${list(distinct(races.map(({ check }) => check)))} in ${scenario}`;
 }
+
+export const tuneHeadline = ({ strategy, param, value }: TuneResult): string =>
+  value === null ? `${strategy}: no safe ${param} was found` : `${strategy} needs ${param}=${value} or more`;
 
 const SURVIVAL: Record<Verdict, string> = {
   safe: "Survives",

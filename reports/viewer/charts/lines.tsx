@@ -1,0 +1,77 @@
+import { axis, Chart, percent, Plot } from "./frame.tsx";
+
+export interface Line {
+  name: string;
+  /** Picks the colour and the dashes, which stay the same in every chart of a page. */
+  style: number;
+  points: [x: number, y: number][];
+}
+
+interface Props {
+  title: string;
+  xUnit: string;
+  yUnit: string;
+  lines: readonly Line[];
+  /** Numbered in the chart, and named beneath it. */
+  events?: readonly { x: number; text: string }[];
+}
+
+const COLOURS = 6;
+const DASHES = ["none", "7 3", "2 3", "9 3 2 3", "13 4"];
+/** With no more points than this, each is a measurement worth marking. */
+const FEW_POINTS = 20;
+
+const stroke = (style: number) => ({
+  class: `series-${style % COLOURS}`,
+  "stroke-dasharray": DASHES[style % DASHES.length],
+});
+
+export function Lines({ title, xUnit, yUnit, lines, events = [] }: Props) {
+  const all = lines.flatMap(({ points }) => points);
+  const x = axis(xUnit, [...all.map((point) => point[0]), ...events.map((event) => event.x)]);
+  const y = axis(
+    yUnit,
+    all.map((point) => point[1]),
+  );
+  return (
+    <Chart title={title}>
+      <Plot x={x} y={y}>
+        {events.map((event, at) => (
+          <div class="event" style={{ left: percent(x.at(event.x)) }}>
+            <span class="note">{at + 1}</span>
+          </div>
+        ))}
+        <svg viewBox="0 0 100 100" preserveAspectRatio="none" role="img" aria-label={`${yUnit} against ${xUnit}`}>
+          {lines.map(({ style, points }) => (
+            <polyline {...stroke(style)} points={points.map(([a, b]) => `${x.at(a)},${100 - y.at(b)}`).join(" ")} />
+          ))}
+        </svg>
+        {lines.flatMap(({ name, style, points }) =>
+          (points.length > FEW_POINTS ? [] : points).map(([a, b]) => (
+            <i
+              class={`dot ${stroke(style).class}`}
+              title={`${name}: ${Number(b.toPrecision(3))} at ${a}`}
+              style={{ left: percent(x.at(a)), bottom: percent(y.at(b)) }}
+            />
+          )),
+        )}
+      </Plot>
+      <ul class="legend">
+        {lines.map(({ name, style }) => (
+          <li>
+            <svg class="sample" aria-hidden="true">
+              <line {...stroke(style)} x2="100%" y1="50%" y2="50%" />
+            </svg>
+            {name}
+          </li>
+        ))}
+        {events.map(({ text }, at) => (
+          <li>
+            <span class="note">{at + 1}</span>
+            {text}
+          </li>
+        ))}
+      </ul>
+    </Chart>
+  );
+}

@@ -1,0 +1,148 @@
+/** A sequence diagram made of rows of ordinary elements, so that it wraps, prints and is searched like text. */
+import type { Step, Values } from "../../../sim/result.ts";
+import { type Band, bands, distinct, milliseconds } from "../../wording/phrases.ts";
+import { classes } from "../parts.tsx";
+import { type Lane, place, type Placed } from "./layout.ts";
+
+interface Props {
+  initial: Values;
+  steps: readonly Step[];
+  lanes: readonly Lane[];
+  /** A note beside a step: the number of a claim, or that the step is the deciding one. */
+  notes: (at: number) => string[];
+  marked?: readonly number[];
+  current?: number;
+  onSelect?: (at: number) => void;
+}
+
+const TINTS = 5;
+/** A band is narrow. A longer value, such as a token, is shown whole with the step's details. */
+const LONGEST_VALUE = 18;
+const ABSENT = ["empty", "no row"];
+const TAGGED: Step["kind"][] = ["timer", "pause"];
+
+function BandCell({ band, at, stale, tints }: { band: Band; at: number; stale: boolean[]; tints: string[] }) {
+  const value = band.values[at];
+  const isStale = band.kind === "cache" && stale[at];
+  const changed = value !== band.values[at - 1] || (band.kind === "cache" && stale[at] !== stale[at - 1]);
+  const tint = tints.indexOf(value);
+  const short = value.length > LONGEST_VALUE ? `${value.slice(0, LONGEST_VALUE - 1).toWellFormed()}…` : value;
+  return (
+    <div
+      class={classes(
+        "band",
+        tint >= 0 && `tint-${tint % TINTS}`,
+        ABSENT.includes(value) && "absent",
+        isStale && "stale",
+        changed && "changed",
+      )}
+      title={`${band.name}: ${value}`}
+    >
+      {changed && <span>{short}</span>}
+      {changed && isStale && <strong>stale</strong>}
+    </div>
+  );
+}
+
+function Lifelines({ lanes, activity = [] }: { lanes: readonly Lane[]; activity?: Placed["above"] }) {
+  return (
+    <div class="lifelines">
+      {lanes.map((_, lane) => (
+        <i class={activity[lane]} />
+      ))}
+    </div>
+  );
+}
+
+function StepLanes({
+  step,
+  placed,
+  lanes,
+  notes,
+}: {
+  step: Step;
+  placed: Placed;
+  lanes: Props["lanes"];
+  notes: string[];
+}) {
+  const { lane, effect, arrows, above, below, sends } = placed;
+  const onRight = lane > (lanes.length - 1) / 2;
+  return (
+    <div class="lanes">
+      <div class="upper">
+        <Lifelines lanes={lanes} activity={above} />
+        <p class={classes("label", onRight && "right")} style={{ "--at": onRight ? lanes.length - 1 - lane : lane }}>
+          <span class="unseen">{step.actor}: </span>
+          {step.fault && <span class="tag fault">fault: {step.fault}</span>}
+          {TAGGED.includes(step.kind) && <span class="tag">{step.kind}</span>}
+          <code>{step.text}</code>
+          {notes.map((note) => (
+            <span class="note">{note}</span>
+          ))}
+          {step.atMs !== undefined && <small>at {milliseconds(step.atMs)}</small>}
+        </p>
+      </div>
+      <div class="lower">
+        <Lifelines lanes={lanes} activity={below} />
+        {arrows.map(({ from, to, kind }) => (
+          <i
+            class={classes("arrow", kind, to < from && "leftward")}
+            style={{ "--at": Math.min(from, to), "--span": Math.abs(to - from) }}
+          />
+        ))}
+        <i class={step.fault ? "point broken" : "point"} style={{ "--at": effect }} />
+        {sends.map((sender) => (
+          <i class="point sent" style={{ "--at": sender }} />
+        ))}
+      </div>
+    </div>
+  );
+}
+
+export function Diagram({ initial, steps, lanes, notes, marked = [], current, onSelect }: Props) {
+  const placed = place(steps, lanes);
+  const held = bands(initial, steps);
+  const stale = [initial.stale, ...steps.map(({ values }) => values.stale)];
+  const tints = distinct(held[0].values);
+  const bandCells = (at: number) => held.map((band) => <BandCell band={band} at={at} stale={stale} tints={tints} />);
+  return (
+    <div class="diagram" style={{ "--lanes": lanes.length, "--bands": held.length }}>
+      <div class="row heads">
+        <span />
+        <div class="names">
+          {lanes.map(({ name, store }) => (
+            <div class={store ? "store" : "actor"}>
+              <span>{name}</span>
+            </div>
+          ))}
+        </div>
+        {held.map(({ name }) => (
+          <span class="band-name">{name}</span>
+        ))}
+      </div>
+      <div class="row">
+        <span />
+        <div class="lanes">
+          <Lifelines lanes={lanes} />
+        </div>
+        {bandCells(0)}
+      </div>
+      {steps.map((step, at) => (
+        <div
+          class={classes(
+            "row step",
+            step.fault && "faulty",
+            stale[at + 1] && "while-stale",
+            marked.includes(at) && "marked",
+          )}
+          aria-current={at === current ? "step" : undefined}
+          onClick={() => onSelect?.(at)}
+        >
+          <span class="number">{at + 1}</span>
+          <StepLanes step={step} placed={placed[at]} lanes={lanes} notes={notes(at)} />
+          {bandCells(at + 1)}
+        </div>
+      ))}
+    </div>
+  );
+}

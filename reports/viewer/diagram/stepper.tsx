@@ -1,0 +1,71 @@
+/** The controls under a diagram, with the details of the current step. */
+import { useLayoutEffect } from "preact/hooks";
+import type { Race } from "../../../sim/result.ts";
+import { bands } from "../../wording/phrases.ts";
+import type { Fact } from "../../wording/scope.ts";
+import { Facts } from "../parts.tsx";
+
+interface Props {
+  race: Race;
+  current: number;
+  onSelect: (at: number) => void;
+}
+
+function details({ initial, steps }: Race, current: number): Fact[] {
+  const { kind, sentAfter, answers, values } = steps[current];
+  const facts = bands(initial, steps).map(({ name, kind, values: held }): Fact => [
+    name,
+    `${held[current + 1]}${kind === "cache" && values.stale ? " (stale)" : ""}`,
+  ]);
+  if (sentAfter !== undefined) facts.push([kind === "timer" ? "set" : "sent", `after step ${sentAfter + 1}`]);
+  if (answers !== undefined) facts.push(["answers", `step ${answers + 1}`]);
+  return facts;
+}
+
+export function Stepper({ race, current, onSelect }: Props) {
+  const last = race.steps.length - 1;
+  const { actor, store, text, command, reply, site } = race.steps[current];
+  const go = (at: number): void => onSelect(Math.max(0, Math.min(last, at)));
+
+  // Up, Down, Home and End are left to scroll the page.
+  useLayoutEffect(() => {
+    const onKey = (event: KeyboardEvent): void => {
+      const move = { ArrowLeft: -1, ArrowRight: 1, k: -1, j: 1 }[event.key];
+      if (!move || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
+      event.preventDefault();
+      go(current + move);
+    };
+    addEventListener("keydown", onKey);
+    return () => removeEventListener("keydown", onKey);
+  });
+
+  return (
+    <div class="stepper">
+      <div class="controls">
+        <button type="button" aria-label="Previous step" aria-disabled={current === 0} onClick={() => go(current - 1)}>
+          ←
+        </button>
+        <button type="button" aria-label="Next step" aria-disabled={current === last} onClick={() => go(current + 1)}>
+          →
+        </button>
+        <strong>
+          Step {current + 1} of {last + 1}
+        </strong>
+        <span>{store ? `${actor}, ${store}` : actor}</span>
+        <small>Click a step, or use the ← and → keys</small>
+      </div>
+      <div class="details" aria-live="polite">
+        <pre>{command === undefined ? text : `${command}${reply === undefined ? "" : ` → ${reply}`}`}</pre>
+        <Facts facts={details(race, current)} />
+        {site && (
+          <p class="site">
+            <span>
+              {site.file}:{site.line}
+            </span>
+            <code>{site.code}</code>
+          </p>
+        )}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,27 @@
+/** What a verdict does and does not vouch for. */
+import type { Row } from "../../../sim/result.ts";
+import { CHECK_MEANINGS, coverageGaps } from "../../wording/coverage.ts";
+import { checkMatrix } from "../../wording/summary.ts";
+import { Badge, Bullets, Section, Table } from "../parts.tsx";
+
+/** The rows are those of one strategy. */
+export function Coverage({ rows }: { rows: readonly Row[] }) {
+  const { columns, lines } = checkMatrix(rows);
+  return (
+    <div class="pair">
+      <Section title="What was checked">
+        <Table
+          titles={["Check", "Verdict", "Holds when"]}
+          lines={columns.map((check, at) => [
+            check,
+            <Badge verdict={lines[0].cells[at]!.verdict} />,
+            CHECK_MEANINGS.get(check) ?? "Your own invariant holds once the system has settled",
+          ])}
+        />
+      </Section>
+      <Section title="What was not covered">
+        <Bullets items={coverageGaps(rows)} />
+      </Section>
+    </div>
+  );
+}

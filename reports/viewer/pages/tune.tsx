@@ -1,0 +1,80 @@
+import type { TuneResult } from "../../../sim/result.ts";
+import { distinct, grouped, MARKS, milliseconds, signed } from "../../wording/phrases.ts";
+import { sharedFacts } from "../../wording/scope.ts";
+import { tuneHeadline } from "../../wording/summary.ts";
+import { type Bar, Bars } from "../charts/bars.tsx";
+import { axis, Chart, percent, XAxis } from "../charts/frame.tsx";
+import { Badge, Facts, Header } from "../parts.tsx";
+import { Coverage } from "./coverage.tsx";
+import { Detail, Tabs } from "./detail.tsx";
+import { useSelection } from "./selection.ts";
+
+/** A line for each value, since those near the boundary would otherwise cover one another. */
+function Tried({ result: { param, value: least, tried } }: { result: TuneResult }) {
+  const x = axis(
+    `${param} (ms, if it is a duration)`,
+    tried.map(({ value }) => value),
+    { whole: true },
+  );
+  return (
+    <Chart title={`Values of ${param}, in the order tried`}>
+      <div class="tried">
+        <div class="area">
+          {least !== null && <div class="enough safe" style={{ left: percent(x.at(least)) }} />}
+          {tried.map(({ value, verdict }) => (
+            <div class="attempt">
+              <span>{grouped(value)}</span>
+              <b class={verdict} style={{ left: percent(x.at(value)) }}>
+                {MARKS[verdict]}
+              </b>
+            </div>
+          ))}
+        </div>
+        <XAxis axis={x} />
+      </div>
+      <ul class="legend">
+        {distinct(tried.map(({ verdict }) => verdict)).map((verdict) => (
+          <li>
+            <Badge verdict={verdict} />
+          </li>
+        ))}
+        {least !== null && <li>shaded: {grouped(least)} and over</li>}
+      </ul>
+    </Chart>
+  );
+}
+
+function Terms({ terms }: { terms: TuneResult["terms"] }) {
+  let total = 0;
+  const bars = terms.map(({ label, ms }): Bar => ({ label, text: signed(ms), from: total, to: (total += ms) }));
+  bars.push({ label: "the longest unsafe value", text: `= ${milliseconds(total)}`, to: total });
+  return <Bars title="The bounds that add up to it" unit="milliseconds" bars={bars} />;
+}
+
+export function TunePage({ result }: { result: TuneResult }) {
+  const { param, results: rows, terms } = result;
+  const [selection, linkTo] = useSelection(rows, rows[0] && { row: rows[0], race: rows[0].races[0] });
+  const setting = (row: TuneResult["results"][number]): string => `${param}=${row.settings.params[param]}`;
+  return (
+    <>
+      <Header verdict={result.verdict} title={tuneHeadline(result)}>
+        <p class={`lede ${result.verdict}`}>{result.summary}</p>
+        <Facts facts={sharedFacts(rows)} />
+      </Header>
+      <div class="charts">
+        <Tried result={result} />
+        {terms.length > 0 && <Terms terms={terms} />}
+      </div>
+      {selection && (
+        <article id="detail" tabIndex={-1}>
+          <h2 class="title">
+            <Badge verdict={selection.row.verdict} /> At {setting(selection.row)}
+          </h2>
+          <Tabs label="Show" tabs={rows.map((row) => [setting(row), { row }])} linkTo={linkTo} />
+          <Detail selection={selection} linkTo={linkTo} />
+          <Coverage rows={[selection.row]} />
+        </article>
+      )}
+    </>
+  );
+}

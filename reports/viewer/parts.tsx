@@ -1,0 +1,102 @@
+/** Small pieces that every page uses. */
+import type { ComponentChildren } from "preact";
+import { useRef, useState } from "preact/hooks";
+import type { Verdict } from "../../sim/result.ts";
+import { verdictLabel } from "../wording/phrases.ts";
+import type { Fact } from "../wording/scope.ts";
+
+export interface Parent {
+  children?: ComponentChildren;
+}
+
+export const classes = (...names: (string | false | undefined)[]): string => names.filter(Boolean).join(" ");
+
+export const Badge = ({ verdict }: { verdict: Verdict }) => (
+  <span class={`badge ${verdict}`}>{verdictLabel(verdict)}</span>
+);
+
+export const Header = ({ verdict, title, children }: Parent & { verdict?: Verdict; title: string }) => (
+  <header>
+    <div class="title">
+      {verdict && <Badge verdict={verdict} />}
+      <h1>{title}</h1>
+      <span class="brand">cache-race-lab</span>
+    </div>
+    {children}
+  </header>
+);
+
+export const Section = ({ title, children }: Parent & { title: string }) => (
+  <section>
+    <h2>{title}</h2>
+    {children}
+  </section>
+);
+
+export const Facts = ({ facts }: { facts: readonly Fact[] }) => (
+  <dl class="facts">
+    {facts.map(([label, text]) => (
+      <div>
+        <dt>{label}</dt>
+        <dd>{text}</dd>
+      </div>
+    ))}
+  </dl>
+);
+
+export const Bullets = ({ items }: { items: readonly string[] }) => (
+  <ul class="bullets">
+    {items.map((item) => (
+      <li>{item}</li>
+    ))}
+  </ul>
+);
+
+/** A table whose first column names each line. At phone width each line becomes a card. */
+export const Table = ({ titles, lines }: { titles: string[]; lines: ComponentChildren[][] }) => (
+  <table class="card listing">
+    <thead>
+      <tr>
+        {titles.map((title) => (
+          <th scope="col">{title}</th>
+        ))}
+      </tr>
+    </thead>
+    <tbody>
+      {lines.map(([name, ...cells]) => (
+        <tr>
+          <th scope="row">{name}</th>
+          {cells.map((cell, at) => (
+            <td data-title={titles[at + 1]}>{cell}</td>
+          ))}
+        </tr>
+      ))}
+    </tbody>
+  </table>
+);
+
+export function Copyable({ title, text }: { title: string; text: string }) {
+  const code = useRef<HTMLPreElement>(null);
+  const [label, setLabel] = useState("Copy");
+  async function copy(): Promise<void> {
+    getSelection()!.selectAllChildren(code.current!);
+    try {
+      await navigator.clipboard.writeText(code.current!.textContent);
+      setLabel("Copied");
+    } catch {
+      // A page served over plain HTTP has no clipboard.
+      setLabel("Selected");
+    }
+  }
+  return (
+    <figure class="card copyable">
+      <figcaption>
+        {title}
+        <button type="button" onClick={copy} onBlur={() => setLabel("Copy")}>
+          {label}
+        </button>
+      </figcaption>
+      <pre ref={code}>{text}</pre>
+    </figure>
+  );
+}

@@ -1,0 +1,39 @@
+/** What the checks mean, and what a search left out. */
+import type { Row } from "../../sim/result.ts";
+import { type Check, CHECKS } from "../../sim/settings.ts";
+import { distinct, list, MEANINGS } from "./phrases.ts";
+import { budgets, caveats, FAULTS } from "./scope.ts";
+
+export const CHECK_MEANINGS: ReadonlyMap<string, string> = new Map(
+  Object.entries({
+    converges: "Once the system has settled, every read returns the primary's value",
+    "committed-reads": "A read returns only what the row has held in a commit",
+    completes: "Every request ends, and none throws unless a fault was injected",
+    "fresh-reads": "A read that starts after a write was acknowledged returns that write or a later one",
+    "monotonic-reads": "A read that starts after another has returned gives nothing older",
+    durable: "An acknowledged write is committed by the time everything has settled",
+  } satisfies Record<Check, string>),
+);
+
+/** Generated workloads are samples, so they count as covering nothing. */
+export function coverageGaps(rows: readonly Row[]): string[] {
+  const scopes = rows.flatMap(({ scope }) => scope ?? []);
+  const tried = scopes.flatMap(budgets).map(([kind]) => kind);
+  const untried = Object.entries(FAULTS).flatMap(([kind, [name]]) => (tried.includes(kind) ? [] : name));
+  const unchecked = CHECKS.filter((check) => rows.every(({ checks }) => !(check in checks)));
+  const partial = (["no-race-found", "inconclusive"] as const).map((verdict) => {
+    const names = distinct(rows.filter((row) => row.verdict === verdict).map(({ scenario }) => scenario));
+    return names.length > 0 && `${list(names)}: ${MEANINGS[verdict]}.`;
+  });
+  const fixed = scopes.length > 0;
+  return [
+    ...partial,
+    ...caveats(rows),
+    unchecked.length > 0 && `Checks that were not asked for: ${list(unchecked)}.`,
+    fixed && untried.length > 0 && `Faults that no scenario injects: ${list(untried)}.`,
+    fixed && scopes.every(({ replicas }) => replicas === 0) && "Reads from a lagging replica.",
+    fixed && scopes.every(({ processes }) => processes === undefined) && "Clients that share a process.",
+    rows.every(({ settings }) => Object.keys(settings.bounds).length > 0) && "Anything slower than the timing bounds.",
+    "More clients, keys or faults than were searched.",
+  ].filter((gap) => gap !== false);
+}
