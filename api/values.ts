@@ -9,6 +9,7 @@ export type Duration = number | string;
 
 /** Below 2^31, as Node's timers are. */
 const MAX_DURATION_MS = 24 * 24 * 3600 * 1000;
+const GROUPED = /^[1-9]\d{0,2}([_,]\d{3})+$/;
 const DECIMAL = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 
 export function invalid(what: string, expected: string, value: unknown): LabError {
@@ -19,7 +20,8 @@ export function invalid(what: string, expected: string, value: unknown): LabErro
 /** NaN for anything that is not a plain decimal number. Digits may be grouped, as in 10_000 or 10,000. */
 export function toNumber(value: unknown): number {
   if (typeof value === "number") return value;
-  const text = typeof value === "string" ? value.trim().replace(/(?<=[1-9]\d*)[_,](?=\d{3}\b|\d{3}_)/g, "") : "";
+  const text = typeof value === "string" ? value.trim() : "";
+  if (GROUPED.test(text)) return Number(text.replace(/[_,]/g, ""));
   return DECIMAL.test(text) ? Number(text) : NaN;
 }
 
