@@ -1,5 +1,6 @@
 /** Reading and writing the files that hold results. */
-import { readFile } from "node:fs/promises";
+import { statSync } from "node:fs";
+import { readFile, realpath, rename, rm, writeFile } from "node:fs/promises";
 import { LabError } from "../sim/errors.ts";
 import { FORMAT } from "../sim/result.ts";
 import type { Saved } from "./schema.ts";
@@ -36,8 +37,21 @@ export async function readSaved(path: string): Promise<Saved> {
   return document as Saved;
 }
 
-/** A write that fails leaves the earlier file as it was. Missing folders are made. */
-export async function writeAtomically(path: string, text: string): Promise<void> {
-  const { writeFile } = await import("atomically");
-  await attempt(() => writeFile(path, text), `Cannot write ${path}`);
+// The atomic-write packages call write(2) once, so on a disk that fills up they put a cut file in place of the old one.
+async function replace(path: string, text: string): Promise<void> {
+  const earlier = statSync(path, { throwIfNoEntry: false });
+  // A pipe or a device, such as /dev/stdout, must not be replaced.
+  if (earlier && !earlier.isFile()) return writeFile(path, text);
+  const target = earlier ? await realpath(path) : path;
+  const temporary = `${target}.${crypto.randomUUID()}.tmp`;
+  try {
+    await writeFile(temporary, text, { flush: true, mode: earlier?.mode });
+    await rename(temporary, target);
+  } finally {
+    await rm(temporary, { force: true });
+  }
 }
+
+/** A write that fails leaves the earlier file as it was. */
+export const writeAtomically = (path: string, text: string): Promise<void> =>
+  attempt(() => replace(path, text), `Cannot write ${path}`);

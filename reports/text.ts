@@ -44,7 +44,7 @@ function printExamples(screen: Screen, rows: readonly Row[]): void {
     printRace(screen, example, named ? `${title}, in ${example.row.strategy}` : title);
   }
   screen.blank();
-  if (all.length > 0) screen.paragraph(REPLAY_HINT, "dim", GAP);
+  if (all.some(({ row }) => runCommand(row))) screen.paragraph(REPLAY_HINT, "dim", GAP);
 }
 
 function printResult(screen: Screen, result: Result): void {
@@ -57,9 +57,10 @@ function printResult(screen: Screen, result: Result): void {
   else if (rows.length > 1) printRows(screen, rows);
   if (command !== "compare") return printExamples(screen, rows);
   const racing = rows.find((row) => row.verdict === "race");
-  if (!racing) return;
+  const cell = racing && runCommand(racing);
+  if (!cell) return;
   screen.heading(`To see the race behind a ${MARKS.race}, add --html FILE or run that cell, as in:`);
-  screen.command(runCommand(racing));
+  screen.command(cell);
 }
 
 function printTuning(screen: Screen, result: TuneResult): void {

@@ -36,7 +36,9 @@ export function printRace(screen: Screen, { row, race, alsoIn }: Example, title:
     ["Found in", [row.scenario, ...alsoIn].join(", ")],
     ...(row.fixes ? [["Safe here", row.fixes.join(", ") || "no built-in strategy"] satisfies Fact] : []),
   ]);
+  const command = runCommand(row);
+  if (!command) return;
   screen.blank();
   screen.paragraph("To see it again:", "dim", GAP);
-  screen.command(runCommand(row));
+  screen.command(command);
 }

@@ -1,18 +1,25 @@
 /** The `sim run` command that searches a row again. */
+import { GENERATED, SCENARIOS } from "../../scenarios/catalogue.ts";
 import type { Row } from "../../sim/result.ts";
 import type { Scenario } from "../../sim/scenario.ts";
-import { DEFAULT_CHECKS, DEFAULT_SETTLE_MS, type Settings } from "../../sim/settings.ts";
+import { type Check, CHECKS, DEFAULT_CHECKS, DEFAULT_SETTLE_MS, type Settings } from "../../sim/settings.ts";
 import { BOUNDS, budgets, roles } from "./scope.ts";
 
 /** A flag with its value, unquoted. */
 export type Words = string[];
 
-function scopeFlags(scenario: Scenario): Words[] {
-  const { keys, processes, replicas } = scenario;
-  const clients = (role: string): string => String(roles(scenario).filter((it) => it === role).length);
+/** Only for a scenario that counts describe: readers and then writers, with a request each, dealt out over the keys. */
+function scopeFlags(scenario: Scenario): Words[] | undefined {
+  const { clients, keys, processes, replicas } = scenario;
+  const readers = roles(scenario).filter((role) => role === "reader").length;
+  const counted = clients.every(([first, second], at) => {
+    const [op, turn] = at < readers ? ["read", at] : ["write", at - readers];
+    return first?.op === op && first.id === (turn % keys) + 1 && !second;
+  });
+  if (!counted) return undefined;
   return [
-    ["--readers", clients("reader")],
-    ["--writers", clients("writer")],
+    ["--readers", String(readers)],
+    ["--writers", String(clients.length - readers)],
     ...(keys === 1 ? [] : [["--keys", String(keys)]]),
     ...(processes === undefined ? [] : [["--processes", String(processes)]]),
     ["--replicas", String(replicas)],
@@ -20,7 +27,13 @@ function scopeFlags(scenario: Scenario): Words[] {
   ];
 }
 
-function settingsFlags({ params, checks, bounds, settleMs }: Settings): Words[] {
+const topologyFlags = ({ kind, ...layout }: Settings["topology"]): Words[] =>
+  Object.entries<string | number>(kind === "single" ? {} : { topology: kind, ...layout }).map(([name, value]) => [
+    `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`,
+    String(value),
+  ]);
+
+function settingsFlags({ params, checks, bounds, settleMs, topology }: Settings): Words[] {
   const usual = checks.length === DEFAULT_CHECKS.length && checks.every((check) => DEFAULT_CHECKS.includes(check));
   return [
     ...Object.entries(params).map(([name, value]) => ["--param", `${name}=${value}`]),
@@ -31,12 +44,24 @@ function settingsFlags({ params, checks, bounds, settleMs }: Settings): Words[] 
     }),
     ...(bounds.pauseMs === undefined ? [] : [["--pause", `${bounds.pauseMs}ms`]]),
     ...(settleMs === DEFAULT_SETTLE_MS ? [] : [["--settle", `${settleMs}ms`]]),
+    ...topologyFlags(topology),
   ];
 }
 
-export function runCommand({ strategy, scenario, scope, settings }: Row): Words[] {
-  const where = !scope ? [] : scenario === "custom" ? scopeFlags(scope) : [["--scenario", scenario]];
-  return [["sim", "run"], ["--strategy", strategy], ...where, ...settingsFlags(settings)];
+/** `--scenario` takes a path or a built-in name, either followed by changes, as in "busy,fail=1". */
+const isLoadable = (scenario: string): boolean =>
+  /[./\\]/.test(scenario) || [GENERATED, ...SCENARIOS.map(({ name }) => name)].includes(scenario.split(",")[0]);
+
+/** What the API calls a strategy that it was given as an object. */
+const UNNAMED = "strategy";
+
+/** There is none for a strategy, scenario or invariant that was given to the API as a value. */
+export function runCommand({ strategy, scenario, scope, settings, checks, search }: Row): Words[] | undefined {
+  const where = isLoadable(scenario) ? [["--scenario", scenario]] : scope && scopeFlags(scope);
+  const invariants = Object.keys(checks).some((name) => !CHECKS.includes(name as Check));
+  if (!where || strategy === UNNAMED || invariants) return undefined;
+  const how = scope && search === "random" ? [["--search", "random"]] : [];
+  return [["sim", "run"], ["--strategy", strategy], ...where, ...settingsFlags(settings), ...how];
 }
 
 export const REPLAY_HINT = "Add --json > race.json to save it; sim replay race.json then repeats the exact schedule.";

@@ -71,6 +71,7 @@ const pairs = (values: object): string =>
 export function facts(row: Row): Fact[] {
   const { bounds, params, settleMs, topology } = row.settings;
   const all: Fact[] = [
+    ["Scenario", row.scope?.description ? `${row.scenario}: ${row.scope.description}` : row.scenario],
     ["Scope", describeScope(row)],
     ["Cache", topology.kind === "single" ? "" : pairs(topology)],
     ["Timing", `${describeBounds(bounds)}; ${duration(settleMs)} to settle`],

@@ -43,18 +43,19 @@ export function examples(rows: readonly Row[]): Example[] {
   });
 }
 
-export function headline({ results: rows }: Result): string {
+export function headline({ verdict, results: rows }: Result): string {
   if (rows.length === 0) return "nothing was searched";
-  const verdict = worstVerdict(rows);
+
   const strategies = byStrategy(rows);
   const racing = rows.filter((row) => row.verdict === "race");
   if (strategies.length > 1) {
     return `${byStrategy(racing).length} of ${strategies.length} strategies have a race`;
   }
-  const [{ strategy, scenario, races }] = rows;
+  const [{ strategy, races }] = rows;
   if (verdict !== "race") return `${strategy}: ${MEANINGS[verdict]}`;
   if (rows.length > 1) return `${strategy} has a race in ${racing.length} of ${count(rows.length, "scenario")}`;
-  return `${strategy} breaks ${list(distinct(races.map(({ check }) => check)))} in ${scenario}`;
+  const broken = distinct(races.map(({ check }) => check));
+  return `${strategy} fails the ${broken.length === 1 ? "check" : "checks"} ${list(broken)}`;
 }
 
 export const tuneHeadline = ({ strategy, param, value }: TuneResult): string =>

@@ -1,4 +1,4 @@
-// Results made up to stress the layout: a long race with every kind of step, and the same with awkward text.
+// Results made up to stress the layout, such as a long race with every kind of step.
 import { DEFAULT_CHECKS } from "#lab/sim/settings";
 
 const site = { file: "src/items.ts", line: 12, code: "await redis.set(`item:${id}`, value);" };
@@ -110,4 +110,76 @@ export function withText(result, extra) {
     typeof value === "string" && FREE_TEXT.has(key) ? value + extra : value,
   );
   return { ...changed, command: result.command };
+}
+
+export function sampleTuning() {
+  const [below, at] = [sampleRow(), passingRow("safe")];
+  below.settings.params = { delay: 555 };
+  at.settings.params = { delay: 556 };
+  return {
+    format: 1,
+    command: "tune",
+    strategy: below.strategy,
+    param: "delay",
+    value: 556,
+    verdict: "safe",
+    summary: "The least safe delay is 556.",
+    terms: [
+      { label: "replica lag", ms: 500 },
+      { label: "a read", ms: 60 },
+      { label: "the first delete", ms: -5 },
+    ],
+    tried: [1000, 500, 750, 555, 556].map((value) => ({ value, verdict: value < 556 ? "race" : "safe" })),
+    results: [below, at],
+  };
+}
+
+/** A cluster that loses a node at 20 s. With `sweep`, each strategy has a row for each of those delays. */
+export function sampleMeasurement(sweep) {
+  const slices = (value) => Array.from({ length: 60 }, (_, second) => value(Math.exp(-((second + 40) % 60) / 5)));
+  const durations = (ms) => ({ count: 10, meanMs: ms, p50Ms: ms, p99Ms: 4 * ms, maxMs: 9 * ms });
+  const row = (strategy, swept, scale) => ({
+    strategy,
+    swept,
+    params: {},
+    reads: 60_000,
+    writes: 600,
+    failedRequests: 0,
+    staleReads: 600 * scale,
+    staleRatio: { value: 0.01 * scale, low: 0.005 * scale, high: 0.02 * scale },
+    staleSpells: { ...durations(300 * scale), unrepaired: 1 },
+    hitRatio: 0.9,
+    queries: { primary: 600, replica: 6000 * scale, timedOut: 0 },
+    cacheCommands: 66_600,
+    cacheWrites: { total: 6000, neverRead: 900, wastedMs: 0 },
+    readLatency: durations(2),
+    writeLatency: durations(12),
+    tiers: ["client", "proxy", "node"].map((name, tier) => ({ name, lookups: 60_000 >> tier, hits: 9000 })),
+    nodes: [1, 2, 3].map((node) => ({ name: `node ${node}`, keys: 300 + 20 * node, commands: 5000 * node })),
+    events: [{ atMs: 20_000, text: "node 2 is removed", keysMoved: 0.33 }],
+    series: {
+      stepMs: 1000,
+      reads: slices(() => 1000),
+      hits: slices((surge) => 950 - 400 * surge * scale),
+      staleReads: slices((surge) => 80 * surge * scale),
+      failedRequests: slices(() => 0),
+      primaryQueriesPerSecond: slices(() => 10),
+      replicaQueriesPerSecond: slices((surge) => 50 + 400 * surge * scale),
+      waitingQueries: slices(() => 0),
+    },
+    ms: 900,
+  });
+  const rows = ["delete-after", "lease"].flatMap((strategy, at) =>
+    (sweep ?? [undefined]).map((swept, step) => row(strategy, swept, 1 / 2 ** (at + step))),
+  );
+  const { reads, writes, staleReads, hitRatio } = rows[0];
+  const totals = { reads, writes, staleReads, hitRatio, durationMs: 60_000 };
+  return {
+    format: 1,
+    command: "measure",
+    ...totals,
+    sweep: sweep && "delay",
+    rows,
+    assumptions: ["Arrivals are Poisson."],
+  };
 }

@@ -72,7 +72,7 @@ function StepLanes({
       <div class="upper">
         <Lifelines lanes={lanes} activity={above} />
         <p class={classes("label", onRight && "right")} style={{ "--at": onRight ? lanes.length - 1 - lane : lane }}>
-          <span class="unseen">{step.actor}: </span>
+          <span class="who">{step.actor} </span>
           {step.fault && <span class="tag fault">fault: {step.fault}</span>}
           {TAGGED.includes(step.kind) && <span class="tag">{step.kind}</span>}
           <code>{step.text}</code>

@@ -27,10 +27,16 @@ export function Stepper({ race, current, onSelect }: Props) {
   const { actor, store, text, command, reply, site } = race.steps[current];
   const go = (at: number): void => onSelect(Math.max(0, Math.min(last, at)));
 
-  // Up, Down, Home and End are left to scroll the page.
+  // Up, Down, Home and End scroll the page unless the focus is in the diagram.
   useLayoutEffect(() => {
     const onKey = (event: KeyboardEvent): void => {
-      const move = { ArrowLeft: -1, ArrowRight: 1, k: -1, j: 1 }[event.key];
+      const inside = (event.target as Element).closest(".schedule") && {
+        ArrowUp: -1,
+        ArrowDown: 1,
+        Home: -last,
+        End: last,
+      };
+      const move = { ArrowLeft: -1, ArrowRight: 1, ...inside }[event.key];
       if (!move || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
       event.preventDefault();
       go(current + move);
@@ -52,7 +58,6 @@ export function Stepper({ race, current, onSelect }: Props) {
           Step {current + 1} of {last + 1}
         </strong>
         <span>{store ? `${actor}, ${store}` : actor}</span>
-        <small>Click a step, or use the ← and → keys</small>
       </div>
       <div class="details" aria-live="polite">
         <pre>{command === undefined ? text : `${command}${reply === undefined ? "" : ` → ${reply}`}`}</pre>

@@ -18,11 +18,11 @@ export const Tabs = ({ label, tabs, linkTo }: { label: string; tabs: [string, Se
 /** One row: its harm, its scope and one of its races. */
 export function Detail({ selection: { row, race }, linkTo }: { selection: Selection; linkTo: LinkTo }) {
   const tabs = row.races.map((it): [string, Selection] => [`${it.cause}, ${it.check}`, { row, race: it }]);
-  const { description } = row.scope ?? {};
+
   return (
     <>
       <p class={`lede ${row.verdict}`}>{race?.harm ?? `No race in ${row.scenario}: ${MEANINGS[row.verdict]}.`}</p>
-      <Facts facts={[["Scenario", description ? `${row.scenario}: ${description}` : row.scenario], ...facts(row)]} />
+      <Facts facts={facts(row)} />
       <Tabs label="Races here" tabs={tabs} linkTo={linkTo} />
       {race ? <RaceView key={linkTo({ row, race }).href} row={row} race={race} /> : <Repeat row={row} />}
     </>

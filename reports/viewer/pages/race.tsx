@@ -78,7 +78,7 @@ function NearestPass({ race, pass }: { race: Race; pass: NonNullable<Race["neare
 
 export function RaceView({ row, race }: Props) {
   const { initial, steps, argument, timing, nearestPass } = race;
-  // It opens at the step that does the harm. Only the reader's own stepping scrolls the page.
+  // It opens at the step that does the harm. Until the reader steps, nothing scrolls and nothing covers the diagram.
   const [chosen, setChosen] = useState<number>();
   const turnsStale = steps.findLastIndex((step, at) => step.values.stale && !steps[at - 1]?.values.stale);
   const current = chosen ?? (turnsStale < 0 ? steps.length - 1 : turnsStale);
@@ -92,8 +92,10 @@ export function RaceView({ row, race }: Props) {
   return (
     <>
       <div class="race-view">
-        <figure class="card schedule" ref={figure}>
-          <figcaption>Shown with {describeWitness(race.witness)}.</figcaption>
+        <figure class={classes("card schedule", chosen !== undefined && "stepping")} ref={figure} tabIndex={0}>
+          <figcaption>
+            Shown with {describeWitness(race.witness)}. <span class="hint">Click a step, or use the arrow keys.</span>
+          </figcaption>
           <Diagram
             initial={initial}
             steps={steps}

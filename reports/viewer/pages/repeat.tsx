@@ -5,11 +5,13 @@ import { regressionTest } from "../../wording/regression.ts";
 import { Copyable, Section } from "../parts.tsx";
 
 export function Repeat({ row, race }: { row: Row; race?: Race }) {
-  const run = join(runCommand(row).flat());
+  const words = runCommand(row);
+  const run = words && join(words.flat());
+  if (!run && !race) return null;
   return (
     <Section title="Run it yourself">
-      <Copyable title="Search again" text={run} />
-      {race && (
+      {run && <Copyable title="Search again" text={run} />}
+      {run && race && (
         <Copyable
           title="Save the exact schedule, and replay it"
           text={`${run} --json > race.json\nsim replay race.json`}

@@ -59,7 +59,7 @@ export function TunePage({ result }: { result: TuneResult }) {
     <>
       <Header verdict={result.verdict} title={tuneHeadline(result)}>
         <p class={`lede ${result.verdict}`}>{result.summary}</p>
-        <Facts facts={sharedFacts(rows)} />
+        <Facts facts={sharedFacts(rows.slice(-1))} />
       </Header>
       <div class="charts">
         <Tried result={result} />

@@ -1,0 +1,125 @@
+import { execFileSync } from "node:child_process";
+import { stripVTControlCharacters } from "node:util";
+import fc from "fast-check";
+import stringWidth from "string-width";
+import { test } from "uvu";
+import * as assert from "uvu/assert";
+import { printable, renderText } from "#lab/reports/text";
+import { passingRow, resultOf, sampleRow, sampleTuning, withText } from "./samples.js";
+
+const plain = (result) => renderText(result, { colour: false });
+const flat = (result) => plain(result).replace(/\s+/g, " ");
+
+const awkward = fc
+  .array(fc.constantFrom("a", " ", "漢", "👩‍👩‍👧", "é", "\x1b[2J", "\r", "\n", "\x9b", "\u202e", "'", "x".repeat(60)), {
+    maxLength: 12,
+  })
+  .map((parts) => parts.join(""));
+
+test("printable spells out control and direction characters, and leaves other text alone", () => {
+  assert.is(printable("a\x1b[2J\r\n\x00\x9b\u202e\ud800"), "a\\x1b[2J\\r\\n\\x00\\x9b\\u202e\\ud800");
+  assert.is(printable("naïve 漢字 👩‍👩‍👧 <b>"), "naïve 漢字 👩‍👩‍👧 <b>");
+});
+
+test("no line is over 100 columns or holds a control character, whatever the text and however many act", () => {
+  fc.assert(
+    fc.property(
+      awkward,
+      fc.integer({ min: 1, max: 4 }),
+      fc.constantFrom("run", "compare", "tune"),
+      (extra, rounds, command) => {
+        const rows = [sampleRow({ rounds }), passingRow("safe", { scenario: "other" })];
+        const result = command === "tune" ? sampleTuning() : resultOf(rows, { command });
+        for (const line of plain(withText(result, extra)).split("\n")) {
+          assert.ok(stringWidth(line) <= 100, line);
+          assert.not.match(line, /[\p{Cc}\p{Bidi_Control}]/u);
+        }
+      },
+    ),
+    { seed: 1, numRuns: 25 },
+  );
+});
+
+test("colour changes nothing but colour", () => {
+  const result = resultOf([sampleRow()]);
+  const coloured = renderText(result, { colour: true });
+  assert.is.not(coloured, plain(result));
+  assert.is(stripVTControlCharacters(coloured), plain(result));
+});
+
+test("each step stands in its actor's column, beside the values after it", () => {
+  const lines = plain(resultOf([sampleRow()])).split("\n");
+  const header = lines.find((line) => /^ +# /.test(line));
+  const under = (title, step) => lines.find((line) => line.trim().startsWith(`${step} `)).slice(header.indexOf(title));
+  assert.match(under("reader 1", 1), /^GET item:1/);
+  assert.match(under("writer 1", 4), /^! DEL item:1/);
+  assert.match(under("primary", 9), /^v1 +v1 +v0 STALE$/);
+});
+
+test("too many actors for a column each are named on each line", () => {
+  assert.match(plain(resultOf([sampleRow({ rounds: 4 })])), /31 +750 ms +reader 4 +GET item:1 → nil/);
+});
+
+test("a cause that many rows share is shown once, by its simplest race", () => {
+  const rows = [
+    sampleRow({ rounds: 2, scenario: "busy" }),
+    sampleRow({ scenario: "replica" }),
+    passingRow("safe", { scenario: "calm" }),
+  ];
+  const text = flat(resultOf(rows));
+  assert.is(text.split("Cause: stale-fill").length, 2);
+  assert.match(text, "Survives calm Fails busy, replica");
+  assert.match(text, "Found in replica, busy");
+  assert.match(text, "--scenario replica");
+});
+
+test("a sampled pass, an interrupted run and a shard never read as a proof", () => {
+  const sampled = passingRow("no-race-found", { search: "random", runs: 10_000 });
+  assert.match(flat(resultOf([sampled])), /^~ NO-RACE-FOUND .* not a proof .* random, 10,000 runs/);
+  assert.match(
+    flat(resultOf([passingRow("safe")], { verdict: "inconclusive", interrupted: true })),
+    /^\? INCONCLUSIVE .*before it had covered.*interrupted/,
+  );
+  assert.match(
+    flat(resultOf([passingRow("safe")], { shard: { index: 1, count: 3, job: "", positions: [0] } })),
+    "one of 3 shards",
+  );
+});
+
+test("a shell reads the printed command back as the row's own settings", () => {
+  const strategy = `my dir/it's $(true) ${"long/".repeat(30)}.ts`;
+  const row = sampleRow({ strategy });
+  const bounds = { database: { minMs: 5, maxMs: 50 }, lag: { minMs: 0, maxMs: 500 }, pauseMs: 7 };
+  Object.assign(row.settings, { params: { mode: "a b" }, checks: ["durable"], bounds, settleMs: 20_000 });
+  const [command] = /sim run[^]*?[^\\]\n/.exec(plain(resultOf([row])));
+  const words = execFileSync("sh", ["-c", `sim() { printf '%s|' "$@"; }; ${command}`], { encoding: "utf8" });
+  assert.is(
+    words,
+    `run|--strategy|${strategy}|--readers|1|--writers|1|--replicas|1|--fail|1|--crash|1|--param|mode=a b|` +
+      "--check|durable|--db-latency|5ms..50ms|--lag|500ms|--pause|7ms|--settle|20000ms|",
+  );
+});
+
+test("no command is offered for a strategy, scenario or invariant that only the API can give", () => {
+  const inline = sampleRow();
+  inline.scope.clients[0].push({ op: "remove", id: 1 });
+  const invariant = sampleRow({ checks: { "totals add up": "race" } });
+  for (const row of [inline, invariant, sampleRow({ strategy: "strategy" })])
+    assert.not.match(plain(resultOf([row])), "sim run");
+});
+
+test("a matrix too wide for one table goes on in another", () => {
+  const rows = Array.from({ length: 40 }, (_, at) => passingRow("safe", { scenario: `s${at}` }));
+  const [byScenario] = /By scenario[^]*?1 +s0/.exec(plain(resultOf(rows, { command: "compare" })));
+  assert.is(byScenario.match(/✓/g).length, 40);
+  assert.is(byScenario.match(/src\/items\.ts/g).length, 2);
+});
+
+test("tune shows the value, the sum behind it and the race just below it", () => {
+  const text = flat(sampleTuning());
+  assert.match(text, "needs delay=556 or more");
+  assert.match(text, "+ 500 ms replica lag + 60 ms a read − 5 ms the first delete = 555 ms");
+  assert.match(text, /What goes wrong at delay=555 .* --param delay=555/);
+});
+
+test.run();
