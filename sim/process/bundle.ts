@@ -17,6 +17,9 @@ export interface Library {
   names: string[];
 }
 
+/** Whether processes share the packages in node_modules, or each evaluates a copy with the user's own files. */
+export type Packages = "shared" | "copied";
+
 export interface Bundle {
   /** An async function expression. Given the libraries, it evaluates the files and returns the default export. */
   code: string;
@@ -25,21 +28,27 @@ export interface Bundle {
 }
 
 const require = createRequire(import.meta.url);
-export const LAB = /^cache-race-lab(\/|$)/;
-/** These keep a pool of random bytes or a counter at module level, so each process needs a copy of its own. */
+const LAB = /^cache-race-lab(\/|$)/;
+/** These keep a pool of random bytes or a counter at module level, and are small enough always to be copied. */
 const TOKEN_PACKAGES = /^(nanoid|uuid|ulid|ulidx|uuidv7|@paralleldrive\/cuid2)(\/|$)/;
 const IMPORT = /^import (?:([^;]*?) from )?"lab-library:(\d+)"[^;\n]*;/gm;
 
-function linkLibraries(libraries: Library[]): Plugin {
+/** A copy of a driver would be slow to make, and fail `instanceof` against the lab's client. */
+export function isAlwaysShared(specifier: string): boolean {
+  return isBuiltin(specifier) || LAB.test(specifier) || /^(ioredis|mysql2)(\/|$)/.test(specifier);
+}
+
+function linkLibraries(libraries: Library[], packages: Packages): Plugin {
   return {
     name: "libraries",
     setup(build) {
       build.onResolve({ filter: /^[^./]/ }, async ({ path, kind, resolveDir, importer, pluginData }) => {
-        if (pluginData) return undefined;
+        const copied = packages === "copied" ? !isAlwaysShared(path) : TOKEN_PACKAGES.test(path);
+        if (pluginData || copied) return undefined;
         let target = LAB.test(path) ? require.resolve(path) : path;
         if (!LAB.test(path) && !isBuiltin(path)) {
           const found = await build.resolve(path, { kind, resolveDir, importer, pluginData: true });
-          if (!/[\\/]node_modules[\\/]/.test(found.path) || TOKEN_PACKAGES.test(path)) return undefined;
+          if (!/[\\/]node_modules[\\/]/.test(found.path)) return undefined;
           target = found.path;
         }
         const how = kind === "require-call" ? "require" : kind === "dynamic-import" ? "dynamic" : "static";
@@ -78,7 +87,7 @@ function toFunction(esm: string, libraries: Library[]): string {
 }
 
 /** Joins a file and the user's other files that it imports into one function, which each process evaluates anew. */
-export async function bundle(path: string): Promise<Bundle> {
+export async function bundle(path: string, packages: Packages): Promise<Bundle> {
   const { build } = require("esbuild") as typeof import("esbuild");
   const directory = dirname(path);
   const libraries: Library[] = [];
@@ -102,7 +111,7 @@ export async function bundle(path: string): Promise<Bundle> {
     sourcesContent: false,
     define: { "import.meta": "__labMeta", __dirname: "__labMeta.dirname", __filename: "__labMeta.filename" },
     logLevel: "silent",
-    plugins: [linkLibraries(libraries)],
+    plugins: [linkLibraries(libraries, packages)],
   }).catch((failure: BuildFailure) => {
     if (!failure.errors) throw failure;
     const { text, location } = failure.errors[0];

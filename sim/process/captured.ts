@@ -21,7 +21,7 @@ const ORIGINALS = (() => {
   ];
 })();
 
-/** The source text of each `create` that has been through an audit. One costs some 30 ms, so it is not repeated. */
+/** The name and `create` source of each program that has been through an audit. One costs some 30 ms, so it is not repeated. */
 const audited = new Set<string>();
 let underAudit: string[] = [];
 let session: Session | undefined;
@@ -34,7 +34,7 @@ function onCall(name: string): void {
   for (const source of underAudit) audited.delete(source);
   running.refuse(
     `The strategy calls ${name} through a reference that was taken before the lab took control`,
-    "pass the strategy as the path of its file, and leave it to the lab to import that file and its libraries.",
+    "pass the strategy as the path of its file, so that the lab loads it and its libraries itself.",
   );
 }
 
@@ -60,7 +60,7 @@ function openSession(): Session {
  */
 export function auditCaptures(program: Program): void {
   if (!program.preloaded) return;
-  const source = String(Reflect.get(program.strategy, "create"));
+  const source = `${program.name} ${String(Reflect.get(program.strategy, "create"))}`;
   if (audited.has(source)) return;
   audited.add(source);
   underAudit.push(source);

@@ -55,6 +55,29 @@ test("each process has module-level state of its own", async () => {
   for (let replay = 0; replay < 2; replay++) assert.equal((await runRead(program)).value, [1, 1, 1]);
 });
 
+test("a library whose module-level state shows is copied for each process, and no other is", async () => {
+  const strategy = `import { work } from "library"; export default ${returning("work(context.redis)")};`;
+  const libraries = {
+    counter: "let count = 0; exports.work = async () => ++count;",
+    "in-flight load": "let load; exports.work = (redis) => (load ??= redis.get('a').then(() => ((load = null), 1)));",
+    "lazy import": "exports.work = async () => (await import('./one.mjs')).default;",
+    stateless: "exports.work = async () => 1;",
+  };
+  for (const [kind, source] of Object.entries(libraries)) {
+    const program = await loadProgram(
+      project({
+        "main.mjs": strategy,
+        "node_modules/library/index.js": `globalThis.evaluations++; ${source}`,
+        "node_modules/library/one.mjs": "export default 1;",
+      }),
+    );
+    globalThis.evaluations = 0;
+    for (let replay = 0; replay < 2; replay++)
+      assert.is((await runRead(program, () => ({ values: [null] }))).value, "1");
+    assert.is(globalThis.evaluations, kind === "stateless" ? 0 : 2, kind);
+  }
+});
+
 test("what a library captures at import stays under control", async () => {
   const program = await loadProgram(
     project({
