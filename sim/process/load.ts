@@ -4,7 +4,7 @@ import { LabError } from "../errors.ts";
 import type { Strategy } from "../strategy.ts";
 import type { Packages } from "./bundle.ts";
 import { type LoadedFile, loadFile } from "./link.ts";
-import { repeatsItself } from "./rehearsal.ts";
+import { rehearse } from "./rehearsal.ts";
 import { withRuntime } from "./runtime.ts";
 import { describeError } from "./sandbox.ts";
 import { located, siteOfStack } from "./sites.ts";
@@ -64,13 +64,20 @@ function programFrom(path: string, { exported, evaluate, sharesPackages }: Loade
 export async function loadProgram(path: string): Promise<Program> {
   const file = await load(path, "shared");
   const shared = programFrom(path, file);
-  if (!file.sharesPackages || (await repeatsItself(shared))) return shared;
-  // Not every package can be bundled. The search then meets the difference again, and reports it.
+  const outcome = file.sharesPackages ? await rehearse(shared) : "repeats";
+  if (outcome === "repeats") return shared;
+  // Not every package can be bundled.
   const copied = await load(path, "copied").then(
     (copy) => programFrom(path, copy),
     () => undefined,
   );
-  return copied && (await repeatsItself(copied)) ? copied : shared;
+  if (copied && (await rehearse(copied)) === "repeats") return copied;
+  // Made-up replies may have led to the refusal. If real ones do too, the search reports it.
+  if (outcome === "refused") return shared;
+  throw new LabError(
+    `${path} does not do the same thing twice, given the same replies. It keeps state that outlives a process: ` +
+      "on globalThis, or at the top level of a package that cannot be bundled. Keep that state inside create().",
+  );
 }
 
 /** A strategy that is already an object. Its processes share whatever it keeps outside `create`. */

@@ -11,11 +11,12 @@ const CALLS: Request[] = [
 ];
 const MAX_INPUTS = 100;
 
-/** What empty stores might say. It need not be right, only the same every time and good enough to get on. */
+/** What the stores might say. It need not be right, only the same every time and good enough to get on. */
 function answer(command: Command): Reply {
   if (command.store === "broker") return { accepted: true };
   if (command.store === "cache") return { values: command.calls.map(([name]) => (name === "set" ? "OK" : null)) };
-  if (/^\W*select/i.test(command.sql)) return { result: { columns: [], rows: [] } };
+  if (/^\W*select/i.test(command.sql))
+    return { result: { columns: [{ name: "value", table: "items", type: "VAR_STRING" }], rows: [["v0"]] } };
   return { result: { affectedRows: 1, changedRows: 1, insertId: 0 } };
 }
 
@@ -24,7 +25,7 @@ async function* perform(process: AppProcess): AsyncGenerator<string> {
   const inputs: Input[] = [{ kind: "boot" }];
   const timers: Input[] = [];
   const requests: Input[] = [];
-  for (let count = 0; count < MAX_INPUTS; count++) {
+  for (;;) {
     const input = inputs.shift() ?? requests.shift() ?? timers.shift();
     if (!input) return;
     const reaction = await process.deliver(input, 0);
@@ -39,28 +40,48 @@ async function* perform(process: AppProcess): AsyncGenerator<string> {
   }
 }
 
-/** Two processes with the same name and inputs, in lockstep, differ or touch each other only through shared state. */
-async function twinsAgree(program: Program, role: ProcessOptions["role"]): Promise<boolean> {
-  const params = program.strategy.params ?? {};
-  const start = () => startProcess(program, { name: "twin", role, params, entropy: 0, watch: "guarded" });
-  const twins = [start(), start()];
-  const [first, second] = twins.map(perform);
+/** The reactions of like processes that take their inputs in lockstep, or undefined if the lab refuses something. */
+async function transcripts(
+  program: Program,
+  role: ProcessOptions["role"],
+  count: number,
+): Promise<string[] | undefined> {
+  const options = {
+    name: "rehearsal",
+    role,
+    params: program.strategy.params ?? {},
+    entropy: 0,
+    watch: "guarded",
+  } as const;
+  const processes = Array.from({ length: count }, () => startProcess(program, options));
+  const performances = processes.map(perform);
+  const texts = processes.map(() => "");
   try {
-    for await (const reaction of first) if (reaction !== (await second.next()).value) return false;
-    return true;
+    for (let step = 0; step < MAX_INPUTS; step++) {
+      for (const [index, steps] of performances.entries()) texts[index] += (await steps.next()).value ?? "";
+    }
+    return texts;
   } catch (error) {
-    if (error instanceof LabError) return false;
+    if (error instanceof LabError) return undefined;
     throw error;
   } finally {
-    for (const twin of twins) await twin.dispose();
+    for (const process of processes) await process.dispose();
   }
 }
 
-/** A quick look for module-level state that shows. It only chooses how to load: the search checks every replay. */
-export function repeatsItself(program: Program): Promise<boolean> {
+/**
+ * Looks for state that outlives a process or is shared between two: one runs alone, then two side by side, and all
+ * three should do the same. `refused` says that it could not run even alone.
+ */
+export function rehearse(program: Program): Promise<"repeats" | "differs" | "refused"> {
   const understudy = { ...program, name: `${program.name} (rehearsal)` };
-  return withRuntime(
-    async () =>
-      (await twinsAgree(understudy, "app")) && (!("worker" in program.strategy) || twinsAgree(understudy, "worker")),
-  );
+  return withRuntime(async () => {
+    for (const role of "worker" in program.strategy ? (["app", "worker"] as const) : (["app"] as const)) {
+      const alone = await transcripts(understudy, role, 1);
+      if (!alone) return "refused";
+      const together = await transcripts(understudy, role, 2);
+      if (!together?.every((text) => text === alone[0])) return "differs";
+    }
+    return "repeats";
+  });
 }

@@ -61,6 +61,7 @@ test("a library whose module-level state shows is copied for each process, and n
     counter: "let count = 0; exports.work = async () => ++count;",
     "in-flight load": "let load; exports.work = (redis) => (load ??= redis.get('a').then(() => ((load = null), 1)));",
     "lazy import": "exports.work = async () => (await import('./one.mjs')).default;",
+    memo: "let held; exports.work = async (redis) => (held ??= (await redis.get('a')) ?? 1);",
     stateless: "exports.work = async () => 1;",
   };
   for (const [kind, source] of Object.entries(libraries)) {
@@ -127,6 +128,13 @@ test("a file that cannot be used gets one message that says why", async () => {
     [{ "a.ts": "await new Promise(() => {});" }, /never ends/],
     [{ "a.cjs": dial }, /real socket.*\n.*a\.cjs:1/],
     [{ "a.ts": 'import "dials";', "node_modules/dials/index.js": dial }, /real socket/],
+    [
+      {
+        "a.ts": `import "library"; export default ${returning("(globalThis.n = (globalThis.n ?? 0) + 1)")}`,
+        "node_modules/library/index.js": "",
+      },
+      /same thing twice/,
+    ],
     [{ "a.txt": "" }, /must be a \.ts/],
     [{ "a.ts": "export default {};" }, /not a strategy.*create\(\)/],
     [{ "a.ts": "export default { create() {}, schema: 1 };" }, /schema must be of type string/],
