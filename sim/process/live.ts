@@ -2,7 +2,7 @@ import { createContext } from "../clients/context.ts";
 import { LabError } from "../errors.ts";
 import type { Input, Request } from "../messages.ts";
 import type { Repository } from "../strategy.ts";
-import { auditCaptures } from "./captured.ts";
+import { auditCaptures, endAudit } from "./captured.ts";
 import { describeError, Sandbox } from "./sandbox.ts";
 import { takeTurn, unwind } from "./turn.ts";
 import type { AppProcess, ProcessOptions, Program, Reaction } from "./types.ts";
@@ -121,6 +121,7 @@ class LiveProcess implements AppProcess {
 
 /** For use inside `withRuntime`. Nothing runs until the `boot` input. */
 export function startProcess(program: Program, options: ProcessOptions): AppProcess {
-  if (options.watch !== "fast") auditCaptures(program);
+  if (options.watch === "fast") endAudit();
+  else auditCaptures(program);
   return new LiveProcess(program, options);
 }

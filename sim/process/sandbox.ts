@@ -61,6 +61,8 @@ export class Sandbox implements Host {
     if (running !== this) {
       // What a disposed process left in a library may still wake up; nothing waits for it any more.
       if (this.disposed && output.kind !== "send") return;
+      if (!running)
+        this.refuse("The strategy waited for something outside the lab", "await that before the check starts.");
       running?.refuse(
         "Two simulated processes share state",
         "one ran the other's code. Make clients, caches and locks inside create(), not at the top level of a module.",

@@ -72,8 +72,8 @@ test("a clock or randomness captured before the lab is an error, every time", as
     "Math.random": { create: () => ({ read: () => early.random() < 1, write() {} }) },
     "crypto.randomUUID": { create: () => ({ read: () => early.randomUUID().length, write() {} }) },
   };
-  for (const [name, strategy] of [...Object.entries(programs), ["Date.now", programs["Date.now"]]]) {
-    const { message } = await failureOf(runRead(programOf(strategy, "test")));
+  for (const name of [...Object.keys(programs), "Date.now"]) {
+    const { message } = await failureOf(runRead(programOf(programs[name], "test")));
     assert.match(message, `calls ${name} through a reference`);
     assert.match(message, "early.");
   }

@@ -137,6 +137,27 @@ test("a promise that two processes share is reported", async () => {
   assert.match(error.message, "Two simulated processes share state");
 });
 
+test("waiting for a promise that code outside the lab resolves is reported", async () => {
+  let release;
+  const outside = new Promise((resolve) => (release = resolve));
+  const script = async (deliver) => {
+    await deliver(READ);
+    release();
+    await deliver({ ...READ, request: 1 });
+  };
+  assert.match(
+    (
+      await failureOf(
+        drive(
+          reading(() => outside),
+          script,
+        ),
+      )
+    ).message,
+    "something outside the lab",
+  );
+});
+
 test("the same inputs give the same outputs, however closely the process is watched", async () => {
   const steps = [
     ({ redis }) => redis.set("a", Math.random()),
