@@ -1,0 +1,92 @@
+import type { CacheCommand } from "../messages.ts";
+import { type CacheEntry, type CacheStore, type Connection, type Fault, type Port, processOf } from "../store.ts";
+import { Shard } from "./shard.ts";
+import { parseTask, sorted } from "./task.ts";
+
+interface Resident {
+  shard: Shard;
+  /** Sorted. When the last is gone, so is the process. */
+  connections: Connection[];
+}
+
+type Snapshot = [process: string, connections: Connection[], shard: string][];
+
+const placeIn = (process: string): string => `the memory of ${process}`;
+
+/** A cache inside each process, which no other can reach and which is lost with it. */
+export class LocalCaches implements CacheStore {
+  readonly #port: Port;
+  readonly #size: number;
+  #residents = new Map<string, Resident>();
+
+  constructor(port: Port, size: number) {
+    this.#port = port;
+    this.#size = size;
+  }
+
+  routes(): number {
+    return 1;
+  }
+
+  answersInProcess(): boolean {
+    return true;
+  }
+
+  execute(connection: Connection, { calls }: CacheCommand): void {
+    const process = processOf(connection);
+    const resident = this.#resident(process);
+    this.#residents.set(process, resident);
+    if (!resident.connections.includes(connection)) resident.connections = [...resident.connections, connection].sort();
+    this.#port.reply(connection, { values: resident.shard.execute(connection, calls).values });
+  }
+
+  run(task: string): void {
+    const [, process, detail] = parseTask(task);
+    this.#resident(process).shard.run(detail);
+  }
+
+  disconnect(connection: Connection): void {
+    const process = processOf(connection);
+    const resident = this.#residents.get(process);
+    if (!resident) return;
+    resident.shard.disconnect(connection);
+    resident.connections = resident.connections.filter((other) => other !== connection);
+    if (resident.connections.length > 0) return;
+    resident.shard.clear();
+    this.#residents.delete(process);
+  }
+
+  faults(): Fault[] {
+    return sorted(this.#residents).flatMap(([, { shard }]) => shard.faults());
+  }
+
+  describe(task: string): string {
+    const [, process, detail] = parseTask(task);
+    return `${this.#resident(process).shard.describe(detail)} in ${placeIn(process)}`;
+  }
+
+  entries(): CacheEntry[] {
+    return sorted(this.#residents).flatMap(([process, { shard }]) => shard.entries(() => placeIn(process)));
+  }
+
+  snapshot(): string {
+    const residents = sorted(this.#residents);
+    return JSON.stringify(
+      residents.map(([process, it]) => [process, it.connections, it.shard.snapshot()]) satisfies Snapshot,
+    );
+  }
+
+  restore(snapshot: string): void {
+    this.#residents = new Map(
+      (JSON.parse(snapshot) as Snapshot).map(([process, connections, saved]) => {
+        const { shard } = this.#resident(process);
+        shard.restore(saved);
+        return [process, { shard, connections }];
+      }),
+    );
+  }
+
+  #resident(owner: string): Resident {
+    return this.#residents.get(owner) ?? { shard: new Shard(this.#port, { owner, size: this.#size }), connections: [] };
+  }
+}

@@ -1,0 +1,163 @@
+import type { Bytes } from "../messages.ts";
+import type { Fault, Port } from "../store.ts";
+import type { Node, Nodes } from "./nodes.ts";
+import type { ClusterFault, ClusterOptions } from "./options.ts";
+import { type Ring, Rings } from "./ring.ts";
+import { taskName } from "./task.ts";
+import { proxyName } from "./tiers.ts";
+
+export type SavedManager = [running: number, ring: readonly number[], views: (readonly number[])[]];
+
+/** The manager's messages take as long as a queue's. */
+const NOTICE = { within: "queue" } as const;
+/** How many unused node numbers are tried for one that would own a given key, and for how many keys. */
+const SPARES = 32;
+const KEYS_FOR_SPARES = 3;
+
+const fault = (budget: ClusterFault, node?: number, kind: string = budget): Fault => ({
+  budget,
+  task: taskName(kind, node),
+});
+
+/** The nodes' comings and goings, the manager that turns them into rings, and the ring that each proxy believes in. */
+export class Manager {
+  ring: Ring;
+  /** By proxy. */
+  views: Ring[];
+  #running = true;
+  readonly #port: Port;
+  readonly #options: ClusterOptions;
+  readonly #nodes: Nodes;
+  readonly #rings: Rings;
+  readonly #onChange: (before: Ring) => void;
+  readonly #spares = new Map<string, number[]>();
+
+  constructor(port: Port, options: ClusterOptions, nodes: Nodes, onChange: (before: Ring) => void) {
+    this.#port = port;
+    this.#options = options;
+    this.#nodes = nodes;
+    this.#onChange = onChange;
+    this.#rings = new Rings(options);
+    this.ring = this.#rings.of(nodes.all.map(({ number }) => number));
+    this.views = Array.from({ length: options.proxies }, () => this.ring);
+  }
+
+  /** A proxy takes the current ring. */
+  learn(proxy: number): void {
+    this.views[proxy] = this.ring;
+    this.#port.cancel(taskName("learn", proxy));
+  }
+
+  run(kind: string, subject: number): void {
+    if (kind === "learn") this.views[subject] = this.ring;
+    else if (kind === "monitor") this.#reconcile(this.#nodes.get(subject));
+    else if (kind === "manager-stop" || kind === "manager-start") {
+      this.#running = kind === "manager-start";
+      for (const node of this.#nodes.all) this.#watch(node);
+      this.#announce();
+    } else if (kind === "node-add" || kind === "node-remove") {
+      if (!this.#nodes.has(subject)) this.#nodes.add(subject);
+      const node = this.#nodes.get(subject);
+      node.wanted = kind === "node-add";
+      this.#reconcile(node);
+      this.#watch(node);
+    } else {
+      const node = this.#nodes.get(subject);
+      node.up = kind !== "node-down";
+      if (kind === "node-restart" || (node.up && this.#options.harden.includes("flush-on-rejoin"))) node.shard.clear();
+      this.#watch(node);
+    }
+  }
+
+  describe(kind: string, subject: number): string {
+    const node = `node ${subject}`;
+    const flushes = this.#options.harden.includes("flush-on-rejoin");
+    const texts: Record<string, () => string> = {
+      learn: () => `${proxyName(subject)} learns the ring of nodes ${this.ring.members.join(", ") || "(none)"}`,
+      monitor: () =>
+        `the manager ${this.#nodes.get(subject).up ? `puts ${node} back in` : `takes ${node} out of`} the ring`,
+      "manager-stop": () => "the manager stops",
+      "manager-start": () => "the manager starts",
+      "node-add": () => `${node} is added${this.#nodes.has(subject) ? " again" : ""}`,
+      "node-remove": () => `${node} is removed`,
+      "node-down": () => `${node} goes down`,
+      "node-return": () => `${node} returns ${flushes ? "and flushes" : "with"} its data`,
+      "node-restart": () => `${node} returns empty`,
+    };
+    return texts[kind]();
+  }
+
+  /** `keys` are those in use. A new node is offered for each way in which one could come to own them. */
+  faults(keys: Iterable<Bytes>): Fault[] {
+    const { all } = this.#nodes;
+    const outages = all.flatMap(({ number, up }) =>
+      up ? [fault("node-down", number)] : [fault("node-return", number), fault("node-return", number, "node-restart")],
+    );
+    if (!this.#running) return [...outages, fault("manager-start")];
+    const { members } = this.ring;
+    const removed = all.filter(({ wanted, up }) => up && !wanted).map(({ number }) => number);
+    return [
+      ...outages,
+      ...[...this.#newNodes(keys), ...removed].map((number) => fault("node-add", number)),
+      ...(members.length > 1 ? members : []).map((number) => fault("node-remove", number)),
+      fault("manager-stop"),
+    ];
+  }
+
+  save(): SavedManager {
+    return [Number(this.#running), this.ring.members, this.views.map(({ members }) => members)];
+  }
+
+  load([running, ring, views]: SavedManager): void {
+    this.#running = running === 1;
+    this.ring = this.#rings.of(ring);
+    this.views = views.map((view) => this.#rings.of(view));
+  }
+
+  #misplaced({ number, up, wanted }: Node): boolean {
+    return (up && wanted) !== this.ring.members.includes(number);
+  }
+
+  #watch(node: Node): void {
+    const task = taskName("monitor", node.number);
+    if (this.#running && this.#misplaced(node)) this.#port.schedule(task, NOTICE);
+    else this.#port.cancel(task);
+  }
+
+  #announce(): void {
+    this.views.forEach((view, proxy) => {
+      if (this.#running && view !== this.ring) this.#port.schedule(taskName("learn", proxy), NOTICE);
+      else this.#port.cancel(taskName("learn", proxy));
+    });
+  }
+
+  #reconcile({ number, up, wanted }: Node): void {
+    const before = this.ring;
+    const others = before.members.filter((member) => member !== number);
+    this.ring = this.#rings.of(up && wanted ? [...others, number] : others);
+    this.#announce();
+    if (this.#options.harden.includes("drop-moved-keys")) {
+      for (const node of this.#nodes.all.filter((it) => it.up)) {
+        const stays = (key: Bytes): boolean => [before, this.ring].every((it) => it.owners(key).includes(node.number));
+        for (const key of node.shard.keys()) if (!stays(key)) node.shard.drop(key);
+      }
+    }
+    this.#onChange(before);
+  }
+
+  #newNodes(inUse: Iterable<Bytes>): number[] {
+    const keys = [...inUse].sort().slice(0, KEYS_FOR_SPARES);
+    const first = this.#nodes.all.at(-1)!.number + 1;
+    const name = JSON.stringify([first, this.ring.members, keys]);
+    if (!this.#spares.has(name)) {
+      const byRole = new Map<string, number>();
+      for (let spare = first; spare < first + SPARES; spare++) {
+        const ring = this.#rings.of([...this.ring.members, spare]);
+        const role = keys.map((key) => ring.owners(key).indexOf(spare)).join();
+        if (!byRole.has(role)) byRole.set(role, spare);
+      }
+      this.#spares.set(name, [...byRole.values()]);
+    }
+    return this.#spares.get(name)!;
+  }
+}
