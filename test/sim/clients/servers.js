@@ -1,22 +1,30 @@
-// Answers a process's commands from the lab's stores, at once and in order.
-import { Database, loadMysql } from "#lab/sim/mysql/database";
+// Answers a process's commands at once: cache commands from the lab's Redis, and every SELECT with the starting row.
 import { loadRedis, RedisServer } from "#lab/sim/redis/server";
 
-await Promise.all([loadRedis(), loadMysql()]);
+await loadRedis();
 
-/** A fresh cache and database, as an `answer` for `runRead`. */
-export function servers(schema) {
+const ROW = { id: "1", value: "v0" };
+
+function answerSql(sql) {
+  const selected = /^select (.*) from/i.exec(sql)?.[1].match(/\w+/g);
+  if (!selected) return { result: { affectedRows: 1, changedRows: 1, insertId: 0 } };
+  const columns = selected.map((name) => ({ name, table: "items", type: name === "id" ? "LONG" : "VAR_STRING" }));
+  return { result: { columns, rows: [selected.map((name) => ROW[name])] } };
+}
+
+/** An `answer` for `runRead`, with an empty cache. */
+export function servers() {
   let reply;
   const ignore = () => {};
-  const port = {
+  const cache = new RedisServer({
     reply: (_, given) => (reply = given),
     nowMs: () => Date.UTC(2030, 0),
     remainingMs: () => 1000,
-    ...Object.fromEntries(["block", "push", "schedule", "cancel", "commit", "touch"].map((name) => [name, ignore])),
-  };
-  const stores = { cache: new RedisServer(port), database: new Database(port, { keys: 1, replicas: 0, ...schema }) };
+    ...Object.fromEntries(["push", "schedule", "cancel", "touch"].map((name) => [name, ignore])),
+  });
   return (command, connection) => {
-    stores[command.store].execute(`p/${connection}`, command, 0);
+    if (command.store === "database") return answerSql(command.sql);
+    cache.execute(`p/${connection}`, command);
     return reply;
   };
 }
