@@ -3,6 +3,7 @@ import yargs from "yargs";
 import { readArgs } from "./commands/args.ts";
 import { exitWithError } from "./commands/exit.ts";
 import * as flags from "./commands/flags.ts";
+import { measureFlags } from "./commands/measure-flags.ts";
 import { VERSION } from "./commands/version.ts";
 import { LabError } from "./sim/errors.ts";
 import { unknownName } from "./sim/names.ts";
@@ -17,6 +18,12 @@ interface Command {
 }
 
 const COMMANDS: Command[] = [
+  {
+    usage: "measure",
+    describe: "How often and how long it is stale under load, and what it costs",
+    flags: measureFlags,
+    load: () => import("./commands/measure.ts"),
+  },
   {
     usage: "list",
     describe: "The built-in strategies, scenarios and checks",

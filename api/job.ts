@@ -49,7 +49,8 @@ async function subjectsOf(command: Job["command"], options: Options): Promise<Su
   if (hasScope(options)) return resolveScope(options);
   // Generated workloads are only ever sampled.
   const generate = command === "run" && options.search !== "exhaustive";
-  return generate ? [...namedScenarios(), GENERATED] : namedScenarios();
+  const named = namedScenarios(options.topology);
+  return generate ? [...named, GENERATED] : named;
 }
 
 export async function planJob(command: Job["command"], programs: Program[], options: Options): Promise<Job> {

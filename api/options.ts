@@ -1,5 +1,6 @@
 /** The options of the API. Each mirrors the flag of the same name, and the command line passes its flags as these. */
-import { FAULTS, type ScenarioSpec } from "../scenarios/spec.ts";
+import { ALL_FAULTS, type ScenarioSpec } from "../scenarios/spec.ts";
+import { optionOf } from "../sim/names.ts";
 import type { Race, Result, TuneResult } from "../sim/result.ts";
 import type { Check, Invariant } from "../sim/settings.ts";
 import type { Params } from "../sim/strategy.ts";
@@ -19,6 +20,14 @@ export interface ScopeOptions {
   fail?: number;
   evict?: number;
   crash?: number;
+  /** These need the `cluster` topology. */
+  nodeDown?: number;
+  nodeReturn?: number;
+  nodeAdd?: number;
+  nodeRemove?: number;
+  lostCopy?: number;
+  managerStop?: number;
+  managerStart?: number;
 }
 
 export interface SettingsOptions extends TopologyOptions {
@@ -51,8 +60,10 @@ export interface Options extends ScopeOptions, SettingsOptions, SearchSettings {
 }
 
 /** What can be changed in any scenario. */
-export const CONDITIONS = ["processes", "replicas", ...FAULTS] as const;
-export const SCOPE_OPTIONS: readonly (keyof ScopeOptions)[] = ["scenario", "readers", "writers", "keys", ...CONDITIONS];
+export const CONDITIONS = ["processes", "replicas", ...ALL_FAULTS] as const;
+export const SCOPE_OPTIONS = ["scenario", "readers", "writers", "keys", ...CONDITIONS].map(
+  optionOf,
+) as (keyof ScopeOptions)[];
 
 export const SEARCH_OPTIONS = ["search", "runs", "seed", "budget"] as const satisfies (keyof SearchSettings)[];
 

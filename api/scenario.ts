@@ -1,9 +1,9 @@
 /** Turns a scenario as users write it into one that the engine runs, or says what is wrong with it. */
-import { FAULTS, LIMITS, OPS, type Op, type ScenarioSpec } from "../scenarios/spec.ts";
+import { ALL_FAULTS, LIMITS, OPS, type Op, type ScenarioSpec } from "../scenarios/spec.ts";
 import { LabError } from "../sim/errors.ts";
 import type { Request } from "../sim/messages.ts";
 import { oneOf } from "../sim/names.ts";
-import { numberValues, type Scenario } from "../sim/scenario.ts";
+import { numberValues, type Faults, type Scenario } from "../sim/scenario.ts";
 import { fieldsOf, invalid, parseCount } from "./values.ts";
 
 type Parsed = { op: Op; id: number; value?: unknown };
@@ -75,13 +75,19 @@ function parseKeys(given: unknown, clients: Parsed[][]): number {
   return keys;
 }
 
+/** Drops budgets of 0. What may stop may also start again, unless the budgets say otherwise. */
+export function budgetsOf(given: Faults): Faults {
+  const all: Faults = { "node-return": given["node-down"], "manager-start": given["manager-stop"], ...given };
+  return Object.fromEntries(ALL_FAULTS.flatMap((fault) => (all[fault] > 0 ? [[fault, all[fault]]] : [])));
+}
+
 export function parseScenario(spec: ScenarioSpec, source: string): Scenario {
   try {
     const { name = source, description, processes, replicas = 1, ...fields } = fieldsOf("scenario", spec, FIELDS);
     if (typeof name !== "string" || name === "") throw invalid("name", "text", name);
     if (description !== undefined && typeof description !== "string") throw invalid("description", "text", description);
     const clients = parseClients(fields.clients);
-    const faults = Object.entries(fieldsOf("faults", fields.faults ?? {}, FAULTS)).map(
+    const faults = Object.entries(fieldsOf("faults", fields.faults ?? {}, ALL_FAULTS)).map(
       ([fault, budget]) => [fault, parseCount(`faults.${fault}`, budget ?? 0, 0, LIMITS.faults)] as const,
     );
     return {
@@ -91,7 +97,7 @@ export function parseScenario(spec: ScenarioSpec, source: string): Scenario {
       keys: parseKeys(fields.keys, clients),
       ...(processes !== undefined && { processes: parseCount("processes", processes, 1, LIMITS.clients) }),
       replicas: parseCount("replicas", replicas, 0, LIMITS.replicas),
-      faults: Object.fromEntries(faults.filter(([, budget]) => budget > 0)),
+      faults: budgetsOf(Object.fromEntries(faults)),
     };
   } catch (error) {
     throw error instanceof LabError ? new LabError(`Cannot use ${source}: ${error.message}`) : error;

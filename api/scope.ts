@@ -1,14 +1,17 @@
 /** Which scenarios the options ask for. */
 import { readFile } from "node:fs/promises";
 import { GENERATED, SCENARIOS } from "../scenarios/catalogue.ts";
-import { FAULTS, LIMITS, type ScenarioSpec } from "../scenarios/spec.ts";
+import { CLUSTER_SCENARIOS } from "../scenarios/cluster.ts";
+import { ALL_FAULTS, LIMITS, type ScenarioSpec } from "../scenarios/spec.ts";
 import { LabError } from "../sim/errors.ts";
-import { oneOf } from "../sim/names.ts";
+import { oneOf, optionOf } from "../sim/names.ts";
 import { loadModule } from "../sim/process/load.ts";
 import type { Scenario } from "../sim/scenario.ts";
+import { CLUSTER_FAULTS } from "../sim/topology/options.ts";
 import { CONDITIONS, SCOPE_OPTIONS, type ScenarioSource, type ScopeOptions } from "./options.ts";
 import { pathOf } from "./programs.ts";
-import { parseScenario } from "./scenario.ts";
+import { budgetsOf, parseScenario } from "./scenario.ts";
+import type { TopologyOptions } from "./topology.ts";
 import { parseCount } from "./values.ts";
 
 /** What one row searches. */
@@ -19,19 +22,24 @@ type Conditions = Partial<Record<(typeof CONDITIONS)[number], unknown>>;
 const CUSTOM = "custom";
 
 export const nameOf = (subject: Subject): string => (subject === GENERATED ? subject : subject.name);
-export const namedScenarios = (): Scenario[] => SCENARIOS.map((spec) => parseScenario(spec, spec.name));
+export const namedScenarios = (topology?: TopologyOptions["topology"]): Scenario[] =>
+  [...SCENARIOS, ...(topology === "cluster" ? CLUSTER_SCENARIOS : [])].map((spec) => parseScenario(spec, spec.name));
 export const hasScope = (options: ScopeOptions): boolean => SCOPE_OPTIONS.some((name) => options[name] !== undefined);
+
+const conditionsOf = (options: ScopeOptions): Conditions =>
+  Object.fromEntries(CONDITIONS.map((name) => [name, options[optionOf(name) as keyof ScopeOptions]]));
 
 function under(conditions: Conditions, base: Scenario): Scenario {
   const { processes, replicas = base.replicas } = conditions;
-  const budgets = FAULTS.map((fault) => {
-    return [fault, parseCount(`--${fault}`, conditions[fault] ?? base.faults[fault] ?? 0, 0, LIMITS.faults)] as const;
-  });
+  const budgets = ALL_FAULTS.filter((fault) => conditions[fault] !== undefined).map(
+    (fault) => [fault, parseCount(`--${fault}`, conditions[fault], 0, LIMITS.faults)] as const,
+  );
+  const kept = Object.entries(base.faults).filter(([fault]) => !budgets.some(([changed]) => changed === fault));
   return {
     ...base,
     ...(processes !== undefined && { processes: parseCount("--processes", processes, 1, LIMITS.clients) }),
     replicas: parseCount("--replicas", replicas, 0, LIMITS.replicas),
-    faults: Object.fromEntries(budgets.filter(([, budget]) => budget > 0)),
+    faults: { ...Object.fromEntries(kept), ...budgetsOf(Object.fromEntries(budgets)) },
   };
 }
 
@@ -43,7 +51,7 @@ function counted(options: ScopeOptions): Scenario {
   const each = (op: "read" | "write", length: number) =>
     Array.from({ length }, (_, index) => [{ op, id: (index % keys) + 1 }]);
   return under(
-    options,
+    conditionsOf(options),
     parseScenario({ clients: [...each("read", readers), ...each("write", writers)], keys }, CUSTOM),
   );
 }
@@ -59,8 +67,9 @@ async function readJson(path: string): Promise<unknown> {
 async function load(source: string): Promise<Subject> {
   const path = pathOf(source);
   if (path === undefined) {
-    oneOf("scenario", source, [...SCENARIOS.map(({ name }) => name), GENERATED]);
-    return namedScenarios().find(({ name }) => name === source) ?? GENERATED;
+    const named = namedScenarios("cluster");
+    oneOf("scenario", source, [...named.map(({ name }) => name), GENERATED]);
+    return named.find(({ name }) => name === source) ?? GENERATED;
   }
   const spec = await (/\.json$/i.test(path) ? readJson(path) : loadModule(path));
   return { ...parseScenario(spec as ScenarioSpec, path), name: path };
@@ -79,7 +88,7 @@ async function resolveOne(source: ScenarioSource, options: ScopeOptions): Promis
   } else {
     base = parseScenario(source, CUSTOM);
   }
-  for (const condition of CONDITIONS) conditions[condition] ??= options[condition];
+  for (const condition of CONDITIONS) conditions[condition] ??= conditionsOf(options)[condition];
   const changes = CONDITIONS.filter((name) => conditions[name] !== undefined);
   if (changes.length === 0) return base;
   if (base === GENERATED) throw new LabError(`--${changes[0]} cannot be set for generated workloads.`);
@@ -87,14 +96,22 @@ async function resolveOne(source: ScenarioSource, options: ScopeOptions): Promis
   return { ...scenario, name: [base.name, ...changes.map((name) => `${name}=${String(conditions[name])}`)].join(",") };
 }
 
+/** Another topology would never offer a cluster's faults, and the scope would claim them all the same. */
+function checkTopology<S extends Subject>(subject: S, { topology }: TopologyOptions): S {
+  if (topology === "cluster" || typeof subject === "string") return subject;
+  const fault = CLUSTER_FAULTS.find((name) => subject.faults[name] > 0);
+  if (fault) throw new LabError(`The fault ${fault} needs --topology cluster.`);
+  return subject;
+}
+
 /** The scenarios that were named, or else the one that the counts describe. */
-export async function resolveScope(options: ScopeOptions): Promise<Subject[]> {
-  if (options.scenario === undefined) return [counted(options)];
+export async function resolveScope(options: ScopeOptions & TopologyOptions): Promise<Subject[]> {
+  if (options.scenario === undefined) return [checkTopology(counted(options), options)];
   const clash = (["readers", "writers", "keys"] as const).find((name) => options[name] !== undefined);
   if (clash) throw new LabError(`--${clash} cannot be used with --scenario, which has requests of its own.`);
   const subjects: Subject[] = [];
   for (const source of [options.scenario].flat()) {
-    const subject = await resolveOne(source, options);
+    const subject = checkTopology(await resolveOne(source, options), options);
     const name = nameOf(subject);
     if (subjects.map(nameOf).includes(name)) throw new LabError(`Two scenarios are named "${name}".`);
     subjects.push(subject);

@@ -1,7 +1,8 @@
 /**
  * The flags, in groups that commands share. Values stay text here: api/ parses them, for the command line and the
- * API alike. `sim --help` loads this file, so it imports nothing.
+ * API alike. `sim --help` loads this file, so it imports only other flags.
  */
+import { CLUSTER_FAULT_FLAGS, TOPOLOGY_FLAGS } from "./topology-flags.ts";
 
 export interface Flag {
   describe: string;
@@ -39,11 +40,10 @@ export const scopeFlags = group("Scope", {
   fail: { describe: "Cache commands that may fail (0)" },
   evict: { describe: "Keys that may vanish (0)" },
   crash: { describe: "Processes that may die (0)" },
+  ...CLUSTER_FAULT_FLAGS,
 });
 
-export const topologyFlags = group("Topology", {
-  topology: { describe: "What stands behind the redis client (single)" },
-});
+export const topologyFlags = group("Topology", TOPOLOGY_FLAGS);
 
 export const checkFlags = group("Checks", {
   check: {

@@ -1,5 +1,6 @@
 import { Screen, type Cell } from "../reports/terminal/screen.ts";
 import { GENERATED, SCENARIOS } from "../scenarios/catalogue.ts";
+import { CLUSTER_SCENARIOS } from "../scenarios/cluster.ts";
 import { CHECKS, DEFAULT_CHECKS, type Check } from "../sim/settings.ts";
 import { BUILT_IN, builtIn } from "../strategies/catalogue.ts";
 import type { Args } from "./flags.ts";
@@ -25,6 +26,7 @@ export default async function list(args: Args): Promise<number> {
     ...SCENARIOS,
     { name: GENERATED, description: "Workloads and faults that fast-check generates" },
   ].map(({ name, description }) => ({ name, description }));
+  const clusterScenarios = CLUSTER_SCENARIOS.map(({ name, description }) => ({ name, description }));
   const checks = CHECKS.map((name) => ({ name, description: MEANINGS[name], default: DEFAULT_CHECKS.includes(name) }));
 
   function text(colour: boolean): string {
@@ -40,11 +42,13 @@ export default async function list(args: Args): Promise<number> {
     );
     screen.heading("Scenarios (--scenario)");
     screen.table(scenarios.map(({ name, description }) => [name, description]));
+    screen.heading("More scenarios, under --topology cluster");
+    screen.table(clusterScenarios.map(({ name, description }) => [name, description]));
     screen.heading("Checks (--check)");
     screen.table(checks.map((check) => [check.name, check.description, dim(check.default ? ["default"] : [])]));
     return screen.toString();
   }
 
-  await publish(args, { strategies, scenarios, checks }, { text });
+  await publish(args, { strategies, scenarios, clusterScenarios, checks }, { text });
   return 0;
 }

@@ -1,13 +1,11 @@
-import type { ScenarioSpec } from "./spec.ts";
-
-type Named = ScenarioSpec & { name: string; description: string };
+import type { NamedScenario, ScenarioSpec } from "./spec.ts";
 
 const oneOfEach: ScenarioSpec["clients"] = [["read"], ["write"]];
 const twoWriters: ScenarioSpec["clients"] = [["write"], ["write"]];
 const twoOfEach: ScenarioSpec["clients"] = [["read"], ["read"], ["write"], ["write"]];
 
 /** The named scenarios, smallest first. Each adds one condition to a plain workload, so that a race points at it. */
-export const SCENARIOS: readonly Named[] = [
+export const SCENARIOS: readonly NamedScenario[] = [
   { name: "one-writer", description: "A write with nothing beside it", clients: [["write"]], replicas: 0 },
   { name: "read-write", description: "A read overlaps a write", clients: oneOfEach, replicas: 0 },
   { name: "two-writers", description: "Two writes overlap", clients: twoWriters, replicas: 0 },

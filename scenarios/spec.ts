@@ -1,5 +1,6 @@
 import type { Request } from "../sim/messages.ts";
 import type { Faults } from "../sim/scenario.ts";
+import { CLUSTER_FAULTS } from "../sim/topology/options.ts";
 
 export type Op = Request["op"];
 
@@ -23,6 +24,8 @@ export interface ScenarioSpec {
   faults?: Faults;
 }
 
+export type NamedScenario = ScenarioSpec & { name: string; description: string };
+
 /** Only adds types: a plain object, or JSON, works too. */
 export function defineScenario(scenario: ScenarioSpec): ScenarioSpec {
   return scenario;
@@ -30,6 +33,7 @@ export function defineScenario(scenario: ScenarioSpec): ScenarioSpec {
 
 export const OPS: readonly Op[] = ["read", "write", "insert", "remove"];
 export const FAULTS = ["fail", "evict", "crash"] as const;
+export const ALL_FAULTS = [...FAULTS, ...CLUSTER_FAULTS] as const;
 
 /** The largest scenario that the engine takes. */
 export const LIMITS = { clients: 32, requests: 32, keys: 32, replicas: 8, faults: 15 };

@@ -15,3 +15,8 @@ export function oneOf<Name extends string>(kind: string, name: unknown, valid: r
   if (!valid.includes(name as Name)) throw unknownName(kind, String(name), valid);
   return name as Name;
 }
+
+/** The API's name for a flag or a fault: `node-down` is `nodeDown`. */
+export const optionOf = (name: string): string => name.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase());
+
+export const flagOf = (option: string): string => `--${option.replace(/[A-Z]/g, "-$&").toLowerCase()}`;

@@ -52,8 +52,8 @@ export interface MeasureRow {
   /** Their share of the reads that returned, with a 95% interval that allows for bursts. From 0 to 1. */
   staleRatio: { value: number; low: number; high: number };
   /**
-   * A spell is a run of stale reads of one row. It lasts from the acknowledgement of the write that they missed to the
-   * last of them. `unrepaired` counts those that no fresh read had ended when the run did.
+   * A spell is the stale reads of one value. It lasts from the acknowledgement of the write that outdated the value to
+   * the last of them. `unrepaired` counts the rows whose last read was stale.
    */
   staleSpells: Summary & { unrepaired: number };
   /** The share of the reads that returned without waiting for the database, from 0 to 1. */

@@ -117,13 +117,11 @@ export class Shard {
   }
 
   entries(place: (key: Bytes) => string): CacheEntry[] {
-    return this.#server
-      .entries()
-      .map((entry) => ({
-        ...entry,
-        place: place(entry.key),
-        ...(entry.expiry && { expiry: this.#name(entry.expiry) }),
-      }));
+    return this.#server.entries().map((entry) => ({
+      ...entry,
+      place: place(entry.key),
+      ...(entry.expiry && { expiry: this.#name(entry.expiry) }),
+    }));
   }
 
   snapshot(): string {

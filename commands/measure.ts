@@ -1,0 +1,84 @@
+import { LOAD_OPTIONS, loadOf } from "../api/load.ts";
+import { resolveParams } from "../api/params.ts";
+import { resolveProgram } from "../api/programs.ts";
+import { invalid, toNumber } from "../api/values.ts";
+import { renderMeasurement } from "../reports/measure-text.ts";
+import { LabError } from "../sim/errors.ts";
+import { measure, type Trial } from "../sim/load/measure.ts";
+import { flagOf, oneOf, optionOf } from "../sim/names.ts";
+import type { Program } from "../sim/process/types.ts";
+import { withActivity } from "./activity.ts";
+import { paramsOf, required } from "./args.ts";
+import type { Args } from "./flags.ts";
+import { checkOutputs, publish } from "./output.ts";
+
+const MAX_SWEPT_VALUES = 100;
+
+interface Sweep {
+  name: string;
+  values: string[];
+}
+
+function parseSweep(text: string): Sweep {
+  const [, name, list] = /^\s*(?:--)?([^=]+?)\s*=(.*)$/s.exec(text) ?? [];
+  const values = list?.split(",").map((value) => value.trim()) ?? [""];
+  if (values.includes("") || values.length > MAX_SWEPT_VALUES) {
+    throw invalid("--sweep", `NAME=A,B,C with up to ${MAX_SWEPT_VALUES} values, such as delay=0,100ms,1s`, text);
+  }
+  return { name, values };
+}
+
+/** A parameter wins over a flag of the same name. A strategy that lacks the swept parameter gets one row. */
+function planTrials(programs: Program[], args: Args, sweep: Sweep | undefined): Trial[] {
+  const strategies = programs.map(({ strategy }) => strategy);
+  const given = paramsOf(args);
+  const params = resolveParams(strategies, given);
+  const plain = (program: Program, at: number): Trial => ({ program, params: params[at], load: loadOf(args) });
+  if (!sweep) return programs.map(plain);
+  const { name, values } = sweep;
+  const paramNames = params.flatMap(Object.keys);
+  oneOf("parameter or flag to sweep", name, [
+    ...new Set([...paramNames, ...LOAD_OPTIONS.map((it) => flagOf(it).slice(2))]),
+  ]);
+  const isParam = paramNames.includes(name);
+  if (isParam ? Object.hasOwn(given, name) : args[optionOf(name)] !== undefined) {
+    throw new LabError(`${name} is both set and swept. Leave out one of the two.`);
+  }
+  return programs.flatMap((program, at) => {
+    if (isParam && !Object.hasOwn(params[at], name)) return [plain(program, at)];
+    return values.map((value): Trial => {
+      if (!isParam) {
+        const swept = Number.isNaN(toNumber(value)) ? value : toNumber(value);
+        return { program, params: params[at], load: loadOf({ ...args, [optionOf(name)]: value }), swept };
+      }
+      const [changed] = resolveParams([program.strategy], { ...params[at], [name]: value });
+      const swept = changed[name];
+      return { ...plain(program, at), params: changed, swept: typeof swept === "number" ? swept : String(swept) };
+    });
+  });
+}
+
+export default async function measureCommand(args: Args): Promise<number> {
+  checkOutputs(args);
+  const programs: Program[] = [];
+  for (const source of new Set([required(args, "strategy", "give a name from sim list, or a file")].flat())) {
+    programs.push(await resolveProgram(source));
+  }
+  const sweep = args.sweep === undefined ? undefined : parseSweep(args.sweep as string);
+  const trials = planTrials(programs, args, sweep);
+  const { value: result, stoppedCode } = await withActivity(({ signal, show }) =>
+    measure(trials, sweep?.name, (share) => {
+      signal.throwIfAborted();
+      show(`Measuring: ${Math.floor(share * 100)}%`);
+    }).catch((error: unknown) => {
+      // Figures from part of a run would pass for those of the whole, so there are none.
+      if (!signal.aborted) throw error;
+    }),
+  );
+  if (!result) return stoppedCode!;
+  await publish(args, result, {
+    text: (colour) => renderMeasurement(result, { colour }),
+    html: async () => (await import("../reports/html.ts")).renderHtml(result),
+  });
+  return 0;
+}
