@@ -14,7 +14,7 @@ import type { Topology } from "../sim/topology/topology.ts";
 import { type Duration, invalid, parseCount, parseWholeDuration } from "./values.ts";
 
 /** These mirror `topologyFlags`. */
-export interface TopologyOptions extends Partial<Omit<ClusterOptions, "clientTtlMs" | "proxyTtlMs" | "harden">> {
+export interface TopologyOptions extends Partial<Omit<ClusterOptions, "clientTtl" | "proxyTtl" | "harden">> {
   topology?: Topology["kind"];
   localSize?: number;
   clientTtl?: Duration;
@@ -32,10 +32,10 @@ function parseTtl(flag: string, value: unknown): number {
   return ttlMs;
 }
 
-function parseHardenings(value: unknown): Hardening[] {
+function parseHardenings(value: unknown): string {
   const names = [value].flat().flatMap((list) => String(list).split(","));
-  const given = names.map((name) => oneOf("hardening", name.trim(), [...HARDENINGS, "all"]));
-  return HARDENINGS.filter((name) => given.includes(name) || given.includes("all"));
+  const given = names.map((name) => oneOf("hardening", name.trim(), [...HARDENINGS, "all", "none"]));
+  return HARDENINGS.filter((name) => given.includes(name) || given.includes("all")).join() || "none";
 }
 
 const CLUSTER_OPTIONS: Record<ClusterOption, (flag: string, value: unknown) => Partial<ClusterOptions>> = {
@@ -46,9 +46,9 @@ const CLUSTER_OPTIONS: Record<ClusterOption, (flag: string, value: unknown) => P
   virtualNodes: (flag, value) => ({ virtualNodes: parseCount(flag, value, 1, 1000) }),
   backend: (_, value) => ({ backend: oneOf("back end", value, BACKENDS) }),
   clientSize: (flag, value) => ({ clientSize: parseCount(flag, value, 0, MAX_SIZE) }),
-  clientTtl: (flag, value) => ({ clientTtlMs: parseTtl(flag, value) }),
+  clientTtl: (flag, value) => ({ clientTtl: parseTtl(flag, value) }),
   proxySize: (flag, value) => ({ proxySize: parseCount(flag, value, 0, MAX_SIZE) }),
-  proxyTtl: (flag, value) => ({ proxyTtlMs: parseTtl(flag, value) }),
+  proxyTtl: (flag, value) => ({ proxyTtl: parseTtl(flag, value) }),
   nodeSize: (flag, value) => ({ nodeSize: parseCount(flag, value, 1, MAX_SIZE) }),
   // The value is not echoed, in case it is a real password.
   password: (flag, value) => {

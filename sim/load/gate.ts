@@ -39,9 +39,9 @@ export class Gate {
   leave(): void {
     const next = this.#line.shift();
     if (!next) {
- this.#free++;
- return;
- }
+      this.#free++;
+      return;
+    }
     this.#agenda.cancel(next.timeout);
     next.admit();
   }

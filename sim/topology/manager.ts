@@ -1,7 +1,7 @@
 import type { Bytes } from "../messages.ts";
 import type { Fault, Port } from "../store.ts";
 import type { Node, Nodes } from "./nodes.ts";
-import type { ClusterFault, ClusterOptions } from "./options.ts";
+import { type ClusterFault, type ClusterOptions, hardenedBy } from "./options.ts";
 import { type Ring, Rings } from "./ring.ts";
 import { taskName } from "./task.ts";
 import { proxyName } from "./tiers.ts";
@@ -64,14 +64,14 @@ export class Manager {
     } else {
       const node = this.#nodes.get(subject);
       node.up = kind !== "node-down";
-      if (kind === "node-restart" || (node.up && this.#options.harden.includes("flush-on-rejoin"))) node.shard.clear();
+      if (kind === "node-restart" || (node.up && hardenedBy(this.#options, "flush-on-rejoin"))) node.shard.clear();
       this.#watch(node);
     }
   }
 
   describe(kind: string, subject: number): string {
     const node = `node ${subject}`;
-    const flushes = this.#options.harden.includes("flush-on-rejoin");
+    const flushes = hardenedBy(this.#options, "flush-on-rejoin");
     const texts: Record<string, () => string> = {
       learn: () => `${proxyName(subject)} learns the ring of nodes ${this.ring.members.join(", ") || "(none)"}`,
       monitor: () =>
@@ -136,7 +136,7 @@ export class Manager {
     const others = before.members.filter((member) => member !== number);
     this.ring = this.#rings.of(up && wanted ? [...others, number] : others);
     this.#announce();
-    if (this.#options.harden.includes("drop-moved-keys")) {
+    if (hardenedBy(this.#options, "drop-moved-keys")) {
       for (const node of this.#nodes.all.filter((it) => it.up)) {
         const stays = (key: Bytes): boolean => [before, this.ring].every((it) => it.owners(key).includes(node.number));
         for (const key of node.shard.keys()) if (!stays(key)) node.shard.drop(key);

@@ -18,7 +18,10 @@ export const CLUSTER_FAULTS = [
 ] as const;
 export type ClusterFault = (typeof CLUSTER_FAULTS)[number];
 
-/** Sizes count keys. An upper tier of size 0 is off. */
+/**
+ * Each field is named as its flag is and holds a value that the flag takes, so a report can print the command.
+ * Sizes count keys, and an upper tier of size 0 is off. TTLs are milliseconds.
+ */
 export interface ClusterOptions {
   nodes: number;
   proxies: number;
@@ -28,13 +31,14 @@ export interface ClusterOptions {
   virtualNodes: number;
   backend: (typeof BACKENDS)[number];
   clientSize: number;
-  clientTtlMs: number;
+  clientTtl: number;
   proxySize: number;
-  proxyTtlMs: number;
+  proxyTtl: number;
   nodeSize: number;
   /** What the proxies present to the nodes, which all demand a password. */
   password: (typeof PASSWORDS)[number];
-  harden: readonly Hardening[];
+  /** Hardenings joined by commas, or "none". */
+  harden: string;
 }
 
 export const PLAIN_CLUSTER: ClusterOptions = {
@@ -45,12 +49,14 @@ export const PLAIN_CLUSTER: ClusterOptions = {
   virtualNodes: 160,
   backend: "redis",
   clientSize: 100,
-  clientTtlMs: 60_000,
+  clientTtl: 60_000,
   proxySize: 1000,
-  proxyTtlMs: 60_000,
+  proxyTtl: 60_000,
   nodeSize: 100_000,
   password: "right",
-  harden: [],
+  harden: "none",
 };
 
 export const DEFAULT_LOCAL_SIZE = 100_000;
+
+export const hardenedBy = ({ harden }: ClusterOptions, hardening: Hardening): boolean => harden.includes(hardening);

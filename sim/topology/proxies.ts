@@ -3,7 +3,7 @@ import { readable } from "../redis/answer.ts";
 import type { Connection, Fault, Port } from "../store.ts";
 import type { Manager } from "./manager.ts";
 import { failed, type Nodes } from "./nodes.ts";
-import type { ClusterOptions, Hardening } from "./options.ts";
+import { type ClusterOptions, hardenedBy, type Hardening } from "./options.ts";
 import { isGet, merged, type Part, type Plan } from "./protocol.ts";
 import { tagOf } from "./ring.ts";
 import type { Outcome } from "./shard.ts";
@@ -111,7 +111,7 @@ export class Proxies {
   }
 
   #has(hardening: Hardening): boolean {
-    return this.#cluster.options.harden.includes(hardening);
+    return hardenedBy(this.#cluster.options, hardening);
   }
 
   #start(id: string, flight: Flight): void {

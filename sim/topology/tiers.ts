@@ -36,8 +36,8 @@ export class Tiers {
     this.#tiers.set(holder, tier);
     const oldest = tier.set(key, value);
     if (oldest !== undefined) this.#port.cancel(taskName("tier", holder, oldest));
-    const { clientTtlMs, proxyTtlMs } = this.#options;
-    this.#port.schedule(taskName("tier", holder, key), { expiresInMs: isClient(holder) ? clientTtlMs : proxyTtlMs });
+    const { clientTtl, proxyTtl } = this.#options;
+    this.#port.schedule(taskName("tier", holder, key), { expiresInMs: isClient(holder) ? clientTtl : proxyTtl });
   }
 
   drop(holder: Holder, key: Bytes): void {

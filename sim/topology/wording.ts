@@ -1,6 +1,3 @@
-/** A topology as a sentence, and as the flags that ask for it. */
-import { flagOf } from "../names.ts";
-import { type ClusterOptions, DEFAULT_LOCAL_SIZE, PLAIN_CLUSTER } from "./options.ts";
 import type { Topology } from "./topology.ts";
 
 const some = (count: number, one: string, many = `${one}s`): string => `${count} ${count === 1 ? one : many}`;
@@ -17,23 +14,9 @@ export function describeTopology(topology: Topology): string {
     some(proxies, "proxy", "proxies"),
     some(copies, "copy", "copies"),
     placement === "ring" ? `a ring with ${some(virtualNodes, "point")} a node` : "modulo placement",
-    tier("client", topology.clientSize, topology.clientTtlMs),
-    tier("proxy", topology.proxySize, topology.proxyTtlMs),
+    tier("client", topology.clientSize, topology.clientTtl),
+    tier("proxy", topology.proxySize, topology.proxyTtl),
     ...(password === "right" ? [] : [`a ${password} password`]),
-    harden.length === 0 ? "no hardening" : `hardened by ${harden.join(" + ")}`,
+    harden === "none" ? "no hardening" : `hardened by ${harden.replaceAll(",", " + ")}`,
   ].join(", ");
-}
-
-/** Each flag with its value, leaving out the defaults. */
-export function topologyWords(topology: Topology): [flag: string, value: string][] {
-  const { kind, ...options } = topology;
-  if (kind === "single") return [];
-  const defaults = { ...PLAIN_CLUSTER, localSize: DEFAULT_LOCAL_SIZE };
-  const changed = Object.entries(options as Partial<ClusterOptions>)
-    .filter(([name, value]) => String(value) !== String(defaults[name as keyof typeof defaults]))
-    .map(([name, value]): [string, string] => [
-      flagOf(name.replace(/Ms$/, "")),
-      `${String(value)}${name.endsWith("Ms") ? "ms" : ""}`,
-    ]);
-  return [["--topology", kind], ...changed];
 }
