@@ -63,6 +63,8 @@ export interface Witness {
   start: Start;
   /** Picks the values that `Math.random` gives. */
   entropy: number;
+  /** Set if it takes more laps of a polling loop than a search normally interleaves. */
+  loopBound?: number;
   /** The events, in order. */
   schedule: string[];
 }

@@ -63,6 +63,7 @@ class LiveProcess implements AppProcess {
       case "boot":
         return void this.#boot();
       case "request":
+        sandbox.lastRequest = input.request;
         return void this.#serve(input.request, input.call);
       case "reply":
         return take(sandbox.replies, input.op)?.(input.reply);

@@ -43,6 +43,8 @@ export class Sandbox implements Host {
   evaluating = false;
   disposed = false;
   openRequests = 0;
+  /** The number of the request that started last. */
+  lastRequest = -1;
   /** What to undo once the process is disposed. */
   readonly cleanups: (() => void)[] = [];
   readonly replies = new Map<number, (reply: Reply) => void>();

@@ -5,12 +5,18 @@ import { dispatch, type Callable, type Patch } from "./patch.ts";
 type Generator = seedrandom.PRNG;
 type Fillable = ArrayBuffer | ArrayBufferView;
 
-const numbers = new WeakMap<Sandbox, Generator>();
-const tokens = new WeakMap<Sandbox, Generator>();
+type Streams = WeakMap<Sandbox, { request: number; next: Generator }>;
 
-function generator(generators: WeakMap<Sandbox, Generator>, sandbox: Sandbox, seed: string): Generator {
-  if (!generators.has(sandbox)) generators.set(sandbox, seedrandom.alea(seed));
-  return generators.get(sandbox)!;
+const numbers: Streams = new WeakMap();
+const tokens: Streams = new WeakMap();
+
+/** Each request begins a new stream, so what it draws does not depend on how much earlier requests drew. */
+function generator(streams: Streams, sandbox: Sandbox, seed: string): Generator {
+  const request = sandbox.lastRequest;
+  if (streams.get(sandbox)?.request !== request) {
+    streams.set(sandbox, { request, next: seedrandom.alea(`${seed} ${request}`) });
+  }
+  return streams.get(sandbox)!.next;
 }
 
 function random(sandbox: Sandbox): number {

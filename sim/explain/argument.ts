@@ -1,0 +1,267 @@
+/** A diagnosis in sentences: the harm, the argument and the timing that the race needs. */
+import type { Violation } from "../checks/ledger.ts";
+import { readable } from "../redis/answer.ts";
+import type { Claim } from "../result.ts";
+import { TIMELINE } from "../world/layout.ts";
+import type { Diagnosis } from "./cause.ts";
+import type { Evidence } from "./evidence.ts";
+import { brief, durationText, requestText, valueText, verbOf } from "./phrases.ts";
+import type { Steps } from "./steps.ts";
+import type { Beat, Story } from "./story.ts";
+import type { Timing } from "./timing.ts";
+
+function sentence(text: string): string {
+  return `${text[0].toUpperCase()}${text.slice(1)}.`;
+}
+
+function verb(beat: Beat): string {
+  const command = beat.command ?? beat.effect?.command;
+  return command ? verbOf(command) : "step";
+}
+
+/** "writer 1's DEL" */
+function act(beat: Beat): string {
+  return `${beat.actor}'s ${verb(beat)}`;
+}
+
+function placeOf({ holder, entry, victim }: Evidence): string {
+  if (holder === "memory")
+    return `the memory of ${victim.process!.replace(/^(reader|writer|client)-(\d+)/, "$1 $2's process").replace("-", " ")}`;
+  return entry ? `${brief(readable(entry.key))}${entry.place ? ` on ${entry.place}` : ""}` : "the database";
+}
+
+/** How long a stale value lasts once the system has settled. */
+function lifetime({ world, played }: Story, evidence: Evidence | undefined): string {
+  const timeline = world.timelines.all[played.state[TIMELINE]];
+  const expiry = evidence?.holder === "cache" && evidence.entry?.expiry;
+  const timers = world.slots
+    .flatMap(({ index }) => world.menu.ofProcess(world.situation(played.state, index)))
+    .filter(({ kind, loop }) => kind === "timer" && !loop);
+  const timerMs = Math.min(...timers.map(({ deadline }) => timeline.dueMs(deadline!)));
+  const expiryMs = expiry ? timeline.dueMs(world.stores.cache.deadlineKey(expiry)) : Infinity;
+  if (timerMs < expiryMs) return `for at least ${durationText(timerMs)}, when a pending timer is due`;
+  if (expiry) return `for up to ${durationText(expiryMs)}, until it expires`;
+  return evidence?.holder === "memory" ? "for as long as that process keeps it" : "until the next write";
+}
+
+export function harmOf(story: Story, { evidence }: Diagnosis): string {
+  const { check, id, value, expected, call, error, stuck, probed } = story.violation!;
+  const who = call
+    ? `${call.actor}'s ${requestText(call.request)}`
+    : probed === undefined
+      ? "background work"
+      : `once everything has settled, read(${id})`;
+  const [got, due] = [valueText(value), valueText(expected)];
+  const from = evidence ? ` from ${placeOf(evidence)}` : "";
+  if (stuck) return sentence(`${who} never ends`);
+  switch (check) {
+    case "completes":
+      return sentence(`${who} throws ${brief(error!)}, though nothing had failed`);
+    case "converges":
+      if (error !== undefined) return sentence(`${who} throws ${brief(error)}`);
+      return sentence(
+        `reads of row ${id} get ${got}${from} while the primary has ${due}, and it stays stale ${lifetime(story, evidence)}`,
+      );
+    case "committed-reads":
+      return sentence(`${who} returns ${got}${from}, a value that no commit had given the row`);
+    case "fresh-reads":
+      return sentence(`${who} returns ${got}${from}, though it started after the write of ${due} was acknowledged`);
+    case "monotonic-reads":
+      return sentence(`${who} returns ${got}${from}, though an earlier read had already returned the newer ${due}`);
+    case "durable":
+      return sentence(
+        `the write of ${due} to row ${id} was acknowledged and is never committed: the primary keeps ${got}`,
+      );
+    default:
+      return sentence(`the invariant "${check}" fails once everything has settled${error ? `: ${brief(error)}` : ""}`);
+  }
+}
+
+export function argumentOf(story: Story, diagnosis: Diagnosis, steps: Steps): Claim[] {
+  const violation = story.violation!;
+  const { evidence } = diagnosis;
+  const claim = (text: string, ...beats: (Beat | undefined)[]): Claim => ({
+    text: sentence(text),
+    steps: [...new Set(beats.flatMap((beat) => steps.indexOf(beat)))].toSorted((a, b) => a - b),
+  });
+  if (!evidence) return withoutValue(story, violation).map(([text, ...beats]) => claim(text, ...beats));
+  const { commit, victim, holder } = evidence;
+  const claims = [claim(...origin(violation, evidence))];
+  if (commit) {
+    const newer = valueText(story.truth(commit.event.after, 0, violation.id!));
+    const outdating = claim(`${act(commit)} commits ${newer}, which outdates ${valueText(violation.value)}`, commit);
+    if ((evidence.source ?? evidence.fill ?? commit).index > commit.index) claims.unshift(outdating);
+    else claims.push(outdating);
+  }
+  const miss = whyMissed(violation, diagnosis, evidence);
+  if (miss) claims.push(claim(...miss));
+  const where = holder === "database" ? "" : ` from ${placeOf(evidence)}`;
+  claims.push(
+    violation.check === "converges"
+      ? claim(
+          `no later command removes or replaces it, so reads keep getting it${where} ${lifetime(story, evidence)}`,
+          victim,
+        )
+      : claim(
+          `${victim.actor} gets it${where} and returns it`,
+          holder === "memory" ? undefined : evidence.fetch,
+          victim,
+        ),
+  );
+  return claims;
+}
+
+type Point = [text: string, ...beats: (Beat | undefined)[]];
+
+function origin({ value }: Violation, evidence: Evidence): Point {
+  const { source, fill, fetch, holder } = evidence;
+  const text = valueText(value);
+  const first = holder === "memory" ? fetch : (source ?? fill);
+  if (!first) return [`${text} is in ${placeOf(evidence)}`];
+  if (first.part === "warming") return [`an earlier read has left ${text} in ${placeOf(evidence)}`];
+  if (holder === "memory") return [`${act(first)} gives its process ${text}`, first];
+  if (!source) return [`${act(first)} puts its own value, ${text}, in the cache`, first];
+  const server = source.command?.store === "database" && source.command.server === "replica" ? "database" : "primary";
+  const lagging = evidence.commit && source.index > evidence.commit.index;
+  return [lagging ? `${act(source)} still gets ${text}` : `${source.actor} reads ${text} from the ${server}`, source];
+}
+
+function whyMissed({ value, expected }: Violation, { cause, pivot }: Diagnosis, evidence: Evidence): Point | undefined {
+  const { fill, source, commit, fetch, victim, entry } = evidence;
+  const text = valueText(value);
+  const caches = fill && `${act(fill)} caches ${text}`;
+  const afterwards = caches ? `, and ${caches}${pivot ? ` after ${act(pivot)} has been and gone` : ""}` : "";
+  switch (cause) {
+    case "stale-fill":
+      return [`${act(pivot!)} comes too early to help: ${caches} after it`, pivot, fill];
+    case "fill-before-commit":
+      return [`${act(pivot!)} came before the commit, and ${caches} after that ${verb(pivot!)}`, pivot, fill];
+    case "replica-lag":
+      return [`the replica has not applied that commit yet${afterwards}`, source, pivot, fill];
+    case "old-snapshot":
+      return [`its transaction reads from a snapshot taken before that commit${afterwards}`, source, pivot, fill];
+    case "reordered-writes":
+      return [
+        `${act(pivot!)} and ${act(fill!)} leave ${text} in the cache, though its write was the earlier to commit`,
+        pivot,
+        fill,
+      ];
+    case "forgotten-version":
+      return [`the newer entry that would have turned ${text} away leaves the cache, and then ${caches}`, pivot, fill];
+    case "lost-invalidation":
+      if (pivot!.kind === "crash") return [`${pivot!.actor} crashes before it has corrected the cache`, pivot];
+      return [
+        pivot!.command
+          ? `${act(pivot!)}, which would have corrected the cache, fails`
+          : "the subscriber is cut off and misses the invalidation",
+        pivot,
+      ];
+    case "late-invalidation":
+      return [`${act(pivot!)} will correct the cache, but has not happened yet`];
+    case "never-invalidated":
+      return [`nothing touches ${placeOf(evidence)} after that commit`, commit];
+    case "missed-copy":
+    case "stale-local-copy":
+      if (pivot) return [`${act(pivot)} does not reach the copy on ${entry!.place}`, pivot];
+      return [`no invalidation takes it out of that process's memory after it has arrived there`, fetch];
+    case "joined-load":
+      return [`${victim.actor} starts later, but joins the load that ${fetch!.actor} still has under way`, fetch];
+    case "uncommitted-value":
+      return [
+        `${text} is not committed${source && caches ? `, yet ${caches}, where every read can see it` : ""}`,
+        source && fill,
+      ];
+    case "late-commit":
+      return [`the newer ${valueText(expected)} has been given out, but the primary does not have it yet`];
+    default:
+      return undefined;
+  }
+}
+
+function withoutValue({ beats }: Story, { call, check, expected, stuck, probed }: Violation): Point[] {
+  const run = beats.filter(({ part }) => part === "run");
+  const faults = run
+    .filter(({ fault }) => fault)
+    .map((beat): Point => [beat.kind === "crash" ? `${beat.actor} crashes` : "a fault strikes", beat]);
+  if (check === "durable") {
+    const ack = run.find(
+      ({ kind, call }) => kind === "end" && call && ("value" in call.request ? call.request.value : null) === expected,
+    );
+    return [
+      [`${ack?.actor ?? "a writer"} acknowledges ${valueText(expected)} before any commit holds it`, ack],
+      ...faults,
+      ["no work is left that would commit it"],
+    ];
+  }
+  const last = beats.findLast(
+    (it) =>
+      it.kind === "command" &&
+      it.part !== "aftermath" &&
+      (probed === undefined ? it.call === call : it.actor === "probe"),
+  );
+  if (!last || (!stuck && check !== "completes" && probed === undefined))
+    return [...faults, ["this is the state in which the check fails", run.at(-1)]];
+  return [
+    ...faults,
+    [
+      stuck
+        ? `${last.actor} gets no further than its ${verb(last)}, and nothing is left to free it`
+        : `${last.actor} throws after its ${verb(last)}`,
+      last,
+    ],
+  ];
+}
+
+export function timingOf(story: Story, { cause, evidence, pivot }: Diagnosis, timing: Timing): string[] {
+  const { source, fill, commit, victim } = evidence ?? {};
+  const gapMs = (from: Beat, to: Beat): number => timing.leastGapMs(from.event, to.event);
+  const stall = (from: Beat, to: Beat, otherwise: string): string => {
+    const ms = gapMs(from, to);
+    const between = `between its ${verb(from)} and its ${verb(to)}`;
+    return ms > 0
+      ? `${to.actor} must take ${durationText(ms)} or more ${between}`
+      : `${to.actor} must stall ${between} ${otherwise}`;
+  };
+  const needs: string[] = [];
+  if (cause === "replica-lag") {
+    const ms = gapMs(commit!, fill ?? source!);
+    const slow = fill ? ` and the time from ${act(source!)} to its ${verb(fill)} must add up to` : " must be";
+    needs.push(
+      ms > 0
+        ? `the replica's lag${slow} ${durationText(ms)} or more`
+        : `the replica must lag from ${act(commit!)} until ${act(source!)}`,
+    );
+  } else if (cause === "fill-before-commit") {
+    needs.push(
+      `${source ? act(source) : "a read"} must come before ${act(commit!)}, and ${act(fill!)} after ${act(pivot!)}`,
+    );
+  } else if (
+    source &&
+    fill &&
+    pivot &&
+    source.part === "run" &&
+    source.index < pivot.index &&
+    pivot.index < fill.index
+  ) {
+    needs.push(
+      stall(source, fill, `for as long as ${commit?.actor ?? "a writer"} takes to commit and reach the cache`),
+    );
+  } else if (cause === "reordered-writes")
+    needs.push(`${fill!.actor} must commit first and ${commit!.actor} second, within one write's time`);
+  else if (cause === "late-invalidation" || cause === "late-commit")
+    needs.push(`${victim!.actor} must read before the background work has caught up`);
+  else if (cause === "joined-load") needs.push(`${evidence!.fetch!.actor}'s load must outlast a whole write`);
+  else if (cause === "lost-invalidation") needs.push("one fault at the wrong moment is enough, whatever the delays");
+  else if (cause === "never-invalidated") needs.push("no particular timing: any read before the write will do");
+  const run = story.beats.filter(({ part }) => part === "run");
+  const expiry = run.find(({ event }) => event.move.kind === "expire");
+  const ms = run.length > 0 ? gapMs(run[0], run.at(-1)!) : 0;
+  if (expiry) needs.push("a key must expire while requests are under way");
+  if (needs.length === 0)
+    needs.push(
+      ms > 0
+        ? `these steps must span ${durationText(ms)} or more`
+        : "the steps must come in this order; no timer or TTL has to run out",
+    );
+  return needs.map(sentence);
+}

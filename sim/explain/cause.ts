@@ -1,0 +1,109 @@
+import { type Evidence, gather, isRead } from "./evidence.ts";
+import type { Beat, Story } from "./story.ts";
+
+export type Cause =
+  | "stale-fill"
+  | "fill-before-commit"
+  | "replica-lag"
+  | "old-snapshot"
+  | "reordered-writes"
+  | "lost-invalidation"
+  | "late-invalidation"
+  | "never-invalidated"
+  | "forgotten-version"
+  | "stale-local-copy"
+  | "missed-copy"
+  | "joined-load"
+  | "uncommitted-value"
+  | "late-commit"
+  | "lost-write"
+  | "request-failed"
+  | "request-stuck"
+  | "other";
+
+export interface Diagnosis {
+  cause: Cause;
+  evidence?: Evidence;
+  /** The beat that the cause turns on: the invalidation that missed, the fault that lost it, the eviction. */
+  pivot?: Beat;
+}
+
+/** Names the cause of a story's violation from what happened in it, and says `other` rather than guess. */
+export function diagnose(story: Story): Diagnosis {
+  const violation = story.violation!;
+  const { check, stuck, error, id, expected } = violation;
+  if (stuck) return { cause: "request-stuck" };
+  if (check === "completes" || (check === "converges" && error !== undefined)) return { cause: "request-failed" };
+  if (check === "durable") return { cause: "lost-write" };
+  const evidence = gather(story, violation);
+  if (!evidence) return { cause: "other" };
+  const { victim, wasCommitted } = evidence;
+  const run = story.beats.filter(({ part, index }) => part === "run" && index <= victim.index);
+  const committed = (value: string | null | undefined): boolean =>
+    run.some(({ event }) => story.truth(event.after, 0, id!) === value);
+  if (check === "committed-reads" || (check === "converges" && !wasCommitted))
+    return { cause: "uncommitted-value", evidence };
+  if (check !== "converges" && !committed(expected)) return { cause: "late-commit", evidence };
+  return { ...ofStaleValue(story, evidence, run), evidence };
+}
+
+function ofStaleValue(story: Story, evidence: Evidence, run: Beat[]): Diagnosis {
+  const { victim, holder, fetch, entry, fill, source, commit, invalidations } = evidence;
+  if (holder === "memory") {
+    const began = run.find((it) => it.kind === "start" && it.call !== undefined && it.call === victim.call);
+    const loaded = run.find((it) => it.kind === "end" && it.call !== undefined && it.call === fetch?.call);
+    const joined = began && fetch?.call && isRead(fetch) && (!loaded || loaded.event === victim.event);
+    return { cause: joined ? "joined-load" : "stale-local-copy" };
+  }
+  if (!commit) return { cause: "other" };
+  const readTooOld = source !== undefined && source.index > commit.index;
+  const fromSource = (): Diagnosis => {
+    const onReplica = source!.command!.store === "database" && source!.command!.server === "replica";
+    const lagging = onReplica && story.world.scenario.replicas > 0 && !isCaughtUp(story, source!);
+    return { cause: lagging ? "replica-lag" : "old-snapshot" };
+  };
+  if (holder === "database") return readTooOld ? fromSource() : { cause: "other" };
+  if (!fill || !entry) return { cause: "other" };
+
+  const lost = run.findLast((it) => losesInvalidation(it, evidence));
+  if (lost) return { cause: "lost-invalidation", pivot: lost };
+  const done = invalidations.filter(({ index }) => index < victim.index);
+  const missed = done.findLast(({ index }) => index > fill.index && index > commit.index);
+  const early = done.findLast(({ index }) => index < fill.index);
+  const forgetting =
+    early && run.findLast((it) => it.index > early.index && it.index < fill.index && removes(story, it, entry.key));
+  if (forgetting && early.index > commit.index) return { cause: "forgotten-version", pivot: forgetting };
+  const byWriter = fill.call !== undefined && !isRead(fill);
+  if (missed && entry.place !== undefined)
+    return { cause: /node|copy/.test(entry.place) ? "missed-copy" : "stale-local-copy", pivot: missed };
+  if (byWriter && done.some(({ call, index }) => call !== fill.call && index > commit.index)) {
+    return { cause: "reordered-writes", pivot: done.findLast(({ call }) => call !== fill.call) };
+  }
+  if (readTooOld) return { ...fromSource(), pivot: early };
+  if (missed) return { cause: "other", pivot: missed };
+  if (early && early.index > commit.index) return { cause: "stale-fill", pivot: early };
+  if (early && early.process === commit.process && early.owner === commit.owner)
+    return { cause: "fill-before-commit", pivot: early };
+  const late = invalidations.find(({ part }) => part === "aftermath");
+  if (late) return { cause: "late-invalidation", pivot: late };
+  return { cause: "never-invalidated" };
+}
+
+/** A fault that kept a write or a worker from reaching the cache after the fill. */
+function losesInvalidation(beat: Beat, { fill, commit }: Evidence): boolean {
+  if (beat.kind === "crash")
+    return beat.index > commit!.index && (beat.process === commit!.process || beat.process!.startsWith("worker"));
+  if (beat.kind === "background") return beat.fault === "fail";
+  return beat.kind === "command" && beat.fault !== undefined && !beat.ran && !isRead(beat) && beat.index > fill!.index;
+}
+
+function removes(story: Story, { kind, process, event }: Beat, key: string): boolean {
+  const holds = (state: Int32Array): boolean => story.entries(state).some((entry) => entry.key === key);
+  return kind === "background" && process === undefined && holds(event.before) && !holds(event.after);
+}
+
+function isCaughtUp(story: Story, { event }: Beat): boolean {
+  const { id } = story.violation!;
+  const server = 1 + (event.move.input?.kind === "execute" ? event.move.input.route : 0);
+  return story.truth(event.before, server, id!) === story.truth(event.before, 0, id!);
+}

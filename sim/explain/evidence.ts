@@ -1,0 +1,118 @@
+/** Follows a wrong value back through a story, knowing nothing of the strategy or of how it lays out its keys. */
+import type { Violation } from "../checks/ledger.ts";
+import type { CacheEntry } from "../store.ts";
+import type { Beat, Story } from "./story.ts";
+
+export interface Evidence {
+  /** The end of the read or probe that returned the value. */
+  victim: Beat;
+  /** Where that read got it. With `memory`, its process had it from an earlier request. */
+  holder: "cache" | "memory" | "database";
+  /** The victim's own command that returned it, or with `memory`, the last command that gave it to the process. */
+  fetch?: Beat;
+  entry?: CacheEntry;
+  /** The command that cached it, and the query that it came from. Either may be part of the warming. */
+  fill?: Beat;
+  source?: Beat;
+  /** Whether the primary ever held it, and the commit that replaced it there. */
+  wasCommitted: boolean;
+  commit?: Beat;
+  /** What writes and workers did to the entry's key, the fill aside. */
+  invalidations: Beat[];
+}
+
+/** Whether the value stands in the text as a word of its own. A missing row can be written in any way. */
+export function mentions(text: string, value: string | null): boolean {
+  if (value === null) return true;
+  const isWordy = (char: string | undefined): boolean => /[a-z\d]/i.test(char ?? "");
+  for (let at = text.indexOf(value); at >= 0 && value !== ""; at = text.indexOf(value, at + 1)) {
+    if (!isWordy(text[at - 1]) && !isWordy(text[at + value.length])) return true;
+  }
+  return value === "";
+}
+
+export function isRead(beat: Beat): boolean {
+  return beat.call ? beat.call.request.op === "read" : beat.part === "warming" || beat.actor === "probe";
+}
+
+export function gather(story: Story, { id, value = null, call, probed }: Violation): Evidence | undefined {
+  const { beats } = story;
+  const victim = beats.findLast(
+    (it) =>
+      it.kind === "end" &&
+      (probed === undefined ? it.call?.index === call?.index && it.part === "run" : it.actor === "probe"),
+  );
+  if (!victim || id === undefined) return undefined;
+  const before = (beat: Beat, test: (other: Beat) => boolean): Beat | undefined =>
+    beats.slice(0, beat.index).findLast(test);
+  const gave = (beat: Beat): boolean => beat.kind === "command" && returned(beat, value, beats);
+
+  const own = before(victim, (it) => it.process === victim.process && it.owner === victim.owner && gave(it));
+  const fetch = own ?? before(victim, (it) => it.process === victim.process && gave(it));
+  const holder = !own ? "memory" : own.command!.store === "cache" ? "cache" : "database";
+  let source = fetch;
+  let fill: Beat | undefined;
+  let entry: CacheEntry | undefined;
+  // Each round goes from a cache hit to the fill behind it, and on to where the filler got the value.
+  while (source?.command?.store === "cache") {
+    const hit: Beat = lastPartOf(source, beats);
+    const held = story.entries(hit.event.before).filter((it) => mentions(it.value, value));
+    const keys = touchedBy(source, beats).flatMap(({ key, access }) => (access === "hit" ? [key] : []));
+    const found = held.find(({ key }) => key === keys.findLast((it) => held.some(({ key }) => key === it)));
+    const stored = before(hit, (it) => it.touches.some(({ key, access }) => key === found?.key && access === "store"));
+    entry ??= found;
+    fill ??= stored;
+    const filler: Beat | undefined = stored?.effect ?? stored;
+    source = filler && before(filler.sent ?? filler, (it) => it.process === filler.process && gave(it));
+    if (filler?.call && "value" in filler.call.request && filler.call.request.value === value) source = undefined;
+  }
+
+  const past = beats.filter(({ part, index }) => part === "run" && index <= victim.index);
+  const holds = (state: Int32Array): boolean => story.truth(state, 0, id) === value;
+  const commit = past.findLast(({ event, kind }) => kind === "command" && holds(event.before) && !holds(event.after));
+  const isFiller = (beat: Beat): boolean =>
+    beat.process === fill?.process &&
+    beat.owner === fill?.owner &&
+    beat.index <= fill!.index &&
+    beat.call !== undefined;
+  const invalidations = beats.filter(
+    (it) =>
+      (it.part === "run" || it.part === "aftermath") &&
+      it !== fill &&
+      !isRead(it) &&
+      it.process !== undefined &&
+      !(isFiller(it) && !source) &&
+      it.touches.some(({ key }) => key === entry?.key),
+  );
+  const wasCommitted = commit !== undefined || holds(victim.event.after);
+  return { victim, holder, fetch, entry, fill, source, wasCommitted, commit, invalidations };
+}
+
+function partsOf(command: Beat, beats: Beat[]): Beat[] {
+  return beats.filter((it) => it === command || (it.effect === command && it.kind === "background"));
+}
+
+function touchedBy(command: Beat, beats: Beat[]): Beat["touches"] {
+  return partsOf(command, beats).flatMap(({ touches }) => touches);
+}
+
+/** A topology may find the key some hops after it took the command. */
+function lastPartOf(command: Beat, beats: Beat[]): Beat {
+  return partsOf(command, beats).findLast(({ touches }) => touches.some(({ access }) => access === "hit")) ?? command;
+}
+
+function returned(command: Beat, value: string | null, beats: Beat[]): boolean {
+  const { reply } = command;
+  if (!reply || command.fault) return false;
+  if ("result" in reply) {
+    if (!("rows" in reply.result)) return false;
+    const cells = reply.result.rows.flat();
+    return value === null
+      ? cells.length === 0 || cells.includes(null)
+      : cells.some((cell) => cell !== null && mentions(cell, value));
+  }
+  if (!("values" in reply)) return false;
+  const texts = (reply.values as unknown[]).flat(4).filter((it) => typeof it === "string");
+  const hit = touchedBy(command, beats).some(({ access }) => access === "hit");
+  return hit && texts.some((text) => text !== "OK" && mentions(Buffer.from(text, "latin1").toString(), value));
+}

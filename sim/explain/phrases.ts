@@ -1,0 +1,74 @@
+/** Commands, replies and durations in the words of a report. */
+import type { Command, Push, RedisValue, Reply, Request } from "../messages.ts";
+import { readable } from "../redis/answer.ts";
+
+const UUID = /\b([\da-f]{4})[\da-f]{4}(?:-[\da-f]{4}){3}-[\da-f]{12}\b/g;
+const MAX_CHARACTERS = 400;
+
+/** Cuts tokens down to what tells them apart, and very long text down to its start. */
+export function brief(text: string): string {
+  const short = text.replace(UUID, "$1…");
+  return short.length > MAX_CHARACTERS ? `${short.slice(0, MAX_CHARACTERS).replace(/[\ud800-\udbff]$/, "")}…` : short;
+}
+
+export function valueText(value: string | null | undefined): string {
+  return value === null || value === undefined ? "null" : brief(value);
+}
+
+export function durationText(ms: number): string {
+  return ms >= 1000 && ms % 100 === 0 ? `${ms / 1000} s` : `${ms} ms`;
+}
+
+export function requestText(request: Request): string {
+  return `${request.op}(${request.id}${"value" in request ? `, ${request.value}` : ""})`;
+}
+
+export function commandText(command: Command): string {
+  if (command.store === "database") return brief(command.sql.replace(/\s+/g, " ").trim());
+  if (command.store === "cache") return brief(command.calls.map(callText).join("; "));
+  if (command.action === "send") return brief(`send ${JSON.stringify(command.message)}`);
+  return command.action === "retry" ? "handler throws, so it will be delivered again" : command.action;
+}
+
+/** One word for a command, to name it in a sentence. */
+export function verbOf(command: Command): string {
+  if (command.store === "broker") return command.action;
+  if (command.store === "database") return /[a-z]+/i.exec(command.sql)?.[0].toUpperCase() ?? "query";
+  const [name] = command.calls[0];
+  return name.startsWith("eval") ? "script" : name === "multi" ? "MULTI" : name.toUpperCase();
+}
+
+export function replyText(reply: Reply): string | undefined {
+  if ("failure" in reply) return "connection error";
+  if ("sqlError" in reply) return reply.sqlError.code;
+  if ("values" in reply) return brief(redisText(reply.values.at(-1)!));
+  if (!("result" in reply)) return undefined;
+  if (!("rows" in reply.result)) return undefined;
+  return brief(reply.result.rows.map((row) => row.map((cell) => cell ?? "NULL").join(", ")).join("; ") || "no row");
+}
+
+export function pushText(push: Push): string {
+  if (push.kind === "disconnected") return "learns that its subscription has dropped";
+  if (push.kind === "message") return brief(`receives ${readable(push.message)} on ${readable(push.channel)}`);
+  if (push.delivery.startsWith("queue")) return brief(`receives ${JSON.stringify(push.body)}`);
+  const { table, before, after } = push.body as { table: string; before: unknown; after: unknown };
+  return brief(
+    `receives ${after ? (before ? "update" : "insert") : "delete"} of ${table} ${JSON.stringify(after ?? before)}`,
+  );
+}
+
+function callText([name, ...rest]: string[]): string {
+  const words = rest.map((word) => (word === "" ? '""' : readable(word)));
+  if (!name.startsWith("eval")) return [name.toUpperCase(), ...words].join(" ");
+  // A script is known by its opening comment, or else by the commands in it.
+  const [script, , ...parameters] = words;
+  const calls = [...script.matchAll(/redis\.p?call\(\s*['"](\w+)/g)].map((match) => match[1].toUpperCase());
+  const title = /^\s*--+ *(.{1,40})\n/.exec(script)?.[1].trim() ?? ([...new Set(calls)].join(", ") || "script");
+  return [name.toUpperCase(), `(${title})`, ...parameters].join(" ");
+}
+
+function redisText(value: RedisValue): string {
+  if (value === null) return "nil";
+  if (Array.isArray(value)) return `[${value.map(redisText).join(", ")}]`;
+  return typeof value === "object" ? value.error : typeof value === "number" ? String(value) : readable(value);
+}

@@ -1,0 +1,125 @@
+import { LabError } from "../errors.ts";
+import { cached } from "../intern.ts";
+import { startProcess } from "../process/live.ts";
+import type { AppProcess, ProcessOptions, Program, Reaction } from "../process/types.ts";
+import type { Params } from "../strategy.ts";
+import { History, type Identity, type Stimulus } from "./history.ts";
+
+/** Thrown through the synchronous search when it reaches an edge that only real code can supply. */
+class Unlearned {
+  constructor(
+    readonly parent: History,
+    readonly stimulus: Stimulus,
+    readonly nowMs: number,
+  ) {}
+}
+
+/**
+ * Keeps a tree of histories for each process, and runs the real code once for each new edge. An async function
+ * cannot be copied, so reaching an edge means replaying that one process from its boot, and every replay must repeat
+ * what was recorded. Only one process is live at a time, so none can see another's unfinished work in a module.
+ */
+export class Learner {
+  private readonly roots = new Map<string, History>();
+  private live?: { process: AppProcess; at: History };
+
+  constructor(
+    private readonly program: Program,
+    private readonly params: Params,
+    private readonly watch: ProcessOptions["watch"],
+  ) {}
+
+  root(identity: Identity): History {
+    return cached(this.roots, `${identity.name} ${identity.entropy}`, () => new History(identity));
+  }
+
+  /** For synchronous code, which must run under `complete`. */
+  next(parent: History, stimulus: Stimulus, nowMs: number): History {
+    const child = known(parent, stimulus, nowMs);
+    if (!child) throw new Unlearned(parent, stimulus, nowMs);
+    return child;
+  }
+
+  /** Calls `work` again after each edge that it lacks, so it must be safe to repeat. */
+  async complete<T>(work: () => T): Promise<T> {
+    for (;;) {
+      try {
+        return work();
+      } catch (thrown) {
+        if (!(thrown instanceof Unlearned)) throw thrown;
+        await this.learn(thrown.parent, thrown.stimulus, thrown.nowMs);
+      }
+    }
+  }
+
+  async learn(parent: History, stimulus: Stimulus, nowMs: number): Promise<History> {
+    let child = known(parent, stimulus, nowMs);
+    if (child) return child;
+    const process = await this.bringTo(parent);
+    try {
+      const reaction = await process.deliver(parent.toInput(stimulus), nowMs);
+      child = new History(parent.identity, parent, stimulus, nowMs, reaction);
+    } catch (error) {
+      if (!(error instanceof LabError)) throw error;
+      child = new History(parent.identity, parent, stimulus, nowMs, undefined, error);
+    }
+    this.live = { process, at: child };
+    const key = JSON.stringify(stimulus);
+    const byTime = parent.children.get(key) as Map<number, History> | undefined;
+    parent.children.set(key, byTime || child.reaction?.readClock ? (byTime ?? new Map()).set(nowMs, child) : child);
+    return child;
+  }
+
+  async close(): Promise<void> {
+    const { live } = this;
+    this.live = undefined;
+    await live?.process.dispose();
+  }
+
+  private async bringTo(target: History): Promise<AppProcess> {
+    if (this.live?.at === target) return this.live.process;
+    const path = target.path();
+    const done = this.live ? path.indexOf(this.live.at) + 1 : 0;
+    if (done === 0) {
+      await this.close();
+      const options = { ...target.identity, params: this.params, watch: this.watch };
+      this.live = { process: startProcess(this.program, options), at: this.root(target.identity) };
+    }
+    const live = this.live!;
+    for (const node of path.slice(done)) {
+      const reaction = await live.process.deliver(node.parent!.toInput(node.stimulus!), node.nowMs);
+      if (JSON.stringify(reaction.outputs) !== JSON.stringify(node.reaction!.outputs)) throw divergence(node, reaction);
+      live.at = node;
+    }
+    return live.process;
+  }
+}
+
+function known(parent: History, stimulus: Stimulus, nowMs: number): History | undefined {
+  const child = parent.children.get(JSON.stringify(stimulus));
+  return child instanceof Map ? child.get(nowMs) : child;
+}
+
+/** Marks an error that a traced replay can add the user's line to. */
+export class Divergence extends LabError {
+  constructor(
+    readonly at: History,
+    readonly detail: string,
+    site = "",
+  ) {
+    super(
+      `The strategy did two different things when given the same inputs${site}:\n${detail}\n` +
+        "Likely causes: state in a module or a global that outlives `create` (move it inside, or pass the strategy " +
+        "as a file path so that each process gets its own); a clock or random function captured before the lab " +
+        "was loaded; or a value from outside, such as a file or process.pid.",
+    );
+  }
+}
+
+export function divergence(recorded: History, now: Reaction): Divergence {
+  const before = recorded.reaction!.outputs;
+  let index = 0;
+  while (index < before.length && JSON.stringify(before[index]) === JSON.stringify(now.outputs[index])) index++;
+  const show = (output: unknown): string => (JSON.stringify(output) ?? "nothing").slice(0, 200);
+  return new Divergence(recorded, `  first ${show(before[index])}\n  then  ${show(now.outputs[index])}`);
+}

@@ -1,0 +1,199 @@
+import { cached, interned } from "../intern.ts";
+import type { Command, Push, Reply, StoreName } from "../messages.ts";
+import { type Connection, type Delay, EPOCH_MS, type Fault, type Port, processOf, type Store } from "../store.ts";
+import type { RowChange } from "../strategy.ts";
+
+export type StoreInput =
+  | { kind: "execute"; connection: Connection; command: Command; route: number }
+  | { kind: "run"; task: string }
+  | { kind: "disconnect"; connection: Connection }
+  /** Disconnects all of a process's connections but those named. */
+  | { kind: "drop"; process: string; except: Connection[] }
+  | { kind: "commit"; server: number; changes: RowChange[] };
+
+export type Arrival = { process: string; connection: Connection; store: StoreName } & (
+  | { kind: "reply"; reply: Reply }
+  | { kind: "push"; push: Push }
+  | { kind: "block" }
+);
+
+export type Effect =
+  | Arrival
+  | { kind: "schedule"; key: string; delay: Delay; process?: string }
+  | { kind: "cancel"; key: string }
+  /** `values` are those of the rows that are judged, on that server. */
+  | { kind: "commit"; server: number; changes: RowChange[]; values: (string | null)[] };
+
+export interface Touch {
+  key: string;
+  access: Parameters<Port["touch"]>[1];
+}
+
+export interface Task {
+  task: string;
+  delay: Delay;
+  lane?: string;
+}
+
+export interface StoreState {
+  id: number;
+  snapshot: string;
+  tasks: Task[];
+  faults: Fault[];
+  edges: Map<StoreInput, StoreStep | Question>;
+}
+
+export interface StoreStep {
+  state: StoreState;
+  effects: Effect[];
+  touches: Touch[];
+  /** Whether the command that was executed, if any, still waits for its reply. */
+  waiting: boolean;
+}
+
+/** The store read the clock (or the time left until `deadline`), so what follows depends on the answer. */
+export interface Question {
+  deadline: string | undefined;
+  answers: Map<number, StoreStep | Question>;
+}
+
+export type Clock = (deadline: string | undefined) => number;
+
+export interface StoreFactory<S> {
+  create(port: Port): S;
+  /** For the database. */
+  values?(store: S, server: number): (string | null)[];
+  /** For the broker. */
+  committed?(store: S, server: number, changes: RowChange[]): void;
+}
+
+/** The states of one store, interned, with each transition worked out once: SQL and Lua run only on a new edge. */
+export class StoreGraph<S extends Store<never> = Store<never>> {
+  readonly states: StoreState[] = [];
+  readonly store: S;
+  private readonly byText = new Map<string, StoreState>();
+  private readonly inputs = new Map<string, StoreInput>();
+  private readonly effects = new Map<string, Effect>();
+  private readonly connections = new Set<Connection>();
+  private readonly views = new Map<string, unknown>();
+  /** The state that the real store is in. */
+  private at?: StoreState;
+  private run = {
+    tasks: [] as Task[],
+    effects: [] as Effect[],
+    touches: [] as Touch[],
+    process: undefined as string | undefined,
+    clock: (() => 0) as Clock,
+  };
+
+  constructor(
+    readonly name: StoreName,
+    private readonly factory: StoreFactory<S>,
+  ) {
+    this.store = factory.create(this.port());
+    this.capture(this.run.tasks);
+  }
+
+  /** Edges are found by the identity of their input. */
+  input(input: StoreInput): StoreInput {
+    if (input.kind === "execute") this.connections.add(input.connection);
+    return interned(this.inputs, input);
+  }
+
+  deadlineKey(task: string): string {
+    return `${this.name} ${task}`;
+  }
+
+  step(state: StoreState, input: StoreInput, clock: Clock): StoreStep {
+    let edge = state.edges.get(input);
+    while (edge && "answers" in edge) edge = edge.answers.get(clock(edge.deadline));
+    return edge ?? this.learn(state, input, clock);
+  }
+
+  /** Looks at the real store in some state. `look` must not change it. */
+  inspect<T>(state: StoreState, look: (store: S) => T): T {
+    if (this.at !== state) this.store.restore(state.snapshot);
+    this.at = state;
+    return look(this.store);
+  }
+
+  /** The same, remembered under a name for each state. */
+  view<T>(state: StoreState, name: string, look: (store: S) => T): T {
+    return cached(this.views, `${state.id} ${name}`, () => this.inspect(state, look)) as T;
+  }
+
+  /** The interned form of a state that was written by other means than a transition. */
+  adopt(snapshot: string, tasks: Task[]): StoreState {
+    this.store.restore(snapshot);
+    return this.capture(tasks);
+  }
+
+  private learn(state: StoreState, input: StoreInput, clock: Clock): StoreStep {
+    let table: Map<StoreInput | number, StoreStep | Question> = state.edges;
+    let key: StoreInput | number = input;
+    const recordingClock: Clock = (deadline) => {
+      table = (cached(table, key, () => ({ deadline, answers: new Map() })) as Question).answers;
+      return (key = clock(deadline));
+    };
+    const tasks = state.tasks.filter(({ task }) => input.kind !== "run" || task !== input.task);
+    const process = input.kind === "execute" ? processOf(input.connection) : undefined;
+    const run = (this.run = { tasks, effects: [] as Effect[], touches: [], process, clock: recordingClock });
+    this.inspect(state, (store) => {
+      this.at = undefined;
+      this.apply(store, input);
+    });
+    const waiting =
+      input.kind === "execute" && !run.effects.some((it) => it.kind === "reply" && it.connection === input.connection);
+    const step = { state: this.capture(run.tasks), effects: run.effects, touches: run.touches, waiting };
+    table.set(key, step);
+    return step;
+  }
+
+  private apply(store: S, input: StoreInput): void {
+    if (input.kind === "execute") store.execute(input.connection, input.command as never, input.route);
+    else if (input.kind === "run") store.run(input.task);
+    else if (input.kind === "disconnect") store.disconnect(input.connection);
+    else if (input.kind === "commit") this.factory.committed!(store, input.server, input.changes);
+    else {
+      for (const connection of [...this.connections].toSorted()) {
+        if (processOf(connection) === input.process && !input.except.includes(connection)) store.disconnect(connection);
+      }
+    }
+  }
+
+  private capture(unsorted: Task[]): StoreState {
+    const place = ({ lane, task }: Task): string => lane ?? task;
+    const tasks = unsorted.toSorted((a, b) => (place(a) < place(b) ? -1 : place(a) > place(b) ? 1 : 0));
+    const snapshot = this.store.snapshot();
+    return (this.at = cached(this.byText, snapshot + JSON.stringify(tasks), () => {
+      const state = { id: this.states.length, snapshot, tasks, faults: this.store.faults(), edges: new Map() };
+      this.states.push(state);
+      return state;
+    }));
+  }
+
+  private port(): Port {
+    const emit = (effect: Effect): void => void this.run.effects.push(interned(this.effects, effect));
+    const to = (connection: Connection) => ({ process: processOf(connection), connection, store: this.name });
+    const forget = (name: string): void => void (this.run.tasks = this.run.tasks.filter(({ task }) => task !== name));
+    return {
+      reply: (connection, reply) => emit({ kind: "reply", ...to(connection), reply }),
+      block: (connection) => emit({ kind: "block", ...to(connection) }),
+      push: (connection, push) => emit({ kind: "push", ...to(connection), push }),
+      schedule: (task, delay, lane) => {
+        forget(task);
+        this.run.tasks.push({ task, delay, lane });
+        emit({ kind: "schedule", key: this.deadlineKey(task), delay, process: this.run.process });
+      },
+      cancel: (task) => {
+        forget(task);
+        emit({ kind: "cancel", key: this.deadlineKey(task) });
+      },
+      commit: (server, changes) =>
+        emit({ kind: "commit", server, changes, values: this.factory.values!(this.store, server) }),
+      touch: (key, access) => void this.run.touches.push({ key, access }),
+      nowMs: () => EPOCH_MS + this.run.clock(undefined),
+      remainingMs: (task) => this.run.clock(this.deadlineKey(task)),
+    };
+  }
+}

@@ -1,0 +1,99 @@
+import { cached } from "../intern.ts";
+import type { History } from "../memo/history.ts";
+import type { Learner } from "../memo/learner.ts";
+import type { Slot } from "../world/cast.ts";
+import type { StandIns } from "../world/processes.ts";
+import type { SituationFields } from "../world/situation.ts";
+
+/** Inputs, as the edges on which they were first seen. */
+type Experiment = History[];
+
+/** For each kind of look-alike histories, the experiments that have told two of them apart. */
+export type Experiments = Map<string, Experiment[]>;
+
+/**
+ * Lets one history stand for all of a process's histories that look alike: same requests done, same ops pending. A
+ * finished reader then no longer remembers what it read, which takes out most states. That is a guess, as memory
+ * cannot be seen, so `verify` gives every merged history each input that its stand-in had, probes included. Where
+ * they differ, the search starts again with that experiment keeping them apart, as in Angluin's L* (1987). Once all
+ * agree, the merged world does exactly what the real one does.
+ */
+export class Merger implements StandIns {
+  private readonly standIns = new Map<string, History>();
+  private readonly merged = new Map<History, { standIn: History; kind: string }>();
+  /** The edges that the search has taken: for each history, its real children and the stand-in of each. */
+  private readonly taken = new Map<History, Map<History, History>>();
+  private changed = false;
+
+  constructor(
+    private readonly learner: Learner,
+    private readonly experiments: Experiments,
+  ) {}
+
+  choose(slot: Slot, fields: SituationFields, from?: History): History {
+    const real = fields.history!;
+    const standIn = canMerge(slot, fields) ? this.standInFor(real, fields.progress) : real;
+    if (from) cached(this.taken, from, () => new Map()).set(real, standIn);
+    this.changed = true;
+    return standIn;
+  }
+
+  /** Whether every merge so far is right. If not, `experiments` has grown. */
+  async verify(): Promise<boolean> {
+    if (!this.changed) return true;
+    this.changed = false;
+    const agreed = new Map<History, History>();
+    const refuted = new Set<string>();
+    for (const [history, { standIn, kind }] of this.merged) {
+      const experiment = await this.difference(history, standIn, agreed);
+      const text = JSON.stringify([kind, experiment?.map(({ id }) => id)]);
+      if (!experiment || refuted.has(text)) continue;
+      refuted.add(text);
+      cached(this.experiments, kind, () => []).push(experiment);
+    }
+    return refuted.size === 0;
+  }
+
+  private standInFor(history: History, progress: number[]): History {
+    const kind = `${history.identity.name} ${progress.join()} ${history.signature}`;
+    const results = (this.experiments.get(kind) ?? []).map((experiment) => this.resultOf(history, experiment));
+    const standIn = cached(this.standIns, kind + results.join(), () => history);
+    if (standIn !== history) this.merged.set(history, { standIn, kind });
+    return standIn;
+  }
+
+  /** How many of the inputs the history answers as the experiment's own did. */
+  private resultOf(history: History, experiment: Experiment): number {
+    let at = history;
+    return experiment.findIndex((edge) => {
+      at = this.learner.next(at, edge.stimulus!, edge.nowMs);
+      return at.behaviour !== edge.behaviour;
+    });
+  }
+
+  private async difference(
+    history: History,
+    standIn: History,
+    agreed: Map<History, History>,
+  ): Promise<Experiment | undefined> {
+    if (history === standIn || agreed.get(history) === standIn) return undefined;
+    for (const [edge, next] of this.taken.get(standIn) ?? []) {
+      const child = await this.learner.learn(history, edge.stimulus!, edge.nowMs);
+      const rest = child.behaviour === edge.behaviour ? await this.difference(child, next, agreed) : [];
+      if (rest) return [edge, ...rest];
+    }
+    agreed.set(history, standIn);
+    return undefined;
+  }
+}
+
+/**
+ * A listener can come back to where it was, so its checking would not end. In a shared process, checking would try
+ * far more orders of inputs than can happen, so that waits until it has finished.
+ */
+function canMerge({ clients }: Slot, { history, progress, staged }: SituationFields): boolean {
+  if (staged || history!.listening || clients.length === 0) return false;
+  return (
+    clients.length === 1 || (history!.open.length === 0 && clients.every((calls, at) => progress[at] === calls.length))
+  );
+}

@@ -1,0 +1,108 @@
+/**
+ * Like requests may take their first step in number order, if swapping them changes nothing. Processes with the same
+ * code, inputs and work differ only in their tokens, which are assumed opaque, and in the values that they write. So
+ * what has to be checked is that swapping values changes no behaviour, on every transition that has been learned and
+ * on all its images.
+ */
+import { cached } from "../intern.ts";
+import type { History, Stimulus } from "../memo/history.ts";
+import type { Learner } from "../memo/learner.ts";
+import type { StoreGraph, StoreInput, StoreState, StoreStep } from "../memo/store-graph.ts";
+import { treatsProcessesAlike } from "../topology/topology.ts";
+import type { Slot } from "../world/cast.ts";
+import type { State } from "../world/layout.ts";
+import type { World } from "../world/world.ts";
+
+type Swap = <T>(data: T) => T;
+
+/** Sets `world.twins`, and returns the swaps of values on which that relies. */
+export function assumeSymmetry(world: World, starts: State[]): Swap[] {
+  const swaps: Swap[] = [];
+  if (!treatsProcessesAlike(world.memo.settings.topology)) return swaps;
+  const last = new Map<string, Slot>();
+  for (const slot of world.slots.filter(({ clients }) => clients.length === 1)) {
+    const work = slot.clients[0].map(({ request }) => [request.op, request.id]);
+    const pasts = starts.map((state) => world.situation(state, slot.index).fields.history!.path());
+    // A token drawn before the start may stand in a store, where it singles its process out.
+    if (pasts.flat().some(({ reaction }) => reaction!.drewToken)) continue;
+    const kind = JSON.stringify([work, pasts.map((past) => past.map(({ stimulus }) => stimulus))]);
+    const twin = last.get(kind);
+    last.set(kind, slot);
+    if (!twin) continue;
+    const swap = swapOf(valuesOf(twin), valuesOf(slot));
+    const keeps = (state: State): boolean =>
+      world.graphs.every((graph, place) => image(graph, graph.states[state[place]], swap).id === state[place]);
+    if (valuesOf(slot).length > 0) {
+      if (!starts.every(keeps)) continue;
+      swaps.push(swap);
+    }
+    world.twins[slot.index] = twin.index;
+  }
+  return swaps;
+}
+
+/** Whether the swaps, and so all their combinations, commute with everything that the world's machines do. */
+export async function verifySymmetry(world: World, swaps: Swap[]): Promise<boolean> {
+  if (swaps.length === 0) return true;
+  const { learner } = world.memo;
+  for (const root of world.roots) if (!(await treeCommutes(learner, root, swaps))) return false;
+  return world.graphs.every((graph) => graphCommutes(graph, swaps));
+}
+
+function valuesOf(slot: Slot): string[] {
+  return slot.clients[0].flatMap(({ request }) => ("value" in request ? [request.value] : []));
+}
+
+/** Any one-to-one renaming will do, since it is checked and not trusted. */
+function swapOf(ones: string[], others: string[]): Swap {
+  const partner = new Map(ones.flatMap((one, index) => [[one, others[index]] as const, [others[index], one] as const]));
+  const rename = (text: string): string => text.replace(/v\d+/g, (value) => partner.get(value) ?? value);
+  return <T>(data: T): T => (typeof data === "string" ? rename(data) : JSON.parse(rename(JSON.stringify(data)))) as T;
+}
+
+async function treeCommutes(learner: Learner, root: History, swaps: Swap[]): Promise<boolean> {
+  const checked = swaps.map(() => new Set<History>());
+  let grew = true;
+  const walk = async (node: History, twin: History, swap: Swap, done: Set<History>): Promise<boolean> => {
+    for (const child of [...node.children.values()].flatMap((it) => (it instanceof Map ? [...it.values()] : it))) {
+      const other = await learner.learn(twin, swap<Stimulus>(child.stimulus!), child.nowMs);
+      if (!done.has(child)) {
+        if (swap(child.behaviour) !== other.behaviour) return false;
+        done.add(child).add(other);
+        grew = true;
+      }
+      if (!(await walk(child, other, swap, done))) return false;
+    }
+    return true;
+  };
+  while (grew) {
+    grew = false;
+    for (const [index, swap] of swaps.entries()) if (!(await walk(root, root, swap, checked[index]))) return false;
+  }
+  return true;
+}
+
+function image(graph: StoreGraph, { snapshot, tasks }: StoreState, swap: Swap): StoreState {
+  return graph.adopt(swap(snapshot), swap(tasks));
+}
+
+function graphCommutes(graph: StoreGraph, swaps: Swap[]): boolean {
+  const images = swaps.map(() => new Map<StoreState, StoreState>());
+  const work = graph.states.flatMap((state) => [...state.edges.keys()].map((input) => ({ state, input })));
+  const stepOf = (state: StoreState, input: StoreInput): StoreStep => graph.step(state, input, () => 0);
+  for (const { state, input } of work) {
+    // A step that depends on the time is not worth following through every reading.
+    if ("answers" in state.edges.get(input)!) return false;
+    const step = stepOf(state, input);
+    for (const [index, swap] of swaps.entries()) {
+      const imageOf = (of: StoreState): StoreState => cached(images[index], of, () => image(graph, of, swap));
+      const twin = { state: imageOf(state), input: graph.input(swap(input)) };
+      if (!twin.state.edges.has(twin.input)) work.push(twin);
+      const other = stepOf(twin.state, twin.input);
+      if (other.state !== imageOf(step.state) || swap(JSON.stringify(step.effects)) !== JSON.stringify(other.effects)) {
+        return false;
+      }
+    }
+  }
+  return true;
+}

@@ -1,0 +1,115 @@
+import { LabError } from "../errors.ts";
+import { type Experiments, Merger } from "../reduce/merging.ts";
+import { assumeSymmetry, verifySymmetry } from "../reduce/symmetry.ts";
+import type { Scenario } from "../scenario.ts";
+import type { World } from "../world/world.ts";
+import { Arena, type Finding, type Subject } from "./arena.ts";
+import { Exhaustive } from "./exhaustive.ts";
+import type { Meter, Stop } from "./meter.ts";
+
+export interface Reductions {
+  fuse: boolean;
+  merge: boolean;
+  symmetry: boolean;
+}
+
+export interface Limits {
+  states: number;
+  /** Each new situation may run real code, which costs far more than a state. */
+  situations: number;
+  /** The part of the time budget that may be spent here. */
+  timeShare: number;
+}
+
+export interface Coverage {
+  findings: Finding[];
+  states: number;
+  /** Why not every state was reached. `races` means that no more was worth looking for. */
+  stop?: Stop | "states" | "races";
+  noted: World["noted"];
+  symmetric: boolean;
+}
+
+/** Below this, checking the reductions would cost more than they save. */
+const PLAIN_STATES = 4000;
+/** How far the search goes on for other checks once one is broken. */
+const STATES_AFTER_RACE = 100_000;
+
+/** Searches a scenario exhaustively, with the reductions that its size calls for and that its code turns out to allow. */
+export async function cover(subject: Subject, scenario: Scenario, limits: Limits, meter: Meter): Promise<Coverage> {
+  const small = { ...limits, states: Math.min(limits.states, PLAIN_STATES) };
+  const plain = await coverWith(subject, scenario, { fuse: true, merge: false, symmetry: false }, small, meter);
+  if (plain.stop !== "states" || plain.states < PLAIN_STATES || limits.states <= PLAIN_STATES) return plain;
+  // An invariant sees the values, and the symmetry check cannot see into it.
+  const symmetry = Object.keys(subject.invariants).length === 0;
+  const reduced = await coverWith(subject, scenario, { fuse: true, merge: true, symmetry }, limits, meter);
+  const missed = plain.findings.filter(({ check }) => reduced.findings.every((other) => other.check !== check));
+  return { ...reduced, findings: [...reduced.findings, ...missed] };
+}
+
+export async function coverWith(
+  subject: Subject,
+  scenario: Scenario,
+  reductions: Reductions,
+  limits: Limits,
+  meter: Meter,
+): Promise<Coverage> {
+  const experiments: Experiments = new Map();
+  let { symmetry } = reductions;
+  for (;;) {
+    const merger = reductions.merge ? new Merger(subject.memo.learner, experiments) : undefined;
+    const arena = new Arena(subject, scenario, { fuse: reductions.fuse, standIns: merger });
+    const { world } = arena;
+    const starts = await arena.allStarts();
+    const swaps = symmetry ? assumeSymmetry(world, starts) : [];
+    const search = new Exhaustive(arena, starts);
+    const stop = await run(search, arena, limits, meter, merger);
+    if (stop === "refuted") continue;
+    if (stop === undefined && search.findings.size < arena.checks.length && !(await verifySymmetry(world, swaps))) {
+      symmetry = false;
+      continue;
+    }
+    return {
+      findings: [...search.findings.values()],
+      states: search.states,
+      stop,
+      noted: world.noted,
+      symmetric: world.twins.length > 0,
+    };
+  }
+}
+
+/** Nothing that a merged world did counts, not even an error, until its merges have been verified. */
+async function run(
+  search: Exhaustive,
+  arena: Arena,
+  limits: Limits,
+  meter: Meter,
+  merger?: Merger,
+): Promise<Coverage["stop"] | "refuted"> {
+  const isRefuted = async (): Promise<boolean> => merger !== undefined && !(await merger.verify());
+  let maxStates = limits.states;
+  let verifyAt = 0;
+  let stop: Coverage["stop"];
+  try {
+    while (!search.isComplete && !stop) {
+      await search.advance(maxStates);
+      meter.states = search.states;
+      if (search.states >= verifyAt) {
+        if (await isRefuted()) return "refuted";
+        verifyAt = 2 * search.states;
+      }
+      if (search.findings.size > 0) maxStates = Math.min(maxStates, Math.max(STATES_AFTER_RACE, 2 * search.states));
+      if (search.isComplete) break;
+      if (search.findings.size === arena.checks.length) stop = "races";
+      else if (search.states >= maxStates || arena.world.processes.all.length >= limits.situations) stop = "states";
+      else stop = await meter.check(limits.timeShare);
+    }
+  } catch (error) {
+    if (error instanceof RangeError && /allocation failed|maximum size/i.test(error.message)) stop = "memory";
+    else if (error instanceof LabError && (await isRefuted())) return "refuted";
+    else throw error;
+  }
+  const worthVerifying = stop === undefined || search.findings.size > 0;
+  return worthVerifying && (await isRefuted()) ? "refuted" : stop;
+}

@@ -1,0 +1,111 @@
+import type { Violation } from "../checks/ledger.ts";
+import { STARTS } from "../scenario.ts";
+import type { State } from "../world/layout.ts";
+import type { Move } from "../world/move.ts";
+import type { Arena, Finding } from "./arena.ts";
+import { StateTable } from "./state-table.ts";
+
+/** A batch ends after this many states or new situations, whichever comes first. */
+const BATCH_STATES = 8192;
+const BATCH_SITUATIONS = 256;
+
+/**
+ * Breadth-first search of every reachable state. All the states that need n faults come before any that needs n + 1,
+ * so the first schedule to break a check has the fewest faults.
+ */
+export class Exhaustive {
+  /** The first for each check. */
+  readonly findings = new Map<string, Finding>();
+  private readonly table: StateTable;
+  private readonly state: State;
+  private readonly next: State;
+  private queue: number[] = [];
+  private cursor = 0;
+  /** What is behind the cursor is dropped once it is this long. */
+  private static readonly COMPACT = 1 << 20;
+  private withMoreFaults: number[] = [];
+
+  constructor(
+    private readonly arena: Arena,
+    starts: State[],
+  ) {
+    const { width } = arena.world;
+    this.table = new StateTable(width);
+    this.state = new Int32Array(width);
+    this.next = new Int32Array(width);
+    // A start's parent is negative, and says which start it is.
+    starts.forEach((state, index) => this.reach(state, -1 - index, this.queue));
+  }
+
+  get states(): number {
+    return this.table.size;
+  }
+
+  get isComplete(): boolean {
+    return this.cursor === this.queue.length && this.withMoreFaults.length === 0;
+  }
+
+  /** Searches a little further, and stops short of `maxStates` but for one state's successors. */
+  async advance(maxStates: number): Promise<void> {
+    const situations = this.arena.world.processes.all;
+    const states = Math.min(maxStates, this.states + Math.min(BATCH_STATES, Math.max(64, this.states)));
+    const maxSituations = situations.length + BATCH_SITUATIONS;
+    await this.arena.complete(() => {
+      while (!this.isComplete && this.table.size < states && situations.length < maxSituations) {
+        if (this.cursor === this.queue.length)
+          [this.queue, this.withMoreFaults, this.cursor] = [this.withMoreFaults, [], 0];
+        this.expand(this.queue[this.cursor]);
+        this.cursor++;
+      }
+    });
+    if (this.cursor > Exhaustive.COMPACT) [this.queue, this.cursor] = [this.queue.slice(this.cursor), 0];
+  }
+
+  /** Safe to repeat, since it may be cut short to learn an edge. */
+  private expand(id: number): void {
+    const { scheduler, judge, world } = this.arena;
+    const { state, next } = this;
+    const { violations, width } = world;
+    this.table.read(id, state);
+    const count = scheduler.list(state);
+    if (scheduler.status !== "open") this.report(judge.violations(state, scheduler.status), id);
+    for (let index = 0; index < count; index++) {
+      const move = scheduler.moves[index];
+      for (let place = 0; place < width; place++) next[place] = state[place];
+      if (violations.length > 0) violations.length = 0;
+      scheduler.advance(next, move);
+      if (violations.length > 0) this.report([...violations], id, move);
+      this.reach(next, id, move.budget < 0 ? this.queue : this.withMoreFaults);
+    }
+  }
+
+  private reach(state: State, parent: number, queue: number[]): void {
+    const { size } = this.table;
+    if (this.table.add(state, parent) === size) queue.push(size);
+  }
+
+  private report(violations: Violation[], id: number, last?: Move): void {
+    for (const { check } of violations) {
+      if (this.findings.has(check)) continue;
+      const moves = last ? [last] : [];
+      let at = id;
+      for (; this.table.parent(at) >= 0; at = this.table.parent(at)) moves.unshift(this.moveInto(at));
+      const schedule = moves.filter(({ loop }) => !loop).map(({ label }) => label);
+      this.findings.set(check, this.arena.finding(check, STARTS[-1 - this.table.parent(at)], schedule));
+    }
+  }
+
+  /** Finding a move again is cheaper than keeping one for every state. */
+  private moveInto(id: number): Move {
+    const scheduler = this.arena.scheduler.another();
+    const from = new Int32Array(this.state.length);
+    this.table.read(this.table.parent(id), from);
+    const count = scheduler.list(from);
+    return scheduler.moves.slice(0, count).find((move) => {
+      const to = from.slice();
+      scheduler.world.violations.length = 0;
+      scheduler.advance(to, move);
+      return this.table.holds(id, to);
+    })!;
+  }
+}

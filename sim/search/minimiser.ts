@@ -1,0 +1,60 @@
+import { confirm } from "../explain/race.ts";
+import { cached } from "../intern.ts";
+import type { Race } from "../result.ts";
+import type { Subject } from "./arena.ts";
+import { Meter } from "./meter.ts";
+import { identityOf, smallerScenarios } from "./smaller.ts";
+import { kindOf, type Specimens } from "./specimens.ts";
+import { type Plan, survey } from "./survey.ts";
+
+/** The search of a smaller scenario. It is the same for every seed, so that a race is always shown in one form. */
+const PLAN: Plan = {
+  exhaustive: { states: 20_000, situations: 3000, timeShare: 1 },
+  fallBack: true,
+  runs: 500,
+  seed: 0,
+};
+
+/** Turns specimens into races: the fewest requests and faults, the shortest schedule, confirmed and explained. */
+export class Minimiser {
+  private readonly surveys = new Map<string, Promise<Specimens>>();
+  private readonly races = new Map<string, Promise<Race>>();
+
+  constructor(private readonly subject: Subject) {}
+
+  async racesOf(found: Specimens): Promise<Race[]> {
+    const races = new Map<string, Race>();
+    for (const kind of found.byKind.keys()) {
+      const specimens = await this.smallest(found, kind);
+      const specimen = specimens.byKind.get(kind)!;
+      const { cause: _cause, size: _size, ...finding } = await specimens.polish(specimen);
+      const scenario = { ...finding.scenario, name: "minimal", description: undefined };
+      const key = JSON.stringify({ ...finding, scenario: identityOf(scenario) });
+      const race = await cached(this.races, key, () => confirm(this.subject, { ...finding, scenario }));
+      if (!races.has(kindOf(race))) races.set(kindOf(race), race);
+    }
+    const faults = ({ steps }: Race): number => steps.filter(({ fault }) => fault).length;
+    const vague = ({ cause }: Race): number => Number(cause === "other");
+    const { checks } = this.subject.memo.settings;
+    const rank = ({ check }: Race): number => (checks as string[]).indexOf(check) >>> 0;
+    return [...races.values()].toSorted(
+      (a, b) =>
+        faults(a) - faults(b) ||
+        vague(a) - vague(b) ||
+        rank(a) - rank(b) ||
+        a.steps.length - b.steps.length ||
+        (a.cause < b.cause ? -1 : 1),
+    );
+  }
+
+  /** The specimens of the smallest part of the scenario that has one of this kind. */
+  private async smallest(specimens: Specimens, kind: string): Promise<Specimens> {
+    for (const scenario of smallerScenarios(specimens.byKind.get(kind)!.scenario)) {
+      const smaller = await cached(this.surveys, identityOf(scenario), async () => {
+        return (await survey(this.subject, scenario, PLAN, new Meter({ budget: {} }))).specimens;
+      });
+      if (smaller.byKind.has(kind)) return this.smallest(smaller, kind);
+    }
+    return specimens;
+  }
+}

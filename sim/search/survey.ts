@@ -1,0 +1,96 @@
+import { cached } from "../intern.ts";
+import type { Scenario } from "../scenario.ts";
+import type { World } from "../world/world.ts";
+import type { Finding, Subject } from "./arena.ts";
+import { cover, type Coverage, type Limits } from "./cover.ts";
+import type { Meter, Stop } from "./meter.ts";
+import { Sampler } from "./random.ts";
+import { Specimens } from "./specimens.ts";
+
+export interface Plan {
+  /** Absent if the scenario is only to be sampled. */
+  exhaustive?: Limits;
+  /** Whether to sample when the exhaustive search runs out of budget. */
+  fallBack: boolean;
+  runs: number;
+  /** Each new situation runs real code, so their number limits the runs as well. By default it grows with `runs`. */
+  situations?: number;
+  seed: number;
+}
+
+/** What the searches of one scenario found. */
+export interface Survey {
+  specimens: Specimens;
+  coverage?: Coverage;
+  runs: number;
+  noted: World["noted"];
+  stop?: Stop;
+}
+
+/** Different causes can end in one state, of which a breadth-first search sees one path, so races are sampled too. */
+const RUNS_FOR_CAUSES = 240;
+const SCHEDULES_PER_CHECK = 24;
+/** The sequences of `Math.random` that sampling tries. */
+const ENTROPIES = 8;
+/** Sampling lets a cut loop go round this often, to see what a long wait leads to. */
+const LONG_LOOP = 120;
+const BATCH_RUNS = 240;
+
+export async function survey(subject: Subject, scenario: Scenario, plan: Plan, meter: Meter): Promise<Survey> {
+  const specimens = new Specimens(subject, scenario);
+  const coverage = plan.exhaustive && (await cover(subject, scenario, plan.exhaustive, meter));
+  const result: Survey = {
+    specimens,
+    coverage,
+    runs: 0,
+    noted: { clock: false, random: false, tokens: false, loops: false, ...coverage?.noted },
+  };
+  for (const finding of coverage?.findings ?? []) await specimens.add(finding);
+  const { noted } = result;
+  const seen = new Map<string, Set<string>>();
+
+  const sample = async (
+    runs: number,
+    situations: number,
+    world: Pick<Finding, "entropy" | "loopBound">,
+  ): Promise<void> => {
+    const arena = specimens.arena(world);
+    const found: Finding[] = [];
+    const sampler = new Sampler(arena, `${plan.seed} ${world.entropy}`, (check, finding) => {
+      const schedules = cached(seen, check, () => new Set());
+      if (schedules.size >= SCHEDULES_PER_CHECK) return;
+      const made = finding();
+      const text = made.start + made.schedule.join();
+      if (!schedules.has(text)) found.push(made);
+      schedules.add(text);
+    });
+    const { all } = arena.world.processes;
+    const isRacy = (): boolean =>
+      seen.size + specimens.byKind.size > 0 && arena.checks.every((check) => seen.has(check));
+    while (sampler.runs < runs && all.length < situations && !(isRacy() && sampler.runs >= RUNS_FOR_CAUSES)) {
+      if ((result.stop = await meter.check()) && sampler.runs > 0) break;
+      await sampler.sample(
+        Math.min(Math.max(BATCH_RUNS, Math.min(sampler.runs, 20_000)), runs - sampler.runs),
+        situations,
+      );
+      meter.runs = result.runs + sampler.runs;
+    }
+    result.runs += sampler.runs;
+    for (const name of Object.keys(noted) as (keyof typeof noted)[]) noted[name] ||= arena.world.noted[name];
+    for (const finding of found) await specimens.add(finding);
+  };
+
+  const usual = { entropy: 0, loopBound: undefined };
+  const few = Math.ceil(plan.runs / 4);
+  if (specimens.byKind.size > 0) await sample(RUNS_FOR_CAUSES, 4 * RUNS_FOR_CAUSES, usual);
+  else if (!coverage || (coverage.stop && plan.fallBack))
+    await sample(plan.runs, plan.situations ?? Math.max(2000, 2 * plan.runs), usual);
+  else if (!coverage.stop && noted.clock) await sample(plan.runs, few, usual);
+  if (specimens.byKind.size > 0 || (coverage?.stop && !plan.fallBack)) return result;
+  for (let entropy = 1; noted.random && entropy < ENTROPIES && specimens.byKind.size === 0; entropy++) {
+    await sample(Math.ceil(plan.runs / ENTROPIES), Math.ceil(few / ENTROPIES), { entropy, loopBound: undefined });
+  }
+  if (noted.loops && specimens.byKind.size === 0)
+    await sample(few, plan.runs / 2, { entropy: 0, loopBound: LONG_LOOP });
+  return result;
+}

@@ -1,0 +1,71 @@
+import type { StoreName } from "../messages.ts";
+import type { Bounds, Range } from "../settings.ts";
+import type { Delay } from "../store.ts";
+
+/** Set-up, the search proper, the time after the last request has ended, and the judging of a settled state. */
+export type Phase = "warming" | "running" | "settling" | "probing";
+
+/** The window in which a pending event happens, counted from the moment that it is opened. */
+export interface Window extends Range {
+  key: string;
+  /** A timer or an expiry is a sleep. Any other kind names the bound that limits a delivery. */
+  kind: "timer" | "expiry" | StoreName | "lag" | "pause";
+  /** The process whose sleeps lead up to it. */
+  process?: string;
+}
+
+export type Edit =
+  | { op: "open"; window: Window }
+  | { op: "close" | "fire"; key: string }
+  | { op: "enter"; phase: Phase }
+  | { op: "elapse" };
+
+/**
+ * Without bounds, a key has expired once later sleeps add up to its TTL. Expiring it this much early settles the
+ * tie. It is a power of two, so sums stay exact.
+ */
+export const TIE_BREAK_MS = 2 ** -20;
+
+export function isBounded(bounds: Bounds): boolean {
+  return Object.values(bounds).some((bound) => bound !== undefined);
+}
+
+export function isSleep({ kind }: Pick<Window, "kind">): boolean {
+  return kind === "timer" || kind === "expiry";
+}
+
+/** Whether time cannot pass the window before its event has happened. Without bounds, a timer may be late. */
+export function isUrgent({ kind }: Pick<Window, "kind">, bounds: Bounds): boolean {
+  return kind !== "timer" || isBounded(bounds);
+}
+
+function latency(store: StoreName, bounds: Bounds): Range | undefined {
+  return bounds[store === "broker" ? "queue" : store];
+}
+
+/** A command's whole round trip. Its effect needs no window: it falls anywhere between the send and the reply. */
+export function roundTrip(key: string, store: StoreName, bounds: Bounds): Window | undefined {
+  const range = latency(store, bounds);
+  return range && { key, kind: store, ...range };
+}
+
+/** The way back alone: a pub/sub message, or the reply to a command that waited for a lock. */
+export function oneWay(key: string, store: StoreName, bounds: Bounds): Window | undefined {
+  const window = roundTrip(key, store, bounds);
+  return window && { ...window, minMs: 0 };
+}
+
+/** A broker's delivery has spent its latency as a task, so it reaches the process at once. */
+export function pushWindow(key: string, store: StoreName, bounds: Bounds): Window | undefined {
+  return store === "broker" && bounds.queue ? { key, kind: store, minMs: 0, maxMs: 0 } : oneWay(key, store, bounds);
+}
+
+export function taskWindow(key: string, delay: Delay, process: string | undefined, bounds: Bounds): Window | undefined {
+  if ("expiresInMs" in delay) {
+    const ms = delay.expiresInMs - (isBounded(bounds) ? 0 : TIE_BREAK_MS);
+    return { key, kind: "expiry", minMs: ms, maxMs: ms, process };
+  }
+  if (delay.within === "lag") return bounds.lag && { key, kind: "lag", ...bounds.lag };
+  if (delay.within === "queue") return roundTrip(key, "broker", bounds);
+  return delay.within === "cache" ? oneWay(key, "cache", bounds) : undefined;
+}

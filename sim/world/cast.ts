@@ -1,0 +1,54 @@
+import type { Request } from "../messages.ts";
+import { clientNames, placement, type Scenario } from "../scenario.ts";
+
+/** One request of the scenario. */
+export interface Call {
+  /** Unique in the scenario. */
+  index: number;
+  /** Unique in its process, and the same in every scenario that gives the process the same work. */
+  number: number;
+  client: number;
+  actor: string;
+  request: Request;
+}
+
+/** A place for one process in the world. */
+export interface Slot {
+  index: number;
+  name: string;
+  /** The visitor's slot is empty but for a warming or probing read by a new process. */
+  role: "app" | "worker" | "visitor";
+  /** The calls of each of its clients, in order. */
+  clients: Call[][];
+}
+
+const CALLS_PER_CLIENT = 1000;
+
+/** Warming and probing reads are numbered from here, beyond any call of a scenario. */
+export const STAGED = 1_000_000;
+
+export function castOf(scenario: Scenario, hasWorker: boolean): Slot[] {
+  const actors = clientNames(scenario);
+  let index = 0;
+  const slots: Omit<Slot, "index">[] = placement(scenario).map(({ name, clients }) => ({
+    name,
+    role: "app",
+    clients: clients.map((client, local) =>
+      scenario.clients[client].map((request, position) => {
+        return { index: index++, number: local * CALLS_PER_CLIENT + position, client, actor: actors[client], request };
+      }),
+    ),
+  }));
+  if (hasWorker) slots.push({ name: "worker", role: "worker", clients: [] });
+  slots.push({ name: "visitor", role: "visitor", clients: [] });
+  return slots.map((slot, at) => ({ index: at, ...slot }));
+}
+
+export function callOf(slot: Slot, number: number): Call | undefined {
+  return slot.clients[Math.floor(number / CALLS_PER_CLIENT)]?.[number % CALLS_PER_CLIENT];
+}
+
+/** A restarted worker is a new process, whose connections the stores must tell from those of the dead one. */
+export function incarnation(slot: Slot, restarts: number): string {
+  return restarts === 0 ? slot.name : `${slot.name}-${restarts + 1}`;
+}

@@ -1,0 +1,193 @@
+import { cached } from "../intern.ts";
+import type { Op } from "../memo/history.ts";
+import type { StoreGraph, StoreState } from "../memo/store-graph.ts";
+import { processOf } from "../store.ts";
+import { isBounded } from "../time/deadlines.ts";
+import { callOf } from "./cast.ts";
+import { PLACE_OF } from "./layout.ts";
+import { Move, type MoveKind } from "./move.ts";
+import { deadlineOf, type Sent, type Situation } from "./situation.ts";
+import type { World } from "./world.ts";
+
+/** A loop that has gone round this often with nothing else to wait for is taken never to end. */
+export const MAX_LAPS = 500;
+
+/** Lists the moves of one process or one store. Whether a move is allowed in a given state is the world's to say. */
+export class Menu {
+  private readonly actors = new Map<string, number>();
+  private readonly tasks: Move[][][] = [[], [], []];
+
+  constructor(private readonly world: World) {}
+
+  get actorCount(): number {
+    return this.actors.size;
+  }
+
+  ofProcess(situation: Situation): Move[] {
+    if (situation.moves) return situation.moves;
+    const moves = this.list(situation);
+    const [only] = moves;
+    const { fuses } = this.world;
+    const alone = fuses && this.isAlone(situation, moves);
+    // Nothing else can reach the process, so nothing can tell an early reply, or a late start, from any other.
+    if (alone && only.kind === "deliver" && !only.loop) situation.eager = only;
+    // A broker's delivery could as well have been made later, so it need not also arrive later.
+    else if (fuses) situation.eager = moves.find((it) => it.delivery?.store === "broker" && !it.op) ?? null;
+    return (situation.moves = alone && only.kind === "start" ? this.withFirstMoves(only, moves) : moves);
+  }
+
+  ofStore(place: number, id: number): Move[] {
+    const graph = this.world.graphs[place];
+    return (this.tasks[place][id] ??= this.listTasks(graph, graph.states[id]));
+  }
+
+  private isAlone({ fields }: Situation, moves: Move[]): boolean {
+    const { history, sent, staged } = fields;
+    const count = moves.filter(({ kind }) => kind !== "crash").length;
+    return (
+      !staged && count === 1 && !history?.listening && sent.length === 0 && history?.ops.length === fields.inbox.length
+    );
+  }
+
+  private withFirstMoves(start: Move, moves: Move[]): Move[] {
+    if (this.world.clocked || this.world.budget("crash") >= 0) return moves;
+    const { situation, reaction } = this.world.transitionOf(start, 0);
+    const { added, endings, listening } = reaction!;
+    if (added.length !== 1 || added[0].kind !== "command" || endings.length > 0 || listening) return moves;
+    return this.ofProcess(situation).map(
+      ({ kind, label, actor, ...rest }) => new Move(kind, label, actor, { ...rest, after: start, twin: start.twin }),
+    );
+  }
+
+  private list(situation: Situation): Move[] {
+    const { slot, fields } = situation;
+    const { history, sent, inbox } = fields;
+    const moves = firstOfEach(sent, ({ op }) => op.connection).flatMap((it) => this.ofSent(situation, it));
+    if (!history) return moves;
+    const { name } = history.identity;
+    for (const delivery of firstOfEach(inbox, ({ connection, deadline }) => connection ?? deadline)) {
+      const { op, deadline, stimulus, connection } = delivery;
+      const label = op ? `${deadline} replies` : `${connection} receives`;
+      moves.push(...this.ofInput("deliver", label, { situation, op, delivery, deadline, stimulus }));
+    }
+    // Node keeps timers of one length in a list, so they fire in the order set.
+    const timers = history.ops.filter((op) => op.kind === "timer");
+    for (const op of firstOfEach(timers, ({ delayMs, immediate }) => (immediate ? -1 : delayMs))) {
+      const deadline = deadlineOf(name, op);
+      moves.push(
+        ...this.ofInput("timer", `${deadline} fires`, {
+          situation,
+          op,
+          deadline,
+          stimulus: { kind: "timer", op: op.id },
+        }),
+      );
+    }
+    const active = history.ops.length > 0 || inbox.length > 0 || history.open.length > 0 || slot.role === "worker";
+    if (!fields.staged) moves.push(...this.starts(situation));
+    const budget = this.world.budget("crash");
+    if (active && budget >= 0)
+      moves.push(new Move("crash", `${name} crashes`, this.actor(name), { situation, budget }));
+    return moves;
+  }
+
+  private starts(situation: Situation): Move[] {
+    const { slot, fields } = situation;
+    const { history, progress } = fields;
+    const work = slot.clients.map((calls) => JSON.stringify(calls.map(({ request }) => request)));
+    return slot.clients.flatMap((calls, client) => {
+      const next = calls[progress[client]];
+      if (!next || calls.some(({ number }) => history!.open.includes(number))) return [];
+      // Clients with the very same work in one process cannot be told apart, so they begin in order.
+      if (work.some((same, other) => other < client && same === work[client] && progress[other] === 0)) return [];
+      const stimulus = { kind: "request", request: next.number, call: next.request } as const;
+      const twin = situation.unstarted ? (this.world.twins[slot.index] ?? -1) : -1;
+      return [new Move("start", `${next.actor} starts`, this.actor(next.actor), { situation, client, stimulus, twin })];
+    });
+  }
+
+  private ofSent(situation: Situation, sent: Sent): Move[] {
+    const { op, orphan, executing } = sent;
+    const { connection } = op;
+    const store = PLACE_OF[op.store];
+    const graph = this.world.graphs[store];
+    const move = (kind: MoveKind, label: string, fields: Partial<Move>): Move =>
+      new Move(kind, label, this.actorOf(situation, op), {
+        situation,
+        op,
+        sent,
+        store,
+        loop: this.loop(op),
+        ...fields,
+      });
+    const input = graph.input({ kind: "disconnect", connection });
+    if (op.kind === "close") return [move("lose", `${connection} closes`, { input })];
+    const name = deadlineOf(processOf(connection), op);
+    const moves: Move[] = [];
+    const budget = op.store === "cache" && !orphan ? this.world.budget("fail") : -1;
+    const routes = executing ? 0 : graph.store.routes(op.command as never);
+    for (let route = 0; route < routes; route++) {
+      const input = graph.input({ kind: "execute", connection, command: op.command, route });
+      const label = route === 0 ? `${name} runs` : `${name} runs by route ${route}`;
+      moves.push(move("effect", label, { input }));
+      if (budget >= 0) moves.push(move("effect", `${label} and fails`, { input, budget }));
+    }
+    if (budget >= 0 && !executing) moves.push(move("fail", `${name} fails`, { budget }));
+    if (orphan) moves.push(move("lose", `${name} is lost`, { input, loop: undefined }));
+    return moves;
+  }
+
+  /** A reply, push or timer, and the pause that may come before it. */
+  private ofInput(kind: MoveKind, label: string, fields: Partial<Move>): Move[] {
+    const { situation, op, deadline } = fields;
+    const { bounds } = this.world.memo.settings;
+    const fire =
+      kind === "timer" || isBounded(bounds) ? this.world.timelines.edit({ op: "fire", key: deadline! }) : undefined;
+    const actor = this.actorOf(situation!, op);
+    const loop = kind === "timer" ? this.loop(op!) : undefined;
+    const moves = [new Move(kind, label, actor, { ...fields, fire, loop })];
+    if (bounds.pauseMs && op && callOf(situation!.slot, op.owner) && !situation!.fields.paused.includes(op.owner)) {
+      moves.push(new Move("pause", `${deadline} pauses`, actor, { ...fields, fire, loop }));
+    }
+    return moves;
+  }
+
+  private listTasks(graph: StoreGraph, { tasks, faults }: StoreState): Move[] {
+    const store = PLACE_OF[graph.name];
+    const move = (kind: MoveKind, task: string, lane: string, fields: Partial<Move>): Move =>
+      new Move(kind, graph.deadlineKey(task), this.actor(lane), {
+        store,
+        input: graph.input({ kind: "run", task }),
+        ...fields,
+      });
+    const moves = firstOfEach(tasks, ({ task, lane }) => lane ?? task).map(({ task, lane, delay }) => {
+      const deadline = graph.deadlineKey(task);
+      const fire = this.world.timelines.edit({ op: "fire", key: deadline });
+      return move("expiresInMs" in delay ? "expire" : "task", task, lane ?? deadline, { deadline, fire });
+    });
+    for (const fault of faults) {
+      const budget = this.world.budget(fault.budget);
+      if (budget >= 0) moves.push(move("task", fault.task, "fault", { budget }));
+    }
+    return moves;
+  }
+
+  private loop({ lap, echo }: Op): Move["loop"] {
+    if (Math.max(lap, echo) > MAX_LAPS) return "spent";
+    const { loopBound, callCount } = this.world;
+    // Each request may rightly cause the same message once.
+    return lap > loopBound || echo >= loopBound + callCount ? "held" : undefined;
+  }
+
+  private actorOf({ slot }: Situation, op: Op | undefined): number {
+    return this.actor((op && callOf(slot, op.owner)?.actor) ?? slot.name);
+  }
+
+  private actor(name: string): number {
+    return cached(this.actors, name, () => this.actors.size);
+  }
+}
+
+function firstOfEach<T>(items: readonly T[], group: (item: T) => unknown): T[] {
+  return items.filter((item, index) => items.findIndex((other) => group(other) === group(item)) === index);
+}

@@ -1,0 +1,213 @@
+import type { Ledgers, Observation } from "../checks/ledger.ts";
+import { cached } from "../intern.ts";
+import type { History, Op, Stimulus } from "../memo/history.ts";
+import type { Arrival } from "../memo/store-graph.ts";
+import type { Reply } from "../messages.ts";
+import { processOf } from "../store.ts";
+import { type Edit, oneWay, pushWindow, roundTrip, type Window } from "../time/deadlines.ts";
+import type { Timelines } from "../time/timeline.ts";
+import { callOf, type Slot } from "./cast.ts";
+import type { Move } from "./move.ts";
+import { deadlineOf, type Delivery, type Sent, Situation, type SituationFields, type Transition } from "./situation.ts";
+
+const FAILURE: Reply = { failure: "Connection is closed." };
+
+/** Chooses the history that stands for a process after a step: the real one, unless a reduction merges it. */
+export interface StandIns {
+  /** `from` and `real` are the ends of the edge that was taken, and absent when a staged process is released. */
+  choose(slot: Slot, fields: SituationFields, from?: History): History;
+}
+
+/** The rules for what happens to one process and its connections. Each gives a transition, and changes nothing. */
+export class Processes {
+  readonly all: Situation[] = [];
+  private readonly byText = new Map<string, Situation>();
+
+  constructor(
+    private readonly timelines: Timelines,
+    private readonly ledgers: Ledgers,
+    private readonly standIns?: StandIns,
+  ) {}
+
+  /** A process that has had no input yet, or with no `history`, an empty slot. */
+  fresh(slot: Slot, history?: History): Situation {
+    const progress = slot.clients.map(() => 0);
+    return this.intern(slot, { history, restarts: 0, progress, sent: [], inbox: [], paused: [], staged: true });
+  }
+
+  change({ slot, fields }: Situation, changes: Partial<SituationFields>): Situation {
+    return this.intern(slot, { ...fields, ...changes });
+  }
+
+  /** Hands a staged process over to the search. */
+  release(situation: Situation): Situation {
+    const fields = { ...situation.fields, staged: undefined };
+    const history = fields.history && (this.standIns?.choose(situation.slot, fields) ?? fields.history);
+    return this.intern(situation.slot, { ...fields, history });
+  }
+
+  /** The process has received the move's stimulus, and `reaction` is what it did. */
+  react({ situation, stimulus, delivery, client }: Move, reaction: History): Transition {
+    const { slot, fields: before } = situation!;
+    const { name } = reaction.identity;
+    const sent = reaction.added.flatMap((op): Sent[] => (op.kind === "timer" ? [] : [{ op }]));
+    const fields: SituationFields = {
+      ...before,
+      history: reaction,
+      progress: client < 0 ? before.progress : before.progress.with(client, before.progress[client] + 1),
+      sent: [...before.sent, ...sent],
+      inbox: before.inbox.filter((other) => other !== delivery),
+    };
+    fields.history = this.standIns?.choose(slot, fields, before.history) ?? reaction;
+    const edits = [
+      ...reaction.cleared.map((op) => this.close(deadlineOf(name, op))),
+      ...reaction.added.flatMap((op) => this.open(this.windowOf(name, op))),
+    ];
+    const observations = observationsOf(slot, stimulus!, reaction).flatMap((it) => this.ledgers.observe(it) ?? []);
+    return { situation: this.intern(slot, fields), edits, observations, reaction };
+  }
+
+  /** A store has taken a command that it will answer later, or whose answer will be lost. */
+  mark(situation: Situation, sent: Sent, doomed: boolean): Transition {
+    const marked: Sent = { ...sent, executing: true, doomed: doomed || undefined };
+    return this.to(situation, { sent: situation.fields.sent.map((other) => (other === sent ? marked : other)) });
+  }
+
+  fail(situation: Situation, { op }: Sent): Transition {
+    const { connection, store } = op;
+    return this.arrive(situation, { kind: "reply", process: processOf(connection), connection, store, reply: FAILURE });
+  }
+
+  /** A connection has closed, and whatever a dead process had left on it is lost. */
+  closed(situation: Situation, sent: Sent): Transition {
+    const { connection } = sent.op;
+    const gone = situation.fields.sent.filter((it) => it === sent || (it.orphan && it.op.connection === connection));
+    const edits = gone.map(({ op }) => this.close(deadlineOf(processOf(connection), op)));
+    return this.to(situation, { sent: situation.fields.sent.filter((it) => !gone.includes(it)) }, edits);
+  }
+
+  arrive(situation: Situation, arrival: Arrival): Transition {
+    const { sent, inbox, history } = situation.fields;
+    const { connection, store, process } = arrival;
+    const { bounds } = this.timelines.settings;
+    const mine = sent.filter(({ op }) => op.connection === connection);
+    if (arrival.kind === "block") {
+      const edits = mine.map(({ op }) => this.close(deadlineOf(process, op)));
+      return this.to(situation, { sent: sent.map((it) => (mine.includes(it) ? { ...it, late: true } : it)) }, edits);
+    }
+    if (arrival.kind === "push") {
+      if (history?.identity.name !== process) return this.to(situation, {});
+      let number = 0;
+      while (inbox.some(({ deadline }) => deadline === `${process} push ${number}`)) number++;
+      const deadline = `${process} push ${number}`;
+      const delivery: Delivery = {
+        connection,
+        store,
+        stimulus: { kind: "push", connection, push: arrival.push },
+        deadline,
+      };
+      return this.to(situation, { inbox: queued(inbox, delivery) }, this.open(pushWindow(deadline, store, bounds)));
+    }
+    const [{ op, orphan, doomed, late }] = mine;
+    const deadline = deadlineOf(process, op);
+    const rest = sent.filter((it) => it !== mine[0]);
+    if (orphan) return this.to(situation, { sent: rest }, [this.close(deadline)]);
+    const stimulus: Stimulus = { kind: "reply", op: op.id, reply: doomed ? FAILURE : arrival.reply };
+    const edits = late ? this.open(oneWay(deadline, store, bounds)) : [];
+    return this.to(
+      situation,
+      { sent: rest, inbox: queued(inbox, { connection, store, stimulus, op, deadline }) },
+      edits,
+    );
+  }
+
+  /** A request stalls just before it would have had a reply or a timer. */
+  pause({ situation, op, delivery, deadline }: Move): Transition {
+    const { inbox, paused } = situation!.fields;
+    const window: Window = { key: deadline!, kind: "pause", minMs: 0, maxMs: this.timelines.settings.bounds.pauseMs! };
+    const held = inbox.map((it) => (it === delivery ? { ...it, connection: undefined } : it));
+    return this.to(
+      situation!,
+      { inbox: held, paused: [...paused, op!.owner].toSorted((a, b) => a - b) },
+      this.open(window),
+    );
+  }
+
+  /** What was sent stays in flight, with the closing of its connection behind it. `next` is the restarted worker. */
+  crash(situation: Situation, next?: History): Transition {
+    const { history, sent, inbox, restarts, progress } = situation.fields;
+    const live = sent.filter(({ orphan }) => !orphan);
+    const closings = [...new Map(live.map(({ op }) => [op.connection, op])).values()].flatMap((last): Sent[] => {
+      const { connection, store } = last;
+      const op = { kind: "close", connection, store, id: -1, owner: last.owner, lap: 1, echo: 0 } as const;
+      return last.kind === "close" ? [] : [{ op }];
+    });
+    const timers = history!.ops.filter(({ kind }) => kind === "timer");
+    const deadlines = [
+      ...timers.map((op) => deadlineOf(history!.identity.name, op)),
+      ...inbox.map((it) => it.deadline),
+    ];
+    const fields = {
+      history: next,
+      restarts: next ? restarts + 1 : 0,
+      progress: progress.map(() => 0),
+      sent: [...sent, ...closings].map((it): Sent => ({ ...it, orphan: true })),
+      inbox: [],
+      paused: [],
+    };
+    return this.to(
+      situation,
+      fields,
+      deadlines.map((key) => this.close(key)),
+    );
+  }
+
+  private to(situation: Situation, changes: Partial<SituationFields>, edits: Edit[] = []): Transition {
+    return { situation: this.change(situation, changes), edits, observations: [], reaction: undefined };
+  }
+
+  private windowOf(process: string, op: Op): Window | undefined {
+    const key = deadlineOf(process, op);
+    if (op.kind === "timer") return { key, kind: "timer", minMs: op.delayMs, maxMs: op.delayMs, process };
+    return op.kind === "command" ? roundTrip(key, op.store, this.timelines.settings.bounds) : undefined;
+  }
+
+  private open(window: Window | undefined): Edit[] {
+    return window ? [this.timelines.edit({ op: "open", window })] : [];
+  }
+
+  private close(key: string): Edit {
+    return this.timelines.edit({ op: "close", key });
+  }
+
+  private intern(slot: Slot, fields: SituationFields): Situation {
+    const { history, restarts, progress, sent, inbox, paused, staged } = fields;
+    // A live op is fixed by the history and its id.
+    const sentText = sent.map((it) => [it.orphan || it.op.id < 0 ? it.op : it.op.id, it.executing, it.doomed, it.late]);
+    const inboxText = inbox.map(({ connection, stimulus, deadline }) => [connection, stimulus, deadline]);
+    const text = JSON.stringify([slot.index, history?.id, restarts, progress, sentText, inboxText, paused, staged]);
+    return cached(this.byText, text, () => {
+      this.all.push(new Situation(this.all.length, slot, fields));
+      return this.all.at(-1)!;
+    });
+  }
+}
+
+/** Only the order within a connection matters, so the inbox is kept sorted by connection. */
+function queued(inbox: Delivery[], delivery: Delivery): Delivery[] {
+  const index = inbox.findLastIndex(({ connection = "" }) => connection <= delivery.connection!) + 1;
+  return inbox.toSpliced(index, 0, delivery);
+}
+
+function observationsOf(slot: Slot, stimulus: Stimulus, { endings }: History): Observation[] {
+  const started = stimulus.kind === "request" ? callOf(slot, stimulus.request) : undefined;
+  const observations: Observation[] = started ? [{ kind: "start", call: started }] : [];
+  for (const ending of endings) {
+    const call = ending.kind === "uncaught" ? undefined : callOf(slot, ending.request);
+    if (ending.kind === "uncaught") observations.push({ kind: "threw", error: ending.error });
+    else if (!call) continue;
+    else if (ending.kind === "end") observations.push({ kind: "end", call, value: ending.value });
+    else observations.push({ kind: "threw", call, error: ending.error });
+  }
+  return observations;
+}

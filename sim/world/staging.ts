@@ -1,0 +1,121 @@
+/** Runs the reads that are no part of a scenario, in one fixed order: those that warm a start, and probes. */
+import { LabError } from "../errors.ts";
+import type { Ending } from "../memo/history.ts";
+import type { Start } from "../scenario.ts";
+import { type Slot, STAGED } from "./cast.ts";
+import { PROCESSES, type State, TIMELINE } from "./layout.ts";
+import type { Move } from "./move.ts";
+import type { Event, World } from "./world.ts";
+
+/** How a read ended. Undefined if it never does. */
+export type Outcome = Exclude<Ending, { kind: "uncaught" }> | undefined;
+
+const REASONS = { warm: 0, probe: 1, again: 2 };
+
+export function startState(world: World, start: Start): State {
+  const state = world.blank();
+  const visitor = world.slots.at(-1)!;
+  const members = world.slots.slice(0, -1);
+  const warm = (slot: Slot): void => {
+    for (const id of world.ids) {
+      const outcome = read(world, state, slot, id, "warm");
+      if (outcome?.kind !== "end")
+        throw failsAlone(`read(${id}) ${outcome ? `threw ${outcome.error}` : "never ended"}`);
+    }
+  };
+  for (const slot of members) boot(world, state, slot, slot.name);
+  if (start === "warm") {
+    boot(world, state, visitor, "outside");
+    warm(visitor);
+    world.dismiss(state, visitor);
+  } else if (start === "warm-everywhere") members.filter(({ role }) => role === "app").forEach(warm);
+  for (const { index } of members) state[PROCESSES + index] = world.processes.release(world.situation(state, index)).id;
+  world.enter(state, "running");
+  world.violations.length = 0;
+  return state;
+}
+
+/** Reads, lets the work that this starts finish, and reads again. Changes the state. */
+export function probe(world: World, state: State, slot: Slot, id: number): Outcome {
+  world.enter(state, "probing");
+  if (slot.role === "visitor") boot(world, state, slot, "probe");
+  if (!read(world, state, slot, id, "probe")) return undefined;
+  world.enter(state, "probing");
+  return read(world, state, slot, id, "again");
+}
+
+export function failsAlone(how: string): LabError {
+  return new LabError(`The strategy fails when run alone: ${how}.`);
+}
+
+function boot(world: World, state: State, slot: Slot, name: string): void {
+  const isReady = (): boolean => world.situation(state, slot.index).fields.history!.methods !== undefined;
+  const isWorker = slot.role === "worker";
+  const endings = recorded(world, () => {
+    world.boot(state, slot, name);
+    // A worker may loop for ever without resolving, so its timers are left to the search.
+    run(
+      world,
+      state,
+      () => !isWorker && !isReady(),
+      () => false,
+    );
+  });
+  const what = isWorker ? "worker()" : "create()";
+  for (const ending of endings) if (ending.kind === "uncaught") throw failsAlone(`${what} threw ${ending.error}`);
+  if (!isWorker && !isReady()) throw failsAlone("create() never resolved");
+}
+
+function read(world: World, state: State, slot: Slot, id: number, reason: keyof typeof REASONS): Outcome {
+  const request = STAGED + 3 * id + REASONS[reason];
+  const isOpen = (): boolean => world.situation(state, slot.index).fields.history!.open.includes(request);
+  const isWork = (timer: Move): boolean => {
+    const { op, deadline } = timer;
+    const { settleMs } = world.memo.settings;
+    if (reason !== "warm")
+      return reason === "probe" && world.timelines.all[state[TIMELINE]].dueMs(deadline!) <= settleMs;
+    // A warming read's background commands finish, but a timer that only ages its memory is left to the search.
+    if (op!.kind !== "timer" || op!.owner !== request || op!.lap > 1 || op!.delayMs > settleMs) return false;
+    const { ms } = world.timelines.all[state[TIMELINE]].after(timer.fire!)!.read(undefined, 0);
+    return world.memo.learner.next(timer.situation!.fields.history!, timer.stimulus!, ms).added.length > 0;
+  };
+  const endings = recorded(world, () => {
+    world.give(state, world.situation(state, slot.index), { kind: "request", request, call: { op: "read", id } });
+    run(world, state, isOpen, isWork);
+  });
+  return endings.find((it): it is NonNullable<Outcome> => it.kind !== "uncaught" && it.request === request);
+}
+
+/** Takes every delivery, and a timer only while `waiting` or if it `isWork`. Nothing fails and nothing expires. */
+function run(world: World, state: State, waiting: () => boolean, isWork: (timer: Move) => boolean): void {
+  for (;;) {
+    const timeline = world.timelines.all[state[TIMELINE]];
+    const moves = [
+      ...world.slots.flatMap(({ index }) => world.menu.ofProcess(world.situation(state, index))),
+      ...world.graphs.flatMap((_, place) => world.menu.ofStore(place, state[place])),
+    ].filter(({ kind, budget, loop, deadline, fire }) => {
+      if (budget >= 0 || loop === "spent" || kind === "expire" || kind === "pause") return false;
+      return kind !== "timer" || (timeline.has(deadline!) && timeline.after(fire!) !== null);
+    });
+    const move =
+      moves.find(({ kind, loop }) => kind !== "timer" && !loop) ??
+      (waiting()
+        ? moves.toSorted((a, b) => a.op!.lap - b.op!.lap)[0]
+        : moves.find((timer) => !timer.loop && isWork(timer)));
+    if (!move) return;
+    world.step(state, move);
+  }
+}
+
+/** The endings that `work` brings about, whether or not the caller keeps a log. */
+function recorded(world: World, work: () => void): Ending[] {
+  const outer = world.log;
+  const log: Event[] = (world.log = []);
+  try {
+    work();
+  } finally {
+    world.log = outer;
+  }
+  outer?.push(...log);
+  return log.flatMap(({ reactions }) => reactions.flatMap(({ endings }) => endings));
+}
