@@ -1,116 +1,147 @@
-import type { Database as Sqlite, SqlJsStatic } from "sql.js";
-import { refuse } from "../errors.ts";
+import { LabError } from "../errors.ts";
 import type { DatabaseCommand } from "../messages.ts";
 import type { Connection, DatabaseStore, Fault, Port } from "../store.ts";
+import type { RowChange } from "../strategy.ts";
+import { blueprintOf, DEFAULT_TRUTH, readTruth } from "./blueprint.ts";
+import type { Catalog } from "./catalog.ts";
+import { Executor, type Host, type SavedSessions } from "./executor.ts";
+import { Server } from "./innodb/server.ts";
+import type { Change } from "./innodb/transaction.ts";
+import { explained } from "./schema/script.ts";
+import type { Table } from "./schema/table.ts";
+import { toJson } from "./values/convert.ts";
+import type { Row } from "./values/types.ts";
 
-type Item = { id: number; value: string; version: number };
-type Change = { table: string; before: Item | null; after: Item | null };
+export { DEFAULT_TRUTH, defaultSchema } from "./blueprint.ts";
+export { loadSqlite as loadMysql } from "./query/sqlite.ts";
 
-let sqlite: Sqlite;
-
-export async function loadMysql(): Promise<void> {
-  const library: SqlJsStatic = await (await import("sql.js")).default();
-  sqlite = new library.Database();
-  sqlite.run("CREATE TABLE items(id INTEGER PRIMARY KEY, value TEXT, version INT)");
+interface Saved {
+  rows: Row[][][];
+  serials: number[];
+  executor?: SavedSessions;
+  pending: [task: string, changes: Change[]][][];
 }
 
-/** The default table as MySQL text. */
-export function defaultSchema(keys: number): string {
-  const rows = Array.from({ length: keys }, (_, index) => `(${index + 1}, 'v0', 0)`);
-  return `CREATE TABLE items (id INT PRIMARY KEY, value VARCHAR(64), version INT);\nINSERT INTO items VALUES ${rows.join(", ")};`;
+function rowObject({ columns }: Table, row: Row | null): Record<string, unknown> | null {
+  if (!row) return null;
+  const object: Record<string, unknown> = {};
+  for (let at = 0; at < columns.length; at++) object[columns[at].name] = toJson(row[at], columns[at].type);
+  return object;
 }
 
-/** The primary and its replicas, for single statements on the default table. */
+const replicaOf = (task: string): number => Number.parseInt(task.slice("replicate/".length));
+
+/** A MySQL primary, which is server 0, and its replicas. `loadMysql` must have resolved first. */
 export class Database implements DatabaseStore {
-  private servers: { rows: Item[]; pending: [string, Change[]][] }[];
   private readonly port: Port;
+  private readonly host: Host;
+  private readonly catalog: Catalog;
+  private readonly truthQuery: string;
+  private executor!: Executor;
+  /** For each replica, the commits that it has yet to apply, by task and in order. */
+  private pending!: Map<string, Change[]>[];
 
   constructor(port: Port, options: { schema?: string; truth?: string; keys: number; replicas: number }) {
-    if (options.schema !== undefined) refuse("A custom schema");
-    this.port = port;
-    const rows = Array.from({ length: options.keys }, (_, index) => ({ id: index + 1, value: "v0", version: 0 }));
-    this.servers = Array.from({ length: options.replicas + 1 }, () => ({ rows, pending: [] }));
+    const { catalog, rows, serials } = blueprintOf(options.schema, options.keys);
+    [this.port, this.catalog, this.truthQuery] = [port, catalog, options.truth ?? DEFAULT_TRUTH];
+    this.host = {
+      reply: (connection, reply) => port.reply(connection, reply),
+      block: (connection) => port.block(connection),
+      nowMs: () => port.nowMs(),
+      committed: (changes) => this.committed(changes),
+    };
+    const replicas = Array.from({ length: options.replicas }, () => []);
+    this.load({ rows: [rows, ...replicas.map(() => rows)], serials, pending: replicas });
+    if (typeof this.truthQuery !== "string")
+      throw new LabError("`truth` must be a string: a SELECT of the value by id.");
+    if (options.schema !== undefined || options.truth !== undefined) this.truth(0, 1);
   }
 
   routes(command: DatabaseCommand): number {
-    return command.server === "replica" ? Math.max(1, this.servers.length - 1) : 1;
+    return (command.server === "replica" && this.pending.length) || 1;
   }
 
-  execute(connection: Connection, { server, sql }: DatabaseCommand, route: number): void {
-    if (!/^\s*(select|update|insert|delete)/i.test(sql)) refuse(`The statement "${sql}"`);
-    const { rows } = this.servers[server === "replica" && this.servers.length > 1 ? route + 1 : 0];
-    sqlite.run("DELETE FROM items");
-    for (const row of rows) sqlite.run("INSERT INTO items VALUES (?, ?, ?)", [row.id, row.value, row.version]);
-    const [found] = sqlite.exec(sql);
-    if (/^\s*select/i.test(sql)) {
-      const columns = (found?.columns ?? []).map((name) => ({
-        name,
-        table: "items",
-        type: name === "value" ? "VAR_STRING" : "LONG",
-      }));
-      const cells = (found?.values ?? []).map((row) => row.map((cell) => (cell === null ? null : String(cell))));
-      return this.port.reply(connection, { result: { columns, rows: cells } });
+  execute(connection: Connection, command: DatabaseCommand, route: number): void {
+    try {
+      this.executor.execute(
+        connection,
+        command,
+        command.server === "replica" && this.pending.length > 0 ? route + 1 : 0,
+      );
+    } catch (error) {
+      throw error instanceof LabError ? explained("the statement", command.sql, error) : error;
     }
-    const affectedRows = sqlite.getRowsModified();
-    const next = (sqlite.exec("SELECT * FROM items")[0]?.values ?? []).map(
-      ([id, value, version]) => ({ id, value, version }) as Item,
-    );
-    const changes = [...new Set([...rows, ...next].map((row) => row.id))]
-      .map((id) => ({
-        table: "items",
-        before: rows.find((row) => row.id === id) ?? null,
-        after: next.find((row) => row.id === id) ?? null,
-      }))
-      .filter(({ before, after }) => JSON.stringify(before) !== JSON.stringify(after));
-    this.servers[0].rows = next;
-    if (changes.length > 0) {
-      this.port.commit(0, changes);
-      for (let replica = 1; replica < this.servers.length; replica++) {
-        const { pending } = this.servers[replica];
-        let task = `replicate/${replica}/${changes.map((change) => Object.values(change.after ?? change.before!).join()).join(";")}`;
-        while (pending.some(([name]) => name === task)) task += "+";
-        pending.push([task, changes]);
-        this.port.schedule(task, { within: "lag" }, `replica/${replica}`);
-      }
-    }
-    this.port.reply(connection, { result: { affectedRows, changedRows: changes.length, insertId: 0 } });
   }
 
   run(task: string): void {
-    const replica = Number(task.split("/")[1]);
-    const server = this.servers[replica];
-    const [, changes] = server.pending.shift()!;
-    for (const { before, after } of changes) {
-      server.rows = [...server.rows.filter((row) => row.id !== before?.id), ...(after ? [after] : [])].sort(
-        (a, b) => a.id - b.id,
-      );
-    }
-    this.port.commit(replica, changes);
+    const replica = replicaOf(task);
+    const changes = this.pending[replica - 1].get(task)!;
+    this.pending[replica - 1].delete(task);
+    this.executor.servers[replica].apply(changes);
+    this.port.commit(replica, this.binlog(changes));
   }
 
-  truth(server: number, id: number): string | null {
-    return this.servers[server].rows.find((row) => row.id === id)?.value ?? null;
+  disconnect(connection: Connection): void {
+    this.executor.disconnect(connection);
   }
-
-  describe(task: string): string {
-    return `replica ${task.split("/")[1]} applies the next commit`;
-  }
-
-  disconnect(_connection: Connection): void {}
 
   faults(): Fault[] {
     return [];
   }
 
+  describe(task: string): string {
+    return `replica ${replicaOf(task)} applies the next commit`;
+  }
+
+  truth(server: number, id: number): string | null {
+    return readTruth(this.catalog, this.executor.servers[server], this.truthQuery, id);
+  }
+
   snapshot(): string {
-    return JSON.stringify(this.servers);
+    const { executor } = this;
+    const rows = executor.servers.map((server) => server.dump());
+    return JSON.stringify({
+      rows,
+      serials: executor.servers[0].serials,
+      executor,
+      pending: this.pending.map((commits) => [...commits]),
+    });
   }
 
   restore(snapshot: string): void {
-    this.servers = JSON.parse(snapshot);
+    this.load(JSON.parse(snapshot) as Saved);
   }
 
+  /** Lets go of the rows. SQLite holds nothing for a database. */
   close(): void {
-    this.servers = [];
+    this.load({ rows: [this.catalog.tables.map(() => [])], serials: [], pending: [] });
+  }
+
+  private load({ rows, serials, executor, pending }: Saved): void {
+    const servers = rows.map((own) => new Server(this.catalog.tables, own, serials));
+    this.executor = new Executor(this.catalog, servers, this.host, executor);
+    this.pending = pending.map((commits) => new Map(commits));
+  }
+
+  private committed(changes: Change[]): void {
+    this.port.commit(0, this.binlog(changes));
+    if (this.pending.length === 0) return;
+    // Named by content and not by a counter, so that equal backlogs are equal states.
+    const content = changes.map(({ before, after }) => (after ?? before)!.join()).join(";");
+    for (const [at, commits] of this.pending.entries()) {
+      let task = `replicate/${at + 1}/${content}`;
+      while (commits.has(task)) task += "+";
+      commits.set(task, changes);
+      this.port.schedule(task, { within: "lag" }, `replica/${at + 1}`);
+    }
+  }
+
+  private binlog(changes: Change[]): RowChange[] {
+    return changes
+      .filter(({ cascaded }) => !cascaded)
+      .map(({ table: id, before, after }) => {
+        const table = this.catalog.tables[id];
+        return { table: table.name, before: rowObject(table, before), after: rowObject(table, after) };
+      });
   }
 }

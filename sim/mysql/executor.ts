@@ -1,0 +1,249 @@
+/** Runs statements on the servers: in transactions, waiting for locks and going on when they are free. */
+import { refuse } from "../errors.ts";
+import type { DatabaseCommand, Reply, SqlResult } from "../messages.ts";
+import type { Connection, Port } from "../store.ts";
+import type { Catalog, Plan, Work } from "./catalog.ts";
+import { fail, SqlError } from "./errors.ts";
+import { Locks, WAIT } from "./innodb/locks.ts";
+import type { Server } from "./innodb/server.ts";
+import { byKey, Transaction, type Change, type Progress, type SavedTransaction } from "./innodb/transaction.ts";
+import type { Run } from "./innodb/write.ts";
+import type { Query } from "./statements/select.ts";
+import { control, isBlank, newSession, newTransaction, type Session } from "./session.ts";
+import { wireText } from "./values/convert.ts";
+import type { Cell, Row } from "./values/types.ts";
+
+export interface Host extends Pick<Port, "reply" | "block" | "nowMs"> {
+  /** The primary has committed these. */
+  committed(changes: Change[]): void;
+  seeding?: true;
+}
+
+export interface SavedSessions {
+  sessions: [Connection, Omit<Session, "transaction"> & { transaction?: SavedTransaction }][];
+  queue: Connection[];
+}
+
+const NO_ROW: Row = [];
+const OK: Reply = { result: { affectedRows: 0, changedRows: 0, insertId: 0 } };
+
+function resultOf({ columns, types }: Query, rows: Row[]): SqlResult {
+  return { columns, rows: rows.map((row) => row.map((cell, at) => wireText(cell, types[at]))) };
+}
+
+export class Executor {
+  readonly servers: Server[];
+  private readonly catalog: Catalog;
+  private readonly host: Host;
+  /** Only the primary has locks. */
+  private readonly locks: Locks;
+  private readonly sessions = new Map<Connection, Session>();
+
+  constructor(catalog: Catalog, servers: Server[], host: Host, saved?: SavedSessions) {
+    [this.catalog, this.servers, this.host, this.locks] = [catalog, servers, host, new Locks(servers[0])];
+    for (const [connection, { transaction: open, ...settings }] of saved?.sessions ?? []) {
+      const transaction = open && Transaction.from(open);
+      this.sessions.set(connection, { ...newSession(), ...settings, transaction });
+      if (transaction) servers[transaction.server].open.add(transaction);
+    }
+    this.locks.queue = saved?.queue.map((connection) => this.sessions.get(connection)!.transaction!) ?? [];
+  }
+
+  toJSON(): unknown {
+    return { sessions: byKey(this.sessions), queue: this.locks.queue.map(({ connection }) => connection) };
+  }
+
+  /** `server` is where the statement goes unless its connection is in a transaction. */
+  execute(connection: Connection, command: DatabaseCommand, server: number): void {
+    const session = this.sessions.get(connection) ?? newSession();
+    try {
+      const { plan, literals } = this.catalog.prepare(command.sql);
+      const { action } = plan;
+      if (action.kind === "control") {
+        control(session, action, {
+          begin: (readOnly) => this.begin(session, connection, server, false, readOnly),
+          end: (how) => this.end(session, how),
+          undo: (mark) => this.undo(session.transaction!, mark),
+        });
+        this.host.reply(connection, OK);
+      } else this.start(session, connection, command, server, plan, action, literals);
+    } catch (error) {
+      if (!(error instanceof SqlError)) throw error;
+      this.host.reply(connection, error.reply());
+    }
+    this.keep(connection, session);
+    this.settle();
+  }
+
+  disconnect(connection: Connection): void {
+    const session = this.sessions.get(connection);
+    if (!session) return;
+    this.end(session, "rollback");
+    this.sessions.delete(connection);
+    this.settle();
+  }
+
+  private start(
+    session: Session,
+    connection: Connection,
+    { sql, server: pool }: DatabaseCommand,
+    server: number,
+    plan: Plan,
+    work: Work,
+    literals: Cell[],
+  ): void {
+    const open = session.transaction;
+    const isPlainRead =
+      work.kind === "query" &&
+      !work.query.locking &&
+      !open &&
+      session.autocommit &&
+      !session.next &&
+      session.isolation !== "read uncommitted";
+    if (work.kind === "query" && (isPlainRead || work.query.sources.length === 0)) {
+      // The commonest statement of all needs no transaction: it sees what is committed.
+      let nowMs: number | undefined;
+      const environment = {
+        literals,
+        row: NO_ROW,
+        proposed: NO_ROW,
+        lastInsertId: session.lastInsertId,
+        nowMs: () => (nowMs ??= this.host.nowMs()),
+      };
+      return this.host.reply(connection, {
+        result: resultOf(
+          work.query,
+          work.query.read(environment, this.servers[server], () => []),
+        ),
+      });
+    }
+    if (work.kind === "write" || work.query.locking?.mode === "X") {
+      if (pool === "replica") fail("ER_OPTION_PREVENTS_STATEMENT");
+      if (open?.readOnly ?? session.next?.readOnly ?? session.readOnly)
+        fail("ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION");
+    }
+    const transaction = open ?? this.begin(session, connection, server, session.autocommit);
+    const mark = transaction.log.length;
+    transaction.progress = { sql, mark, rowMark: mark, done: [], affectedRows: 0, changedRows: 0, insertId: 0 };
+    this.advance(session, plan, literals);
+  }
+
+  /** Runs the session's statement until it ends or has to wait. */
+  private advance(session: Session, plan: Plan, literals: Cell[]): void {
+    const transaction = session.transaction!;
+    const progress = transaction.progress!;
+    const run: Run = {
+      server: this.servers[transaction.server],
+      locks: this.locks,
+      transaction,
+      progress,
+      seeding: this.host.seeding ?? false,
+      literals,
+      row: NO_ROW,
+      proposed: NO_ROW,
+      lastInsertId: session.lastInsertId,
+      nowMs: () => (progress.nowMs ??= this.host.nowMs()),
+    };
+    let reply: Reply;
+    try {
+      reply = { result: this.perform(plan.action as Work, run) };
+    } catch (error) {
+      if (error === WAIT) return this.wait(session, run, plan);
+      if (!(error instanceof SqlError)) throw error;
+      this.undo(transaction, progress.mark);
+      reply = error.reply();
+    }
+    this.finish(session, progress, reply, transaction.single ? "commit" : undefined);
+  }
+
+  private perform(work: Work, run: Run): SqlResult {
+    const { server, transaction, progress } = run;
+    if (work.kind === "write") {
+      work.run(run);
+      return { affectedRows: progress.affectedRows, changedRows: progress.changedRows, insertId: progress.insertId };
+    }
+    const { query } = work;
+    const locks = query.locking || (transaction.isolation === "serializable" && !transaction.single);
+    if (locks && transaction.server === 0) return resultOf(query, query.lock(run));
+    if (locks && !transaction.single) refuse("A locking read in a transaction on a replica");
+    return resultOf(
+      query,
+      query.read(run, server, () => server.visible(transaction)),
+    );
+  }
+
+  private finish(session: Session, { firstSerial }: Progress, reply: Reply, ending?: "commit" | "rollback"): void {
+    const transaction = session.transaction!;
+    transaction.progress = undefined;
+    session.lastInsertId = firstSerial ?? session.lastInsertId;
+    if (ending) this.end(session, ending);
+    this.keep(transaction.connection, session);
+    this.host.reply(transaction.connection, reply);
+  }
+
+  private wait(session: Session, run: Run, { planning }: Plan): void {
+    const { transaction } = run;
+    this.keep(transaction.connection, session);
+    for (let victim; (victim = transaction.request && this.locks.victim(transaction));) {
+      this.finish(
+        this.sessions.get(victim.connection)!,
+        victim.progress!,
+        new SqlError("ER_LOCK_DEADLOCK").reply(),
+        "rollback",
+      );
+    }
+    if (!transaction.progress) return;
+    // NOW() is the time at which the statement began, however long it waits.
+    if (planning.readsClock) run.nowMs();
+    this.host.block(transaction.connection);
+  }
+
+  /** Lets every statement that can go on do so. A deleted record is purged only after its waiters have seen it. */
+  private settle(): void {
+    const { locks } = this;
+    while (this.servers[0].open.size > 0) {
+      locks.grant();
+      if (locks.ready.length === 0) locks.inherit();
+      const transaction = locks.ready.shift();
+      if (!transaction) return;
+      const { sql, rowMark } = transaction.progress!;
+      const { plan, literals } = this.catalog.prepare(sql);
+      transaction.undo(rowMark);
+      this.advance(this.sessions.get(transaction.connection)!, plan, literals);
+    }
+  }
+
+  private begin(
+    session: Session,
+    connection: Connection,
+    server: number,
+    single: boolean,
+    readOnly?: boolean,
+  ): Transaction {
+    const transaction = newTransaction(session, connection, server, single, readOnly);
+    this.servers[server].open.add(transaction);
+    return transaction;
+  }
+
+  private undo(transaction: Transaction, mark: number): void {
+    transaction.undo(mark);
+    this.locks.inherit();
+  }
+
+  private end(session: Session, how: "commit" | "rollback"): void {
+    const { transaction } = session;
+    if (!transaction) return;
+    session.transaction = undefined;
+    this.locks.leave(transaction);
+    this.servers[transaction.server].open.delete(transaction);
+    if (transaction.log.length === 0) return;
+    if (how === "rollback") return this.locks.inherit();
+    this.servers[0].apply(transaction.log);
+    this.host.committed(transaction.log);
+  }
+
+  private keep(connection: Connection, session: Session): void {
+    if (isBlank(session)) this.sessions.delete(connection);
+    else this.sessions.set(connection, session);
+  }
+}

@@ -1,0 +1,218 @@
+/** InnoDB's row locks: who blocks whom, the queue of waiters, and deadlocks. */
+import { refuse } from "../../errors.ts";
+import { moves, type Table } from "../schema/table.ts";
+import type { Key } from "../values/types.ts";
+import type { Server } from "./server.ts";
+import { placeOf, type Lock, type Mode, type Transaction } from "./transaction.ts";
+
+/** Thrown to suspend a statement, once its transaction is in the queue. */
+export const WAIT = new Error("waiting for a lock");
+
+const onRecord = ({ span }: Lock): boolean => span === "record" || span === "next";
+const onGap = ({ span }: Lock): boolean => span === "gap" || span === "next";
+export const clash = (a: Mode, b: Mode): boolean => a === "X" || b === "X";
+
+/** Gap locks only keep out inserts, and nothing waits for an insert's wish. */
+function blocks(held: Lock, wanted: Lock): boolean {
+  return wanted.span === "insert" ? onGap(held) : onRecord(wanted) && onRecord(held) && clash(held.mode, wanted.mode);
+}
+
+const structureOf = ({ table, index, key, mode, span }: Lock): string =>
+  `${table} ${index} ${mode} ${key === null && span === "gap" ? "next" : span}`;
+
+export function refuseDoubt(table: Table): never {
+  return refuse(
+    `Whether this statement waits for another transaction's locks on ${table.name}`,
+    "that depends on the optimiser's choice of index or on gap locks in a secondary index; find the rows by primary key",
+  );
+}
+
+export class Locks {
+  /** In order of arrival. */
+  queue: Transaction[] = [];
+  /** No longer waiting, and yet to go on with their statements. */
+  readonly ready: Transaction[] = [];
+  private readonly server: Server;
+
+  constructor(server: Server) {
+    this.server = server;
+  }
+
+  /** Nothing can block this statement, and it commits before anything else runs, so it needs no locks. */
+  isAlone(transaction: Transaction): boolean {
+    return transaction.single && this.server.open.size === 1;
+  }
+
+  /** The intention lock on a table. It blocks nothing, but adds to the transaction's weight. */
+  intend(transaction: Transaction, table: Table, mode: Mode): void {
+    transaction.started = true;
+    if (this.isAlone(transaction) || transaction.structures.includes(`${table.id} IX`)) return;
+    this.addStructure(transaction, `${table.id} I${mode}`);
+  }
+
+  /**
+   * Takes a lock, or joins the queue and throws WAIT. With `check`, a lock that is free is not recorded, since the
+   * change that follows implies it. Returns whether the lock is new.
+   */
+  acquire(transaction: Transaction, lock: Lock, check = false): boolean {
+    if (this.isAlone(transaction) || this.covers(transaction, lock)) return false;
+    if (this.isBusy(transaction, lock)) {
+      transaction.request = lock;
+      transaction.structures.push(structureOf(lock));
+      this.queue.push(transaction);
+      throw WAIT;
+    }
+    if (check) return false;
+    if (lock.index === 0 && onRecord(lock)) this.requireNoDoubt(transaction, lock.table, lock.mode);
+    this.record(transaction, lock);
+    return true;
+  }
+
+  /** Whether `acquire` would wait. Asking makes a writer's implied lock a recorded one, as in InnoDB. */
+  isBusy(transaction: Transaction, lock: Lock): boolean {
+    if (this.covers(transaction, lock)) return false;
+    for (const other of this.server.open) {
+      if (other === transaction || !onRecord(lock) || !this.implies(other, lock)) continue;
+      const implied: Lock = { ...lock, mode: "X", span: "record" };
+      if (!this.holds(other, implied)) this.record(other, implied);
+    }
+    return this.blockers(transaction, lock).length > 0;
+  }
+
+  /** Locks the gap in which a missing key lies. */
+  lockGap(transaction: Transaction, table: number, key: Key, mode: Mode): void {
+    if (!transaction.locksGaps || this.isAlone(transaction)) return;
+    this.acquire(transaction, { table, index: 0, key: this.server.nextRecord(table, key), mode, span: "gap" });
+  }
+
+  /** Waits until a new record may go into its gap. The transaction's own locks on that gap then cover both halves. */
+  enterGap(transaction: Transaction, table: number, key: Key): void {
+    const mayBlock = (lock?: Lock): boolean => lock?.table === table && onGap(lock);
+    if (
+      ![...this.server.open].some(
+        ({ locks, request }) => mayBlock(request) || [...locks.values()].flat().some(mayBlock),
+      )
+    )
+      return;
+    const wish: Lock = { table, index: 0, key: this.server.nextRecord(table, key), mode: "X", span: "insert" };
+    this.acquire(transaction, wish, true);
+    for (const lock of transaction.locks.get(placeOf(wish))?.filter(onGap) ?? [])
+      this.record(transaction, { ...lock, key, span: "gap" });
+  }
+
+  /** Refuses if another transaction may hold a lock in the way: on a row in `mode`, or without one, in an index. */
+  requireNoDoubt(transaction: Transaction, table: number, mode?: Mode): void {
+    for (const other of this.server.open) {
+      const inTheWay = other.doubts.some(
+        (doubt) => doubt.table === table && (!mode || (doubt.rows && clash(doubt.rows, mode))),
+      );
+      if (inTheWay && other !== transaction) refuseDoubt(this.server.tables[table]);
+    }
+  }
+
+  /** Gives each waiter its lock, if nothing blocks it any more. */
+  grant(): void {
+    for (const waiter of this.queue) {
+      const lock = waiter.request!;
+      if (this.blockers(waiter, lock).length > 0) continue;
+      if (lock.span !== "insert") waiter.hold(lock);
+      this.wake(waiter);
+    }
+  }
+
+  /** Locks on a record that is gone pass to the gap that it leaves, and those who waited for it look again. */
+  inherit(): void {
+    const isGone = ({ table, index, key }: Lock): boolean =>
+      index === 0 && key !== null && !this.server.hasRecord(table, key);
+    for (const transaction of this.server.open) {
+      const { request } = transaction;
+      for (const lock of [...transaction.locks.values(), request ?? []].flat().filter(isGone)) {
+        if (lock === request) this.wake(transaction);
+        else transaction.drop(lock);
+        if (lock.span === "insert" || (!transaction.locksGaps && lock.mode === "X")) continue;
+        this.record(transaction, { ...lock, key: this.server.nextRecord(lock.table, lock.key!), span: "gap" });
+      }
+    }
+  }
+
+  leave(transaction: Transaction): void {
+    if (transaction.request) this.queue = this.queue.filter((waiter) => waiter !== transaction);
+    transaction.request = undefined;
+  }
+
+  /** If a waiter has closed a cycle: the member with the fewest changes and lock structures, or itself on a tie. */
+  victim(waiter: Transaction): Transaction | undefined {
+    const seen = new Set<Transaction>();
+    const search = (path: Transaction[]): Transaction[] | undefined => {
+      const last = path.at(-1)!;
+      for (const next of last.request ? this.blockers(last, last.request) : []) {
+        if (next === waiter) return path;
+        const cycle = seen.has(next) ? undefined : (seen.add(next), search([...path, next]));
+        if (cycle) return cycle;
+      }
+      return undefined;
+    };
+    const cycle = search([waiter]);
+    if (cycle?.some(({ doubts }) => doubts.some(({ rows }) => rows)))
+      refuse("The victim of a deadlock between statements that do not find their rows by key");
+    const weight = ({ log, structures }: Transaction): number => log.length + structures.length;
+    return cycle?.reduce((lightest, member) => (weight(member) < weight(lightest) ? member : lightest));
+  }
+
+  private wake(waiter: Transaction): void {
+    this.leave(waiter);
+    this.ready.push(waiter);
+  }
+
+  private blockers(transaction: Transaction, lock: Lock): Transaction[] {
+    const place = placeOf(lock);
+    const obstructs = (holder: Transaction, wanted: Lock): boolean =>
+      holder.locks.get(place)?.some((held) => blocks(held, wanted)) ?? false;
+    const position = this.queue.indexOf(transaction);
+    // Whoever holds the record goes ahead of those who wait for that very lock.
+    const ahead = (position < 0 ? this.queue : this.queue.slice(0, position)).filter(
+      ({ request }) =>
+        placeOf(request!) === place &&
+        blocks(request!, lock) &&
+        !(lock.span === "record" && obstructs(transaction, request!)),
+    );
+    const holders = [...this.server.open].filter((other) => other !== transaction && obstructs(other, lock));
+    return [...holders.sort((a, b) => (a.connection < b.connection ? -1 : 1)), ...ahead];
+  }
+
+  private covers(transaction: Transaction, lock: Lock): boolean {
+    return this.holds(transaction, lock) || (lock.span === "record" && this.implies(transaction, lock));
+  }
+
+  private holds(transaction: Transaction, lock: Lock): boolean {
+    const suffices = (held: Lock): boolean =>
+      (held.mode === "X" || lock.mode === "S") && (held.span === "next" || held.span === lock.span);
+    return lock.span !== "insert" && (transaction.locks.get(placeOf(lock))?.some(suffices) ?? false);
+  }
+
+  /** An uncommitted change locks the index records that it touches. */
+  private implies({ writes, log }: Transaction, { table: id, index: position, key }: Lock): boolean {
+    if (position === 0) return writes[id]?.has(key!) ?? false;
+    const table = this.server.tables[id];
+    const index = table.indexes[position];
+    return log.some(
+      ({ table: changed, before, after, reached = Infinity }) =>
+        changed === id &&
+        position < reached &&
+        moves(index, before, after) &&
+        [before, after].some((row) => row && table.key(index.columns, row) === key),
+    );
+  }
+
+  /** A structure is shared by a transaction's locks of one kind, unless someone waits at the record. */
+  private record(transaction: Transaction, lock: Lock): void {
+    if (this.queue.some(({ request }) => placeOf(request!) === placeOf(lock)))
+      transaction.structures.push(structureOf(lock));
+    else this.addStructure(transaction, structureOf(lock));
+    transaction.hold(lock);
+  }
+
+  private addStructure({ structures }: Transaction, kind: string): void {
+    if (!structures.includes(kind)) structures.push(kind);
+  }
+}

@@ -1,0 +1,171 @@
+import type { Isolation, Locking } from "../syntax/ast.ts";
+import { compareKeys, type Key, type Row } from "../values/types.ts";
+
+export type Mode = Locking["mode"];
+
+/** A lock on an index record, on the gap before it, on both ("next"), or the wish to insert into that gap. */
+export interface Lock {
+  table: number;
+  index: number;
+  /** Null stands past the last record. */
+  key: Key | null;
+  mode: Mode;
+  span: "record" | "gap" | "next" | "insert";
+}
+
+/**
+ * Locks that a transaction may or may not hold, since that is up to the optimiser or concerns the gaps of a secondary
+ * index. Whatever one of them could block is refused.
+ */
+export interface Doubt {
+  table: number;
+  /** Any row may be locked in this mode. Otherwise the doubt is about secondary indexes alone. */
+  rows?: Mode;
+}
+
+export interface Change {
+  table: number;
+  key: Key;
+  before: Row | null;
+  after: Row | null;
+  /** While the row is half written: the first index that it has not reached. */
+  reached?: number;
+  /** Made by a foreign key, which InnoDB keeps out of the binlog. */
+  cascaded?: true;
+}
+
+/** How far a statement has come. It is plain data, so that a statement can wait across a snapshot. */
+export interface Progress {
+  sql: string;
+  /** The length of the log when the statement began, and when its current row did. */
+  mark: number;
+  rowMark: number;
+  /** The rows that it has dealt with: by key for a search, and by number for an INSERT. */
+  done: Key[];
+  /** The key that a search has reached. */
+  at?: Key;
+  affectedRows: number;
+  changedRows: number;
+  insertId: number;
+  /** The next of the AUTO_INCREMENT values that the statement has reserved, and the first that it used. */
+  nextSerial?: number;
+  firstSerial?: number;
+  nowMs?: number;
+}
+
+/** By table: rows that stand in for the committed ones. Null hides a row. */
+export type Overlay = (Map<Key, Row | null> | undefined)[];
+
+export const placeOf = ({ table, index, key }: Lock): string => `${table} ${index} ${JSON.stringify(key)}`;
+
+export const byKey = <T extends readonly [Key, unknown]>(entries: Iterable<T>): T[] =>
+  [...entries].sort(([a], [b]) => compareKeys(a, b));
+
+export class Transaction {
+  readonly connection: string;
+  readonly server: number;
+  readonly isolation: Isolation;
+  readonly readOnly: boolean;
+  /** It is one statement under autocommit. */
+  readonly single: boolean;
+  /** InnoDB knows of it, because it has used a table. */
+  started = false;
+  log: Change[] = [];
+  /** The log's latest row for each key. */
+  writes: Overlay = [];
+  /** Its snapshot: each row that others have committed since, as it was then. */
+  view?: Overlay;
+  locks = new Map<string, Lock[]>();
+  /** The kinds of InnoDB's lock structures, whose number decides who survives a deadlock. */
+  structures: string[] = [];
+  doubts: Doubt[] = [];
+  savepoints: { name: string; mark: number; started: boolean }[] = [];
+  progress?: Progress;
+  /** The lock that it waits for. */
+  request?: Lock;
+
+  constructor(settings: Pick<Transaction, "connection" | "server" | "isolation" | "readOnly" | "single">) {
+    this.connection = settings.connection;
+    this.server = settings.server;
+    this.isolation = settings.isolation;
+    this.readOnly = settings.readOnly;
+    this.single = settings.single;
+  }
+
+  get locksGaps(): boolean {
+    return this.isolation === "repeatable read" || this.isolation === "serializable";
+  }
+
+  write(change: Change): void {
+    this.log.push(change);
+    (this.writes[change.table] ??= new Map()).set(change.key, change.after);
+  }
+
+  /** Takes back the changes past `mark`. Locks stay, as in InnoDB. */
+  undo(mark: number): void {
+    if (mark >= this.log.length) return;
+    const kept = this.log.slice(0, mark);
+    [this.log, this.writes] = [[], []];
+    for (const change of kept) this.write(change);
+  }
+
+  hold(lock: Lock): void {
+    const place = placeOf(lock);
+    const held = this.locks.get(place) ?? [];
+    if (!held.some(({ mode, span }) => mode === lock.mode && span === lock.span))
+      this.locks.set(place, [...held, lock]);
+  }
+
+  drop(lock: Lock): void {
+    const rest = this.locks.get(placeOf(lock))?.filter(({ mode, span }) => mode !== lock.mode || span !== lock.span);
+    if (rest?.length) this.locks.set(placeOf(lock), rest);
+    else this.locks.delete(placeOf(lock));
+  }
+
+  doubt(doubt: Doubt): void {
+    if (!this.doubts.some(({ table, rows }) => table === doubt.table && rows === doubt.rows)) this.doubts.push(doubt);
+  }
+
+  toJSON(): SavedTransaction {
+    const { connection, server, isolation, readOnly, single, started, log, doubts, savepoints, request } = this;
+    return {
+      connection,
+      server,
+      isolation,
+      readOnly,
+      single,
+      started,
+      log,
+      doubts,
+      savepoints,
+      request,
+      progress: this.progress && (Object.fromEntries(byKey(Object.entries(this.progress))) as Progress),
+      view: this.view && Array.from(this.view, (rows) => byKey(rows ?? [])),
+      locks: byKey(this.locks).flatMap(([, locks]) => locks),
+      structures: this.structures.toSorted(),
+    };
+  }
+
+  static from({ view, locks, log, ...plain }: SavedTransaction): Transaction {
+    const transaction: Transaction = Object.assign(new Transaction(plain), plain);
+    transaction.view = view?.map((rows) => new Map(rows));
+    for (const lock of locks) transaction.hold(lock);
+    for (const change of log) transaction.write(change);
+    return transaction;
+  }
+}
+
+type Plain =
+  | "connection"
+  | "server"
+  | "isolation"
+  | "readOnly"
+  | "single"
+  | "started"
+  | "log"
+  | "doubts"
+  | "savepoints"
+  | "request"
+  | "progress"
+  | "structures";
+export type SavedTransaction = Pick<Transaction, Plain> & { view?: [Key, Row | null][][]; locks: Lock[] };

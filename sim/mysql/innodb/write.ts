@@ -1,0 +1,172 @@
+/** Writes one row: its record, its unique entries and its foreign keys, with the locks that each needs. */
+import { refuse } from "../../errors.ts";
+import { fail } from "../errors.ts";
+import type { Environment } from "../query/term.ts";
+import { moves, type ForeignKey, type Table } from "../schema/table.ts";
+import { wireText } from "../values/convert.ts";
+import type { Cell, Key, Row } from "../values/types.ts";
+import type { Locks } from "./locks.ts";
+import type { Server } from "./server.ts";
+import type { Change, Lock, Mode, Progress, Transaction } from "./transaction.ts";
+
+const MAX_CASCADE_DEPTH = 14;
+
+/** A statement under way. */
+export interface Run extends Environment {
+  server: Server;
+  locks: Locks;
+  transaction: Transaction;
+  progress: Progress;
+  /** The schema's own rows are being loaded, which a dump lists in any order. */
+  seeding: boolean;
+}
+
+/** The row that stands in the way, and the index in which it does. */
+export interface Duplicate {
+  index: number;
+  key: Key;
+}
+
+export const recordLock = (table: Table, key: Key, mode: Mode, index = 0): Lock => ({
+  table: table.id,
+  index,
+  key,
+  mode,
+  span: "record",
+});
+
+/** The latest committed row, or the transaction's own version of it. */
+export const currentRow = ({ server, transaction }: Run, table: Table, key: Key): Row | null =>
+  server.row(table, key, [transaction.writes]);
+
+export function failDuplicate(table: Table, row: Row, { index }: Duplicate): never {
+  const { name, columns } = table.indexes[index];
+  fail(
+    "ER_DUP_ENTRY",
+    columns.map((column) => wireText(row[column], table.columns[column].type)).join("-"),
+    `${table.name}.${name}`,
+  );
+}
+
+/**
+ * The caller has locked the row `before`, and undoes the write if there is a duplicate, which is then locked in
+ * `mode`. `depth` counts the foreign keys that led here.
+ */
+export function writeRow(
+  run: Run,
+  table: Table,
+  before: Row | null,
+  after: Row | null,
+  mode: Mode = "S",
+  depth = 0,
+): Duplicate | undefined {
+  const { locks, transaction } = run;
+  const key = table.primaryKey((before ?? after)!);
+  if (before && after && moves(table.indexes[0], before, after)) refuse("Changing a row's primary key");
+  if (!before && run.server.hasRecord(table.id, key)) {
+    locks.acquire(transaction, recordLock(table, key, mode));
+    if (currentRow(run, table, key)) return { index: 0, key };
+    locks.acquire(transaction, recordLock(table, key, "X"), true);
+  } else if (!before) {
+    locks.enterGap(transaction, table.id, key);
+    locks.requireNoDoubt(transaction, table.id, "X");
+  }
+
+  const change: Change = { table: table.id, key, before, after, reached: undefined, cascaded: depth > 0 || undefined };
+  transaction.write(change);
+  for (const foreign of table.children)
+    if (before && moves(table.indexes[foreign.target], before, after))
+      releaseChildren(run, foreign, before, after, depth);
+  let indexed = !before;
+  for (let index = 1; index < table.indexes.length; index++) {
+    if (!moves(table.indexes[index], before, after)) continue;
+    [indexed, change.reached] = [true, index];
+    const duplicate = table.indexes[index].unique ? writeEntry(run, table, index, change, mode) : undefined;
+    if (duplicate) return duplicate;
+  }
+  change.reached = undefined;
+  for (const foreign of table.parents)
+    if (after && !run.seeding && moves(foreign.index, before, after)) requireParent(run, foreign, after);
+  if (indexed) locks.requireNoDoubt(transaction, table.id);
+  return undefined;
+}
+
+/** Locks an entry of a unique secondary index if it exists, and gives the primary key of its current row. */
+export function lockEntry(
+  run: Run,
+  table: Table,
+  position: number,
+  entry: Key,
+  mode: Mode,
+  except?: Key,
+): Key | undefined {
+  const { server, locks, transaction } = run;
+  // The lock also takes in the gap before the entry, if it checks for duplicates or the level locks gaps.
+  const span = except !== undefined || transaction.locksGaps ? "next" : "record";
+  const lock: Lock = { ...recordLock(table, entry, mode, position), span };
+  const owner = server
+    .find(table, [transaction.writes], table.indexes[position], [entry])
+    .map((row) => table.primaryKey(row))
+    .find((key) => key !== except);
+  if (owner === undefined && !locks.isBusy(transaction, lock)) return undefined;
+  if (span === "next") transaction.doubt({ table: table.id });
+  locks.acquire(transaction, lock);
+  return owner;
+}
+
+function writeEntry(
+  run: Run,
+  table: Table,
+  index: number,
+  { key, before, after }: Change,
+  mode: Mode,
+): Duplicate | undefined {
+  const [from, to] = [before, after].map((row) => row && table.key(table.indexes[index].columns, row));
+  if (from !== null) run.locks.acquire(run.transaction, recordLock(table, from, "X", index), true);
+  if (to === null) return undefined;
+  const owner = lockEntry(run, table, index, to, mode, key);
+  if (owner !== undefined) return { index, key: owner };
+  run.locks.acquire(run.transaction, recordLock(table, to, "X", index), true);
+  return undefined;
+}
+
+function requireParent(run: Run, { name, child, index, parent, target }: ForeignKey, row: Row): void {
+  const { server, locks, transaction } = run;
+  const key = child.key(index.columns, row);
+  if (key === null) return;
+  locks.intend(transaction, parent, "S");
+  if (target > 0) {
+    if (lockEntry(run, parent, target, key, "S") !== undefined) return;
+    transaction.doubt({ table: parent.id });
+  } else if (server.hasRecord(parent.id, key)) {
+    locks.acquire(transaction, recordLock(parent, key, "S"));
+    if (currentRow(run, parent, key)) return;
+    transaction.doubt({ table: parent.id });
+  } else locks.lockGap(transaction, parent.id, key, "S");
+  fail("ER_NO_REFERENCED_ROW_2", name);
+}
+
+/** Applies ON DELETE or ON UPDATE to the rows that refer to `before`. */
+function releaseChildren(run: Run, foreign: ForeignKey, before: Row, after: Row | null, depth: number): void {
+  const { server, locks, transaction } = run;
+  const { child, parent, index } = foreign;
+  const referred = parent.key(parent.indexes[foreign.target].columns, before);
+  if (referred === null) return;
+  const action = after ? foreign.onUpdate : foreign.onDelete;
+  locks.intend(transaction, child, "S");
+  const children = server.find(child, [transaction.writes], index, [referred]);
+  if (transaction.locksGaps || children.length > 0) transaction.doubt({ table: child.id });
+  for (const key of children.map((row) => child.primaryKey(row))) {
+    // Only a transaction that is taking the child away holds its entry in the foreign key's index.
+    const latest = server.row(child, key, server.uncommitted());
+    if (action === "restrict" && latest && child.key(index.columns, latest) === referred)
+      fail("ER_ROW_IS_REFERENCED_2", foreign.name);
+    if (after && action === "cascade") refuse("Changing a key under ON UPDATE CASCADE");
+    if (depth >= MAX_CASCADE_DEPTH) refuse("A cascade through more than 14 rows in a chain");
+    locks.intend(transaction, child, "X");
+    locks.acquire(transaction, recordLock(child, key, "X"));
+    const row = currentRow(run, child, key);
+    const cleared = row?.map((cell, column): Cell => (index.columns.includes(column) ? null : cell));
+    if (row) writeRow(run, child, row, action === "cascade" ? null : cleared!, "S", depth + 1);
+  }
+}

@@ -1,0 +1,134 @@
+/** Translates MySQL expressions into typed SQLite ones. */
+import { refuse } from "../../errors.ts";
+import { fail } from "../errors.ts";
+import type { Table } from "../schema/table.ts";
+import { isCall, type Call, type ColumnName, type Expression, type Subquery } from "../syntax/ast.ts";
+import { DOUBLE, type Cell, type Type } from "../values/types.ts";
+import { AGGREGATES, FUNCTIONS } from "./functions.ts";
+import { query } from "./sqlite.ts";
+import { truth, type Environment, type Getter, type Term } from "./term.ts";
+import { shift } from "./times.ts";
+
+/** What is known of a statement while it is planned. */
+export interface Planning {
+  table(name: string): Table;
+  literals: Cell[];
+  strict: boolean;
+  /** The plan depends on a literal's value, so other statements of this shape cannot share it. */
+  readValue: boolean;
+  readsClock: boolean;
+}
+
+/** Where an expression stands. */
+export interface Scope {
+  column(name: ColumnName, compiler: Compiler): Term;
+  /** Present where aggregates are allowed: the scope of their arguments. */
+  ungrouped?: Scope;
+  subquery?(subquery: Subquery, compiler: Compiler): Term;
+  /** VALUES(column) in an upsert. */
+  proposed?(name: ColumnName, compiler: Compiler): Term;
+}
+
+/** Builds one SQLite statement, and collects what to bind to it. */
+export class Compiler {
+  readonly planning: Planning;
+  private readonly inputs: Getter[] = [];
+
+  constructor(planning: Planning) {
+    this.planning = planning;
+  }
+
+  input(type: Type, get: Getter): Term {
+    return { sql: `?${this.inputs.push(get)}`, type, get };
+  }
+
+  /** A function that runs `sql`, which is made of this compiler's terms. */
+  runner(sql: string): (environment: Environment) => ReturnType<typeof query> {
+    // A translation may drop a term, and SQLite rejects a value for a parameter past the last that it has seen.
+    const used = (sql.match(/(?<=\?)\d+/g) ?? []).reduce((most, number) => Math.max(most, Number(number)), 0);
+    const inputs = this.inputs.slice(0, used);
+    return (environment) =>
+      query(
+        sql,
+        inputs.map((get) => get(environment)),
+      );
+  }
+
+  constant(expression: Expression): Cell {
+    if (expression.kind !== "literal") refuse("An expression in place of a literal precision, type or escape");
+    this.planning.readValue = true;
+    return this.planning.literals[expression.index];
+  }
+
+  term(expression: Expression, scope: Scope): Term {
+    if (expression.kind === "literal") return this.input(expression.type, ({ literals }) => literals[expression.index]);
+    if (expression.kind === "column") return scope.column(expression, this);
+    if (expression.kind === "call") return this.call(expression, scope);
+    return scope.subquery?.(expression, this) ?? refuse("A subquery in a statement that writes or locks");
+  }
+
+  private call({ name, args, option }: Call, scope: Scope): Term {
+    if (name === "values" && args[0]?.kind === "column" && scope.proposed) return scope.proposed(args[0], this);
+    if (["+", "-", "date_add", "date_sub"].includes(name) && args.length === 2 && isCall(args[1], "interval")) {
+      const sign = name === "+" || name === "date_add" ? 1n : -1n;
+      return shift(this.term(args[0], scope), this.term(args[1].args[0], scope), args[1].option, sign);
+    }
+    const aggregates = Object.hasOwn(AGGREGATES, name);
+    if (!aggregates && !Object.hasOwn(FUNCTIONS, name)) refuse(`The SQL function ${name.toUpperCase()}`);
+    if (option === "distinct" && name !== "count") refuse(`${name.toUpperCase()}(DISTINCT ...)`);
+    const [min, max, translate] = (aggregates ? AGGREGATES : FUNCTIONS)[name];
+    if (args.length < min || args.length > max) refuse(`${name.toUpperCase()} with ${args.length} arguments`);
+    const inner = aggregates ? (scope.ungrouped ?? fail("ER_INVALID_GROUP_FUNC_USE")) : scope;
+    return translate(
+      args.map((arg) => this.term(arg, inner)),
+      {
+        option,
+        strict: this.planning.strict,
+        constant: (argument) => this.constant(args[argument]),
+        input: (type, get) => this.input(type, get),
+        clock: () => {
+          this.planning.readsClock = true;
+          return this.input(DOUBLE, (environment) => environment.nowMs());
+        },
+      },
+    );
+  }
+}
+
+/** The columns of `environment.row`, and with `upsert` those of `environment.proposed`. */
+export function rowScope(table: Table, alias: string, upsert?: { alias?: string }): Scope {
+  const cell = (row: "row" | "proposed", name: string, compiler: Compiler): Term => {
+    const at = table.column(name);
+    return compiler.input(table.columns[at].type, (environment) => environment[row][at]);
+  };
+  return {
+    column({ table: qualifier = alias, name }, compiler) {
+      if (qualifier !== alias && qualifier !== upsert?.alias) fail("ER_BAD_FIELD_ERROR", `${qualifier}.${name}`);
+      return cell(qualifier === alias ? "row" : "proposed", name, compiler);
+    },
+    proposed: upsert && (({ name }, compiler) => cell("proposed", name, compiler)),
+  };
+}
+
+export interface Evaluator {
+  type: Type;
+  get: Getter;
+}
+
+/** One expression on its own. `finish` turns its term into the SQL to evaluate. */
+export function evaluator(
+  expression: Expression,
+  scope: Scope,
+  planning: Planning,
+  finish = (term: Term) => term.sql,
+): Evaluator {
+  const compiler = new Compiler(planning);
+  const term = compiler.term(expression, scope);
+  const sql = finish(term);
+  if (term.get && sql === term.sql) return { type: term.type, get: term.get };
+  const run = compiler.runner(`SELECT ${sql}`);
+  return { type: term.type, get: (environment) => run(environment)[0][0] };
+}
+
+export const tester = (expression: Expression, scope: Scope, planning: Planning): Getter =>
+  evaluator(expression, scope, planning, truth).get;

@@ -1,0 +1,105 @@
+/** The allow-list: a function or operator that is not here is refused. */
+import { refuse } from "../../errors.ts";
+import { add, divide } from "../values/decimal.ts";
+import { decimalType, DOUBLE, INT, isExact, JSON_TYPE, TEXT } from "../values/types.ts";
+import { asJson, JSON_FUNCTIONS, jsonValue } from "./json.ts";
+import { arithmetic, NUMBERS, toDecimal, toInteger } from "./numbers.ts";
+import { OPERATORS, type CallSite, type Definition, type Definitions } from "./operators.ts";
+import { STRINGS } from "./strings.ts";
+import { apply, asDouble, asText, asTime, mismatch, sortKey, type Term } from "./term.ts";
+import { TIMES } from "./times.ts";
+
+function cast(args: Term[], site: CallSite): Term {
+  const [value, target] = [args[0], site.option];
+  const [size, scale = 0] = args.slice(1).map((_, at) => Number(site.constant(at + 1)));
+  const fitting = (term: Term, limit: string, fits: (value: number) => boolean): Term =>
+    apply(
+      `fit ${limit}`,
+      term.type,
+      (cell) => (fits(Number(cell)) ? cell : refuse(`CAST of ${cell} to ${limit}`)),
+      term,
+    );
+  if (target === "char" && size === undefined) return { sql: asText(value).sql, type: TEXT };
+  if (target === "json") return asJson(value);
+  if (target === "datetime" && value.type.kind !== "text" && (size ?? 0) >= value.type.scale)
+    return asTime(value, size ?? 0);
+  if (target === "date") return TIMES.date[2]([value], site);
+  if (target === "signed" || target === "unsigned") {
+    const whole = (text: string): string => (/^-?\d+$/.test(text) ? text : refuse(`CAST of '${text}' to an integer`));
+    const exact =
+      ["text", "json"].includes(value.type.kind) && !value.type.members
+        ? apply("whole", decimalType(0), whole, value)
+        : value;
+    return toInteger(
+      target === "signed" ? exact : fitting(exact, "UNSIGNED", (number) => number >= 0),
+      "round",
+      target === "unsigned",
+    );
+  }
+  if (target !== "decimal") refuse(`This CAST to ${target?.toUpperCase()}`);
+  const digits = (size ?? 10) - scale;
+  return fitting(toDecimal(value, scale), `${digits} digits`, (number) => Math.abs(number) < 10 ** digits);
+}
+
+export const FUNCTIONS: Definitions = {
+  "+": [2, 2, (args, site) => arithmetic("+", args, site)],
+  "-": [2, 2, (args, site) => arithmetic("-", args, site)],
+  cast: [1, 3, cast],
+  ...OPERATORS,
+  ...NUMBERS,
+  ...STRINGS,
+  ...TIMES,
+  ...JSON_FUNCTIONS,
+};
+
+function sum([value]: Term[]): Term {
+  if (!isExact(value.type))
+    return apply(
+      "double sum",
+      DOUBLE,
+      (list: string) => list.split(",").reduce((total, item) => total + Number(item), 0),
+      listed(asDouble(value)),
+    );
+  return apply("sum", decimalType(value.type.scale), (list: string) => list.split(",").reduce(add, "0"), listed(value));
+}
+
+/** SQLite's own sums and its own text for numbers are inexact, so it only collects the values. */
+const listed = (value: Term): Term => ({
+  sql: `group_concat(${apply("string", TEXT, String, value).sql})`,
+  type: TEXT,
+});
+
+function average(args: Term[]): Term {
+  const [total, count] = [sum(args), { sql: `count(${args[0].sql})`, type: INT }];
+  if (total.type.kind === "double") return { sql: `(${total.sql} / ${count.sql})`, type: DOUBLE };
+  return apply("average", decimalType(total.type.scale + 4), divide, total, count);
+}
+
+/** Where the key differs from the value, the value rides behind it. */
+function extreme(name: "min" | "max"): Definition {
+  const translate = ([value]: Term[]): Term => {
+    const [key, { type }] = [sortKey(value), value];
+    if (type.members) mismatch("MIN or MAX of", value);
+    if (key === value.sql) return { sql: `${name}(${key})`, type };
+    const pair = { sql: `${name}(${key} || char(1) || ${value.sql})`, type };
+    return apply("behind key", type, (text: string) => text.slice(text.indexOf("\x01") + 1), pair);
+  };
+  return [1, 1, translate];
+}
+
+export const AGGREGATES: Definitions = {
+  count: [
+    1,
+    1,
+    ([value], { option }) => ({ sql: option ? `count(DISTINCT ${sortKey(value)})` : `count(${value.sql})`, type: INT }),
+  ],
+  sum: [1, 1, sum],
+  avg: [1, 1, average],
+  min: extreme("min"),
+  max: extreme("max"),
+  json_arrayagg: [
+    1,
+    1,
+    ([value]) => ({ sql: `('[' || group_concat(${jsonValue(value).sql}, ', ') || ']')`, type: JSON_TYPE }),
+  ],
+};

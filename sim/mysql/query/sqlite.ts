@@ -1,0 +1,95 @@
+/**
+ * The one SQLite connection, which evaluates every query and expression. It holds no state between statements: the
+ * rows that a statement may see are staged in scratch tables first.
+ */
+import type { Database, Statement } from "sql.js";
+import { refuse } from "../../errors.ts";
+import type { Cell, Row } from "../values/types.ts";
+
+const MAX_PREPARED = 1000;
+
+let loading: Promise<void> | undefined;
+let sqlite: Database;
+const prepared = new Map<string, Statement>();
+const scratchTables = new Set<string>();
+const helperIds = new Map<string, number>();
+const helpers: ((...args: Cell[]) => Cell)[] = [];
+let dispatching = false;
+/** SQLite keeps only the text of what a helper throws. */
+let thrown: unknown;
+
+export function loadSqlite(): Promise<void> {
+  return (loading ??= import("sql.js").then(async ({ default: start }) => {
+    sqlite = new (await start()).Database();
+  }));
+}
+
+function dispatch(id: number, ...args: Cell[]): Cell {
+  try {
+    return helpers[id](...args);
+  } catch (error) {
+    thrown = error;
+    throw error;
+  }
+}
+
+/** SQL that calls a JavaScript function. Functions given under one name must behave alike. */
+export function helper(name: string, body: (...args: Cell[]) => Cell, args: string[]): string {
+  if (!helperIds.has(name)) helperIds.set(name, helpers.push(body) - 1);
+  return `js(${[helperIds.get(name), ...args].join(", ")})`;
+}
+
+function prepare(sql: string): Statement {
+  let statement = prepared.get(sql);
+  if (statement) return statement;
+  // sql.js takes the number of arguments from `length`, and -1 is SQLite's "any".
+  if (!dispatching) sqlite.create_function("js", Object.defineProperty(dispatch, "length", { value: -1 }));
+  dispatching = true;
+  if (prepared.size >= MAX_PREPARED) {
+    for (const old of prepared.values()) old.free();
+    prepared.clear();
+  }
+  prepared.set(sql, (statement = sqlite.prepare(sql)));
+  return statement;
+}
+
+export function query(sql: string, parameters: Row): Row[] {
+  if (parameters.some((cell) => typeof cell === "string" && cell.includes("\0")))
+    refuse("Text with a NUL character in an expression");
+  const rows: Row[] = [];
+  try {
+    const statement = prepare(sql);
+    statement.bind(parameters as Cell[]);
+    while (statement.step()) rows.push(statement.get() as Cell[]);
+    return rows;
+  } catch (error) {
+    const cause = thrown;
+    thrown = undefined;
+    throw cause ?? refuse("This statement", `SQLite, which evaluates it, says "${String(error)}"`);
+  }
+}
+
+/** Each table in a statement has a slot of its own. The columns are c0, c1 and so on. */
+export function scratchTable(slot: number, width: number): string {
+  return `t${slot}_${width}`;
+}
+
+/** Fills a scratch table with these columns of the rows. */
+export function stage(slot: number, width: number, columns: Set<number>, rows: Row[]): void {
+  const name = scratchTable(slot, width);
+  const all = Array.from({ length: width }, (_, column) => column);
+  if (!scratchTables.has(name)) sqlite.run(`CREATE TABLE ${name} (${all.map((column) => `c${column}`).join()})`);
+  scratchTables.add(name);
+  const insert = `INSERT INTO ${name} VALUES (${all.map(() => "?").join()})`;
+  query("BEGIN", []);
+  try {
+    query(`DELETE FROM ${name}`, []);
+    for (const row of rows)
+      query(
+        insert,
+        all.map((column) => (columns.has(column) ? row[column] : null)),
+      );
+  } finally {
+    query("COMMIT", []);
+  }
+}

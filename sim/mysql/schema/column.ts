@@ -1,0 +1,107 @@
+/** Column definitions. */
+import { refuse } from "../../errors.ts";
+import type { Cursor } from "../syntax/cursor.ts";
+import { BINARY, DATE, datetimeType, decimalType, DOUBLE, INT, JSON_TYPE, TEXT, type Type } from "../values/types.ts";
+
+type Sized = { type: Type; size: number };
+type Builder = (size?: number, scale?: number) => Sized;
+
+const fixed =
+  (base: Type, wire: string, size: number): Builder =>
+  () => ({ type: { ...base, wire }, size });
+const string =
+  (base: Type, wire: string): Builder =>
+  (size = 1) => ({ type: { ...base, wire }, size });
+const decimal: Builder = (size = 10, scale = 0) => ({ type: decimalType(scale), size });
+const time =
+  (wire: string): Builder =>
+  (scale = 0) => ({ type: { ...datetimeType(scale), wire }, size: 0 });
+const float =
+  (wire: string): Builder =>
+  (size) =>
+    size === undefined ? { type: { ...DOUBLE, wire }, size: 0 } : refuse(`${wire} with a precision`);
+
+export const COLUMN_TYPES: Record<string, Builder> = {
+  tinyint: fixed(INT, "TINY", 8),
+  bool: fixed(INT, "TINY", 8),
+  boolean: fixed(INT, "TINY", 8),
+  smallint: fixed(INT, "SHORT", 16),
+  mediumint: fixed(INT, "INT24", 24),
+  int: fixed(INT, "LONG", 32),
+  integer: fixed(INT, "LONG", 32),
+  bigint: fixed(INT, "LONGLONG", 64),
+  serial: fixed({ ...INT, unsigned: true }, "LONGLONG", 64),
+  decimal,
+  numeric: decimal,
+  float: float("FLOAT"),
+  double: float("DOUBLE"),
+  real: float("DOUBLE"),
+  char: string(TEXT, "STRING"),
+  varchar: string(TEXT, "VAR_STRING"),
+  tinytext: fixed(TEXT, "BLOB", 2 ** 8 - 1),
+  text: fixed(TEXT, "BLOB", 2 ** 16 - 1),
+  mediumtext: fixed(TEXT, "BLOB", 2 ** 24 - 1),
+  longtext: fixed(TEXT, "BLOB", 2 ** 32 - 1),
+  enum: fixed(TEXT, "STRING", 0),
+  binary: string(BINARY, "STRING"),
+  varbinary: string(BINARY, "VAR_STRING"),
+  tinyblob: fixed(BINARY, "BLOB", 2 ** 8 - 1),
+  blob: fixed(BINARY, "BLOB", 2 ** 16 - 1),
+  mediumblob: fixed(BINARY, "BLOB", 2 ** 24 - 1),
+  longblob: fixed(BINARY, "BLOB", 2 ** 32 - 1),
+  date: fixed(DATE, "DATE", 0),
+  datetime: time("DATETIME"),
+  timestamp: time("TIMESTAMP"),
+  json: fixed(JSON_TYPE, "JSON", 0),
+};
+
+export function columnType(cursor: Cursor): Sized {
+  const name = cursor.next();
+  if (!Object.hasOwn(COLUMN_TYPES, name)) refuse(`The column type ${name.toUpperCase()}`);
+  cursor.take("precision");
+  const args = cursor.peek() === "(" ? cursor.parenthesised(() => cursor.value()) : [];
+  if (name === "varchar" && args.length === 0) cursor.stuck();
+  const sized = COLUMN_TYPES[name](...args.slice(0, 2).map(Number));
+  if (name === "enum") sized.type.members = args.map(String);
+  if (cursor.take("unsigned", "signed") === "unsigned") sized.type.unsigned = true;
+  return sized;
+}
+
+/** A character set and a collation, as a column, a table or the database states them. */
+export interface Encoding {
+  charset?: string;
+  collation?: string;
+}
+
+/** Reads one such clause into `encoding`, if one comes next. */
+export function takeEncoding(cursor: Cursor, encoding: Encoding): boolean {
+  const clause = cursor.take(
+    "character set",
+    "charset",
+    "collate",
+    "default character set",
+    "default charset",
+    "default collate",
+  );
+  if (!clause) return false;
+  cursor.take("=");
+  encoding[clause.endsWith("collate") ? "collation" : "charset"] = cursor.nameOrString().toLowerCase();
+  return true;
+}
+
+/** For each character set, its default collation and what it may not hold. */
+const CHARSETS: Record<string, { collation: string; foreign?: RegExp } | undefined> = {
+  utf8mb4: { collation: "general_ci" },
+  utf8mb3: { collation: "general_ci", foreign: /[\ud800-\udfff]/ },
+  utf8: { collation: "general_ci", foreign: /[\ud800-\udfff]/ },
+  latin1: { collation: "swedish_ci", foreign: /[^\t-~\xa0-\xff]/ },
+  ascii: { collation: "general_ci", foreign: /[^\t-~]/ },
+};
+
+/** The first of the encodings that says anything decides. */
+export function resolveEncoding(...encodings: Encoding[]): { collation: string; foreign?: RegExp } {
+  const stated = encodings.find(({ charset, collation }) => charset ?? collation) ?? {};
+  const name = stated.charset ?? stated.collation?.split("_")[0] ?? "utf8mb4";
+  const charset = CHARSETS[name] ?? refuse(`The character set ${name}`);
+  return { foreign: charset.foreign, collation: stated.collation ?? charset.collation };
+}

@@ -1,0 +1,143 @@
+/** INSERT, INSERT IGNORE, ON DUPLICATE KEY UPDATE and REPLACE. */
+import { refuse } from "../../errors.ts";
+import { fail, SqlError } from "../errors.ts";
+import { currentRow, failDuplicate, recordLock, writeRow, type Duplicate, type Run } from "../innodb/write.ts";
+import { rowScope, type Planning, type Scope } from "../query/compiler.ts";
+import type { Getter } from "../query/term.ts";
+import type { Table } from "../schema/table.ts";
+import type { Expression, Insert } from "../syntax/ast.ts";
+import { store } from "../values/store.ts";
+import { INT, type Cell, type Row } from "../values/types.ts";
+import { updateRow } from "./modify.ts";
+import { cellOf, defaultOf, passSerial, planAssignments, planChecks, sameRow } from "./rows.ts";
+
+const NO_COLUMNS: Scope = { column: ({ name }) => refuse(`The column name ${name} among the VALUES of an INSERT`) };
+
+/** For each row, how to get each column: those left out first, since MySQL looks for a missing default first. */
+function planRows(
+  table: Table,
+  { columns: names, rows }: Insert,
+  planning: Planning,
+): [column: number, get: Getter][][] {
+  const all = table.columns.map((_, column) => column);
+  const listed = names?.length || rows[0].length === 0 ? (names ?? []).map((name) => table.column(name)) : all;
+  if (rows.some((row) => row.length !== listed.length)) fail("ER_WRONG_VALUE_COUNT_ON_ROW");
+  const twice = listed.find((column, at) => listed.indexOf(column) !== at);
+  if (twice !== undefined) fail("ER_FIELD_SPECIFIED_TWICE", table.columns[twice].name);
+  const defaults = all
+    .filter((column) => !listed.includes(column))
+    .map((column): [number, Getter] => [column, defaultOf(table, column, planning)]);
+  const given = (value: Expression, at: number): [number, Getter] => {
+    const column = listed[at];
+    const field = column === table.serial ? { ...table.columns[column], nullable: true } : undefined;
+    return [column, cellOf(table, column, value, NO_COLUMNS, planning, field)];
+  };
+  return rows.map((row) => [...defaults, ...row.map(given)]);
+}
+
+export class Inserter {
+  private readonly statement: Insert;
+  private readonly table: Table;
+  private readonly rows: ReturnType<typeof planRows>;
+  private readonly check: (run: Run) => void;
+  private readonly assign?: ReturnType<typeof planAssignments>;
+
+  constructor(statement: Insert, planning: Planning) {
+    const { alias, updates } = (this.statement = statement);
+    const table = (this.table = planning.table(statement.table));
+    this.rows = planRows(table, statement, planning);
+    this.check = planChecks(table, planning);
+    this.assign =
+      updates && planAssignments(table, table.name, updates, rowScope(table, table.name, { alias }), planning);
+    if (statement.ignore && updates) refuse("INSERT IGNORE with ON DUPLICATE KEY UPDATE");
+  }
+
+  run(run: Run): void {
+    const { progress, transaction } = run;
+    for (let at = progress.done.length; at < this.rows.length; at++) {
+      try {
+        this.insert(run, at);
+      } catch (error) {
+        if (!this.statement.ignore || !(error instanceof SqlError)) throw error;
+        if (error.code !== "ER_NO_REFERENCED_ROW_2")
+          refuse(`INSERT IGNORE of a value that MySQL would adjust (${error.message})`);
+        transaction.undo(progress.rowMark);
+      }
+      progress.done.push(at);
+      progress.rowMark = transaction.log.length;
+    }
+    progress.insertId = progress.firstSerial ?? (progress.affectedRows > 0 ? progress.insertId : 0);
+  }
+
+  private insert(run: Run, at: number): void {
+    const { table } = this;
+    const { progress } = run;
+    const row: Cell[] = (run.row = table.columns.map(() => null));
+    for (const [column, get] of this.rows[at]) row[column] = get(run);
+    this.check(run);
+    run.locks.intend(run.transaction, table, "X");
+    const generates = table.hiddenKey || (table.serial >= 0 && !row[table.serial]);
+    if (at > 0 && generates !== (progress.nextSerial !== undefined))
+      refuse("An INSERT that gives some rows an AUTO_INCREMENT value and not others");
+    if (generates) this.generate(run, row);
+    const written = this.write(run, row);
+    if (written === row && generates) progress.nextSerial!++;
+    if (table.serial < 0) return;
+    if (written === row && generates) progress.firstSerial ??= Number(row[table.serial]);
+    if (written) progress.insertId = Number(written[table.serial]);
+  }
+
+  /** A statement reserves a value for each of its rows at once, and those that it does not use are lost. */
+  private generate({ server: { serials }, progress }: Run, row: Cell[]): void {
+    const { table } = this;
+    if (progress.nextSerial === undefined) {
+      progress.nextSerial = serials[table.id];
+      serials[table.id] += this.rows.length;
+    }
+    if (table.hiddenKey) row.push(progress.nextSerial);
+    else row[table.serial] = store(progress.nextSerial, INT, table.columns[table.serial]);
+  }
+
+  /** Gives `row` if it went in, the row that was updated instead, or nothing. */
+  private write(run: Run, row: Row): Row | undefined {
+    const { table, assign } = this;
+    const { replace, ignore } = this.statement;
+    const { progress, transaction } = run;
+    let deleted = 0;
+    for (;;) {
+      const mark = transaction.log.length;
+      const duplicate = writeRow(run, table, null, row, replace || assign ? "X" : "S");
+      if (!duplicate) break;
+      transaction.undo(mark);
+      if (ignore) return undefined;
+      if (!replace && !assign) failDuplicate(table, row, duplicate);
+      run.locks.acquire(transaction, recordLock(table, duplicate.key, "X"));
+      const before = currentRow(run, table, duplicate.key)!;
+      if (assign) return this.update(run, before, row);
+      if (this.replacesInPlace(duplicate) && table.primaryKey(row) === duplicate.key) {
+        if (sameRow(before, row)) break;
+        updateRow(run, table, before, row);
+        deleted++;
+        break;
+      }
+      writeRow(run, table, before, null);
+      deleted++;
+    }
+    passSerial(run, table, row);
+    progress.affectedRows += deleted + 1;
+    return row;
+  }
+
+  /** MySQL turns REPLACE into an update when no further unique key or foreign key could object. */
+  private replacesInPlace({ index }: Duplicate): boolean {
+    return this.table.children.length === 0 && !this.table.indexes[index + 1]?.unique;
+  }
+
+  private update(run: Run, before: Row, proposed: Row): Row | undefined {
+    run.proposed = proposed;
+    const after = this.assign!(run, before);
+    if (after) updateRow(run, this.table, before, after);
+    run.progress.affectedRows += after ? 2 : 1;
+    return after;
+  }
+}

@@ -1,0 +1,269 @@
+import fc from "fast-check";
+
+const pick = (...values) => fc.constantFrom(...values);
+
+/** A template whose holes are arbitraries. */
+const sql = (strings, ...holes) => fc.tuple(...holes).map((values) => String.raw({ raw: strings }, ...values));
+const many = (arbitrary, length) => fc.array(arbitrary, { minLength: length, maxLength: length });
+
+export const LOCKS_SCHEMA = `
+  CREATE TABLE t (id INT PRIMARY KEY, v INT NOT NULL);
+  INSERT INTO t VALUES (2, 0), (4, 1), (6, 0);
+  CREATE TABLE u (id INT PRIMARY KEY, name VARCHAR(8), t_id INT, v INT, UNIQUE KEY (name),
+    FOREIGN KEY (t_id) REFERENCES t (id) ON DELETE CASCADE);
+  INSERT INTO u VALUES (1, 'a', 2, 0), (2, 'b', NULL, 0);`;
+
+const id = pick(2, 2, 2, 4, 4, 4, 3, 5, 6, 7);
+const small = pick(0, 1, 2);
+const lock = pick(
+  "FOR UPDATE",
+  "FOR UPDATE",
+  "LOCK IN SHARE MODE",
+  "LOCK IN SHARE MODE",
+  "FOR UPDATE NOWAIT",
+  "FOR UPDATE SKIP LOCKED",
+);
+const filter = fc.oneof(
+  { weight: 8, arbitrary: sql`id = ${id}` },
+  sql`id = ${id} AND v = ${small}`,
+  sql`id IN (${id}, ${id})`,
+  sql`v = ${small}`,
+  sql`id > ${id}`,
+);
+const byKey = fc.oneof(
+  sql`SELECT * FROM t ORDER BY id`,
+  sql`SELECT v FROM t WHERE id = ${id}`,
+  { weight: 3, arbitrary: sql`SELECT * FROM t WHERE ${filter} ORDER BY id ${lock}` },
+  { weight: 4, arbitrary: sql`UPDATE t SET v = ${pick("v + 1", "1", "0")} WHERE ${filter}` },
+  sql`INSERT ${pick("", "", "IGNORE")} INTO t VALUES (${id}, ${small})${pick("", "", ", (5, 5)")}`,
+  sql`INSERT INTO t VALUES (${id}, ${small}) ON DUPLICATE KEY UPDATE v = ${pick("v + 1", "VALUES(v)")}`,
+);
+const name = pick("'a'", "'A'", "'b'", "'c'");
+const related = fc.oneof(
+  sql`SELECT * FROM u ORDER BY id`,
+  sql`INSERT INTO u VALUES (${pick(1, 3, 4)}, ${name}, ${pick("NULL", 2, 4, 5)}, 0) ${pick("", "ON DUPLICATE KEY UPDATE v = v + 1")}`,
+  sql`UPDATE u SET v = v + 1 WHERE ${fc.oneof(sql`name = ${name}`, sql`id = ${small}`, sql`t_id = ${id}`)}`,
+  sql`UPDATE u SET name = ${name} WHERE id = ${small}`,
+);
+const deletes = fc.oneof(sql`DELETE FROM t WHERE ${filter}`, sql`REPLACE INTO t VALUES (${id}, ${small})`);
+const controls = pick(
+  "BEGIN",
+  "BEGIN",
+  "COMMIT",
+  "ROLLBACK",
+  "SAVEPOINT s",
+  "SAVEPOINT s",
+  "ROLLBACK TO s",
+  "RELEASE SAVEPOINT s",
+  "START TRANSACTION WITH CONSISTENT SNAPSHOT",
+  "START TRANSACTION READ ONLY",
+  "SET autocommit = 0",
+  "SET autocommit = 1",
+  "SET TRANSACTION ISOLATION LEVEL READ COMMITTED",
+);
+const level = pick(
+  "REPEATABLE READ",
+  "REPEATABLE READ",
+  "REPEATABLE READ",
+  "READ COMMITTED",
+  "READ COMMITTED",
+  "SERIALIZABLE",
+  "READ UNCOMMITTED",
+);
+
+/** When a deleted record is purged is up to a background thread, so an old snapshot keeps them all. */
+const KEEP_DELETED = ["z", "START TRANSACTION WITH CONSISTENT SNAPSHOT"];
+
+export const interleavings = fc.tuple(level, level, fc.boolean()).chain(([a, b, withRelated]) => {
+  const statement = fc.oneof({ weight: 10, arbitrary: byKey }, { weight: 3, arbitrary: controls }, deletes, {
+    weight: withRelated ? 8 : 0,
+    arbitrary: related,
+  });
+  return many(fc.tuple(pick("a", "a", "a", "b", "b", "b", "c"), statement), 30).map((steps) => ({
+    schema: withRelated ? LOCKS_SCHEMA : LOCKS_SCHEMA.slice(0, LOCKS_SCHEMA.indexOf("CREATE TABLE u")),
+    steps: [
+      KEEP_DELETED,
+      ["a", `SET SESSION TRANSACTION ISOLATION LEVEL ${a}`],
+      ["b", `SET SESSION TRANSACTION ISOLATION LEVEL ${b}`],
+      ["a", "BEGIN"],
+      ["b", "BEGIN"],
+      ...steps,
+      ["a", "COMMIT"],
+      ["b", "COMMIT"],
+      ["y", "SELECT * FROM t ORDER BY id"],
+    ],
+  }));
+});
+
+export const VALUES_SCHEMA = `
+  CREATE TABLE w (
+    id INT NOT NULL AUTO_INCREMENT PRIMARY KEY, i INT, n TINYINT UNSIGNED NOT NULL DEFAULT 1, d DECIMAL(8,2), f DOUBLE,
+    s VARCHAR(6), c CHAR(3) COLLATE utf8mb4_bin, k VARCHAR(6) COLLATE utf8mb4_unicode_ci, e ENUM('z','a'), t DATETIME,
+    day DATE, j JSON, bytes BINARY(2), stamp TIMESTAMP(3) NULL DEFAULT NULL ON UPDATE CURRENT_TIMESTAMP(3),
+    UNIQUE KEY (s), CONSTRAINT small CHECK (i < 1000));
+  INSERT INTO w (i, d, f, s, c, k, e, t, day, j) VALUES
+    (5, 1.25, 0.5, 'ab', 'ab', 'a_b', 'a', '2030-01-02 03:04:05', '2030-01-02', '{"a": [1, "x"], "b": "y"}'),
+    (-7, -2.5, 3, 'É', 'B', 'A-b', 'z', '2029-12-31 23:59:59', '2028-02-29', '[]'),
+    (NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+  CREATE TABLE x (w_id INT, tag VARCHAR(4), PRIMARY KEY (w_id, tag));
+  INSERT INTO x VALUES (1, 'p'), (1, 'q'), (2, 'p');`;
+
+const word = pick(
+  "'ab'",
+  "'AB'",
+  "'ab '",
+  "'e'",
+  "'é'",
+  "''",
+  "'a_b'",
+  "'B'",
+  "'it\\'s'",
+  "'a\\\\b'",
+  "'1'",
+  "'中'",
+  "'toolong!'",
+  "'a%'",
+  "' a'",
+);
+const moment = pick("'2030-01-02'", "'2030-01-02 03:04:05'", "'2029-12-31 23:59:59.700'");
+const comparator = pick("=", "<>", "!=", "<", "<=", ">", ">=", "<=>");
+const unit = pick("SECOND", "MINUTE", "HOUR", "DAY", "WEEK");
+
+const { number, text, time, test, json } = fc.letrec((tie) => {
+  const [number, integer, text, time, test] = ["number", "integer", "text", "time", "test"].map(tie);
+  const nested = (leaf, ...rest) =>
+    fc.oneof({ maxDepth: 2, depthIdentifier: "expression" }, { weight: rest.length, arbitrary: leaf }, ...rest);
+  const choices = (value) => [
+    sql`${pick("COALESCE", "IFNULL", "NULLIF")}(${value}, ${value})`,
+    sql`IF(${test}, ${value}, ${value})`,
+    sql`CASE WHEN ${test} THEN ${value} END`,
+  ];
+  const exact = pick("i", "d", "n", "2", "0", "2.5", "-1.005", "3");
+  // MariaDB makes a DECIMAL of a choice between small signed and unsigned integers, and MySQL an integer.
+  const signed = exact.filter((value) => value !== "n");
+  const path = pick("'$.a'", "'$.a[1]'", "'$.b'", "'$.c'");
+  return {
+    integer: nested(
+      pick("i", "n", "0", "1", "2", "-3", "TRUE", "FALSE"),
+      sql`${pick("LENGTH", "CHAR_LENGTH")}(${text})`,
+      sql`(${test})`,
+      sql`(${integer} ${pick("+", "-", "*", "%", "DIV", "MOD")} ${integer})`,
+      sql`TIMESTAMPDIFF(${unit}, ${time}, ${time})`,
+      sql`UNIX_TIMESTAMP(${pick("", "t", "NOW()")})`,
+    ),
+    number: nested(
+      fc.oneof(exact, pick("f", "1e1", "NULL")),
+      integer,
+      sql`(${number} ${pick("+", "-", "*", "%")} ${number})`,
+      sql`(${exact} / ${exact})`,
+      sql`(${exact} / 3 * ${exact})`,
+      sql`(${exact} + '2')`,
+      sql`${pick("ABS", "-")}(${number})`,
+      sql`${pick("ROUND", "FLOOR", "CEIL", "CEILING")}(${exact})`,
+      sql`ROUND(${exact}, 1)`,
+      sql`CAST(${exact} AS ${pick("SIGNED", "UNSIGNED", "DECIMAL(6,1)")})`,
+      sql`${pick("GREATEST", "LEAST")}(${signed}, ${signed})`,
+      ...choices(signed),
+    ),
+    text: nested(
+      fc.oneof(word, pick("s", "s", "c", "k")),
+      sql`CONCAT(${text}, ${fc.oneof(text, exact, time)})`,
+      sql`CONCAT_WS('-', ${text}, ${text})`,
+      sql`${pick("LOWER", "UPPER", "TRIM")}(${text})`,
+      sql`${pick("LEFT", "RIGHT", "SUBSTR")}(${text}, ${pick(-1, 0, 1, 2, 9, -9)})`,
+      sql`SUBSTRING(${text}, ${pick(-2, 1, 2)}, ${small})`,
+      sql`REPLACE(${text}, 'a', ${word})`,
+      sql`CAST(${exact} AS CHAR)`,
+      sql`JSON_UNQUOTE(JSON_EXTRACT(j, ${path}))`,
+      sql`${word} COLLATE utf8mb4_bin`,
+      ...choices(text),
+    ),
+    time: nested(
+      pick(
+        "t",
+        "day",
+        "NOW()",
+        "NOW(3)",
+        "CURRENT_TIMESTAMP",
+        "UTC_TIMESTAMP",
+        "CURDATE()",
+        "CURRENT_DATE",
+        "FROM_UNIXTIME(1893456001)",
+      ),
+      sql`(${time} ${pick("+", "-")} INTERVAL ${small} ${unit})`,
+      sql`${pick("DATE_ADD", "DATE_SUB")}(${time}, INTERVAL 1 ${unit})`,
+      sql`DATE(${time})`,
+      sql`COALESCE(${time}, ${time})`,
+    ),
+    test: nested(
+      sql`${pick("i", "s", "t")} IS ${pick("NULL", "NOT NULL")}`,
+      ...[number, text, text, time].map((value) => sql`${value} ${comparator} ${value}`),
+      sql`${time} ${comparator} ${moment}`,
+      sql`i ${comparator} '5'`,
+      sql`e = ${pick("'A'", "'z'")}`,
+      sql`${text} ${pick("LIKE", "NOT LIKE")} ${pick("'a%'", "'_B'", "'%\\_%'", "'e'", "'%'")}`,
+      sql`${text} ${pick("IN", "NOT IN")} (${word}, ${pick("'ab'", "NULL")})`,
+      sql`${exact} BETWEEN ${exact} AND ${exact}`,
+      sql`(${test} ${pick("AND", "OR")} ${test})`,
+      sql`(NOT ${test})`,
+      sql`${number} IS ${pick("TRUE", "FALSE")}`,
+      sql`JSON_VALID(${pick("j", "'{'")})`,
+    ),
+    json: fc.oneof(
+      sql`JSON_EXTRACT(j, ${path})`,
+      sql`JSON_ARRAY(${exact}, ${word}, j)`,
+      sql`JSON_OBJECT('a', ${exact}, 'b', s)`,
+      sql`JSON_SET(j, ${pick("'$.b'", "'$.c'")}, ${pick("i", "s", "'q'")})`,
+    ),
+  };
+});
+
+const assignment = fc.oneof(
+  sql`${pick("i", "n", "d", "f")} = ${fc.oneof(number, pick("300", "2000", "'12'", "'x'", "DEFAULT", "1234567.5", "2.5e0"))}`,
+  sql`${pick("s", "s", "c", "k")} = ${fc.oneof(word, text, pick("NULL", "12.50"))}`,
+  sql`${pick("t", "day")} = ${fc.oneof(time, moment, pick("'2030-02-30'", "'soon'"))}`,
+  sql`e = ${pick("'A'", "'z'", "'q'")}`,
+  sql`bytes = ${pick("X'00ff'", "'a'", "'abc'")}`,
+  sql`j = ${json}`,
+);
+const target = fc.oneof(sql`id = ${pick(1, 2, 3, 4, "'1'")}`, sql`s = ${word}`, test);
+const row = sql`(${word}, ${small})`;
+const statement = fc.oneof(
+  { weight: 6, arbitrary: sql`SELECT ${fc.oneof(number, text, time, test, json)} AS r FROM w ORDER BY id` },
+  {
+    weight: 2,
+    arbitrary: sql`SELECT * FROM w WHERE ${target} ORDER BY ${pick("s", "c", "k", "d", "e", "t")} ${pick("", "DESC")}, id ${pick("", "LIMIT 2", "LIMIT 1, 2")}`,
+  },
+  sql`SELECT COUNT(*), COUNT(DISTINCT k), ${pick("SUM", "AVG", "MIN", "MAX")}(${pick("i", "d", "n")}) AS r, MAX(s) FROM w WHERE ${test}`,
+  sql`SELECT w.id, COUNT(x.tag) AS tags FROM w ${pick("JOIN", "LEFT JOIN")} x ON x.w_id = w.id WHERE ${target} GROUP BY w.id HAVING tags ${comparator} 1 ORDER BY 1`,
+  sql`SELECT id, (SELECT ${pick("tag", "MIN(tag)", "JSON_ARRAYAGG(w_id) IS NULL")} FROM x WHERE w_id = w.id) AS r FROM w WHERE ${pick("id IN (SELECT w_id FROM x)", "NOT EXISTS (SELECT 1 FROM x WHERE x.w_id = w.id)", "id = 2")} ORDER BY id`,
+  pick(
+    "SELECT DISTINCT tag FROM x ORDER BY tag",
+    "SELECT LAST_INSERT_ID()",
+    "SELECT nope FROM w",
+    "SELECT * FROM nope",
+    "SELECT * FROM w ORDER BY id",
+    "INSERT INTO x (w_id) VALUES (1)",
+    "INSERT INTO x VALUES (1)",
+    "SELECT q.m + 1 AS r FROM (SELECT MAX(i) AS m FROM w) q",
+  ),
+  {
+    weight: 4,
+    arbitrary: sql`UPDATE w SET ${assignment}${fc.oneof(pick(""), sql`, ${assignment}`)} WHERE ${target} ORDER BY id`,
+  },
+  sql`INSERT INTO w SET ${assignment}`,
+  {
+    weight: 2,
+    arbitrary: sql`${pick("INSERT", "INSERT IGNORE", "REPLACE")} INTO w (s, i) VALUES ${row}${fc.oneof(pick(""), sql`, ${row}`)}`,
+  },
+  {
+    weight: 2,
+    arbitrary: sql`INSERT INTO w (id, s, i) VALUES (${pick("NULL", "DEFAULT", 1, 2, 20)}, ${word}, ${small}) ON DUPLICATE KEY UPDATE i = ${pick("VALUES(i)", "i", "i + 1")}`,
+  },
+  sql`DELETE FROM w WHERE id > 3 ORDER BY id ${pick("", "DESC")} LIMIT 2`,
+);
+
+export const valueStatements = many(statement, 40).map((statements) => ({
+  schema: VALUES_SCHEMA,
+  steps: statements.map((text) => ["a", text]),
+}));

@@ -1,0 +1,129 @@
+// Runs the same statements on the lab and on MariaDB, and fails at the first difference.
+import { isDeepStrictEqual } from "node:util";
+import { setTimeout as sleep } from "node:timers/promises";
+import { LabError } from "#lab/sim/errors";
+import { startMariadb } from "#lab/sim/real/mariadb";
+import { createConnection, Types } from "mysql2/promise";
+import { openLab } from "../sim/mysql/lab.js";
+
+/** The lab gives MySQL's numbers. */
+const MYSQL_ERRNO = { 1205: 3572, 4025: 3819 };
+const NUMBERS = ["TINY", "SHORT", "INT24", "LONG", "LONGLONG"];
+const STRINGS = ["VAR_STRING", "STRING", "BLOB", "TINY_BLOB", "MEDIUM_BLOB", "LONG_BLOB", "JSON"];
+
+/** The two servers size a computed column differently, which no client can tell from its value. */
+const family = (type) => (NUMBERS.includes(type) ? "integer" : STRINGS.includes(type) ? "string" : type);
+
+function table(columns, rows) {
+  const cell = (text, { type }) => (text !== null && ["DOUBLE", "FLOAT"].includes(type) ? Number(text) + 0 : text);
+  return {
+    names: columns.map(({ name }) => name),
+    types: columns.map(({ type, table }, at) =>
+      table && type !== "JSON" && type !== "BLOB" ? type : rows.some((row) => row[at] !== null) && family(type),
+    ),
+    rows: rows.map((row) => row.map((text, at) => cell(text, columns[at]))),
+  };
+}
+
+function fromLab({ result, sqlError }) {
+  if (sqlError) return { errno: sqlError.errno };
+  return result.rows ? table(result.columns, result.rows) : result;
+}
+
+async function ask(connection, sql) {
+  const typeCast = (field) => field.buffer()?.toString(field.name === "bytes" ? "latin1" : "utf8") ?? null;
+  try {
+    const [result, fields] = await connection.query({ sql, rowsAsArray: true, typeCast });
+    if (!fields)
+      return { affectedRows: result.affectedRows, changedRows: result.changedRows, insertId: result.insertId };
+    return table(
+      fields.map(({ name, table, columnType }) => ({ name, table, type: Types[columnType] })),
+      result,
+    );
+  } catch (error) {
+    if (error.fatal) throw error;
+    return { errno: MYSQL_ERRNO[error.errno] ?? error.errno };
+  }
+}
+
+export async function startPair() {
+  const server = await startMariadb();
+  const connect = () =>
+    createConnection({ ...server.options, multipleStatements: true, charset: "utf8mb4_general_ci" });
+  const admin = await connect();
+  const counts = { compared: 0, refused: 0, waited: 0, deadlocks: 0 };
+
+  async function waiters() {
+    const [[{ Value }]] = await admin.query("SHOW GLOBAL STATUS LIKE 'Innodb_row_lock_current_waits'");
+    return Number(Value);
+  }
+
+  /** `steps` are pairs of a connection's name and a statement. A step for a waiting connection is left out. */
+  async function compare(schema, steps) {
+    await admin.query(`DROP DATABASE lab; CREATE DATABASE lab; USE lab; ${schema}`);
+    const lab = openLab({ schema, truth: "SELECT ?" });
+    const connections = new Map();
+    const pending = new Map();
+    const story = [];
+    try {
+      for (const [name, sql] of steps) {
+        if (pending.has(name)) continue;
+        if (!connections.has(name)) {
+          connections.set(name, await connect());
+          await connections.get(name).query(`SET timestamp = ${lab.nowMs / 1000}`);
+        }
+        const before = lab.database.snapshot();
+        try {
+          lab.send(name, sql);
+        } catch (error) {
+          if (!(error instanceof LabError)) throw new Error(`${story.join("\n")}\n${name}: ${sql}`, { cause: error });
+          counts.refused++;
+          lab.database.restore(before);
+          continue;
+        }
+        // Statements that are freed together race each other on the real server.
+        const freed = [...pending.keys()].filter(
+          (other) => lab.replies.has(other) && lab.answer(other) !== "ER_LOCK_DEADLOCK",
+        );
+        if (pending.size > 1 && (freed.length > 0 || /COMMIT|ROLLBACK|BEGIN|START|autocommit/.test(sql))) break;
+        story.push(`${name}: ${sql}`);
+        const entry = { reply: undefined };
+        void ask(connections.get(name), sql).then(
+          (reply) => (entry.reply = reply),
+          () => {},
+        );
+        pending.set(name, entry);
+        if (!lab.replies.has(name)) counts.waited++;
+        await catchUp(lab, pending);
+        for (const [other, { reply }] of pending) {
+          const expected = lab.replies.has(other) ? fromLab(lab.replies.get(other)) : undefined;
+          const message = `${story.join("\n")}\n${other} got\n  lab:  ${JSON.stringify(expected)}\n  real: ${JSON.stringify(reply)}`;
+          if (!isDeepStrictEqual(expected, reply)) throw new Error(message);
+          if (reply)
+            [counts.compared, counts.deadlocks] = [counts.compared + 1, counts.deadlocks + (reply.errno === 1213)];
+          if (reply) pending.delete(other);
+        }
+      }
+    } finally {
+      for (const connection of connections.values()) {
+        await admin.query(`KILL ${connection.threadId}`);
+        connection.on("error", () => {}).destroy();
+      }
+    }
+  }
+
+  /** Waits until each statement has been answered or waits for a lock, and allows time to reach the lab's state. */
+  async function catchUp(lab, pending) {
+    for (let tries = 0; tries < 400; tries++) {
+      await (tries < 3 ? new Promise(setImmediate) : sleep(1));
+      const open = [...pending].filter(([, { reply }]) => !reply);
+      if (open.length === 0) return;
+      if (open.every(([name]) => !lab.replies.has(name)) && (await waiters()) === open.length) {
+        await sleep(2);
+        if ((await waiters()) === open.length) return;
+      }
+    }
+  }
+
+  return { compare, counts, stop: () => (admin.destroy(), server.stop()) };
+}
