@@ -23,7 +23,8 @@ export class Fleet {
     const faultless = failRate === 0 && dbConcurrency === undefined && events.length === 0;
     const onError: Surroundings["onError"] = ({ kind, error }, host) => {
       if (kind === "threw") return void (this.thrown ??= error);
-      if (faultless) throw new LabError(`${program.name} fails although no fault was injected: ${error}`);
+      if (faultless || !this.#served)
+        throw new LabError(`${program.name} fails although no fault was injected: ${error}`);
       // Node ends a process at an error that nothing handles.
       agenda.after(0, () => (this.hosts.includes(host) ? this.restart(this.hosts.indexOf(host)) : undefined));
     };

@@ -8,6 +8,7 @@ type Value = string | null;
 export interface Version {
   readonly row: Row;
   value: Value;
+  /** Negative for a value that only a read has shown. */
   readonly startedMs: number;
   ackedMs: number;
   committed: boolean;
@@ -39,6 +40,8 @@ const WRITTEN_VALUE = /v\d+/g;
 export class Freshness {
   /** The sum of the squares of the number of stale reads in each spell that has been closed. */
   squaredSpells = 0;
+  /** The last read, for as long as no read has returned a value of its row. */
+  stranger: { id: number; value: Value } | false | undefined;
   readonly #truth: (id: number) => Value;
   readonly #rows = new Map<number, Row>();
   /** By the value that they write. */
@@ -84,11 +87,15 @@ export class Freshness {
 
   isStale(id: number, value: Value, startedMs: number): boolean {
     const row = this.#rows.get(id);
+    if (this.stranger !== false) {
+      const known = row ? (row.versions.get(value)?.startedMs ?? -1) >= 0 : value === this.#truth(id);
+      this.stranger = known ? false : { id, value };
+    }
     if (!row) return false;
     let version = row.versions.get(value);
     if (!version) {
       if (row.forgottenMs >= startedMs) return false;
-      version = this.#addVersion(row, value, 0);
+      version = this.#addVersion(row, value, -1);
       this.#outdate(version, row.forgottenMs);
     }
     row.lastRead = version;

@@ -26,6 +26,8 @@ export interface Call {
   write: Version | undefined;
 }
 
+export type Figures = Omit<MeasureRow, "strategy" | "params" | "events" | "ms">;
+
 const SLICES = 60;
 const COUNTS = ["reads", "returned", "hits", "stale", "failed", "primary", "replica", "waiting"] as const;
 
@@ -96,7 +98,7 @@ export class Meter {
     else if (lookingUp && this.#unread.delete(key)) this.#used++;
   }
 
-  figures(): Omit<MeasureRow, "strategy" | "params" | "events" | "ms"> {
+  figures(): Figures {
     const { reads, returned, hits, stale, failed, primary, replica, waiting } = this.#counts;
     const staleSpells = this.#freshness.spells();
     const stepMs = this.#load.durationMs / SLICES;

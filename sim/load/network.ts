@@ -71,7 +71,7 @@ export class Network {
   readonly #random: Random;
   readonly #stores: Record<StoreName, Store>;
   readonly #latency: Record<StoreName | "queue" | "lag", () => number>;
-  readonly #freshness: Freshness;
+  readonly freshness: Freshness;
   readonly #links = new Map<Connection, Link>();
   /** By server; the primary is 0. */
   readonly #gates: Gate[] = [];
@@ -91,8 +91,8 @@ export class Network {
     this.cache = createCache(this.#port("cache"), load.topology);
     this.database = new Database(this.#port("database"), { schema, truth, keys, replicas });
     this.#stores = { cache: this.cache, database: this.database, broker: new Broker(this.#port("broker"), replicas) };
-    this.#freshness = new Freshness((id) => this.database.truth(0, id));
-    this.meter = new Meter(agenda, load, this.#freshness);
+    this.freshness = new Freshness((id) => this.database.truth(0, id));
+    this.meter = new Meter(agenda, load, this.freshness);
   }
 
   open(name: Connection, store: StoreName, peer: Peer): Link {
@@ -184,7 +184,7 @@ export class Network {
     this.#current = trip;
     step();
     if (this.#commits.length > 0)
-      this.#freshness.committed(this.#commits.splice(0), trip?.cause.write, this.#agenda.nowMs);
+      this.freshness.committed(this.#commits.splice(0), trip?.cause.write, this.#agenda.nowMs);
   }
 
   #answer(link: Link, reply: Reply): void {

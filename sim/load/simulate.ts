@@ -9,6 +9,7 @@ import { type Action, Agenda } from "./agenda.ts";
 import { clusterFigures, scheduleEvents } from "./events.ts";
 import { Fleet } from "./fleet.ts";
 import type { Load } from "./load.ts";
+import type { Figures } from "./meter.ts";
 import { Network } from "./network.ts";
 import { gapMs, pick, popularity, type Random, randomStream } from "./random.ts";
 import type { MeasureRow } from "./result.ts";
@@ -71,6 +72,17 @@ function checkRows({ name, strategy }: Program, { keys }: Load, { database }: Ne
   }
 }
 
+/** Figures from a strategy that never works would mean nothing. */
+function checkWorks({ name }: Program, figures: Figures, { thrown }: Fleet, { freshness }: Network): void {
+  for (const op of ["read", "write"] as const) {
+    if (figures[`${op}s`] === 0 || figures[`${op}Latency`].count > 0) continue;
+    throw new LabError(`${name}: no ${op} succeeded. ${thrown ?? "None of them ended."}`);
+  }
+  if (!freshness.stranger) return;
+  const { id, value } = freshness.stranger;
+  throw new LabError(`${name}: no read returned a value that its row has held. read(${id}) returned ${value}.`);
+}
+
 async function run(program: Program, params: Params, load: Load, progress?: Progress): Promise<MeasureRow> {
   const beganMs = performance.now();
   const agenda = new Agenda();
@@ -95,10 +107,7 @@ async function run(program: Program, params: Params, load: Load, progress?: Prog
     database.close();
   }
   const figures = meter.figures();
-  for (const op of ["read", "write"] as const) {
-    if (figures[`${op}s`] === 0 || figures[`${op}Latency`].count > 0) continue;
-    throw new LabError(`${program.name}: no ${op} succeeded. ${fleet.thrown ?? "None of them ended."}`);
-  }
+  checkWorks(program, figures, fleet, network);
   const ms = Math.round(performance.now() - beganMs);
   return { strategy: program.name, params, ...figures, ...clusterFigures(cache), events, ms };
 }
