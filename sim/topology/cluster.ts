@@ -63,7 +63,7 @@ export class Cluster implements CacheStore {
     if (kind === "shard") this.nodes.get(Number(owner)).shard.run(detail);
     else if (kind.startsWith("tier")) this.#tiers.run(kind, owner, detail);
     else if (kind === "hop" || kind === "lost-copy") this.#proxies.run(kind, owner);
-    else this.#manager.run(kind, Number(owner));
+    else this.#manager.run(kind, Number(owner), detail);
   }
 
   describe(task: string): string {
@@ -71,7 +71,7 @@ export class Cluster implements CacheStore {
     if (kind === "shard") return `${this.nodes.get(Number(owner)).shard.describe(detail)} on node ${owner}`;
     if (kind.startsWith("tier")) return this.#tiers.describe(kind, owner, detail);
     if (kind === "hop" || kind === "lost-copy") return this.#proxies.describe(kind, owner);
-    return this.#manager.describe(kind, Number(owner));
+    return this.#manager.describe(kind, Number(owner), detail);
   }
 
   disconnect(connection: Connection): void {

@@ -1,8 +1,9 @@
 import type { Bytes } from "../messages.ts";
+import { readable } from "../redis/answer.ts";
 import type { Fault, Port } from "../store.ts";
 import type { Node, Nodes } from "./nodes.ts";
 import { type ClusterFault, type ClusterOptions, hardenedBy } from "./options.ts";
-import { type Ring, Rings } from "./ring.ts";
+import { type Ring, Rings, tagOf } from "./ring.ts";
 import { taskName } from "./task.ts";
 import { proxyName } from "./tiers.ts";
 
@@ -10,9 +11,6 @@ export type SavedManager = [running: number, ring: readonly number[], views: (re
 
 /** The manager's messages take as long as a queue's. */
 const NOTICE = { within: "queue" } as const;
-/** How many unused node numbers are tried for one that would own a given key, and for how many keys. */
-const SPARES = 32;
-const KEYS_FOR_SPARES = 3;
 
 const fault = (budget: ClusterFault, node?: number, kind: string = budget): Fault => ({
   budget,
@@ -30,7 +28,6 @@ export class Manager {
   readonly #nodes: Nodes;
   readonly #rings: Rings;
   readonly #onChange: (before: Ring) => void;
-  readonly #spares = new Map<string, number[]>();
 
   constructor(port: Port, options: ClusterOptions, nodes: Nodes, onChange: (before: Ring) => void) {
     this.#port = port;
@@ -38,7 +35,7 @@ export class Manager {
     this.#nodes = nodes;
     this.#onChange = onChange;
     this.#rings = new Rings(options);
-    this.ring = this.#rings.of(nodes.all.map(({ number }) => number));
+    this.ring = this.#rings.of(nodes.all);
     this.views = Array.from({ length: options.proxies }, () => this.ring);
   }
 
@@ -48,7 +45,7 @@ export class Manager {
     this.#port.cancel(taskName("learn", proxy));
   }
 
-  run(kind: string, subject: number): void {
+  run(kind: string, subject: number, pin: Bytes): void {
     if (kind === "learn") this.views[subject] = this.ring;
     else if (kind === "monitor") this.#reconcile(this.#nodes.get(subject));
     else if (kind === "manager-stop" || kind === "manager-start") {
@@ -56,7 +53,7 @@ export class Manager {
       for (const node of this.#nodes.all) this.#watch(node);
       this.#announce();
     } else if (kind === "node-add" || kind === "node-remove") {
-      if (!this.#nodes.has(subject)) this.#nodes.add(subject);
+      if (!this.#nodes.has(subject)) this.#nodes.add(subject, pin || null);
       const node = this.#nodes.get(subject);
       node.wanted = kind === "node-add";
       this.#reconcile(node);
@@ -69,7 +66,7 @@ export class Manager {
     }
   }
 
-  describe(kind: string, subject: number): string {
+  describe(kind: string, subject: number, pin: Bytes): string {
     const node = `node ${subject}`;
     const flushes = hardenedBy(this.#options, "flush-on-rejoin");
     const texts: Record<string, () => string> = {
@@ -78,7 +75,8 @@ export class Manager {
         `the manager ${this.#nodes.get(subject).up ? `puts ${node} back in` : `takes ${node} out of`} the ring`,
       "manager-stop": () => "the manager stops",
       "manager-start": () => "the manager starts",
-      "node-add": () => `${node} is added${this.#nodes.has(subject) ? " again" : ""}`,
+      "node-add": () =>
+        `${node} is added${this.#nodes.has(subject) ? " again" : ""}${pin && ` and takes over ${readable(pin)}`}`,
       "node-remove": () => `${node} is removed`,
       "node-down": () => `${node} goes down`,
       "node-return": () => `${node} returns ${flushes ? "and flushes" : "with"} its data`,
@@ -87,7 +85,7 @@ export class Manager {
     return texts[kind]();
   }
 
-  /** `keys` are those in use. A new node is offered for each way in which one could come to own them. */
+  /** `keys` are those in use. */
   faults(keys: Iterable<Bytes>): Fault[] {
     const { all } = this.#nodes;
     const outages = all.flatMap(({ number, up }) =>
@@ -98,7 +96,8 @@ export class Manager {
     const removed = all.filter(({ wanted, up }) => up && !wanted).map(({ number }) => number);
     return [
       ...outages,
-      ...[...this.#newNodes(keys), ...removed].map((number) => fault("node-add", number)),
+      ...this.#additions(keys),
+      ...removed.map((number) => fault("node-add", number)),
       ...(members.length > 1 ? members : []).map((number) => fault("node-remove", number)),
       fault("manager-stop"),
     ];
@@ -110,8 +109,8 @@ export class Manager {
 
   load([running, ring, views]: SavedManager): void {
     this.#running = running === 1;
-    this.ring = this.#rings.of(ring);
-    this.views = views.map((view) => this.#rings.of(view));
+    this.ring = this.#ringOf(ring);
+    this.views = views.map((view) => this.#ringOf(view));
   }
 
   #misplaced({ number, up, wanted }: Node): boolean {
@@ -134,7 +133,7 @@ export class Manager {
   #reconcile({ number, up, wanted }: Node): void {
     const before = this.ring;
     const others = before.members.filter((member) => member !== number);
-    this.ring = this.#rings.of(up && wanted ? [...others, number] : others);
+    this.ring = this.#ringOf(up && wanted ? [...others, number] : others);
     this.#announce();
     if (hardenedBy(this.#options, "drop-moved-keys")) {
       for (const node of this.#nodes.all.filter((it) => it.up)) {
@@ -145,19 +144,18 @@ export class Manager {
     this.#onChange(before);
   }
 
-  #newNodes(inUse: Iterable<Bytes>): number[] {
-    const keys = [...inUse].sort().slice(0, KEYS_FOR_SPARES);
-    const first = this.#nodes.all.at(-1)!.number + 1;
-    const name = JSON.stringify([first, this.ring.members, keys]);
-    if (!this.#spares.has(name)) {
-      const byRole = new Map<string, number>();
-      for (let spare = first; spare < first + SPARES; spare++) {
-        const ring = this.#rings.of([...this.ring.members, spare]);
-        const role = keys.map((key) => ring.owners(key).indexOf(spare)).join();
-        if (!byRole.has(role)) byRole.set(role, spare);
-      }
-      this.#spares.set(name, [...byRole.values()]);
-    }
-    return this.#spares.get(name)!;
+  #ringOf(members: readonly number[]): Ring {
+    return this.#rings.of(members.map((number) => this.#nodes.get(number)));
+  }
+
+  /** A new node could own any key, so the search must not depend on where its points happen to fall. */
+  #additions(inUse: Iterable<Bytes>): Fault[] {
+    const number = this.#nodes.all.length + 1;
+    const members = this.ring.members.map((member) => this.#nodes.get(member));
+    const natural = this.#rings.of([...members, { number, pin: null }]);
+    const missed =
+      this.#options.placement === "ring" ? [...inUse].filter((key) => natural.owners(key)[0] !== number) : [];
+    const pins = [...new Set(missed.map(tagOf))].sort();
+    return ["", ...pins].map((pin) => ({ budget: "node-add", task: taskName("node-add", number, pin) }));
   }
 }

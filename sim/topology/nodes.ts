@@ -4,11 +4,11 @@ import { readable } from "../redis/answer.ts";
 import type { Port } from "../store.ts";
 import type { ClusterOptions } from "./options.ts";
 import type { Part } from "./protocol.ts";
-import { tagOf } from "./ring.ts";
+import { type Member, tagOf } from "./ring.ts";
 import { type Outcome, Shard } from "./shard.ts";
 
-export interface Node {
-  readonly number: number;
+export interface Node extends Member {
+  pin: Bytes | null;
   readonly shard: Shard;
   /** A node that is down answers nobody. Its keys still expire. */
   up: boolean;
@@ -16,7 +16,7 @@ export interface Node {
   wanted: boolean;
 }
 
-export type SavedNode = [number: number, up: number, wanted: number, shard: string];
+export type SavedNode = [number: number, up: number, wanted: number, pin: Bytes | null, shard: string];
 
 const REFUSALS = {
   wrong: "WRONGPASS invalid username-password pair or user is disabled.",
@@ -52,8 +52,8 @@ export class Nodes {
     return this.all.some((node) => node.number === number);
   }
 
-  add(number: number): void {
-    this.#made[number] = this.#make(number);
+  add(number: number, pin: Bytes | null = null): void {
+    this.#made[number] = { ...this.#make(number), pin };
     this.all = [...this.all, this.#made[number]].sort((a, b) => a.number - b.number);
   }
 
@@ -69,14 +69,21 @@ export class Nodes {
   }
 
   save(): SavedNode[] {
-    return this.all.map(({ number, up, wanted, shard }) => [number, Number(up), Number(wanted), shard.snapshot()]);
+    return this.all.map(({ number, up, wanted, pin, shard }) => [
+      number,
+      Number(up),
+      Number(wanted),
+      pin,
+      shard.snapshot(),
+    ]);
   }
 
   load(saved: SavedNode[]): void {
-    this.all = saved.map(([number, up, wanted, shard]) => {
+    this.all = saved.map(([number, up, wanted, pin, shard]) => {
       const node = this.get(number);
       node.up = up === 1;
       node.wanted = wanted === 1;
+      node.pin = pin;
       node.shard.restore(shard);
       return node;
     });
@@ -85,6 +92,6 @@ export class Nodes {
   /** Proxies turn EVALSHA into EVAL, so a node need not remember scripts. */
   #make(number: number): Node {
     const options = { owner: number, size: this.#options.nodeSize, forgetScripts: true, onLoss: this.#onLoss };
-    return { number, shard: new Shard(this.#port, options), up: true, wanted: true };
+    return { number, shard: new Shard(this.#port, options), up: true, wanted: true, pin: null };
   }
 }

@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import { cached } from "../intern.ts";
 import type { Bytes } from "../messages.ts";
 import type { ClusterOptions } from "./options.ts";
 
@@ -10,6 +11,12 @@ export function tagOf(key: Bytes): Bytes {
 }
 
 const positionOf = (text: string): number => Number.parseInt(hash("md5", text).slice(0, 8), 16);
+
+export interface Member {
+  readonly number: number;
+  /** The tag of a key on which it has a point, ahead of any older node's. */
+  readonly pin: Bytes | null;
+}
 
 /** One set of members. There is one Ring for each, so rings can be compared with `===`. */
 export interface Ring {
@@ -28,31 +35,30 @@ export class Rings {
     this.#options = options;
   }
 
-  of(nodes: readonly number[]): Ring {
-    const members = nodes.toSorted((a, b) => a - b);
-    const name = members.join();
-    if (!this.#rings.has(name)) {
+  of(nodes: readonly Member[]): Ring {
+    const members = nodes.map(({ number, pin }) => ({ number, pin })).sort((a, b) => a.number - b.number);
+    return cached(this.#rings, members.map(({ number, pin }) => `${number} ${JSON.stringify(pin)}`).join(), () => {
       const known = new Map<Bytes, number[]>();
       const owners = (key: Bytes): number[] => {
         if (known.size > MAX_REMEMBERED_KEYS) known.clear();
-        return known.get(key) ?? known.set(key, this.#place(key, members)).get(key)!;
+        return cached(known, key, () => this.#place(tagOf(key), members));
       };
-      this.#rings.set(name, { members, owners });
-    }
-    return this.#rings.get(name)!;
+      return { members: members.map(({ number }) => number), owners };
+    });
   }
 
   /** Walking the ring meets the physical nodes in the order of their nearest points. */
-  #place(key: Bytes, members: number[]): number[] {
+  #place(tag: Bytes, members: Member[]): number[] {
     const { placement, copies } = this.#options;
-    const position = positionOf(tagOf(key));
-    if (placement === "modulo")
-      return members.slice(0, copies).map((_, copy) => members[(position + copy) % members.length]);
+    const position = positionOf(tag);
+    if (placement === "modulo") {
+      return members.slice(0, copies).map((_, copy) => members[(position + copy) % members.length].number);
+    }
     return members
-      .map((node) => ({ node, distance: this.#distance(position, node) }))
+      .map(({ number, pin }) => ({ number, distance: pin === tag ? -number : this.#distance(position, number) }))
       .sort((a, b) => a.distance - b.distance)
       .slice(0, copies)
-      .map(({ node }) => node);
+      .map(({ number }) => number);
   }
 
   #distance(position: number, node: number): number {

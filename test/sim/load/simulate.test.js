@@ -107,8 +107,8 @@ test("a read that joins another's load is a miss, and one that refreshes in the 
 
 test("each fault rate takes its toll", async () => {
   const flags = { ...INSTANT, keys: 5, reads: 100, writes: 10, replicas: 0, duration: "30s" };
-  // Half of the failed deletes are lost, and each leaves its row stale until the next write.
-  near((await run("delete-after", { ...flags, failRate: "40%" })).staleRatio.value, 0.2 * 0.6, 0.04);
+  // A row goes stale 0.4 times a second, and is repaired by 1.6 deletes and 6.4 fills after a failed GET.
+  near((await run("delete-after", { ...flags, failRate: "40%" })).staleRatio.value, (0.4 / 8.4) * 0.6, 0.015);
   const evicted = await run("update-cache", { ...flags, evictRate: 10 });
   near(1 - evicted.hitRatio, 10 / 110, 0.015);
   const crashing = await run("double-delete", { ...flags, crashRate: 8 });
@@ -130,17 +130,19 @@ test("a worker that keeps dying resumes the binlog where it left off", async () 
   assert.ok(staleSpells.count > 0 && staleSpells.maxMs < 100, JSON.stringify(staleSpells));
 });
 
-test("write-behind's reads are fresh although they run ahead of the database", async () => {
-  const flags = {
-    ...INSTANT,
-    keys: 2,
-    reads: 100,
-    writes: 10,
-    replicas: 0,
-    queueLatency: "300..300ms",
-    duration: "20s",
+test("reads that run ahead of the database are fresh", async () => {
+  const deferred = {
+    create({ primary }) {
+      let held = "v0";
+      return {
+        read: () => held,
+        write: (id, value) => setTimeout(() => update(primary, id, value), 300, (held = value)),
+      };
+    },
   };
-  assert.is((await run("write-behind", flags)).staleReads, 0);
+  const flags = { ...INSTANT, keys: 1, reads: 100, writes: 10, duration: "10s" };
+  assert.is((await run(deferred, { ...flags, processes: 1 })).staleReads, 0);
+  near((await run(deferred, { ...flags, processes: 2 })).staleRatio.value, 0.5, 0.05);
 });
 
 test("a seed repeats its figures, and another seed gives others", async () => {
