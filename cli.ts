@@ -17,12 +17,40 @@ interface Command {
   load(): Promise<{ default(args: flags.Args): Promise<number> }>;
 }
 
+const { scopeFlags, topologyFlags, checkFlags, boundFlags, searchFlags, spreadFlags } = flags;
+const searching = { ...scopeFlags, ...topologyFlags, ...checkFlags, ...boundFlags, ...searchFlags };
+const reporting = { ...flags.outputFlags, ...flags.junitFlags };
+
 const COMMANDS: Command[] = [
+  {
+    usage: "run",
+    describe: "Can this strategy go stale, and how?",
+    flags: { ...flags.strategyFlags, ...searching, ...spreadFlags, ...reporting },
+    load: () => import("./commands/run.ts"),
+  },
+  {
+    usage: "compare",
+    describe: "Which strategy survives what?",
+    flags: { ...flags.manyStrategyFlags, ...searching, ...spreadFlags, ...reporting },
+    load: () => import("./commands/compare.ts"),
+  },
   {
     usage: "measure",
     describe: "How often and how long it is stale under load, and what it costs",
     flags: measureFlags,
     load: () => import("./commands/measure.ts"),
+  },
+  {
+    usage: "replay <file>",
+    describe: "Run the races in a saved result again",
+    flags: { ...flags.replayFlags, ...reporting },
+    load: () => import("./commands/replay.ts"),
+  },
+  {
+    usage: "report <files..>",
+    describe: "Merge saved results and render them",
+    flags: reporting,
+    load: () => import("./commands/report.ts"),
   },
   {
     usage: "list",

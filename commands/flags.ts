@@ -30,6 +30,13 @@ export const manyStrategyFlags: Flags = {
   ...group("Strategy", { strategy: { kind: "list", describe: "A built-in name or a file; repeatable" } }),
 };
 
+export const tuneFlags = group("Strategy", { find: { describe: "The parameter to tune; larger must be safer" } });
+
+export const replayFlags = group("Strategy", {
+  strategy: { describe: "A built-in name or a file, in place of the saved one" },
+  param: { kind: "list", describe: "NAME=VALUE, in place of the saved value; repeatable" },
+});
+
 export const scopeFlags = group("Scope", {
   scenario: { kind: "list", describe: "A named scenario or a file; repeatable" },
   readers: { describe: "Clients that read once (2)" },

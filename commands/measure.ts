@@ -1,8 +1,6 @@
 import { LOAD_OPTIONS, loadOf } from "../api/load.ts";
 import { resolveParams } from "../api/params.ts";
-import { resolveProgram } from "../api/programs.ts";
 import { invalid, toNumber } from "../api/values.ts";
-import { renderMeasurement } from "../reports/measure-text.ts";
 import { LabError } from "../sim/errors.ts";
 import { measure, type Trial } from "../sim/load/measure.ts";
 import { flagOf, oneOf, optionOf } from "../sim/names.ts";
@@ -10,7 +8,8 @@ import type { Program } from "../sim/process/types.ts";
 import { withActivity } from "./activity.ts";
 import { paramsOf, required } from "./args.ts";
 import type { Args } from "./flags.ts";
-import { checkOutputs, publish } from "./output.ts";
+import { checkOutputs, publishMeasurement } from "./output.ts";
+import { loadStrategy, STRATEGY_HINT } from "./strategies.ts";
 
 const MAX_SWEPT_VALUES = 100;
 
@@ -61,8 +60,8 @@ function planTrials(programs: Program[], args: Args, sweep: Sweep | undefined): 
 export default async function measureCommand(args: Args): Promise<number> {
   checkOutputs(args);
   const programs: Program[] = [];
-  for (const source of new Set([required(args, "strategy", "give a name from sim list, or a file")].flat())) {
-    programs.push(await resolveProgram(source));
+  for (const source of new Set([required(args, "strategy", STRATEGY_HINT)].flat())) {
+    programs.push(await loadStrategy(source));
   }
   const sweep = args.sweep === undefined ? undefined : parseSweep(args.sweep as string);
   const trials = planTrials(programs, args, sweep);
@@ -76,9 +75,6 @@ export default async function measureCommand(args: Args): Promise<number> {
     }),
   );
   if (!result) return stoppedCode!;
-  await publish(args, result, {
-    text: (colour) => renderMeasurement(result, { colour }),
-    html: async () => (await import("../reports/html.ts")).renderHtml(result),
-  });
+  await publishMeasurement(args, result);
   return 0;
 }

@@ -1,6 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { writeAtomically } from "../reports/saved.ts";
 import { LabError } from "../sim/errors.ts";
+import type { MeasureResult } from "../sim/load/result.ts";
 import { write } from "./exit.ts";
 import type { Args } from "./flags.ts";
 
@@ -35,4 +36,11 @@ export async function publish(args: Args, document: object, renderers: Renderers
   for (const flag of FILE_FLAGS) {
     if (args[flag] !== undefined) await writeAtomically(args[flag] as string, await renderers[flag]!());
   }
+}
+
+export function publishMeasurement(args: Args, result: MeasureResult): Promise<void> {
+  return publish(args, result, {
+    text: async (colour) => (await import("../reports/measure-text.ts")).renderMeasurement(result, { colour }),
+    html: async () => (await import("../reports/html.ts")).renderHtml(result),
+  });
 }

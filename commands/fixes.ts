@@ -1,0 +1,60 @@
+/** What would fix a race, as checked: the built-in strategies that are safe in its scenario. */
+import { resolveProgram } from "../api/programs.ts";
+import { lackedMethod } from "../api/work.ts";
+import { LabError } from "../sim/errors.ts";
+import { withLab } from "../sim/lab.ts";
+import type { Row } from "../sim/result.ts";
+import { DEFAULT_SEARCH } from "../sim/search/options.ts";
+import { groupBy } from "../reports/wording/summary.ts";
+import { BUILT_IN } from "../strategies/catalogue.ts";
+import type { Activity } from "./activity.ts";
+
+/** A strategy that needs more than this to be proved safe is left off the list. */
+const MAX_STATES = 200_000;
+
+const rulesKey = ({ settings }: Row): string => JSON.stringify({ ...settings, params: undefined });
+const scopeKey = ({ scope }: Row): string => JSON.stringify(scope);
+
+/** The rows of `wanted` in whose scenario a built-in strategy is safe. All rows here share their rules. */
+async function passedBy(name: string, wanted: Row[], known: Row[], { signal, show }: Activity): Promise<Row[]> {
+  const program = await resolveProgram(name);
+  const settings = { ...wanted[0].settings, params: { ...program.strategy.params } };
+  const same = known.filter(
+    (row) => row.strategy === name && JSON.stringify(row.settings.params) === JSON.stringify(settings.params),
+  );
+  const verdicts = new Map(same.map((row) => [scopeKey(row), row.verdict]));
+  const open = groupBy(wanted, scopeKey).filter(([key]) => !verdicts.has(key));
+  const searching = () =>
+    withLab(program, settings, {}, async (lab) => {
+      for (const [key, [{ scope, scenario }]] of open) {
+        if (signal.aborted || lackedMethod(lab, scope!)) continue;
+        const onProgress = () => show(`Looking for fixes: ${name} in ${scenario}`);
+        onProgress();
+        const budget = { states: MAX_STATES };
+        const row = await lab.search(scope!, { ...DEFAULT_SEARCH, search: "exhaustive", budget, signal, onProgress });
+        verdicts.set(key, row.verdict);
+      }
+    });
+  try {
+    if (open.length > 0) await searching();
+  } catch (error) {
+    // A strategy that this topology refuses is no fix for it.
+    if (!(error instanceof LabError)) throw error;
+  }
+  return wanted.filter((row) => verdicts.get(scopeKey(row)) === "safe");
+}
+
+/** Sets `fixes` on each row with a race, unless it has them or its race breaks an invariant, which is not saved. */
+export async function addFixes(rows: Row[], activity: Activity): Promise<void> {
+  const needsFixes = ({ scope, fixes, races, settings }: Row): boolean =>
+    !!scope && !fixes && races.length > 0 && races.every(({ check }) => settings.checks.some((it) => it === check));
+  for (const [, known] of groupBy(rows, rulesKey)) {
+    const wanted = known.filter(needsFixes);
+    const fixes = new Map(wanted.map((row) => [row, [] as string[]]));
+    for (const name of wanted.length > 0 ? BUILT_IN : []) {
+      for (const row of await passedBy(name, wanted, known, activity)) fixes.get(row)!.push(name);
+      if (activity.signal.aborted) return;
+    }
+    for (const [row, names] of fixes) row.fixes = names;
+  }
+}

@@ -1,0 +1,37 @@
+/** What `run` and `compare` share. */
+import { planJob, type Job } from "../api/job.ts";
+import { assemble } from "../api/results.ts";
+import { nameOf } from "../api/scope.ts";
+import { parseCount } from "../api/values.ts";
+import type { Worker } from "../api/work.ts";
+import { LabError } from "../sim/errors.ts";
+import type { Program } from "../sim/process/types.ts";
+import { describeProgress } from "./activity.ts";
+import { optionsOf } from "./args.ts";
+import { conclude } from "./conclude.ts";
+import type { Args } from "./flags.ts";
+import { guardUserCode, loadStrategy } from "./strategies.ts";
+import { parseShard, shardResult, shareOf } from "./shards.ts";
+import { MAX_JOBS, spread } from "./threads.ts";
+
+export function search(command: Job["command"], names: readonly string[], args: Args): Promise<number> {
+  const jobs = args.jobs === undefined ? undefined : parseCount("--jobs", args.jobs, 1, MAX_JOBS);
+  const shard = args.shard === undefined ? undefined : parseShard(args.shard as string);
+  const repeated = names.find((name, index) => names.indexOf(name) < index);
+  if (repeated) throw new LabError(`--strategy ${repeated} is given twice.`);
+
+  return conclude(args, async ({ signal, show }) => {
+    const programs: Program[] = [];
+    for (const name of names) programs.push(await loadStrategy(name));
+    for (const scenario of (args.scenario ?? []) as string[]) guardUserCode(scenario);
+    const whole = await planJob(command, programs, optionsOf(args));
+    const job = shard ? shareOf(whole, shard) : whole;
+    const onProgress: Worker["onProgress"] = (task, progress) => {
+      const place = `${job.tasks.indexOf(task) + 1}/${job.tasks.length}`;
+      show(`${place} ${job.entrants[task.entrant].name} in ${nameOf(task.subject)}: ${describeProgress(progress)}`);
+    };
+    const harvests = await spread(job, { program: (entrant) => programs[entrant], signal, onProgress }, jobs);
+    const complete = !signal.aborted;
+    return shard ? shardResult(whole, shard, harvests, complete) : assemble(command, harvests, complete);
+  });
+}

@@ -1,0 +1,73 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { rejects } from "node:assert";
+import { pathToFileURL } from "node:url";
+import { test } from "uvu";
+import * as assert from "uvu/assert";
+import { assertConsistent, check, ConsistencyError, LabError } from "cache-race-lab";
+import deleteAfter from "#lab/strategies/delete-after";
+import { folder, json, save, timeless, uncached } from "../commands/sim.js";
+
+const small = { readers: 1, writers: 1, replicas: 0 };
+const labError = (message) => (error) => error instanceof LabError && message.test(error.message);
+
+test("check gives the result that sim run prints", async () => {
+  const options = { ...small, params: { delay: 5 }, checks: ["fresh-reads"], dbLatency: "1ms..9ms", settle: 500 };
+  const flags =
+    "--readers 1 --writers 1 --replicas 0 --param delay=5 --check fresh-reads --db-latency 1..9 --settle 0.5s";
+  const [mine, { result }] = await Promise.all([
+    check("double-delete", options),
+    json(`run --strategy double-delete ${flags}`),
+  ]);
+  assert.equal(timeless(JSON.parse(JSON.stringify(mine))), timeless(result));
+});
+
+test("A strategy may be an object, a name, a path or a URL, and calls may overlap", async () => {
+  const globals = () => [setTimeout, Date, Date.now, Math.random, Reflect.get(process, "nextTick"), console.log];
+  const before = globals();
+  const path = join(folder, save("uncached.mjs", uncached()));
+  const results = await Promise.all([deleteAfter, "lease", path, pathToFileURL(path)].map((it) => check(it, small)));
+  assert.equal(
+    results.map(({ verdict }) => verdict),
+    ["race", "safe", "safe", "safe"],
+  );
+  globals().forEach((value, index) => assert.is(value, before[index]));
+});
+
+test("assertConsistent throws the explained schedule, and also rejects an unfinished search", async () => {
+  const error = await assertConsistent(deleteAfter, small).catch((thrown) => thrown);
+  assert.instance(error, ConsistencyError);
+  for (const part of ["stale-fill", "DEL item:1", "reader 1"]) assert.match(error.message, part);
+  assert.is(error.result.verdict, "race");
+  await rejects(assertConsistent("lease", { replicas: 0, search: "exhaustive", budget: 10 }), /inconclusive/);
+  await rejects(assertConsistent("lease", { ...small, signal: AbortSignal.abort() }), /inconclusive/);
+});
+
+test("Options that would test less than they seem to are refused", async () => {
+  await rejects(check("lease", { reader: 1 }), labError(/Did you mean "readers"/));
+  await rejects(check("lease", { checks: [] }), labError(/nothing to check/));
+  await rejects(check("lease", { scenario: [] }), labError(/empty/));
+  await rejects(check("lease", { invariants: { mine: true } }), labError(/must be a function/));
+  await rejects(check("lease", { replay: await check("lease", small) }), labError(/holds no race/));
+  await rejects(check("lease", { replay: {} }), labError(/neither a result nor a race/));
+  await rejects(check("lease", { replay: "race.json", readers: 1 }), labError(/cannot be used with replay/));
+});
+
+test("An invariant is judged in every settled state, and its race replays only with it", async () => {
+  const invariants = { uncached: ({ cache }) => cache.size === 0, written: ({ value }) => value(1) === "v1" };
+  const found = await check("lease", { ...small, checks: [], invariants });
+  assert.equal(found.results[0].checks, { uncached: "race", written: "safe" });
+  assert.is((await check("lease", { replay: found, invariants })).verdict, "race");
+  await rejects(check("lease", { replay: found }), labError(/"uncached", which is not being checked/));
+});
+
+test("A race can be pinned as a file, a result or by itself", async () => {
+  const found = await check(deleteAfter, small);
+  const path = join(folder, save("race.json", found));
+  for (const replay of [path, pathToFileURL(path), JSON.parse(readFileSync(path, "utf8")), found.results[0].races[0]]) {
+    await rejects(assertConsistent(deleteAfter, { replay }), /stale-fill/);
+    assert.is((await assertConsistent("lease", { replay })).verdict, "no-race-found");
+  }
+});
+
+test.run();

@@ -1,0 +1,104 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { test } from "uvu";
+import * as assert from "uvu/assert";
+import { SCENARIOS } from "#lab/scenarios/catalogue";
+import { CLI, execute, folder, json, save, sim, uncached } from "./sim.js";
+
+const names = SCENARIOS.map(({ name }) => name);
+
+test("With no scope, sim run searches each named scenario that the strategy can run, then generated workloads", async () => {
+  const { code, result } = await json(`run --strategy ${save("uncached.mjs", uncached())} --runs 200`);
+  const expected = names.filter((name) => name !== "insert" && name !== "remove").map((name) => [name, "safe"]);
+  assert.equal(
+    result.results.map(({ scenario, verdict }) => [scenario, verdict]),
+    [...expected, ["generated", "no-race-found"]],
+  );
+  assert.equal([code, result.verdict], [0, "no-race-found"]);
+});
+
+test("A spent budget is inconclusive, with exit code 3", async () => {
+  const { code, result } = await json("run --strategy lease --replicas 0 --search exhaustive --budget 10");
+  assert.equal([code, result.verdict], [3, "inconclusive"]);
+});
+
+test("A saved race replays with exit code 1, and with 0 once the code is fixed", async () => {
+  const found = await json("run --strategy delete-after --scenario read-write");
+  assert.equal([found.code, found.result.verdict], [1, "race"]);
+  const again = await json(`replay ${save("race.json", found.result)}`);
+  assert.is(again.code, 1);
+  assert.equal(again.result.results[0].races[0].steps, found.result.results[0].races[0].steps);
+  const fixed = await json("replay race.json --strategy lease");
+  assert.equal([fixed.code, fixed.result.verdict], [0, "no-race-found"]);
+});
+
+test("A scenario file may be code, or JSON with a byte order mark", async () => {
+  const scenario = JSON.stringify({ clients: [["write", "read"]] });
+  save("own.json", `\uFEFF${scenario}\r\n`);
+  save("own.ts", `import { defineScenario } from "cache-race-lab"; export default defineScenario(${scenario});`);
+  const { result } = await json(
+    "run --strategy lease --scenario own.json --scenario own.ts,replicas=0 --check fresh-reads",
+  );
+  assert.equal(
+    result.results.map(({ scenario, verdict }) => [scenario, verdict]),
+    [
+      ["own.json", "race"],
+      ["own.ts,replicas=0", "safe"],
+    ],
+  );
+});
+
+test("sim compare exits with 0, makes all six checks and counts round trips", async () => {
+  const { code, result } = await json("compare --strategy delete-after --strategy lease --scenario read-write");
+  assert.equal([code, ...result.results.map(({ checks }) => checks.converges)], [0, "race", "safe"]);
+  assert.is(Object.keys(result.results[0].checks).length, 6);
+  assert.equal(result.costs["delete-after"].miss, { cache: 2, database: 1, queue: 0, background: 0 });
+});
+
+test("--html lists the built-in strategies that are safe in the scenario of a race", async () => {
+  const { result } = await json("run --strategy delete-after --scenario replica --html out/a.html --junit out/a.xml");
+  assert.equal(
+    result.results[0].fixes.filter((name) => /lease|versioned|delete/.test(name)),
+    ["versioned", "lease-binlog"],
+  );
+  assert.match(readFileSync(join(folder, "out/a.html"), "utf8"), '"fixes":[');
+  assert.match(readFileSync(join(folder, "out/a.xml"), "utf8"), "<failure");
+});
+
+test("A result larger than a pipe reaches a slow reader whole, and one that leaves causes no error", async () => {
+  const race = readFileSync(join(folder, "race.json"), "utf8");
+  const report = `"${process.execPath}" "${CLI}" report ${`${save("copy.json", race)} `.repeat(60)} --json`;
+  const slow = await execute("sh", ["-c", `${report} | (sleep 1; cat)`]);
+  assert.ok(slow.stdout.length > 2 ** 17);
+  assert.is(JSON.parse(slow.stdout).results.length, 60);
+  assert.is((await execute("sh", ["-c", `${report} | true`])).stderr, "");
+});
+
+test("Text that goes to a pipe has no colour and no progress", async () => {
+  const { stdout, stderr } = await sim("report race.json");
+  assert.match(stdout, "stale-fill");
+  assert.not.match(stdout + stderr, "\x1b");
+});
+
+test("Ctrl-C prints what was found so far, which is never a pass", async () => {
+  // On a slow machine the signal may come before the command listens for it, and is then tried later.
+  const args = "run --strategy lease --replicas 0 --search random --runs 1000000000 --json".split(" ");
+  let output = "";
+  let code;
+  for (let waitMs = 1500; output === ""; waitMs *= 2) {
+    const child = spawn(process.execPath, [CLI, ...args], { stdio: ["ignore", "pipe", "inherit"] });
+    const ended = Promise.all([text(child.stdout), once(child, "exit")]);
+    await sleep(waitMs);
+    child.kill("SIGINT");
+    [output, [code]] = await ended;
+    assert.ok(waitMs < 30_000);
+  }
+  const { verdict, interrupted } = JSON.parse(output);
+  assert.equal([code, verdict, interrupted], [130, "inconclusive", true]);
+});
+
+test.run();

@@ -1,0 +1,98 @@
+// Installs the package into a new project outside the checkout, as users do. It needs the npm registry.
+import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { suite } from "uvu";
+import * as assert from "uvu/assert";
+import { execute, folder, ROOT } from "../commands/sim.js";
+
+async function shell(cwd, line, expected = 0) {
+  const { code, stdout, stderr } = await execute("sh", ["-c", line], { cwd });
+  assert.is(code, expected, `${line}\n${stdout}${stderr}`);
+  return stdout;
+}
+
+/** A repository of the checkout's files as they stand, with nothing built or installed. */
+async function repository() {
+  const source = join(folder, "source");
+  const files = (await shell(ROOT, "git ls-files -z --cached --others --exclude-standard")).split("\0");
+  for (const file of files.filter((name) => name && existsSync(join(ROOT, name))))
+    cpSync(join(ROOT, file), join(source, file));
+  await shell(
+    source,
+    "git init -q && git add -A && git -c user.name=test -c user.email=test@example.com commit -qm test",
+  );
+  return `git+${pathToFileURL(source).href}`;
+}
+
+async function tarball() {
+  const output = await shell(ROOT, `npm pack --silent --pack-destination "${folder}"`);
+  return join(folder, output.trim().split("\n").at(-1));
+}
+
+const FILES = {
+  "package.json": '{ "private": true }',
+  "required.test.cjs": `
+    const assert = require("node:assert");
+    const { test } = require("node:test");
+    const { assertConsistent } = require("cache-race-lab");
+    const { workloads } = require("cache-race-lab/arbitraries");
+    test("finds a race", () => assert.rejects(assertConsistent("delete-after", { readers: 1 }), /stale-fill/));
+    test("has arbitraries", () => assert.ok(workloads().generate));`,
+  "concurrent.spec.mjs": `
+    import { expect, test } from "vitest";
+    import { assertConsistent, check } from "cache-race-lab";
+    import strategy from "./cache.strategy.mjs";
+    test.concurrent("passes an object", () => assertConsistent(strategy, { readers: 1 }));
+    test.concurrent("passes a file", () => assertConsistent(new URL("./cache.strategy.mjs", import.meta.url), { readers: 1 }));
+    test.concurrent("finds a race", async () => expect((await check(strategy, { readers: 0, crash: 1 })).verdict).toBe("race"));`,
+  "typed.mts": `
+    import { check, defineScenario, defineStrategy, type Result } from "cache-race-lab";
+    import { workloads } from "cache-race-lab/arbitraries";
+    import { cacheAside } from "cache-race-lab/parts";
+    const strategy = defineStrategy({
+      params: { delay: 5 },
+      create: (context) => ({
+        read: (id) => cacheAside(context, id),
+        write: (id) => context.redis.pexpire(String(id), context.params.delay),
+      }),
+    });
+    export const result: Result = await check(strategy, { scenario: defineScenario({ clients: [["read"]] }) });
+    workloads().map((scenario) => check(strategy, { scenario }));
+    // @ts-expect-error
+    await check(strategy, { checks: ["converge"] });`,
+  "typed.cts": 'import lab = require("cache-race-lab"); export const result: Promise<lab.Result> = lab.check("lease");',
+};
+
+for (const [name, pack] of Object.entries({ tarball, repository })) {
+  const test = suite(`Installed from a ${name}`);
+  const project = join(folder, `from-${name}`);
+
+  test("It installs beside Vitest", async () => {
+    mkdirSync(project);
+    for (const [file, text] of Object.entries(FILES)) writeFileSync(join(project, file), text);
+    await shell(project, `npm install --prefer-offline --no-audit --no-fund "${await pack()}" vitest@4 @types/node@20`);
+  });
+
+  test("sim run explains a race and writes its report", async () => {
+    assert.match(await shell(project, "npx --no sim run --strategy delete-after --jobs 2", 1), "stale-fill");
+    await shell(project, "npx --no sim run --strategy delete-after --scenario read-write --html race.html", 1);
+    assert.match(readFileSync(join(project, "race.html"), "utf8"), "<!doctype html>");
+  });
+
+  test("The test that sim init writes passes, and so does one in CommonJS", async () => {
+    await shell(project, "npx --no sim init");
+    assert.match(await shell(project, "node --test --test-reporter tap"), "# pass 3");
+  });
+
+  test("It works in Vitest, with concurrent tests", async () => {
+    assert.match(await shell(project, "NO_COLOR=1 npx --no vitest run concurrent"), "3 passed");
+  });
+
+  test("Its types resolve from ESM and from CommonJS", async () => {
+    const tsc = join(ROOT, "node_modules/.bin/tsc");
+    await shell(project, `"${tsc}" --noEmit --strict --module nodenext --types node typed.mts typed.cts`);
+  });
+
+  test.run();
+}
