@@ -91,8 +91,7 @@ function ofStaleValue(story: Story, evidence: Evidence, run: Beat[]): Diagnosis 
 
 /** A fault that kept a write or a worker from reaching the cache after the fill. */
 function losesInvalidation(beat: Beat, { fill, commit }: Evidence): boolean {
-  if (beat.kind === "crash")
-    return beat.index > commit!.index && (beat.process === commit!.process || beat.process!.startsWith("worker"));
+  if (beat.kind === "crash") return beat.process === commit!.process || beat.process!.startsWith("worker");
   if (beat.kind === "background") return beat.fault === "fail";
   return beat.kind === "command" && beat.fault !== undefined && !beat.ran && !isRead(beat) && beat.index > fill!.index;
 }

@@ -54,7 +54,7 @@ export class Timing {
         }
       }
     });
-    for (const key of [...open.keys()]) close(key, this.events.length - 1);
+    for (const key of open.keys()) close(key, this.events.length - 1);
   }
 
   /** The earliest time of each event, counted from `first`. */

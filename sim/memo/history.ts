@@ -26,7 +26,7 @@ export type Op = Work & {
   owner: number;
   /** How often the same thing has been done on the way to it: the lap of a polling or retry loop. */
   lap: number;
-  /** How often the message that led to it had been delivered before. */
+  /** If a push led to it, how many the process had had by then: a loop may run through a queue or a channel. */
   echo: number;
 };
 
@@ -63,6 +63,8 @@ export class History {
   /** The strategy's methods, once `create` has resolved. */
   methods?: Request["op"][];
   listening = false;
+  /** How many pushes it has had. */
+  pushes = 0;
   private pending: Pending[] = [];
   private connections: ReadonlyMap<number, Connection> = new Map();
   private texts?: { signature: string; behaviour: string };
@@ -112,7 +114,11 @@ export class History {
 
   private describe(): { signature: string; behaviour: string } {
     if (!this.texts) {
-      const signature = JSON.stringify([this.ops, this.open, this.listening]);
+      const signature = JSON.stringify([
+        this.ops,
+        this.open,
+        this.listening && [...this.connections.values()].toSorted(),
+      ]);
       const { added, cleared, endings, reaction, failure } = this;
       const flags = [reaction?.readClock, reaction?.readRandom, failure?.message];
       this.texts = { signature, behaviour: JSON.stringify([added, cleared, endings, flags]) + signature };
@@ -127,12 +133,13 @@ export class History {
   private react(parent: History, stimulus: Stimulus, { outputs, sites }: Reaction): void {
     const cause = stimulus.kind === "reply" || stimulus.kind === "timer" ? parent.find(stimulus.op) : undefined;
     const owner = stimulus.kind === "request" ? stimulus.request : (cause?.op.owner ?? NOBODY);
-    const echo = stimulus.kind === "push" ? parent.timesReceived(stimulus) : (cause?.op.echo ?? 0);
+    const echo = stimulus.kind === "push" ? parent.pushes + 1 : (cause?.op.echo ?? 0);
     const cleared = new Set(outputs.flatMap((output) => (output.kind === "clear" ? [output.op] : [])));
     this.cleared.push(...parent.pending.filter((it) => it !== cause && cleared.has(it.liveOp)).map(({ op }) => op));
     this.pending = parent.pending.filter((it) => it !== cause && !cleared.has(it.liveOp));
     this.open = stimulus.kind === "request" ? [...parent.open, stimulus.request] : parent.open;
     this.methods = parent.methods;
+    this.pushes = parent.pushes + Number(stimulus.kind === "push");
     this.listening = parent.listening;
     this.connections = parent.connections;
 
@@ -173,11 +180,12 @@ export class History {
     }
     return this.connections.get(connection)!;
   }
+}
 
-  private timesReceived(push: Stimulus): number {
-    const text = JSON.stringify(push);
-    return this.path().filter(({ stimulus }) => stimulus!.kind === "push" && JSON.stringify(stimulus) === text).length;
-  }
+export function usesReplica(op: Op): boolean {
+  if (op.kind !== "command") return false;
+  const { command } = op;
+  return ("server" in command && command.server === "replica") || ("from" in command && command.from === "replica");
 }
 
 /** What stays the same from one lap of a loop to the next. */

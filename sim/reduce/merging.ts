@@ -38,6 +38,11 @@ export class Merger implements StandIns {
     return standIn;
   }
 
+  /** Forgets the edges taken so far. Those of the warming start from real histories, so no merge has to repeat them. */
+  begin(): void {
+    this.taken.clear();
+  }
+
   /** Whether every merge so far is right. If not, `experiments` has grown. */
   async verify(): Promise<boolean> {
     if (!this.changed) return true;
@@ -55,7 +60,8 @@ export class Merger implements StandIns {
   }
 
   private standInFor(history: History, progress: number[]): History {
-    const kind = `${history.identity.name} ${progress.join()} ${history.signature}`;
+    // Counting pushes keeps a listener from merging with its own past, whose checking would never end.
+    const kind = `${history.identity.name} ${progress.join()} ${history.pushes} ${history.signature}`;
     const results = (this.experiments.get(kind) ?? []).map((experiment) => this.resultOf(history, experiment));
     const standIn = cached(this.standIns, kind + results.join(), () => history);
     if (standIn !== history) this.merged.set(history, { standIn, kind });
@@ -88,12 +94,12 @@ export class Merger implements StandIns {
 }
 
 /**
- * A listener can come back to where it was, so its checking would not end. In a shared process, checking would try
- * far more orders of inputs than can happen, so that waits until it has finished.
+ * In a shared process, checking would try far more orders of inputs than can happen, so merging waits until it has
+ * finished.
  */
 function canMerge({ clients }: Slot, { history, progress, staged }: SituationFields): boolean {
-  if (staged || history!.listening || clients.length === 0) return false;
+  if (staged) return false;
   return (
-    clients.length === 1 || (history!.open.length === 0 && clients.every((calls, at) => progress[at] === calls.length))
+    clients.length <= 1 || (history!.open.length === 0 && clients.every((calls, at) => progress[at] === calls.length))
   );
 }

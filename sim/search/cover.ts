@@ -2,15 +2,18 @@ import { LabError } from "../errors.ts";
 import { type Experiments, Merger } from "../reduce/merging.ts";
 import { assumeSymmetry, verifySymmetry } from "../reduce/symmetry.ts";
 import type { Scenario } from "../scenario.ts";
-import type { World } from "../world/world.ts";
+import type { Noted } from "../world/noted.ts";
 import { Arena, type Finding, type Subject } from "./arena.ts";
 import { Exhaustive } from "./exhaustive.ts";
 import type { Meter, Stop } from "./meter.ts";
+import { Sampler } from "./random.ts";
 
 export interface Reductions {
   fuse: boolean;
   merge: boolean;
   symmetry: boolean;
+  /** Leave out the replicas, unless something turns out to read one. */
+  dropReplicas: boolean;
 }
 
 export interface Limits {
@@ -26,23 +29,37 @@ export interface Coverage {
   states: number;
   /** Why not every state was reached. `races` means that no more was worth looking for. */
   stop?: Stop | "states" | "races";
-  noted: World["noted"];
-  symmetric: boolean;
+  noted: Noted;
 }
 
 /** Below this, checking the reductions would cost more than they save. */
 const PLAIN_STATES = 4000;
+const SAMPLES_BEFORE_SEARCH = 600;
+/** Verifying merges costs in proportion to the situations, so it is repeated after this many states for each. */
+const STATES_PER_SITUATION = 100;
 /** How far the search goes on for other checks once one is broken. */
 const STATES_AFTER_RACE = 100_000;
 
 /** Searches a scenario exhaustively, with the reductions that its size calls for and that its code turns out to allow. */
 export async function cover(subject: Subject, scenario: Scenario, limits: Limits, meter: Meter): Promise<Coverage> {
   const small = { ...limits, states: Math.min(limits.states, PLAIN_STATES) };
-  const plain = await coverWith(subject, scenario, { fuse: true, merge: false, symmetry: false }, small, meter);
+  const plain = await coverWith(
+    subject,
+    scenario,
+    { fuse: true, merge: false, symmetry: false, dropReplicas: false },
+    small,
+    meter,
+  );
   if (plain.stop !== "states" || plain.states < PLAIN_STATES || limits.states <= PLAIN_STATES) return plain;
   // An invariant sees the values, and the symmetry check cannot see into it.
   const symmetry = Object.keys(subject.invariants).length === 0;
-  const reduced = await coverWith(subject, scenario, { fuse: true, merge: true, symmetry }, limits, meter);
+  const reduced = await coverWith(
+    subject,
+    scenario,
+    { fuse: true, merge: true, symmetry, dropReplicas: !plain.noted.replica },
+    limits,
+    meter,
+  );
   const missed = plain.findings.filter(({ check }) => reduced.findings.every((other) => other.check !== check));
   return { ...reduced, findings: [...reduced.findings, ...missed] };
 }
@@ -55,28 +72,48 @@ export async function coverWith(
   meter: Meter,
 ): Promise<Coverage> {
   const experiments: Experiments = new Map();
-  let { symmetry } = reductions;
+  let { symmetry, dropReplicas } = reductions;
   for (;;) {
     const merger = reductions.merge ? new Merger(subject.memo.learner, experiments) : undefined;
-    const arena = new Arena(subject, scenario, { fuse: reductions.fuse, standIns: merger });
+    const arena = new Arena(subject, dropReplicas ? { ...scenario, replicas: 0 } : scenario, {
+      fuse: reductions.fuse,
+      standIns: merger,
+    });
     const { world } = arena;
     const starts = await arena.allStarts();
+    merger?.begin();
     const swaps = symmetry ? assumeSymmetry(world, starts) : [];
+    if (merger && !(await survivesSampling(arena, merger))) continue;
     const search = new Exhaustive(arena, starts);
     const stop = await run(search, arena, limits, meter, merger);
+    if (dropReplicas && world.noted.replica && scenario.replicas > 0) {
+      dropReplicas = false;
+      continue;
+    }
     if (stop === "refuted") continue;
     if (stop === undefined && search.findings.size < arena.checks.length && !(await verifySymmetry(world, swaps))) {
       symmetry = false;
       continue;
     }
     return {
-      findings: [...search.findings.values()],
+      findings: [...search.findings.values()].map((finding) => ({ ...finding, scenario })),
       states: search.states,
       stop,
       noted: world.noted,
-      symmetric: world.twins.length > 0,
     };
   }
+}
+
+/** Random runs get deep quickly, so they refute most wrong merges before a long search has been built on them. */
+async function survivesSampling(arena: Arena, merger: Merger): Promise<boolean> {
+  try {
+    await new Sampler(arena, "merges", () => {}).sample(SAMPLES_BEFORE_SEARCH, SAMPLES_BEFORE_SEARCH);
+  } catch (error) {
+    // If the merges hold, the search will meet it too.
+    if (!(error instanceof LabError)) throw error;
+  }
+  arena.world.driftMs = 0;
+  return merger.verify();
 }
 
 /** Nothing that a merged world did counts, not even an error, until its merges have been verified. */
@@ -97,7 +134,7 @@ async function run(
       meter.states = search.states;
       if (search.states >= verifyAt) {
         if (await isRefuted()) return "refuted";
-        verifyAt = 2 * search.states;
+        verifyAt = search.states + Math.min(search.states, STATES_PER_SITUATION * arena.world.processes.all.length);
       }
       if (search.findings.size > 0) maxStates = Math.min(maxStates, Math.max(STATES_AFTER_RACE, 2 * search.states));
       if (search.isComplete) break;

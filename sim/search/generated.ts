@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import type { Scenario } from "../scenario.ts";
+import { addNoted, nothingNoted } from "../world/noted.ts";
 import type { Subject } from "./arena.ts";
 import type { Meter } from "./meter.ts";
 import type { SearchOptions } from "./options.ts";
@@ -26,7 +27,7 @@ export async function searchWorkloads(
   const result: Generated = {
     runs: 0,
     workloads: 0,
-    noted: { clock: false, random: false, tokens: false, loops: false },
+    noted: nothingNoted(),
   };
   const plan = { fallBack: true, runs: Math.min(runs, RUNS_PER_WORKLOAD), situations: SITUATIONS_PER_WORKLOAD, seed };
   let failure: { error: unknown } | undefined;
@@ -37,8 +38,7 @@ export async function searchWorkloads(
       const found = surveys.get(identityOf(scenario)) ?? (await survey(subject, scenario, plan, meter));
       if (!surveys.has(identityOf(scenario))) result.runs += found.runs;
       surveys.set(identityOf(scenario), found);
-      for (const name of Object.keys(result.noted) as (keyof Survey["noted"])[])
-        result.noted[name] ||= found.noted[name];
+      addNoted(result.noted, found.noted);
       if (found.specimens.byKind.size === 0) return true;
       result.failing = found;
       return false;

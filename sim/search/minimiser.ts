@@ -24,8 +24,17 @@ export class Minimiser {
 
   async racesOf(found: Specimens): Promise<Race[]> {
     const races = new Map<string, Race>();
-    for (const kind of found.byKind.keys()) {
-      const specimens = await this.smallest(found, kind);
+    const kinds = new Map([...found.byKind.keys()].map((kind) => [kind, found]));
+    const broken = new Set([...found.byKind.values()].map(({ check }) => check));
+    // A small part of a scenario shows its rarer causes far more readily than the whole does.
+    const notice = (smaller: Specimens): void => {
+      for (const [kind, { check, scenario }] of smaller.byKind) {
+        if (!kinds.has(kind) && broken.has(check) && scenario.processes === found.scenario.processes)
+          kinds.set(kind, smaller);
+      }
+    };
+    for (const [kind, larger] of kinds) {
+      const specimens = await this.smallest(larger, kind, notice);
       const specimen = specimens.byKind.get(kind)!;
       const { cause: _cause, size: _size, ...finding } = await specimens.polish(specimen);
       const scenario = { ...finding.scenario, name: "minimal", description: undefined };
@@ -48,12 +57,13 @@ export class Minimiser {
   }
 
   /** The specimens of the smallest part of the scenario that has one of this kind. */
-  private async smallest(specimens: Specimens, kind: string): Promise<Specimens> {
-    for (const scenario of smallerScenarios(specimens.byKind.get(kind)!.scenario)) {
+  private async smallest(specimens: Specimens, kind: string, notice: (smaller: Specimens) => void): Promise<Specimens> {
+    for (const scenario of smallerScenarios(specimens.scenario)) {
       const smaller = await cached(this.surveys, identityOf(scenario), async () => {
         return (await survey(this.subject, scenario, PLAN, new Meter({ budget: {} }))).specimens;
       });
-      if (smaller.byKind.has(kind)) return this.smallest(smaller, kind);
+      notice(smaller);
+      if (smaller.byKind.has(kind)) return this.smallest(smaller, kind, notice);
     }
     return specimens;
   }

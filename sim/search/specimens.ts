@@ -26,7 +26,7 @@ export class Specimens {
 
   constructor(
     private readonly subject: Subject,
-    private readonly scenario: Scenario,
+    readonly scenario: Scenario,
   ) {}
 
   /** A world without merging or symmetry, in which any finding's schedule can be played. */

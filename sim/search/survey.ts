@@ -1,6 +1,6 @@
 import { cached } from "../intern.ts";
 import type { Scenario } from "../scenario.ts";
-import type { World } from "../world/world.ts";
+import { addNoted, nothingNoted, type Noted } from "../world/noted.ts";
 import type { Finding, Subject } from "./arena.ts";
 import { cover, type Coverage, type Limits } from "./cover.ts";
 import type { Meter, Stop } from "./meter.ts";
@@ -23,7 +23,7 @@ export interface Survey {
   specimens: Specimens;
   coverage?: Coverage;
   runs: number;
-  noted: World["noted"];
+  noted: Noted;
   stop?: Stop;
 }
 
@@ -43,7 +43,7 @@ export async function survey(subject: Subject, scenario: Scenario, plan: Plan, m
     specimens,
     coverage,
     runs: 0,
-    noted: { clock: false, random: false, tokens: false, loops: false, ...coverage?.noted },
+    noted: { ...nothingNoted(), ...coverage?.noted },
   };
   for (const finding of coverage?.findings ?? []) await specimens.add(finding);
   const { noted } = result;
@@ -76,7 +76,7 @@ export async function survey(subject: Subject, scenario: Scenario, plan: Plan, m
       meter.runs = result.runs + sampler.runs;
     }
     result.runs += sampler.runs;
-    for (const name of Object.keys(noted) as (keyof typeof noted)[]) noted[name] ||= arena.world.noted[name];
+    addNoted(noted, arena.world.noted);
     for (const finding of found) await specimens.add(finding);
   };
 

@@ -12,6 +12,9 @@ import type { World } from "./world.ts";
 /** A loop that has gone round this often with nothing else to wait for is taken never to end. */
 export const MAX_LAPS = 500;
 
+/** More messages than this to one process, for each request, count as a loop. */
+const PUSHES_PER_CALL = 3;
+
 /** Lists the moves of one process or one store. Whether a move is allowed in a given state is the world's to say. */
 export class Menu {
   private readonly actors = new Map<string, number>();
@@ -31,14 +34,25 @@ export class Menu {
     const alone = fuses && this.isAlone(situation, moves);
     // Nothing else can reach the process, so nothing can tell an early reply, or a late start, from any other.
     if (alone && only.kind === "deliver" && !only.loop) situation.eager = only;
-    // A broker's delivery could as well have been made later, so it need not also arrive later.
-    else if (fuses) situation.eager = moves.find((it) => it.delivery?.store === "broker" && !it.op) ?? null;
+    else if (fuses) situation.eager = moves.find((move) => this.gainsNothingByWaiting(move)) ?? null;
     return (situation.moves = alone && only.kind === "start" ? this.withFirstMoves(only, moves) : moves);
   }
 
   ofStore(place: number, id: number): Move[] {
     const graph = this.world.graphs[place];
     return (this.tasks[place][id] ??= this.listTasks(graph, graph.states[id]));
+  }
+
+  /**
+   * A broker's delivery could as well have been made later, so it need not also arrive later. No code sees the reply
+   * to an ack, and only a crash can tell an early ack from a late one. An early close only frees things sooner.
+   */
+  private gainsNothingByWaiting({ kind, op, delivery, loop }: Move): boolean {
+    if (loop) return false;
+    if (!op) return delivery?.store === "broker";
+    if (op.kind !== "command") return op.kind === "close";
+    const isAck = op.command.store === "broker" && op.command.action === "ack";
+    return isAck && (kind === "deliver" || this.world.budget("crash") < 0);
   }
 
   private isAlone({ fields }: Situation, moves: Move[]): boolean {
@@ -50,7 +64,7 @@ export class Menu {
   }
 
   private withFirstMoves(start: Move, moves: Move[]): Move[] {
-    if (this.world.clocked || this.world.budget("crash") >= 0) return moves;
+    if (this.world.clocked) return moves;
     const { situation, reaction } = this.world.transitionOf(start, 0);
     const { added, endings, listening } = reaction!;
     if (added.length !== 1 || added[0].kind !== "command" || endings.length > 0 || listening) return moves;
@@ -175,8 +189,7 @@ export class Menu {
   private loop({ lap, echo }: Op): Move["loop"] {
     if (Math.max(lap, echo) > MAX_LAPS) return "spent";
     const { loopBound, callCount } = this.world;
-    // Each request may rightly cause the same message once.
-    return lap > loopBound || echo >= loopBound + callCount ? "held" : undefined;
+    return lap > loopBound || echo > loopBound + PUSHES_PER_CALL * callCount ? "held" : undefined;
   }
 
   private actorOf({ slot }: Situation, op: Op | undefined): number {

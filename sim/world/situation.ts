@@ -60,10 +60,13 @@ export class Situation {
   /** Whether a request of the scenario is under way or still to start. */
   readonly busy: boolean;
   readonly unstarted: boolean;
-  readonly hasMail: boolean;
+  /** All that it has under way is one command, which cannot block and has not reached its store. */
+  readonly isWaitingForOne: boolean;
+  /** Whether it is worth looking for an `eager` move. */
+  readonly mayBeEager: boolean;
   readonly arrivals = new Map<Arrival, Transition>();
   moves?: Move[];
-  /** The delivery that may as well happen at once, or null. Set with `moves`. */
+  /** The move that may as well be made at once, or null. Set with `moves`. */
   eager: Move | null = null;
 
   constructor(
@@ -74,7 +77,16 @@ export class Situation {
     const { history, progress } = fields;
     const waiting = slot.clients.some((calls, client) => progress[client] < calls.length);
     this.busy = history !== undefined && (waiting || history.open.length > 0);
-    this.hasMail = fields.inbox.length > 0;
+    this.mayBeEager =
+      fields.inbox.length > 0 || fields.sent.some(({ op }) => op.kind === "close" || op.store === "broker");
+    this.isWaitingForOne =
+      slot.clients.length === 1 &&
+      !history?.listening &&
+      history?.ops.length === 1 &&
+      fields.sent.length === 1 &&
+      !fields.sent[0].executing &&
+      fields.sent[0].op.kind === "command" &&
+      fields.sent[0].op.store !== "database";
     this.unstarted = history !== undefined && progress.every((count) => count === 0);
   }
 }

@@ -1,7 +1,7 @@
 import { Ledgers, type Observation, type Violation } from "../checks/ledger.ts";
 import { LabError } from "../errors.ts";
 import { cached } from "../intern.ts";
-import type { History, Stimulus } from "../memo/history.ts";
+import { type History, type Stimulus, usesReplica } from "../memo/history.ts";
 import type { Graphs, Memo } from "../memo/memo.ts";
 import type { Arrival, Clock, Effect, StoreGraph, StoreInput, StoreStep } from "../memo/store-graph.ts";
 import { rowIds, type Scenario } from "../scenario.ts";
@@ -11,6 +11,7 @@ import { castOf, incarnation, type Slot } from "./cast.ts";
 import { BROKER, FAULTS, LEDGER, MAX_BUDGETS, oneFault, PROCESSES, type State, TIMELINE } from "./layout.ts";
 import { Menu } from "./menu.ts";
 import { Move } from "./move.ts";
+import { nothingNoted } from "./noted.ts";
 import { Processes, type StandIns } from "./processes.ts";
 import type { Situation, Transition } from "./situation.ts";
 
@@ -65,8 +66,7 @@ export class World {
   readonly clocked: boolean;
   /** For symmetry: the slot whose process must start before each slot's. Set it before the search lists a start. */
   twins: (number | undefined)[] = [];
-  /** What the code has been seen to depend on, and whether a loop was cut. */
-  readonly noted = { clock: false, random: false, tokens: false, loops: false };
+  readonly noted = nothingNoted();
   /** How much later than the earliest moment the clock reads during the next move. */
   driftMs = 0;
   /** What moves have broken since a caller last emptied it. */
@@ -81,6 +81,8 @@ export class World {
   private readonly effects = new Map<Effect, Edit | Observation | null>();
   private readonly elapse: Edit;
   private readonly settle: Edit;
+  /** Whether the last crash left every store as it was. */
+  private crashWasUnseen = false;
   private state: State = new Int32Array(0);
   private event: Event | undefined = undefined;
 
@@ -177,6 +179,7 @@ export class World {
     if (readClock) this.noteClock(undefined);
     this.noted.random ||= readRandom;
     this.noted.tokens ||= drewToken;
+    this.noted.replica ||= reaction.added.some(usesReplica);
     const transition = this.processes.react(move, reaction);
     if (!readClock) move.transition = transition;
     return transition;
@@ -204,7 +207,7 @@ export class World {
     if (state[TIMELINE] !== timeline) this.edit(this.elapse);
     if (this.event) this.log!.push({ ...this.event, after: state.slice() });
     this.event = undefined;
-    if (this.fuses && move.input) this.deliverEagerly(state);
+    if (this.fuses) this.makeEagerMoves(state, move);
   }
 
   private apply(move: Move): void {
@@ -254,17 +257,23 @@ export class World {
     this.take(move.transition);
     const except = fields.sent.map(({ op }) => op.connection);
     const drop: StoreInput = { kind: "drop", process: fields.history!.identity.name, except };
+    const before = this.state.slice(0, TIMELINE);
     (move.drops ??= this.graphs.map((graph) => graph.input(drop))).forEach((input, place) =>
       this.runStore(place, input),
     );
+    this.crashWasUnseen = before.every((id, place) => id === this.state[place]);
     if (worker) this.feed((move.reboot ??= new Move("start", "", -1, { situation, stimulus: { kind: "boot" } })));
     this.noticeEnd();
   }
 
-  private deliverEagerly(state: State): void {
+  private makeEagerMoves(state: State, last: Move): void {
+    if (last.kind === "crash" && this.crashWasUnseen && last.situation!.isWaitingForOne) {
+      // Had its command taken effect, the process could as well have died just after, so only the loss is new.
+      return this.perform(state, this.menu.ofProcess(this.situation(state, last.situation!.slot.index)).at(-1)!);
+    }
     for (let slot = 0; slot < this.slots.length; slot++) {
       const situation = this.situation(state, slot);
-      if (!situation.hasMail) continue;
+      if (!situation.mayBeEager) continue;
       if (!situation.moves) this.menu.ofProcess(situation);
       if (situation.eager) this.perform(state, situation.eager);
     }

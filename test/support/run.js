@@ -13,7 +13,7 @@ const { values, positionals } = parseArgs({
 const files = positionals.flatMap((folder) =>
   readdirSync(folder, { recursive: true })
     .filter((file) => file.endsWith(".test.js") && !values.ignore.includes(file.split(sep)[0]))
-    .toSorted()
+    .toSorted((a, b) => a.localeCompare(b))
     .map((file) => join(folder, file)),
 );
 
