@@ -182,6 +182,10 @@ export class History {
   }
 }
 
+export function isAck(op: Op): boolean {
+  return op.kind === "command" && op.command.store === "broker" && op.command.action === "ack";
+}
+
 export function usesReplica(op: Op): boolean {
   if (op.kind !== "command") return false;
   const { command } = op;

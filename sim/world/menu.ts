@@ -1,5 +1,5 @@
 import { cached } from "../intern.ts";
-import type { Op } from "../memo/history.ts";
+import { isAck, type Op } from "../memo/history.ts";
 import type { StoreGraph, StoreState } from "../memo/store-graph.ts";
 import { processOf } from "../store.ts";
 import { isBounded } from "../time/deadlines.ts";
@@ -45,14 +45,16 @@ export class Menu {
 
   /**
    * A broker's delivery could as well have been made later, so it need not also arrive later. No code sees the reply
-   * to an ack, and only a crash can tell an early ack from a late one. An early close only frees things sooner.
+   * to an ack, and only a crash can tell an early ack from a late one; if the ack is all that the process did, the
+   * crash could as well have come one input sooner. An early close only frees things sooner.
    */
-  private gainsNothingByWaiting({ kind, op, delivery, loop }: Move): boolean {
+  private gainsNothingByWaiting({ kind, op, sent, delivery, loop }: Move): boolean {
     if (loop) return false;
     if (!op) return delivery?.store === "broker";
     if (op.kind !== "command") return op.kind === "close";
-    const isAck = op.command.store === "broker" && op.command.action === "ack";
-    return isAck && (kind === "deliver" || this.world.budget("crash") < 0);
+    return (
+      isAck(op) && (kind === "deliver" || this.world.budget("crash") < 0 || (sent!.lone === true && !sent!.orphan))
+    );
   }
 
   private isAlone({ fields }: Situation, moves: Move[]): boolean {

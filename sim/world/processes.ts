@@ -1,6 +1,6 @@
 import type { Ledgers, Observation } from "../checks/ledger.ts";
 import { cached } from "../intern.ts";
-import type { History, Op, Stimulus } from "../memo/history.ts";
+import { type History, isAck, type Op, type Stimulus } from "../memo/history.ts";
 import type { Arrival } from "../memo/store-graph.ts";
 import type { Reply } from "../messages.ts";
 import { processOf } from "../store.ts";
@@ -50,7 +50,8 @@ export class Processes {
   react({ situation, stimulus, delivery, client }: Move, reaction: History): Transition {
     const { slot, fields: before } = situation!;
     const { name } = reaction.identity;
-    const sent = reaction.added.flatMap((op): Sent[] => (op.kind === "timer" ? [] : [{ op }]));
+    const lone = (reaction.added.length === 1 && isAck(reaction.added[0])) || undefined;
+    const sent = reaction.added.flatMap((op): Sent[] => (op.kind === "timer" ? [] : [{ op, lone }]));
     const fields: SituationFields = {
       ...before,
       history: reaction,
@@ -183,7 +184,13 @@ export class Processes {
   private intern(slot: Slot, fields: SituationFields): Situation {
     const { history, restarts, progress, sent, inbox, paused, staged } = fields;
     // A live op is fixed by the history and its id.
-    const sentText = sent.map((it) => [it.orphan || it.op.id < 0 ? it.op : it.op.id, it.executing, it.doomed, it.late]);
+    const sentText = sent.map((it) => [
+      it.orphan || it.op.id < 0 ? it.op : it.op.id,
+      it.executing,
+      it.doomed,
+      it.late,
+      it.lone,
+    ]);
     const inboxText = inbox.map(({ connection, stimulus, deadline }) => [connection, stimulus, deadline]);
     const text = JSON.stringify([slot.index, history?.id, restarts, progress, sentText, inboxText, paused, staged]);
     return cached(this.byText, text, () => {

@@ -16,6 +16,8 @@ export interface Sent {
   doomed?: true;
   /** It waited for a lock, so its round trip has no window until it is answered. */
   late?: true;
+  /** It is an ack, and all that its process did at that input. */
+  lone?: true;
   /** Its process has died. */
   orphan?: true;
 }
