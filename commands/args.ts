@@ -1,9 +1,7 @@
 import type { Options } from "../api/options.ts";
 import { LabError } from "../sim/errors.ts";
-import { unknownName } from "../sim/names.ts";
+import { optionOf, unknownName } from "../sim/names.ts";
 import type { Args, Flags } from "./flags.ts";
-
-const camelCase = (name: string): string => name.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase());
 
 /** Checks what yargs parsed against a command's flags. Unlike its strict mode, this names the nearest valid flag. */
 export function readArgs(parsed: Record<string, unknown>, flags: Flags, positional = ""): Args {
@@ -17,7 +15,7 @@ export function readArgs(parsed: Record<string, unknown>, flags: Flags, position
     const values = [value as string].flat();
     if (values.includes("")) throw new LabError(`--${name} needs a value.`);
     if (values.length > 1 && !flags[name].kind) throw new LabError(`--${name} can be given only once.`);
-    args[camelCase(name)] = flags[name].kind === "list" ? values : values.at(-1);
+    args[optionOf(name)] = flags[name].kind === "list" ? values : values.at(-1);
   }
   const [command, stray] = words as string[];
   if (stray !== undefined) {
@@ -37,7 +35,7 @@ export function paramsOf({ param = [] }: Args): Record<string, string> {
 }
 
 export function required(args: Args, flag: string, hint: string): string {
-  const value = args[camelCase(flag)];
+  const value = args[optionOf(flag)];
   if (value === undefined) throw new LabError(`--${flag} is missing: ${hint}.`);
   return value as string;
 }

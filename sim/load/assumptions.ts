@@ -36,7 +36,7 @@ export function assumptionsOf(load: Load): string[] {
     "A command takes effect at a uniform instant of its round trip, and waits for those before it on its connection.",
     dbConcurrency === undefined
       ? "No server slows down under load."
-      : `Each database server runs ${dbConcurrency} queries at once; the others wait, and fail after ${load.dbTimeoutMs} ms.`,
+      : `Queries that each database server runs at once: ${dbConcurrency}. The others wait, and fail after ${load.dbTimeoutMs} ms.`,
     describeFaults(load),
     computeCostMs > 0 &&
       `Each value that is cached costs ${computeCostMs} ms of work, which is counted but delays nothing.`,

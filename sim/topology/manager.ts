@@ -130,7 +130,8 @@ export class Manager {
     });
   }
 
-  #reconcile({ number, up, wanted }: Node): void {
+  #reconcile({ number, up, wanted, shard }: Node): void {
+    if (up && wanted && hardenedBy(this.#options, "flush-on-rejoin")) shard.clear();
     const before = this.ring;
     const others = before.members.filter((member) => member !== number);
     this.ring = this.#ringOf(up && wanted ? [...others, number] : others);
