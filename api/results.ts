@@ -52,6 +52,9 @@ export const inOrder = (harvests: Harvest[]): Harvest["rows"] =>
 export function assemble(command: Result["command"], harvests: Harvest[], complete: boolean): Result {
   const batches = groupBy(inOrder(harvests), ({ row }) => JSON.stringify([row.strategy, row.scenario]));
   const rows = batches.map(([, same]) => combine(same.map(({ row }) => row)));
-  const costs = harvests.flatMap((harvest) => Object.entries(harvest.costs)).toSorted(([a], [b]) => (a < b ? -1 : 1));
+  const place = (name: string): number => rows.findIndex(({ strategy }) => strategy === name);
+  const costs = harvests
+    .flatMap((harvest) => Object.entries(harvest.costs))
+    .toSorted(([a], [b]) => place(a) - place(b));
   return { ...resultOf(command, rows, complete), ...(command === "compare" && { costs: Object.fromEntries(costs) }) };
 }

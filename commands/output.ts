@@ -1,4 +1,5 @@
-import { existsSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, statSync } from "node:fs";
+import { dirname, resolve } from "node:path";
 import { writeAtomically } from "../reports/saved.ts";
 import { LabError } from "../sim/errors.ts";
 import type { MeasureResult } from "../sim/load/result.ts";
@@ -14,7 +15,7 @@ export interface Renderers {
   junit?(): Promise<string>;
 }
 
-/** Call this before the work, so that a mistyped path neither wastes a long search nor replaces an input. */
+/** Makes missing folders. Call it before the work, so that a mistyped path neither wastes a long search nor replaces an input. */
 export function checkOutputs(args: Args): void {
   for (const flag of FILE_FLAGS) {
     const path = args[flag] as string | undefined;
@@ -22,7 +23,13 @@ export function checkOutputs(args: Args): void {
     const reject = (problem: string) => new LabError(`Cannot write --${flag} ${path}: ${problem}.`);
     if (/\.(json|[cm]?[jt]s)$/i.test(path)) throw reject("that is the name of a saved result or of source code");
     if (existsSync(path) && statSync(path).isDirectory()) throw reject("it is a folder");
-    if (flag === "junit" && path === args.html) throw reject("--html names the same file");
+    if (flag === "junit" && args.html !== undefined && resolve(path) === resolve(args.html as string))
+      throw reject("--html names the same file");
+    try {
+      mkdirSync(dirname(path), { recursive: true });
+    } catch (error) {
+      throw reject((error as Error).message);
+    }
   }
 }
 

@@ -9,12 +9,12 @@ import { merge, type SavedFile } from "./shards.ts";
 
 async function reportMeasurement(args: Args, result: MeasureResult, path: string): Promise<number> {
   if (args.junit) throw new LabError(`${path} is a result of sim measure, which has no verdicts for --junit.`);
-  checkOutputs(args);
   await publishMeasurement(args, result);
   return 0;
 }
 
 export default async function report(args: Args): Promise<number> {
+  checkOutputs(args);
   const files: SavedFile[] = [];
   for (const path of args.files) {
     const result = await readSaved(path);

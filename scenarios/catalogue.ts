@@ -45,6 +45,12 @@ export const SCENARIOS: readonly NamedScenario[] = [
     faults: { crash: 1 },
   },
   {
+    name: "reread",
+    description: "A client reads twice, beside a read and a write",
+    clients: [["read", "read"], ["read"], ["write"]],
+    replicas: 0,
+  },
+  {
     // A shared process costs a history for each interleaving of its inputs, so this one stays small.
     name: "shared-process",
     description: "In one process, a read overlaps a write and the read after it",

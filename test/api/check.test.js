@@ -39,8 +39,8 @@ test("assertConsistent throws the explained schedule, and also rejects an unfini
   assert.instance(error, ConsistencyError);
   for (const part of ["stale-fill", "DEL item:1", "reader 1"]) assert.match(error.message, part);
   assert.is(error.result.verdict, "race");
-  await rejects(assertConsistent("lease", { replicas: 0, search: "exhaustive", budget: 10 }), /inconclusive/);
-  await rejects(assertConsistent("lease", { ...small, signal: AbortSignal.abort() }), /inconclusive/);
+  await rejects(assertConsistent("lease", { replicas: 0, search: "exhaustive", budget: 10 }), /INCONCLUSIVE/);
+  await rejects(assertConsistent("lease", { ...small, signal: AbortSignal.abort() }), /INCONCLUSIVE/);
 });
 
 test("Options that would test less than they seem to are refused", async () => {

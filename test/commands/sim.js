@@ -7,8 +7,10 @@ import { fileURLToPath } from "node:url";
 export const CLI = fileURLToPath(import.meta.resolve("#lab/cli"));
 export const ROOT = fileURLToPath(new URL("../../", import.meta.url));
 
-/** The folder in which commands run. It is outside the checkout, and removed when the test file ends. */
+/** The folder in which tests and their commands run. It is outside the checkout, and removed when the test file ends. */
 export const folder = mkdtempSync(join(tmpdir(), "cache-race-lab-"));
+// A race names source files relative to the current folder.
+process.chdir(folder);
 process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
 
 export function save(name, content) {
