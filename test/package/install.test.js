@@ -45,7 +45,7 @@ const FILES = {
     import strategy from "./cache.strategy.mjs";
     test.concurrent("passes an object", () => assertConsistent(strategy, { readers: 1 }));
     test.concurrent("passes a file", () => assertConsistent(new URL("./cache.strategy.mjs", import.meta.url), { readers: 1 }));
-    test.concurrent("finds a race", async () => expect((await check(strategy, { readers: 0, crash: 1 })).verdict).toBe("race"));`,
+    test.concurrent("finds a race", async () => expect((await check(strategy, { readers: 0, writers: 1, crash: 1 })).verdict).toBe("race"));`,
   "typed.mts": `
     import { check, defineScenario, defineStrategy, type Result } from "cache-race-lab";
     import { workloads } from "cache-race-lab/arbitraries";
