@@ -8,6 +8,7 @@ import type { Scenario } from "../sim/scenario.ts";
 import type { SearchOptions } from "../sim/search/options.ts";
 import type { Invariant } from "../sim/settings.ts";
 import type { Job, Task } from "./job.ts";
+import { OwnRows } from "./own-rows.ts";
 
 /** For each task, the thread that has taken it, or FREE. Threads share it. */
 export type Claims = Int32Array<SharedArrayBuffer>;
@@ -35,20 +36,23 @@ export function lackedMethod(lab: Lab, { clients }: Scenario): string | undefine
   return clients.flat().find(({ op }) => !lab.ops.includes(op))?.op;
 }
 
-async function perform(
-  lab: Lab,
-  job: Job,
-  { entrant, subject }: Task,
-  search: SearchOptions,
-): Promise<Row | undefined> {
+/** Gives no row for a scenario that the strategy cannot run, unless the user asked for it. */
+async function perform(lab: Lab, rows: OwnRows, job: Job, task: Task): Promise<Row | undefined> {
+  const { entrant, subject, search } = task;
   if (subject === GENERATED) {
     const { EVERY_FAULT, workloads } = await import("../scenarios/arbitraries.ts");
-    return lab.searchGenerated(workloads({ ops: lab.ops, maxFaults: EVERY_FAULT }), search);
+    const generated = workloads({ ops: lab.ops, maxFaults: EVERY_FAULT, maxKeys: rows.lacks(2) ? 1 : 2 });
+    return lab.searchGenerated(
+      generated.map((scenario) => rows.fit(scenario)),
+      search,
+    );
   }
-  const lacked = lackedMethod(lab, subject);
-  if (!lacked) return lab.search(subject, search);
+  const method = lackedMethod(lab, subject);
+  const id = rows.missingFrom(subject);
+  if (!method && !id) return lab.search(rows.fit(subject), search);
   if (!job.chosen) return undefined;
-  throw new LabError(`${job.entrants[entrant].name} has no ${lacked}(), which the scenario ${subject.name} calls.`);
+  const lack = method ? `${method}()` : `row ${id} in its schema`;
+  throw new LabError(`${job.entrants[entrant].name} has no ${lack}, which the scenario ${subject.name} needs.`);
 }
 
 export async function work(job: Job, worker: Worker): Promise<Harvest> {
@@ -71,13 +75,15 @@ export async function work(job: Job, worker: Worker): Promise<Harvest> {
     if (first === undefined) continue;
     const { entrant } = job.tasks[first];
     const { name, settings } = job.entrants[entrant];
-    await withLab(await worker.program(entrant), settings, worker.invariants ?? {}, async (lab) => {
+    const program = await worker.program(entrant);
+    await withLab(program, settings, worker.invariants ?? {}, async (lab) => {
+      const rows = new OwnRows(program.strategy);
       for (let index: number | undefined = first; index !== undefined; index = claim()) {
         const task = job.tasks[index];
         const onProgress: SearchOptions["onProgress"] = (progress) => worker.onProgress?.(task, progress);
         onProgress({ states: 0, runs: 0 });
         if (task.costs) harvest.costs[name] = await lab.cost();
-        const row = await perform(lab, job, task, { ...task.search, signal, onProgress });
+        const row = await perform(lab, rows, job, { ...task, search: { ...task.search, signal, onProgress } });
         if (row) harvest.rows.push({ position: task.position, row });
       }
     });

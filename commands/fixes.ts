@@ -5,7 +5,7 @@ import { LabError } from "../sim/errors.ts";
 import { withLab } from "../sim/lab.ts";
 import type { Row } from "../sim/result.ts";
 import { DEFAULT_SEARCH } from "../sim/search/options.ts";
-import { groupBy } from "../reports/wording/summary.ts";
+import { examples, groupBy } from "../reports/wording/summary.ts";
 import { BUILT_IN } from "../strategies/catalogue.ts";
 import type { Activity } from "./activity.ts";
 
@@ -44,12 +44,18 @@ async function passedBy(name: string, wanted: Row[], known: Row[], { signal, sho
   return wanted.filter((row) => verdicts.get(scopeKey(row)) === "safe");
 }
 
-/** Sets `fixes` on each row with a race, unless it has them or its race breaks an invariant, which is not saved. */
+/**
+ * Sets `fixes` on rows with a race. Searching the whole catalogue takes time, so it is done only for the row that
+ * best shows each cause. Other rows get them where the result already has every built-in strategy.
+ */
 export async function addFixes(rows: Row[], activity: Activity): Promise<void> {
-  const needsFixes = ({ scope, fixes, races, settings }: Row): boolean =>
+  const shown = new Set(examples(rows).map(({ row }) => row));
+  // An invariant is not saved, so other strategies cannot be held to it.
+  const fixable = ({ scope, fixes, races, settings }: Row): boolean =>
     !!scope && !fixes && races.length > 0 && races.every(({ check }) => settings.checks.some((it) => it === check));
   for (const [, known] of groupBy(rows, rulesKey)) {
-    const wanted = known.filter(needsFixes);
+    const hasAll = BUILT_IN.every((name) => known.some(({ strategy }) => strategy === name));
+    const wanted = known.filter((row) => fixable(row) && (hasAll || shown.has(row)));
     const fixes = new Map(wanted.map((row) => [row, [] as string[]]));
     for (const name of wanted.length > 0 ? BUILT_IN : []) {
       for (const row of await passedBy(name, wanted, known, activity)) fixes.get(row)!.push(name);

@@ -70,4 +70,23 @@ test("A race can be pinned as a file, a result or by itself", async () => {
   }
 });
 
+test("Scenarios fit the rows that a strategy's own schema has", async () => {
+  const withRows = (rows) => ({
+    schema: `CREATE TABLE users (id INT PRIMARY KEY, name VARCHAR(64)); INSERT INTO users VALUES ${rows}`,
+    truth: "SELECT name FROM users WHERE id = ?",
+    create: ({ primary }) => ({
+      read: async (id) => (await primary.query("SELECT name FROM users WHERE id = ?", [id]))[0][0]?.name ?? null,
+      write: (id, name) => primary.query("UPDATE users SET name = ? WHERE id = ?", [name, id]),
+      insert: (id, name) => primary.query("INSERT INTO users VALUES (?, ?)", [id, name]),
+    }),
+  });
+  const three = withRows("(1, 'a'), (2, 'b'), (3, 'c')");
+  const { results } = await assertConsistent(three, { scenario: ["insert", "generated"], runs: 500 });
+  assert.equal(
+    results[0].scope.clients.flat().map(({ id }) => id),
+    [4, 4],
+  );
+  await rejects(check(withRows("(1, 'a')"), { keys: 2 }), labError(/no row 2 in its schema/));
+});
+
 test.run();

@@ -89,11 +89,10 @@ test("A long random search is cut into batches that add up, however they are sha
 });
 
 test("A row does not depend on the rows searched before it", async () => {
-  for (const name of ["double-delete-async", "lease-binlog"]) {
-    const { job, alone } = await plan("run", [name], { runs: 200 });
-    const backwards = await alone({ ...job, tasks: job.tasks.toReversed() });
-    assert.equal(timeless(assemble("run", [backwards], true)), timeless(assemble("run", [await alone(job)], true)));
-  }
+  const scenario = ["read-write", "replica", "crash", "generated"];
+  const { job, alone } = await plan("run", ["retry-queue"], { scenario, runs: 200 });
+  const backwards = await alone({ ...job, tasks: job.tasks.toReversed() });
+  assert.equal(timeless(assemble("run", [backwards], true)), timeless(assemble("run", [await alone(job)], true)));
 });
 
 test.run();

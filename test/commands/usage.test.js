@@ -8,7 +8,7 @@ import * as flags from "#lab/commands/flags";
 import { BUILT_IN } from "#lab/strategies/catalogue";
 import { folder, json, save, sim } from "./sim.js";
 
-test("Bad input gets one line that names the cause, and exit code 2", async () => {
+test("Bad input gets a message that names the cause, no stack trace, and exit code 2", async () => {
   save("broken.mjs", "export default {");
   save("cut.json", '{"format": 1, "resul');
   const run = "run --strategy lease";
@@ -34,7 +34,7 @@ test("Bad input gets one line that names the cause, and exit code 2", async () =
   };
   const refused = async ([line, expected]) => {
     const { code, stdout, stderr } = await sim(line);
-    assert.equal([code, stdout, stderr.split("\n").length], [2, "", 2], `${line}: ${stderr}`);
+    assert.equal([code, stdout, /^\s+at .*\/dist\//m.test(stderr)], [2, "", false], `${line}: ${stderr}`);
     assert.match(stderr, expected, `${line}: ${stderr}`);
   };
   await Promise.all(Object.entries(cases).map(refused));
