@@ -1,5 +1,9 @@
 /** The value under `key`, made and kept on first use. */
-export function cached<K, V>(table: Map<K, V>, key: K, make: () => V): V {
+export function cached<K, V>(
+  table: { get(key: K): V | undefined; set(key: K, value: V): unknown },
+  key: K,
+  make: () => V,
+): V {
   let value = table.get(key);
   if (value === undefined) table.set(key, (value = make()));
   return value;

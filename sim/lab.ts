@@ -11,6 +11,7 @@ import type { Race, Row, Witness } from "./result.ts";
 import type { Scenario } from "./scenario.ts";
 import { type Alone, runAlone } from "./search/alone.ts";
 import type { Subject } from "./search/arena.ts";
+import { cover } from "./search/cover.ts";
 import { Meter } from "./search/meter.ts";
 import { Minimiser } from "./search/minimiser.ts";
 import type { SearchOptions } from "./search/options.ts";
@@ -69,6 +70,13 @@ export class Lab {
         caveats: caveatsOf(found, races.length > 0),
       });
     });
+  }
+
+  /** Whether an exhaustive search within the budget finds a race, without the cost of explaining it. */
+  hasRace(scenario: Scenario, options: SearchOptions): Promise<boolean> {
+    return this.attempt(
+      async (subject) => (await cover(subject, scenario, LIMITS.auto, new Meter(options))).findings.length > 0,
+    );
   }
 
   async searchGenerated(workloads: Arbitrary<Scenario>, options: SearchOptions): Promise<Row> {

@@ -77,7 +77,7 @@ export class Judge {
       return world.ids.flatMap((id): Violation[] => {
         const state = settled.slice();
         const outcome = probe(world, state, slot, id);
-        const expected = database.inspect(database.states[state[DATABASE]], (store) => store.truth(0, id));
+        const expected = world.truth(database.states[state[DATABASE]], 0, id);
         const found = { check: "converges", id, expected, probed: slot.index };
         if (!outcome) return [{ ...found, stuck: true }];
         if (outcome.kind === "threw") return [{ ...found, error: outcome.error }];
@@ -108,7 +108,7 @@ export class Judge {
     const entries = cache.inspect(cache.states[state[CACHE]], (store) => store.entries());
     return {
       cache: new Map(entries.map(({ key, value }) => [key, value])),
-      value: (id) => database.inspect(primary, (store) => store.truth(0, id)),
+      value: (id) => this.world.truth(primary, 0, id),
       query(sql) {
         const command = { store: "database", server: "primary", sql } as const;
         const input = database.input({ kind: "execute", connection: "invariant/primary0", command, route: 0 });

@@ -101,6 +101,13 @@ export class Ledgers {
     return matters ? interned(this.observations, observation) : undefined;
   }
 
+  /** Whether an observation changes no ledger and breaks no check, given values that the row has had in commits. */
+  ignores(observation: Observation, committed: (id: number) => Value[]): boolean {
+    return (
+      !this.ordered && observation.kind === "end" && committed(observation.call.request.id).includes(observation.value)
+    );
+  }
+
   /** The acknowledged writes that a settled system has not committed. */
   lostWrites({ fields }: Ledger): Violation[] {
     if (!this.checks.includes("durable")) return [];

@@ -60,8 +60,7 @@ export class Story {
   }
 
   truth(state: State, server: number, id: number): string | null {
-    const { database } = this.world.stores;
-    return database.view(database.states[state[DATABASE]], `${server} ${id}`, (store) => store.truth(server, id));
+    return this.world.truth(this.world.stores.database.states[state[DATABASE]], server, id);
   }
 
   entries(state: State): CacheEntry[] {

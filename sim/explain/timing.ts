@@ -12,8 +12,7 @@ interface Constraint {
 
 export interface Term {
   window: Window;
-  /** The event at which the window was opened. */
-  opened: Event;
+
   ms: number;
 }
 
@@ -83,8 +82,7 @@ export class Timing {
       );
       const terms: Term[] = [];
       for (let step = via[fired]; step; step = via[step.from]) {
-        if (step.window && step.ms !== 0)
-          terms.unshift({ window: step.window, opened: this.events[this.openedAt.get(step.window)!], ms: step.ms });
+        if (step.window && step.ms !== 0) terms.unshift({ window: step.window, ms: step.ms });
       }
       if (ms[fired] - window.minMs < best.slackMs) best = { slackMs: ms[fired] - window.minMs, terms };
     }

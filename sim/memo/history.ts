@@ -1,4 +1,5 @@
 import type { LabError } from "../errors.ts";
+import { cached } from "../intern.ts";
 import type { Command, Input, Output, Push, Reply, Request, StoreName } from "../messages.ts";
 import type { ProcessOptions, Reaction, Site } from "../process/types.ts";
 import type { Connection } from "../store.ts";
@@ -180,6 +181,12 @@ export class History {
     }
     return this.connections.get(connection)!;
   }
+}
+
+const texts = new WeakMap<Stimulus, string>();
+
+export function textOf(stimulus: Stimulus): string {
+  return cached(texts, stimulus, () => JSON.stringify(stimulus));
 }
 
 export function isAck(op: Op): boolean {

@@ -3,7 +3,7 @@ import { cached } from "../intern.ts";
 import { startProcess } from "../process/live.ts";
 import type { AppProcess, ProcessOptions, Program, Reaction } from "../process/types.ts";
 import type { Params } from "../strategy.ts";
-import { History, type Identity, type Stimulus } from "./history.ts";
+import { History, type Identity, type Stimulus, textOf } from "./history.ts";
 
 /** Thrown through the synchronous search when it reaches an edge that only real code can supply. */
 class Unlearned {
@@ -33,9 +33,14 @@ export class Learner {
     return cached(this.roots, `${identity.name} ${identity.entropy}`, () => new History(identity));
   }
 
+  known(parent: History, stimulus: Stimulus, nowMs: number): History | undefined {
+    const child = parent.children.get(textOf(stimulus));
+    return child instanceof Map ? child.get(nowMs) : child;
+  }
+
   /** For synchronous code, which must run under `complete`. */
   next(parent: History, stimulus: Stimulus, nowMs: number): History {
-    const child = known(parent, stimulus, nowMs);
+    const child = this.known(parent, stimulus, nowMs);
     if (!child) throw new Unlearned(parent, stimulus, nowMs);
     return child;
   }
@@ -53,7 +58,7 @@ export class Learner {
   }
 
   async learn(parent: History, stimulus: Stimulus, nowMs: number): Promise<History> {
-    let child = known(parent, stimulus, nowMs);
+    let child = this.known(parent, stimulus, nowMs);
     if (child) return child;
     const process = await this.bringTo(parent);
     try {
@@ -64,7 +69,7 @@ export class Learner {
       child = new History(parent.identity, parent, stimulus, nowMs, undefined, error);
     }
     this.live = { process, at: child };
-    const key = JSON.stringify(stimulus);
+    const key = textOf(stimulus);
     const byTime = parent.children.get(key) as Map<number, History> | undefined;
     parent.children.set(key, byTime || child.reaction?.readClock ? (byTime ?? new Map()).set(nowMs, child) : child);
     return child;
@@ -88,16 +93,19 @@ export class Learner {
     const live = this.live!;
     for (const node of path.slice(done)) {
       const reaction = await live.process.deliver(node.parent!.toInput(node.stimulus!), node.nowMs);
-      if (JSON.stringify(reaction.outputs) !== JSON.stringify(node.reaction!.outputs)) throw divergence(node, reaction);
+      if (!isSame(reaction.outputs, node.reaction!.outputs)) throw divergence(node, reaction);
       live.at = node;
     }
     return live.process;
   }
 }
 
-function known(parent: History, stimulus: Stimulus, nowMs: number): History | undefined {
-  const child = parent.children.get(JSON.stringify(stimulus));
-  return child instanceof Map ? child.get(nowMs) : child;
+/** Equality of JSON data. It runs for every step of every replay, where `util.isDeepStrictEqual` is several times slower. */
+function isSame(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (typeof a !== "object" || typeof b !== "object" || !a || !b) return false;
+  const keys = Object.keys(a) as (keyof typeof a)[];
+  return keys.length === Object.keys(b).length && keys.every((key) => isSame(a[key], b[key]));
 }
 
 /** Marks an error that a traced replay can add the user's line to. */

@@ -84,7 +84,9 @@ export class Merger implements StandIns {
   ): Promise<Experiment | undefined> {
     if (history === standIn || agreed.get(history) === standIn) return undefined;
     for (const [edge, next] of this.taken.get(standIn) ?? []) {
-      const child = await this.learner.learn(history, edge.stimulus!, edge.nowMs);
+      const child =
+        this.learner.known(history, edge.stimulus!, edge.nowMs) ??
+        (await this.learner.learn(history, edge.stimulus!, edge.nowMs));
       const rest = child.behaviour === edge.behaviour ? await this.difference(child, next, agreed) : [];
       if (rest) return [edge, ...rest];
     }

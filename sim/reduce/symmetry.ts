@@ -5,7 +5,7 @@
  * on all its images.
  */
 import { cached } from "../intern.ts";
-import type { History, Stimulus } from "../memo/history.ts";
+import { type History, type Stimulus, textOf } from "../memo/history.ts";
 import type { Learner } from "../memo/learner.ts";
 import type { StoreGraph, StoreInput, StoreState, StoreStep } from "../memo/store-graph.ts";
 import { treatsProcessesAlike } from "../topology/topology.ts";
@@ -61,25 +61,34 @@ function swapOf(ones: string[], others: string[]): Swap {
 }
 
 async function treeCommutes(learner: Learner, root: History, swaps: Swap[]): Promise<boolean> {
-  const checked = swaps.map(() => new Set<History>());
-  let grew = true;
-  const walk = async (node: History, twin: History, swap: Swap, done: Set<History>): Promise<boolean> => {
-    for (const child of [...node.children.values()].flatMap((it) => (it instanceof Map ? [...it.values()] : it))) {
-      const other = await learner.learn(twin, swap<Stimulus>(child.stimulus!), child.nowMs);
-      if (!done.has(child)) {
-        if (swap(child.behaviour) !== other.behaviour) return false;
-        done.add(child).add(other);
-        grew = true;
+  const images = swaps.map((swap) => ({ swap, twins: new Map([[root, root]]), stimuli: new Map<string, Stimulus>() }));
+  // Depth first, so that the live process is often at the parent of the next history to learn.
+  for (let batch = descendants(root); batch.length > 0;) {
+    const learned: History[] = [];
+    for (const { swap, twins, stimuli } of images) {
+      for (const node of batch) {
+        if (twins.has(node)) continue;
+        const parent = twins.get(node.parent!)!;
+        const stimulus = cached(stimuli, textOf(node.stimulus!), () => swap(node.stimulus!));
+        let twin = learner.known(parent, stimulus, node.nowMs);
+        if (!twin) learned.push((twin = await learner.learn(parent, stimulus, node.nowMs)));
+        if (swap(node.behaviour) !== twin.behaviour) return false;
+        twins.set(node, twin).set(twin, node);
       }
-      if (!(await walk(child, other, swap, done))) return false;
     }
-    return true;
-  };
-  while (grew) {
-    grew = false;
-    for (const [index, swap] of swaps.entries()) if (!(await walk(root, root, swap, checked[index]))) return false;
+    batch = learned;
   }
   return true;
+}
+
+function descendants(node: History, found: History[] = []): History[] {
+  for (const children of node.children.values()) {
+    for (const child of children instanceof Map ? children.values() : [children]) {
+      found.push(child);
+      descendants(child, found);
+    }
+  }
+  return found;
 }
 
 function image(graph: StoreGraph, { snapshot, tasks }: StoreState, swap: Swap): StoreState {

@@ -29,7 +29,7 @@ export async function runAlone(subject: Subject): Promise<Alone> {
     const [ending] = endings;
     if (ending?.kind !== "end") throw failsAlone(`${what} never ended`);
     const { database } = arena.world.stores;
-    const truth = database.inspect(database.states[state[DATABASE]], (store) => store.truth(0, 1));
+    const truth = arena.world.truth(database.states[state[DATABASE]], 0, 1);
     if (request.op === "read" && ending.value !== truth) {
       throw failsAlone(
         `${what} returned ${valueText(ending.value)} from a ${start} cache, but the row's value is ${valueText(truth)}`,

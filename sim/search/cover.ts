@@ -1,4 +1,6 @@
 import { LabError } from "../errors.ts";
+import type { History } from "../memo/history.ts";
+import { Inertia } from "../reduce/inert.ts";
 import { type Experiments, Merger } from "../reduce/merging.ts";
 import { assumeSymmetry, verifySymmetry } from "../reduce/symmetry.ts";
 import type { Scenario } from "../scenario.ts";
@@ -7,11 +9,13 @@ import { Arena, type Finding, type Subject } from "./arena.ts";
 import { Exhaustive } from "./exhaustive.ts";
 import type { Meter, Stop } from "./meter.ts";
 import { Sampler } from "./random.ts";
+import { play } from "./schedule.ts";
 
 export interface Reductions {
   fuse: boolean;
   merge: boolean;
   symmetry: boolean;
+  inert: boolean;
   /** Leave out the replicas, unless something turns out to read one. */
   dropReplicas: boolean;
 }
@@ -46,7 +50,7 @@ export async function cover(subject: Subject, scenario: Scenario, limits: Limits
   const plain = await coverWith(
     subject,
     scenario,
-    { fuse: true, merge: false, symmetry: false, dropReplicas: false },
+    { fuse: true, merge: false, symmetry: false, inert: false, dropReplicas: false },
     small,
     meter,
   );
@@ -56,7 +60,7 @@ export async function cover(subject: Subject, scenario: Scenario, limits: Limits
   const reduced = await coverWith(
     subject,
     scenario,
-    { fuse: true, merge: true, symmetry, dropReplicas: !plain.noted.replica },
+    { fuse: true, merge: true, inert: true, symmetry, dropReplicas: !plain.noted.replica },
     limits,
     meter,
   );
@@ -72,20 +76,27 @@ export async function coverWith(
   meter: Meter,
 ): Promise<Coverage> {
   const experiments: Experiments = new Map();
+  const mattering = new Set<History>();
   let { symmetry, dropReplicas } = reductions;
   for (;;) {
     const merger = reductions.merge ? new Merger(subject.memo.learner, experiments) : undefined;
+    const inert = reductions.inert ? new Inertia(mattering) : undefined;
     const arena = new Arena(subject, dropReplicas ? { ...scenario, replicas: 0 } : scenario, {
       fuse: reductions.fuse,
       standIns: merger,
+      inert,
     });
     const { world } = arena;
+    const verify = async (): Promise<boolean> => {
+      const inertHolds = !inert || (await arena.complete(() => inert.verify()));
+      return (!merger || (await merger.verify())) && inertHolds;
+    };
     const starts = await arena.allStarts();
     merger?.begin();
     const swaps = symmetry ? assumeSymmetry(world, starts) : [];
-    if (merger && !(await survivesSampling(arena, merger))) continue;
+    if (merger && !(await survivesSampling(arena, verify))) continue;
     const search = new Exhaustive(arena, starts);
-    const stop = await run(search, arena, limits, meter, merger);
+    const stop = await run(search, arena, limits, meter, verify);
     if (dropReplicas && world.noted.replica && scenario.replicas > 0) {
       dropReplicas = false;
       continue;
@@ -96,7 +107,9 @@ export async function coverWith(
       continue;
     }
     return {
-      findings: [...search.findings.values()].map((finding) => ({ ...finding, scenario })),
+      findings: await arena.complete(() =>
+        [...search.findings.values()].map((it) => ({ ...it, scenario, schedule: withInertQueries(arena, it) })),
+      ),
       states: search.states,
       stop,
       noted: world.noted,
@@ -104,8 +117,14 @@ export async function coverWith(
   }
 }
 
+function withInertQueries(arena: Arena, finding: Finding): string[] {
+  if (!arena.world.options.inert) return finding.schedule;
+  const { events, moves } = play(arena, finding, finding.check, true);
+  return events.filter(({ move }) => move.inert || moves.includes(move)).map(({ move }) => move.label);
+}
+
 /** Random runs get deep quickly, so they refute most wrong merges before a long search has been built on them. */
-async function survivesSampling(arena: Arena, merger: Merger): Promise<boolean> {
+async function survivesSampling(arena: Arena, verify: () => Promise<boolean>): Promise<boolean> {
   try {
     await new Sampler(arena, "merges", () => {}).sample(SAMPLES_BEFORE_SEARCH, SAMPLES_BEFORE_SEARCH);
   } catch (error) {
@@ -113,7 +132,7 @@ async function survivesSampling(arena: Arena, merger: Merger): Promise<boolean> 
     if (!(error instanceof LabError)) throw error;
   }
   arena.world.driftMs = 0;
-  return merger.verify();
+  return verify();
 }
 
 /** Nothing that a merged world did counts, not even an error, until its merges have been verified. */
@@ -122,9 +141,9 @@ async function run(
   arena: Arena,
   limits: Limits,
   meter: Meter,
-  merger?: Merger,
+  verify: () => Promise<boolean>,
 ): Promise<Coverage["stop"] | "refuted"> {
-  const isRefuted = async (): Promise<boolean> => merger !== undefined && !(await merger.verify());
+  const isRefuted = async (): Promise<boolean> => !(await verify());
   let maxStates = limits.states;
   let verifyAt = 0;
   let stop: Coverage["stop"];

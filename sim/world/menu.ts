@@ -4,7 +4,7 @@ import type { StoreGraph, StoreState } from "../memo/store-graph.ts";
 import { processOf } from "../store.ts";
 import { isBounded } from "../time/deadlines.ts";
 import { callOf } from "./cast.ts";
-import { PLACE_OF } from "./layout.ts";
+import { DATABASE, PLACE_OF } from "./layout.ts";
 import { Move, type MoveKind } from "./move.ts";
 import { deadlineOf, type Sent, type Situation } from "./situation.ts";
 import type { World } from "./world.ts";
@@ -14,6 +14,11 @@ export const MAX_LAPS = 500;
 
 /** More messages than this to one process, for each request, count as a loop. */
 const PUSHES_PER_CALL = 3;
+
+/** Lets a reduction have a lone query run at once. */
+export interface InertQueries {
+  isInert(world: World, query: Move): boolean;
+}
 
 /** Lists the moves of one process or one store. Whether a move is allowed in a given state is the world's to say. */
 export class Menu {
@@ -34,6 +39,7 @@ export class Menu {
     const alone = fuses && this.isAlone(situation, moves);
     // Nothing else can reach the process, so nothing can tell an early reply, or a late start, from any other.
     if (alone && only.kind === "deliver" && !only.loop) situation.eager = only;
+    else if (this.isInert(situation, moves)) situation.eager = only;
     else if (fuses) situation.eager = moves.find((move) => this.gainsNothingByWaiting(move)) ?? null;
     return (situation.moves = alone && only.kind === "start" ? this.withFirstMoves(only, moves) : moves);
   }
@@ -41,6 +47,12 @@ export class Menu {
   ofStore(place: number, id: number): Move[] {
     const graph = this.world.graphs[place];
     return (this.tasks[place][id] ??= this.listTasks(graph, graph.states[id]));
+  }
+
+  /** The states of a store whose moves have been listed, which are all that a search has reached. */
+  statesSeen(place: number): StoreState[] {
+    const { states } = this.world.graphs[place];
+    return states.filter(({ id }) => id === 0 || this.tasks[place][id] !== undefined);
   }
 
   /**
@@ -54,6 +66,30 @@ export class Menu {
     if (op.kind !== "command") return op.kind === "close";
     return (
       isAck(op) && (kind === "deliver" || this.world.budget("crash") < 0 || (sent!.lone === true && !sent!.orphan))
+    );
+  }
+
+  private isInert({ fields }: Situation, moves: Move[]): boolean {
+    const { history, sent, inbox, staged } = fields;
+    const { fuses, clocked, options } = this.world;
+    const [query, ...others] = moves.filter(({ kind }) => kind !== "crash");
+    if (
+      !options.inert ||
+      !fuses ||
+      clocked ||
+      staged ||
+      others.length > 0 ||
+      query?.kind !== "effect" ||
+      query.store !== DATABASE ||
+      query.loop
+    )
+      return false;
+    return (
+      history?.listening === false &&
+      history.ops.length === 1 &&
+      sent.length === 1 &&
+      inbox.length === 0 &&
+      options.inert.isInert(this.world, query)
     );
   }
 

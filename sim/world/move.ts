@@ -37,6 +37,8 @@ export class Move {
   twin = -1;
   /** A start that has been put off until this move, its request's first. */
   after: Move | undefined = undefined;
+  /** A query that the search takes at once, which a schedule for a plainer world must still list. */
+  inert = false;
   op: Op | undefined = undefined;
   sent: Sent | undefined = undefined;
   delivery: Delivery | undefined = undefined;

@@ -80,7 +80,7 @@ export class Situation {
     const waiting = slot.clients.some((calls, client) => progress[client] < calls.length);
     this.busy = history !== undefined && (waiting || history.open.length > 0);
     this.mayBeEager =
-      fields.inbox.length > 0 || fields.sent.some(({ op }) => op.kind === "close" || op.store === "broker");
+      fields.inbox.length > 0 || fields.sent.some(({ op }) => op.kind === "close" || op.store !== "cache");
     this.isWaitingForOne =
       slot.clients.length === 1 &&
       !history?.listening &&

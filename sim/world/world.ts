@@ -3,13 +3,13 @@ import { LabError } from "../errors.ts";
 import { cached } from "../intern.ts";
 import { type History, type Stimulus, usesReplica } from "../memo/history.ts";
 import type { Graphs, Memo } from "../memo/memo.ts";
-import type { Arrival, Clock, Effect, StoreGraph, StoreInput, StoreStep } from "../memo/store-graph.ts";
+import type { Arrival, Clock, Effect, StoreGraph, StoreInput, StoreState, StoreStep } from "../memo/store-graph.ts";
 import { rowIds, type Scenario } from "../scenario.ts";
 import { type Edit, isBounded, type Phase, taskWindow } from "../time/deadlines.ts";
 import { Timelines } from "../time/timeline.ts";
 import { castOf, incarnation, type Slot } from "./cast.ts";
 import { BROKER, FAULTS, LEDGER, MAX_BUDGETS, oneFault, PROCESSES, type State, TIMELINE } from "./layout.ts";
-import { Menu } from "./menu.ts";
+import { type InertQueries, Menu } from "./menu.ts";
 import { Move } from "./move.ts";
 import { nothingNoted } from "./noted.ts";
 import { Processes, type StandIns } from "./processes.ts";
@@ -26,6 +26,7 @@ export interface WorldOptions {
   entropy: number;
   loopBound?: number;
   standIns?: StandIns;
+  inert?: InertQueries;
 }
 
 /** Thrown when code reads the clock in a world that keeps none. The search starts again in one that does. */
@@ -83,6 +84,8 @@ export class World {
   private readonly settle: Edit;
   /** Whether the last crash left every store as it was. */
   private crashWasUnseen = false;
+  /** The situations that the move under way has led to, and that may have an eager move. */
+  private readonly changed: Situation[] = [];
   private state: State = new Int32Array(0);
   private event: Event | undefined = undefined;
 
@@ -103,7 +106,7 @@ export class World {
     this.timelines = new Timelines(settings, options.clocked);
     this.elapse = this.timelines.edit({ op: "elapse" });
     this.settle = this.timelines.edit({ op: "enter", phase: "settling" });
-    const values = database.inspect(database.states[0], (store) => this.ids.map((id) => store.truth(0, id)));
+    const values = this.ids.map((id) => this.truth(database.states[0], 0, id));
     this.ledgers = new Ledgers(settings.checks, this.ids, values);
     this.processes = new Processes(this.timelines, this.ledgers, options.standIns);
     this.budgets = Object.keys(scenario.faults).filter((name) => scenario.faults[name] > 0);
@@ -131,13 +134,18 @@ export class World {
     return this.processes.all[state[PROCESSES + slot]];
   }
 
+  truth(state: StoreState, server: number, id: number): string | null {
+    return this.stores.database.view(state, `${server} ${id}`, (store) => store.truth(server, id));
+  }
+
   hadFault(state: State): boolean {
     return state[FAULTS] !== this.allFaults;
   }
 
   /** Makes a move, in place. The move must be one that the scheduler lists for this state. */
   step(state: State, move: Move): void {
-    if (move.after) this.perform(state, move.after);
+    if (this.changed.length > 0) this.changed.length = 0;
+    if (move.after) this.perform(state, move.after, false);
     this.perform(state, move);
   }
 
@@ -149,7 +157,7 @@ export class World {
   /** Gives a process an input that is no part of the scenario. */
   give(state: State, situation: Situation, stimulus: Stimulus): void {
     const staged = this.processes.change(situation, { staged: true });
-    this.perform(state, new Move("start", "", -1, { situation: staged, stimulus }));
+    this.step(state, new Move("start", "", -1, { situation: staged, stimulus }));
   }
 
   /** Ends a process that is no part of the scenario, and empties its slot. */
@@ -185,7 +193,7 @@ export class World {
     return transition;
   }
 
-  private perform(state: State, move: Move): void {
+  private perform(state: State, move: Move, eagerly = true): void {
     this.state = state;
     const timeline = state[TIMELINE];
     if (this.log) {
@@ -207,7 +215,7 @@ export class World {
     if (state[TIMELINE] !== timeline) this.edit(this.elapse);
     if (this.event) this.log!.push({ ...this.event, after: state.slice() });
     this.event = undefined;
-    if (this.fuses) this.makeEagerMoves(state, move);
+    if (this.fuses && eagerly) this.makeEagerMoves(state, move);
   }
 
   private apply(move: Move): void {
@@ -271,9 +279,8 @@ export class World {
       // Had its command taken effect, the process could as well have died just after, so only the loss is new.
       return this.perform(state, this.menu.ofProcess(this.situation(state, last.situation!.slot.index)).at(-1)!);
     }
-    for (let slot = 0; slot < this.slots.length; slot++) {
-      const situation = this.situation(state, slot);
-      if (!situation.mayBeEager) continue;
+    for (let situation = this.changed.pop(); situation; situation = this.changed.pop()) {
+      if (state[PROCESSES + situation.slot.index] !== situation.id) continue;
       if (!situation.moves) this.menu.ofProcess(situation);
       if (situation.eager) this.perform(state, situation.eager);
     }
@@ -282,6 +289,7 @@ export class World {
   private take({ situation, edits, observations, reaction }: Transition): void {
     const { state } = this;
     state[PROCESSES + situation.slot.index] = situation.id;
+    if (situation.mayBeEager && this.fuses) this.changed.push(situation);
     for (let index = 0; index < edits.length; index++) this.edit(edits[index]);
     for (let index = 0; index < observations.length; index++) this.observe(observations[index]);
     if (reaction) this.event?.reactions.push(reaction);

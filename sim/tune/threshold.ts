@@ -1,0 +1,24 @@
+/**
+ * The least whole number from 0 to `max` that passes, or null if `max` fails, given that larger is safer. It gallops
+ * outward from `guess` and then bisects, so a right guess costs two tries.
+ */
+export async function threshold(
+  passes: (value: number) => Promise<boolean>,
+  guess: number,
+  max: number,
+): Promise<number | null> {
+  let failing = -1;
+  let passing = Infinity;
+  const attempt = async (value: number): Promise<void> => {
+    if (await passes(value)) passing = value;
+    else failing = value;
+  };
+  await attempt(guess);
+  for (let stride = 1; passing === Infinity; stride *= 8) {
+    if (failing === max) return null;
+    await attempt(Math.min(max, failing + stride));
+  }
+  for (let stride = 1; failing < 0 && passing > 0; stride *= 8) await attempt(Math.max(0, passing - stride));
+  while (passing - failing > 1) await attempt(Math.floor((failing + passing) / 2));
+  return passing;
+}

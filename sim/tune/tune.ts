@@ -1,0 +1,151 @@
+import { LabError } from "../errors.ts";
+import { durationText } from "../explain/phrases.ts";
+import { fromScratch, tell } from "../explain/race.ts";
+import { type Term, Timing } from "../explain/timing.ts";
+import { cached } from "../intern.ts";
+import { type Lab, withLab } from "../lab.ts";
+import type { Program } from "../process/types.ts";
+import { FORMAT, type Race, type Row, type TuneResult, type Verdict } from "../result.ts";
+import type { Scenario } from "../scenario.ts";
+import type { SearchOptions } from "../search/options.ts";
+import { smallerScenarios } from "../search/smaller.ts";
+import type { Settings } from "../settings.ts";
+import { threshold } from "./threshold.ts";
+
+/** No value is tried beyond this many times all the bounds together, or beyond the longest timer that Node has. */
+const REACH = 16;
+const MAX_VALUE = 2 ** 31 - 1;
+
+const BOUND_NAMES = {
+  cache: "cache latency",
+  database: "database latency",
+  broker: "queue latency",
+  lag: "replica lag",
+  pause: "pause",
+};
+
+class Undecided {
+  constructor(readonly value: number) {}
+}
+
+/** Finds the least whole value of a parameter at which the scenario has no race. */
+export async function tune(
+  program: Program,
+  settings: Settings,
+  scenario: Scenario,
+  param: string,
+  options: SearchOptions,
+): Promise<TuneResult> {
+  const given = settings.params[param];
+  if (typeof given !== "number") throw new LabError(`${program.name} has no numeric parameter "${param}".`);
+  const { pauseMs = 0, ...ranges } = settings.bounds;
+  const totalMs = Object.values(ranges).reduce((sum, range) => sum + (range?.maxMs ?? 0), pauseMs);
+  const max = Math.min(MAX_VALUE, Math.ceil(REACH * Math.max(totalMs, given, 1)));
+  // The value may be a sleep, or two, which the system must be given time to finish.
+  const at = <T>(value: number, work: (lab: Lab) => Promise<T>): Promise<T> =>
+    withLab(
+      program,
+      { ...settings, params: { ...settings.params, [param]: value }, settleMs: settings.settleMs + 2 * value },
+      {},
+      work,
+    );
+
+  // The answer for a small part of the scenario is cheap, and is usually the answer for the whole.
+  let guess = 0;
+  for (const part of smallerScenarios(scenario).filter(({ clients }) => clients.length <= 2)) {
+    const passes = (value: number): Promise<boolean> => at(value, async (lab) => !(await lab.hasRace(part, options)));
+    if (!(await passes(guess))) guess = (await threshold(passes, guess + 1, max)) ?? max;
+    if (guess === max) break;
+  }
+
+  const rows = new Map<number, Promise<Row>>();
+  const rowAt = (value: number): Promise<Row> =>
+    cached(rows, value, () => at(value, (lab) => lab.search(scenario, options)));
+  const tried: TuneResult["tried"] = [];
+  const passes = async (value: number): Promise<boolean> => {
+    const { verdict } = await rowAt(value);
+    tried.push({ value, verdict });
+    if (verdict === "inconclusive" || options.signal?.aborted) throw new Undecided(value);
+    return verdict !== "race";
+  };
+  const result = (
+    value: number | null,
+    verdict: Verdict,
+    summary: string,
+    results: Row[],
+    terms: TuneResult["terms"] = [],
+  ): TuneResult => {
+    return {
+      format: FORMAT,
+      command: "tune",
+      strategy: program.name,
+      param,
+      value,
+      verdict,
+      summary,
+      terms,
+      tried: tried.toSorted((a, b) => a.value - b.value),
+      results,
+    };
+  };
+
+  let value: number | null;
+  try {
+    value = await threshold(passes, guess, max);
+  } catch (thrown) {
+    if (!(thrown instanceof Undecided)) throw thrown;
+    return result(
+      null,
+      "inconclusive",
+      `The search of ${param} = ${thrown.value} did not finish, so there is no answer.`,
+      [await rowAt(thrown.value)],
+    );
+  }
+  if (value === null) {
+    const row = await rowAt(max);
+    return result(null, "race", `No value of ${param} is safe: the race is still there at ${max}.${whyNot(row)}`, [
+      row,
+    ]);
+  }
+  const row = await rowAt(value);
+  const claim = row.verdict === "safe" ? "is safe" : "showed no race";
+  if (value === 0) return result(0, row.verdict, `Even ${param} = 0 ${claim} under these bounds.`, [row]);
+  const below = await rowAt(value - 1);
+  const terms = await at(value - 1, (lab) => termsOf(lab, below.races[0]));
+  const sum =
+    terms.length > 0
+      ? ` The bounds leave a window of ${durationText(terms.reduce((all, { ms }) => all + ms, 0))}, which the wait has to outlast.`
+      : "";
+  return result(
+    value,
+    row.verdict,
+    `${param} = ${value} ${claim}, and ${value - 1} has a race.${sum}`,
+    [below, row],
+    terms,
+  );
+}
+
+function termsOf(lab: Lab, { witness, check }: Race): Promise<TuneResult["terms"]> {
+  const label = ({ window: { kind }, ms }: Term): string =>
+    kind === "timer" ? "a timer" : kind === "expiry" ? "a TTL" : `${ms < 0 ? "least " : ""}${BOUND_NAMES[kind]}`;
+  return lab.attempt((subject) =>
+    fromScratch(subject, witness, async (arena) => {
+      const terms = new Timing(await tell(arena, witness, check)).tightestSleep();
+      return terms.map((term) => ({ label: label(term), ms: Math.ceil(term.ms) }));
+    }),
+  );
+}
+
+/** The bounds that the race leans on and was not given, or else the fault that no wait can make up for. */
+function whyNot({ races: [race], settings: { bounds } }: Row): string {
+  const stores = new Set(race.steps.map(({ store }) => store?.split(" ")[0]));
+  const missing = [
+    stores.has("cache") && !bounds.cache && "--cache-latency",
+    (stores.has("primary") || stores.has("replica")) && !bounds.database && "--db-latency",
+    (stores.has("queue") || stores.has("binlog")) && !bounds.queue && "--queue-latency",
+    stores.has("replica") && !bounds.lag && "--lag",
+  ].filter((flag) => typeof flag === "string");
+  if (race.steps.some(({ fault }) => fault)) return ` Its cause is ${race.cause}: no wait makes up for that fault.`;
+  if (missing.length === 0) return ` Its cause is ${race.cause}.`;
+  return ` A bound is missing, and no wait outlasts a step that may take any time. Give ${missing.join(", ")}.`;
+}
