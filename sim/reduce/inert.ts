@@ -1,7 +1,7 @@
 import type { History } from "../memo/history.ts";
 import type { StoreState } from "../memo/store-graph.ts";
 import { DATABASE } from "../world/layout.ts";
-import type { InertQueries } from "../world/menu.ts";
+import type { InertQueries } from "../world/fusion.ts";
 import type { Move } from "../world/move.ts";
 import type { Situation } from "../world/situation.ts";
 import type { World } from "../world/world.ts";

@@ -39,7 +39,7 @@ export function isUrgent({ kind }: Pick<Window, "kind">, bounds: Bounds): boolea
   return kind !== "timer" || isBounded(bounds);
 }
 
-function latency(store: StoreName, bounds: Bounds): Range | undefined {
+export function latency(store: StoreName, bounds: Bounds): Range | undefined {
   return bounds[store === "broker" ? "queue" : store];
 }
 

@@ -1,10 +1,11 @@
 import { cached } from "../intern.ts";
-import { isAck, type Op } from "../memo/history.ts";
+import type { Op } from "../memo/history.ts";
 import type { StoreGraph, StoreState } from "../memo/store-graph.ts";
 import { processOf } from "../store.ts";
 import { isBounded } from "../time/deadlines.ts";
 import { callOf } from "./cast.ts";
-import { DATABASE, PLACE_OF } from "./layout.ts";
+import { eagerMove, withLateStart } from "./fusion.ts";
+import { PLACE_OF } from "./layout.ts";
 import { Move, type MoveKind } from "./move.ts";
 import { deadlineOf, type Sent, type Situation } from "./situation.ts";
 import type { World } from "./world.ts";
@@ -14,11 +15,6 @@ export const MAX_LAPS = 500;
 
 /** More messages than this to one process, for each request, count as a loop. */
 const PUSHES_PER_CALL = 3;
-
-/** Lets a reduction have a lone query run at once. */
-export interface InertQueries {
-  isInert(world: World, query: Move): boolean;
-}
 
 /** Lists the moves of one process or one store. Whether a move is allowed in a given state is the world's to say. */
 export class Menu {
@@ -34,14 +30,9 @@ export class Menu {
   ofProcess(situation: Situation): Move[] {
     if (situation.moves) return situation.moves;
     const moves = this.list(situation);
-    const [only] = moves;
-    const { fuses } = this.world;
-    const alone = fuses && this.isAlone(situation, moves);
-    // Nothing else can reach the process, so nothing can tell an early reply, or a late start, from any other.
-    if (alone && only.kind === "deliver" && !only.loop) situation.eager = only;
-    else if (this.isInert(situation, moves)) situation.eager = only;
-    else if (fuses) situation.eager = moves.find((move) => this.gainsNothingByWaiting(move)) ?? null;
-    return (situation.moves = alone && only.kind === "start" ? this.withFirstMoves(only, moves) : moves);
+    if (!this.world.options.fuse) return (situation.moves = moves);
+    situation.eager = eagerMove(this.world, situation, moves) ?? null;
+    return (situation.moves = withLateStart(this.world, situation, moves));
   }
 
   ofStore(place: number, id: number): Move[] {
@@ -53,62 +44,6 @@ export class Menu {
   statesSeen(place: number): StoreState[] {
     const { states } = this.world.graphs[place];
     return states.filter(({ id }) => id === 0 || this.tasks[place][id] !== undefined);
-  }
-
-  /**
-   * A broker's delivery could as well have been made later, so it need not also arrive later. No code sees the reply
-   * to an ack, and only a crash can tell an early ack from a late one; if the ack is all that the process did, the
-   * crash could as well have come one input sooner. An early close only frees things sooner.
-   */
-  private gainsNothingByWaiting({ kind, op, sent, delivery, loop }: Move): boolean {
-    if (loop) return false;
-    if (!op) return delivery?.store === "broker";
-    if (op.kind !== "command") return op.kind === "close";
-    return (
-      isAck(op) && (kind === "deliver" || this.world.budget("crash") < 0 || (sent!.lone === true && !sent!.orphan))
-    );
-  }
-
-  private isInert({ fields }: Situation, moves: Move[]): boolean {
-    const { history, sent, inbox, staged } = fields;
-    const { fuses, clocked, options } = this.world;
-    const [query, ...others] = moves.filter(({ kind }) => kind !== "crash");
-    if (
-      !options.inert ||
-      !fuses ||
-      clocked ||
-      staged ||
-      others.length > 0 ||
-      query?.kind !== "effect" ||
-      query.store !== DATABASE ||
-      query.loop
-    )
-      return false;
-    return (
-      history?.listening === false &&
-      history.ops.length === 1 &&
-      sent.length === 1 &&
-      inbox.length === 0 &&
-      options.inert.isInert(this.world, query)
-    );
-  }
-
-  private isAlone({ fields }: Situation, moves: Move[]): boolean {
-    const { history, sent, staged } = fields;
-    const count = moves.filter(({ kind }) => kind !== "crash").length;
-    return (
-      !staged && count === 1 && !history?.listening && sent.length === 0 && history?.ops.length === fields.inbox.length
-    );
-  }
-
-  private withFirstMoves(start: Move, moves: Move[]): Move[] {
-    if (this.world.clocked) return moves;
-    const { situation, reaction } = this.world.transitionOf(start, 0);
-    const { added, endings, listening } = reaction!;
-    if (added.length !== 1 || added[0].kind !== "command" || endings.length > 0 || listening) return moves;
-    return this.ofProcess(situation).map(
-      ({ kind, label, actor, ...rest }) => new Move(kind, label, actor, { ...rest, after: start, twin: start.twin }),
-    );
   }
 
   private list(situation: Situation): Move[] {

@@ -58,6 +58,9 @@ export class Processes {
       progress: client < 0 ? before.progress : before.progress.with(client, before.progress[client] + 1),
       sent: [...before.sent, ...sent],
       inbox: before.inbox.filter((other) => other !== delivery),
+      paused: before.paused.filter(
+        (request) => reaction.open.includes(request) || reaction.ops.some(({ owner }) => owner === request),
+      ),
     };
     fields.history = this.standIns?.choose(slot, fields, before.history) ?? reaction;
     const edits = [

@@ -62,8 +62,6 @@ export class Situation {
   /** Whether a request of the scenario is under way or still to start. */
   readonly busy: boolean;
   readonly unstarted: boolean;
-  /** All that it has under way is one command, which cannot block and has not reached its store. */
-  readonly isWaitingForOne: boolean;
   /** Whether it is worth looking for an `eager` move. */
   readonly mayBeEager: boolean;
   readonly arrivals = new Map<Arrival, Transition>();
@@ -81,14 +79,6 @@ export class Situation {
     this.busy = history !== undefined && (waiting || history.open.length > 0);
     this.mayBeEager =
       fields.inbox.length > 0 || fields.sent.some(({ op }) => op.kind === "close" || op.store !== "cache");
-    this.isWaitingForOne =
-      slot.clients.length === 1 &&
-      !history?.listening &&
-      history?.ops.length === 1 &&
-      fields.sent.length === 1 &&
-      !fields.sent[0].executing &&
-      fields.sent[0].op.kind === "command" &&
-      fields.sent[0].op.store !== "database";
     this.unstarted = history !== undefined && progress.every((count) => count === 0);
   }
 }

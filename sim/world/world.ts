@@ -5,11 +5,12 @@ import { type History, type Stimulus, usesReplica } from "../memo/history.ts";
 import type { Graphs, Memo } from "../memo/memo.ts";
 import type { Arrival, Clock, Effect, StoreGraph, StoreInput, StoreState, StoreStep } from "../memo/store-graph.ts";
 import { rowIds, type Scenario } from "../scenario.ts";
-import { type Edit, isBounded, type Phase, taskWindow } from "../time/deadlines.ts";
+import { type Edit, type Phase, taskWindow } from "../time/deadlines.ts";
 import { Timelines } from "../time/timeline.ts";
 import { castOf, incarnation, type Slot } from "./cast.ts";
 import { BROKER, FAULTS, LEDGER, MAX_BUDGETS, oneFault, PROCESSES, type State, TIMELINE } from "./layout.ts";
-import { type InertQueries, Menu } from "./menu.ts";
+import { type InertQueries, losesAtCrash } from "./fusion.ts";
+import { Menu } from "./menu.ts";
 import { Move } from "./move.ts";
 import { nothingNoted } from "./noted.ts";
 import { Processes, type StandIns } from "./processes.ts";
@@ -63,7 +64,7 @@ export class World {
   readonly budgets: string[];
   readonly callCount: number;
   readonly loopBound: number;
-  readonly fuses: boolean;
+  private readonly fuses: boolean;
   readonly clocked: boolean;
   /** For symmetry: the slot whose process must start before each slot's. Set it before the search lists a start. */
   twins: (number | undefined)[] = [];
@@ -102,7 +103,7 @@ export class World {
     const { cache, database, broker } = this.stores;
     this.graphs = [cache, database, broker] as StoreGraph<never>[];
     this.clocked = options.clocked;
-    this.fuses = options.fuse && !isBounded(settings.bounds);
+    this.fuses = options.fuse;
     this.timelines = new Timelines(settings, options.clocked);
     this.elapse = this.timelines.edit({ op: "elapse" });
     this.settle = this.timelines.edit({ op: "enter", phase: "settling" });
@@ -275,8 +276,7 @@ export class World {
   }
 
   private makeEagerMoves(state: State, last: Move): void {
-    if (last.kind === "crash" && this.crashWasUnseen && last.situation!.isWaitingForOne) {
-      // Had its command taken effect, the process could as well have died just after, so only the loss is new.
+    if (last.kind === "crash" && this.crashWasUnseen && losesAtCrash(this, last.situation!)) {
       return this.perform(state, this.menu.ofProcess(this.situation(state, last.situation!.slot.index)).at(-1)!);
     }
     for (let situation = this.changed.pop(); situation; situation = this.changed.pop()) {
