@@ -1,0 +1,87 @@
+import * as assert from "uvu/assert";
+import { sim } from "../reports/real.js";
+import { resultOf, sampleMeasurement, sampleRow, sampleTuning, withText } from "../reports/samples.js";
+import { DESKTOP, PHONE } from "./chromium.js";
+import { browserSuite } from "./pages.js";
+
+const { test, visit } = browserSuite("layout and escaping");
+
+const longRace = resultOf([sampleRow({ rounds: 4 })]);
+const PAGES = {
+  "every scenario of one strategy": () => sim("run --strategy delete-after"),
+  "the matrix": () => sim("compare"),
+  "a 40-step race with faults": () => longRace,
+  tune: sampleTuning,
+  measure: sampleMeasurement,
+  "a sweep": () => sampleMeasurement([100, 500, 1000]),
+};
+
+/** Runs in the page: the pieces of text that leave it or cover one another. */
+function misplacedText() {
+  const boxes = [];
+  const walker = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);
+  for (let node; (node = walker.nextNode());) {
+    // A name that is only for screen readers takes no room, and a step's details scroll in their own box.
+    if (node.parentElement.closest(".who")?.offsetWidth === 1 || node.parentElement.closest(".details")) continue;
+    const range = document.createRange();
+    range.selectNode(node);
+    if (node.data.trim()) boxes.push(...[...range.getClientRects()].map((box) => ({ box, node })));
+  }
+  const SLACK = 3;
+  const overlap = (a, b) =>
+    Math.min(a.right, b.right) - Math.max(a.left, b.left) > SLACK &&
+    Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > SLACK;
+  return boxes.flatMap(({ box, node }, at) => {
+    if (box.left < 0 || box.right > innerWidth) return `${node.data} leaves the page`;
+    const other = boxes.slice(0, at).find((it) => it.node !== node && overlap(it.box, box));
+    return other ? `${node.data} covers ${other.node.data}` : [];
+  });
+}
+
+for (const [name, result] of Object.entries(PAGES)) {
+  test(`no text overlaps or is cut off in ${name}, on a desktop, on a phone or in print`, () =>
+    visit(result(), async (page) => {
+      for (const [viewport, media] of [
+        [DESKTOP, "screen"],
+        [PHONE, "screen"],
+        [{ width: 718, height: 1000 }, "print"],
+      ]) {
+        await page.setViewportSize(viewport);
+        await page.emulateMedia({ media });
+        assert.equal(await page.evaluate(misplacedText), [], `at ${viewport.width}`);
+        assert.is(await page.evaluate(() => document.documentElement.scrollWidth), viewport.width);
+      }
+    }));
+}
+
+test("the page follows the dark scheme on screen, and prints light", () =>
+  visit(
+    longRace,
+    async (page) => {
+      const background = () => page.evaluate(() => getComputedStyle(document.querySelector(".card")).backgroundColor);
+      assert.is(await background(), "rgb(24, 29, 38)");
+      await page.emulateMedia({ media: "print" });
+      assert.is(await background(), "rgb(255, 255, 255)");
+    },
+    { colorScheme: "dark" },
+  ));
+
+test("markup in users' text shows as typed, and a direction override is spelt out", async () => {
+  const typed = `</script><!--<img src=x onerror="alert(1)">&amp;$&`;
+  const results = [
+    resultOf([sampleRow()]),
+    resultOf([sampleRow()], { command: "compare" }),
+    sampleTuning(),
+    sampleMeasurement(),
+  ];
+  for (const result of results) {
+    await visit(withText(result, `${typed}\u202e`), async (page) => {
+      const text = await page.textContent("main");
+      assert.match(text, `${typed}\\u202e`);
+      assert.not.match(text, "\u202e");
+      assert.equal([await page.locator("img").count(), await page.locator("script").count()], [0, 2]);
+    });
+  }
+});
+
+test.run();
