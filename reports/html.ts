@@ -1,6 +1,7 @@
 /** One page that needs nothing else: the viewer's built script and styles, and the result as JSON. */
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
+import { pack } from "./payload.ts";
 import type { Saved } from "./schema.ts";
 
 const asset = (name: string): Promise<string> => readFile(new URL(`viewer/${name}`, import.meta.url), "utf8");
@@ -11,7 +12,7 @@ export async function renderHtml(result: Saved): Promise<string> {
   const [script, styles] = await Promise.all([asset("main.js"), asset("main.css")]);
   const policy = `default-src 'none'; script-src ${hash(script)}; style-src ${hash(styles)}; base-uri 'none'; form-action 'none'`;
   // Without a "<", nothing in the data can end its element or open a comment.
-  const payload = JSON.stringify(result).replaceAll("<", "\\u003c");
+  const payload = pack(result).replaceAll("<", "\\u003c");
   return `<!doctype html>
 <html lang="en">
 <head>

@@ -1,16 +1,14 @@
 /** The result of `measure` as a terminal shows it. */
 import type { MeasureResult, MeasureRow, Summary } from "../sim/load/result.ts";
 import { type Cell, GAP, Screen } from "./terminal/screen.ts";
+import { figure, percent, time } from "./wording/figures.ts";
 import { grouped } from "./wording/phrases.ts";
 
 type Column = [title: string, text: (row: MeasureRow) => string];
 
 const BARS = " ▁▂▃▄▅▆▇█";
 
-const figure = (value: number): string => grouped(value >= 100 ? Math.round(value) : Number(value.toPrecision(3)));
-const percent = (share: number): string => `${figure(share * 100)}%`;
 const part = (count: number, whole: number): string => (whole === 0 ? "-" : percent(count / whole));
-const time = (ms: number): string => (ms >= 1000 ? `${figure(ms / 1000)} s` : `${figure(ms)} ms`);
 const of = (summary: Summary, field: keyof Summary): string => (summary.count === 0 ? "-" : time(summary[field]));
 const perSecond = (count: number, { series }: MeasureRow): string =>
   figure((count * 1000) / (series.stepMs * series.reads.length));

@@ -41,7 +41,7 @@ function printExamples(screen: Screen, rows: readonly Row[]): void {
   const named = byStrategy(rows).length > 1;
   for (const [at, example] of all.entries()) {
     const title = all.length > 1 ? `Cause ${at + 1} of ${all.length}` : "Cause";
-    printRace(screen, example, named ? `${title}, in ${example.row.strategy}` : title);
+    printRace(screen, example, named ? `${title}, in ${example.row.strategy}` : title, rows.length === 1);
   }
   screen.blank();
   if (all.some(({ row }) => runCommand(row))) screen.paragraph(REPLAY_HINT, "dim", GAP);

@@ -1,7 +1,8 @@
-import { type Result, VERDICTS } from "../../sim/result.ts";
-import { distinct, MARKS, MEANINGS, roundTrips, verdictLabel } from "../wording/phrases.ts";
+import type { Result } from "../../sim/result.ts";
+import { checkMatrix, COSTS_TITLE, costTable, legend, type Matrix, scenarioMatrix } from "../wording/matrix.ts";
+import { distinct } from "../wording/phrases.ts";
 import { describeScope } from "../wording/scope.ts";
-import { byStrategy, causes, checkMatrix, type Matrix, scenarioMatrix } from "../wording/summary.ts";
+import { byStrategy, causes } from "../wording/summary.ts";
 import { type Cell, COLUMNS, GAP, type Screen, VERDICT_STYLES, widthOf } from "./screen.ts";
 
 const WIDEST_NAME = 30;
@@ -18,7 +19,7 @@ function printMatrix(screen: Screen, { lines }: Matrix, titles: string[]): void 
     }
     const body = lines.map(({ strategy, cells }): Cell[] => [
       strategy,
-      ...cells.slice(from, to).map((it) => (it ? { text: MARKS[it.verdict], style: VERDICT_STYLES[it.verdict] } : "")),
+      ...cells.slice(from, to).map((it) => (it ? { text: it.mark, style: VERDICT_STYLES[it.tone] } : "")),
     ]);
     screen.table([header(["", ...titles.slice(from, to)]), ...body], {
       widths: [nameWidth, ...widths.slice(from, to)],
@@ -27,7 +28,8 @@ function printMatrix(screen: Screen, { lines }: Matrix, titles: string[]): void 
   }
 }
 
-export function printComparison(screen: Screen, { results: rows, costs }: Result): void {
+export function printComparison(screen: Screen, result: Result): void {
+  const rows = result.results;
   const scenarios = scenarioMatrix(rows);
   const numbers = scenarios.columns.map((_, at) => String(at + 1));
   screen.heading("By scenario");
@@ -43,22 +45,18 @@ export function printComparison(screen: Screen, { results: rows, costs }: Result
   const checks = checkMatrix(rows);
   screen.heading("By check, at its worst over the scenarios");
   printMatrix(screen, checks, checks.columns);
-  const shown = VERDICTS.filter((it) => rows.some((row) => [row.verdict, ...Object.values(row.checks)].includes(it)));
-  screen.table(shown.map((it) => [{ text: verdictLabel(it), style: VERDICT_STYLES[it] }, MEANINGS[it]]));
+  const { looks, note } = legend(scenarios, checks);
+  screen.table(looks.map((it) => [{ text: `${it.mark} ${it.verdict}`, style: VERDICT_STYLES[it.tone] }, it.meaning]));
+  if (note) screen.paragraph(note, "dim", GAP);
 
   const racing = byStrategy(rows.filter(({ races }) => races.length > 0));
   if (racing.length > 0) {
     screen.heading("Causes");
     screen.table(racing.map(([strategy, own]) => [strategy, distinct(own.flatMap(causes)).join(", ")]));
   }
-  if (costs) {
-    screen.heading("Round trips of one request");
-    screen.table([
-      header(["", "read, hit", "read, miss", "write"]),
-      ...Object.entries(costs).map(([strategy, { hit, miss, write }]) => [
-        strategy,
-        ...[hit, miss, write].map(roundTrips),
-      ]),
-    ]);
+  if (result.costs) {
+    const [titles, ...lines] = costTable(result);
+    screen.heading(COSTS_TITLE);
+    screen.table([header(titles), ...lines]);
   }
 }

@@ -1,7 +1,7 @@
 import type { Race } from "../../sim/result.ts";
 import { runCommand } from "../wording/command.ts";
 import { distinct, stepNumbers } from "../wording/phrases.ts";
-import { describeWitness, type Fact } from "../wording/scope.ts";
+import { describeScope, describeWitness, type Fact } from "../wording/scope.ts";
 import { type Example, groupBy } from "../wording/summary.ts";
 import { printSchedule } from "./schedule.ts";
 import { GAP, type Screen } from "./screen.ts";
@@ -15,10 +15,15 @@ function sourceLines({ argument, steps }: Race): Fact[] {
   ).map(([place, indexes]) => ["Code", `${stepNumbers(indexes)}: ${place}`]);
 }
 
-export function printRace(screen: Screen, { row, race, alsoIn }: Example, title: string): void {
+/** `scoped` says that the row's scope stands above already. */
+export function printRace(screen: Screen, { row, race, alsoIn }: Example, title: string, scoped: boolean): void {
   screen.heading(`${title}: ${race.cause} (breaks ${race.check})`);
   screen.paragraph(race.harm, "red", GAP);
-  screen.paragraph(`Shown with ${describeWitness(race.witness)}.`, "dim", GAP);
+  screen.paragraph(
+    `${scoped ? "" : `In ${row.scenario}: ${describeScope(row)}. `}${describeWitness(row, race.witness)}`,
+    "dim",
+    GAP,
+  );
   screen.blank();
   printSchedule(screen, race);
   screen.blank();
@@ -33,7 +38,7 @@ export function printRace(screen: Screen, { row, race, alsoIn }: Example, title:
     ...race.timing.map((text): Fact => ["Needs", text]),
     ...(race.nearestPass ? [["Near miss", race.nearestPass.difference.text] satisfies Fact] : []),
     ...sourceLines(race),
-    ["Found in", [row.scenario, ...alsoIn].join(", ")],
+    ...(alsoIn.length > 0 ? [["Also in", alsoIn.join(", ")] satisfies Fact] : []),
     ...(row.fixes ? [["Safe here", row.fixes.join(", ") || "no built-in strategy"] satisfies Fact] : []),
   ]);
   const command = runCommand(row);

@@ -1,5 +1,6 @@
 /*! Bundles Preact (MIT, Jason Miller), shlex (MIT, Ryan Govostes) and d3-scale (ISC, Mike Bostock). */
 import { options, render } from "preact";
+import { unpack } from "../payload.ts";
 import type { Saved } from "../schema.ts";
 import { printable } from "../wording/printable.ts";
 import { MeasurePage } from "./pages/measure.tsx";
@@ -21,6 +22,6 @@ function Page({ saved }: { saved: Saved }) {
   return saved.command === "tune" ? <TunePage result={saved} /> : <ResultPage result={saved} />;
 }
 
-const saved = JSON.parse(document.getElementById("result")!.textContent) as Saved;
+const saved = unpack(document.getElementById("result")!.textContent) as Saved;
 render(<Page saved={saved} />, document.querySelector("main")!);
 document.title = `${document.querySelector("h1")!.textContent} · cache-race-lab`;

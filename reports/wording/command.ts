@@ -1,16 +1,25 @@
 /** The `sim run` command that searches a row again. */
 import { GENERATED, SCENARIOS } from "../../scenarios/catalogue.ts";
+import { CLUSTER_SCENARIOS } from "../../scenarios/cluster.ts";
+import { flagOf } from "../../sim/names.ts";
 import type { Row } from "../../sim/result.ts";
 import type { Scenario } from "../../sim/scenario.ts";
-import { type Check, CHECKS, DEFAULT_CHECKS, DEFAULT_SETTLE_MS, type Settings } from "../../sim/settings.ts";
-import { BOUNDS, budgets, roles } from "./scope.ts";
+import { type Check, CHECKS, DEFAULT_CHECKS, type Settings } from "../../sim/settings.ts";
+import { worldOptions } from "./options.ts";
+import { budgets, roles } from "./scope.ts";
 
 /** A flag with its value, unquoted. */
 export type Words = string[];
 
+/** The second budget of each pair defaults to the first, so a 0 has to be said. */
+const RESTARTS = [
+  ["node-down", "node-return"],
+  ["manager-stop", "manager-start"],
+];
+
 /** Only for a scenario that counts describe: readers and then writers, with a request each, dealt out over the keys. */
 function scopeFlags(scenario: Scenario): Words[] | undefined {
-  const { clients, keys, processes, replicas } = scenario;
+  const { clients, keys, processes, replicas, faults } = scenario;
   const readers = roles(scenario).filter((role) => role === "reader").length;
   const counted = clients.every(([first, second], at) => {
     const [op, turn] = at < readers ? ["read", at] : ["write", at - readers];
@@ -24,36 +33,26 @@ function scopeFlags(scenario: Scenario): Words[] | undefined {
     ...(processes === undefined ? [] : [["--processes", String(processes)]]),
     ["--replicas", String(replicas)],
     ...budgets(scenario).map(([kind, budget]) => [`--${kind}`, String(budget)]),
+    ...RESTARTS.flatMap(([stop, start]) => (faults[stop] && !faults[start] ? [[`--${start}`, "0"]] : [])),
   ];
 }
 
-const topologyFlags = ({ kind, ...layout }: Settings["topology"]): Words[] =>
-  Object.entries<string | number>(kind === "single" ? {} : { topology: kind, ...layout }).map(([name, value]) => [
-    `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`,
-    String(value),
-  ]);
-
-function settingsFlags({ params, checks, bounds, settleMs, topology }: Settings): Words[] {
-  const usual = checks.length === DEFAULT_CHECKS.length && checks.every((check) => DEFAULT_CHECKS.includes(check));
+function settingsFlags(settings: Settings): Words[] {
+  const { params, checks } = settings;
   return [
     ...Object.entries(params).map(([name, value]) => ["--param", `${name}=${value}`]),
-    ...(usual ? [] : checks.map((check) => ["--check", check])),
-    ...BOUNDS.flatMap(({ key, flag }) => {
-      const range = bounds[key];
-      return range ? [[flag, `${range.minMs > 0 ? `${range.minMs}ms..` : ""}${range.maxMs}ms`]] : [];
-    }),
-    ...(bounds.pauseMs === undefined ? [] : [["--pause", `${bounds.pauseMs}ms`]]),
-    ...(settleMs === DEFAULT_SETTLE_MS ? [] : [["--settle", `${settleMs}ms`]]),
-    ...topologyFlags(topology),
+    ...(checks.join() === DEFAULT_CHECKS.join() ? [] : [["--check", checks.join()]]),
+    ...worldOptions(settings).map(([name, value]) => [flagOf(name), String(value)]),
   ];
 }
 
 /** `--scenario` takes a path or a built-in name, either followed by changes, as in "busy,fail=1". */
 const isLoadable = (scenario: string): boolean =>
-  /[./\\]/.test(scenario) || [GENERATED, ...SCENARIOS.map(({ name }) => name)].includes(scenario.split(",")[0]);
+  /[./\\]/.test(scenario) ||
+  [GENERATED, ...[...SCENARIOS, ...CLUSTER_SCENARIOS].map(({ name }) => name)].includes(scenario.split(",")[0]);
 
 /** What the API calls a strategy that it was given as an object. */
-const UNNAMED = "strategy";
+export const UNNAMED = "strategy";
 
 /** There is none for a strategy, scenario or invariant that was given to the API as a value. */
 export function runCommand({ strategy, scenario, scope, settings, checks, search }: Row): Words[] | undefined {

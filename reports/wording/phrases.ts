@@ -10,6 +10,8 @@ export const MEANINGS: Record<Verdict, string> = {
   race: "a schedule breaks a check",
 };
 
+export const PROBE = "a read made once everything has settled";
+
 export const verdictLabel = (verdict: Verdict): string => `${MARKS[verdict]} ${verdict}`;
 
 /** Not `toLocaleString`, whose first call loads locale data and costs more than a whole report. */
@@ -33,6 +35,13 @@ export const distinct = <T>(items: readonly T[]): T[] => [...new Set(items)];
 /** People count steps from 1. */
 export const stepNumbers = (indexes: readonly number[]): string =>
   `${indexes.length === 1 ? "step" : "steps"} ${list(indexes.map((index) => String(index + 1)))}`;
+
+/** Says so when a command outlives its process, which would otherwise seem to act after its death. */
+export function stepText(steps: readonly Step[], at: number): string {
+  const { actor, kind, text, sentAfter = -1 } = steps[at];
+  const crash = steps.slice(0, at).findLastIndex((step) => step.kind === "crash" && step.actor === actor);
+  return kind === "command" && crash > sentAfter ? `${text} (sent before the crash)` : text;
+}
 
 export function roundTrips(cost: Cost): string {
   const parts = (["cache", "database", "queue"] as const).filter((store) => cost[store] > 0);

@@ -1,21 +1,27 @@
 import type { Race, Row } from "../../sim/result.ts";
+import { UNNAMED } from "./command.ts";
+import { worldOptions } from "./options.ts";
 import { printable } from "./printable.ts";
 
 /** JSON, with the characters that it leaves raw spelt as escapes that JavaScript reads back. */
 const literal = (value: unknown): string => printable(JSON.stringify(value));
 
-/** A node:test file that runs one race again. */
+/** A node:test file that runs one race again. What the API was given as a value is left as a variable to supply. */
 export function regressionTest({ strategy, settings }: Row, { cause, check, witness }: Race): string {
+  const options = [
+    ...(Object.keys(settings.params).length > 0 ? [`params: ${literal(settings.params)}`] : []),
+    ...worldOptions(settings).map(([name, value]) => `${/^\w+$/.test(name) ? name : literal(name)}: ${literal(value)}`),
+    ...(settings.checks.some((name) => name === check) ? [] : ["invariants"]),
+    `replay: { check: ${literal(check)}, witness }`,
+  ];
   return `import { test } from "node:test";
 import { assertConsistent } from "cache-race-lab";
 
+const witness = ${literal(witness)};
+
 test(${literal(`no ${cause} race breaks ${check}`)}, async () => {
-  await assertConsistent(${literal(strategy)}, {
-    replay: {
-      check: ${literal(check)},
-      settings: ${literal(settings)},
-      witness: ${literal(witness)},
-    },
+  await assertConsistent(${strategy === UNNAMED ? strategy : literal(strategy)}, {
+    ${options.join(",\n    ")},
   });
 });
 `;

@@ -2,6 +2,7 @@
 import type { Row, Witness } from "../../sim/result.ts";
 import { clientNames, type Scenario, type Start } from "../../sim/scenario.ts";
 import type { Bounds, Range } from "../../sim/settings.ts";
+import { BOUNDS, topologyOptions } from "./options.ts";
 import { count, distinct, duration, list } from "./phrases.ts";
 
 export type Fact = [label: string, text: string];
@@ -11,13 +12,6 @@ export const FAULTS: Record<string, [string, string?]> = {
   evict: ["eviction"],
   crash: ["crash", "crashes"],
 };
-
-export const BOUNDS = [
-  { key: "cache", label: "cache latency", flag: "--cache-latency" },
-  { key: "database", label: "database latency", flag: "--db-latency" },
-  { key: "queue", label: "queue latency", flag: "--queue-latency" },
-  { key: "lag", label: "replica lag", flag: "--lag" },
-] as const;
 
 export const roles = (scenario: Scenario): string[] => clientNames(scenario).map((name) => name.split(" ")[0]);
 
@@ -32,7 +26,7 @@ export function describeScenario(scenario: Scenario): string {
   const faults = budgets(scenario).map(([kind, budget]) => count(budget, ...(FAULTS[kind] ?? [`${kind} fault`])));
   return [
     `${who || "no clients"}${requests > clients.length ? ` making ${requests} requests` : ""}`,
-    processes === undefined ? "a process each" : count(processes, "process", "processes"),
+    processes === undefined && clients.length > 1 ? "a process each" : count(processes ?? 1, "process", "processes"),
     count(keys, "key"),
     replicas === 0 ? "no replica" : count(replicas, "replica"),
     faults.length === 0 ? "no faults" : `up to ${list(faults)}`,
@@ -45,8 +39,11 @@ const STARTS: Record<Start, string> = {
   "warm-everywhere": "a cache warmed in every process",
 };
 
-export const describeWitness = ({ scenario, start }: Witness): string =>
-  `${describeScenario(scenario)}, from ${STARTS[start]}`;
+/** Where a race starts, and its own scenario if that is smaller than the row's. */
+export function describeWitness(row: Row, { scenario, start }: Witness): string {
+  const own = describeScenario(scenario);
+  return `Starts from ${STARTS[start]}${own === describeScope(row) ? "" : `, and needs only ${own}`}.`;
+}
 
 const describeRange = ({ minMs, maxMs }: Range): string =>
   minMs === 0 ? `up to ${duration(maxMs)}` : `${duration(minMs)} to ${duration(maxMs)}`;
@@ -63,19 +60,16 @@ export const describeScope = ({ scope, workloads = 0 }: Row): string =>
 export const effort = ({ search, states, runs }: Row): string =>
   search === "exhaustive" ? count(states, "state") : count(runs, "run");
 
-const pairs = (values: object): string =>
-  Object.entries(values)
-    .map(([name, value]) => `${name}=${typeof value === "object" ? JSON.stringify(value) : value}`)
-    .join(", ");
+const pairs = (entries: [string, unknown][]): string => entries.map((entry) => entry.join("=")).join(", ");
 
 export function facts(row: Row): Fact[] {
   const { bounds, params, settleMs, topology } = row.settings;
   const all: Fact[] = [
     ["Scenario", row.scope?.description ? `${row.scenario}: ${row.scope.description}` : row.scenario],
     ["Scope", describeScope(row)],
-    ["Cache", topology.kind === "single" ? "" : pairs(topology)],
+    ["Cache", pairs(topologyOptions(topology))],
     ["Timing", `${describeBounds(bounds)}; ${duration(settleMs)} to settle`],
-    ["Params", pairs(params)],
+    ["Params", pairs(Object.entries(params))],
     ["Checks", Object.keys(row.checks).join(", ")],
     ["Search", `${row.search}, ${effort(row)}`],
   ];

@@ -1,13 +1,5 @@
 /** What many rows add up to. */
-import {
-  type Race,
-  type Result,
-  type Row,
-  type TuneResult,
-  type Verdict,
-  VERDICTS,
-  worstVerdict,
-} from "../../sim/result.ts";
+import { type Race, type Result, type Row, type TuneResult, type Verdict, VERDICTS } from "../../sim/result.ts";
 import { count, distinct, list, MEANINGS } from "./phrases.ts";
 
 export interface Example {
@@ -84,36 +76,3 @@ export function gaps({ interrupted, shard }: Result): string[] {
     ...(shard ? [`This is one of ${count(shard.count, "shard")}. Merge them with sim report for the whole.`] : []),
   ];
 }
-
-/** Strategies against scenarios or checks. A cell holds the first of its worst rows, and is absent if none ran. */
-export interface Matrix {
-  columns: string[];
-  lines: { strategy: string; cells: ({ verdict: Verdict; row: Row } | undefined)[] }[];
-}
-
-function matrix(
-  rows: readonly Row[],
-  columns: string[],
-  at: (row: Row, column: string) => Verdict | undefined,
-): Matrix {
-  const cell = (own: Row[], column: string): Matrix["lines"][number]["cells"][number] => {
-    const found = own.flatMap((row) => {
-      const verdict = at(row, column);
-      return verdict ? { verdict, row } : [];
-    });
-    const worst = worstVerdict(found);
-    return found.find(({ verdict }) => verdict === worst);
-  };
-  const lines = byStrategy(rows).map(([strategy, own]) => ({ strategy, cells: columns.map((it) => cell(own, it)) }));
-  return { columns, lines };
-}
-
-export const scenarioMatrix = (rows: readonly Row[]): Matrix =>
-  matrix(rows, distinct(rows.map(({ scenario }) => scenario)), (row, scenario) =>
-    row.scenario === scenario ? row.verdict : undefined,
-  );
-
-export const checkMatrix = (rows: readonly Row[]): Matrix =>
-  matrix(rows, distinct(rows.flatMap(({ checks }) => Object.keys(checks))), ({ checks }, check) =>
-    Object.hasOwn(checks, check) ? checks[check] : undefined,
-  );

@@ -1,5 +1,5 @@
 import * as assert from "uvu/assert";
-import { sim } from "../reports/real.js";
+import { sim, smallComparison } from "../reports/real.js";
 import { resultOf, sampleMeasurement, sampleRow, sampleTuning, withText } from "../reports/samples.js";
 import { DESKTOP, PHONE } from "./chromium.js";
 import { browserSuite } from "./pages.js";
@@ -9,7 +9,7 @@ const { test, visit } = browserSuite("layout and escaping");
 const longRace = resultOf([sampleRow({ rounds: 4 })]);
 const PAGES = {
   "every scenario of one strategy": () => sim("run --strategy delete-after"),
-  "the matrix": () => sim("compare"),
+  "the matrix": smallComparison,
   "a 40-step race with faults": () => longRace,
   tune: sampleTuning,
   measure: sampleMeasurement,

@@ -1,6 +1,6 @@
 import * as assert from "uvu/assert";
 import { renderHtml } from "#lab/reports/html";
-import { sim } from "../reports/real.js";
+import { sim, smallComparison } from "../reports/real.js";
 import { sampleMeasurement, sampleTuning } from "../reports/samples.js";
 import { browserSuite } from "./pages.js";
 
@@ -11,8 +11,8 @@ test("the whole catalogue is under 2 MB", async () => {
 });
 
 test("every cell of the matrix opens its own row, and a race's cell its race", () =>
-  visit(sim("compare"), async (page) => {
-    const rows = sim("compare").results;
+  visit(smallComparison(), async (page) => {
+    const rows = smallComparison().results;
     const opened = await page.evaluate(async () => {
       const seen = [];
       for (const cell of document.querySelectorAll(".matrix:first-child a")) {
@@ -30,8 +30,8 @@ test("every cell of the matrix opens its own row, and a race's cell its race", (
   }));
 
 test("a check's cell opens a race that breaks that check, and the address keeps it", () =>
-  visit(sim("compare"), async (page) => {
-    const { races } = sim("compare").results.find(
+  visit(smallComparison(), async (page) => {
+    const { races } = smallComparison().results.find(
       (it) => it.strategy === "delete-after" && it.checks["fresh-reads"] === "race",
     );
     await page.getByLabel("delete-after, fresh-reads: race").click();

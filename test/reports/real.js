@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 
-export const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
+const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
 
 const results = new Map();
 
@@ -16,3 +16,5 @@ export function sim(command) {
   }
   return results.get(command);
 }
+
+export const smallComparison = () => sim("compare --strategy delete-after --strategy lease");

@@ -9,6 +9,7 @@ import { readSaved, writeAtomically } from "#lab/reports/saved";
 import { flawIn } from "#lab/reports/schema";
 import { renderText } from "#lab/reports/text";
 import { LabError } from "#lab/sim/errors";
+import { sim } from "./real.js";
 import { resultOf, sampleMeasurement, sampleRow, sampleTuning } from "./samples.js";
 
 const folder = mkdtempSync(join(tmpdir(), "cache-race-lab-saved-"));
@@ -29,7 +30,13 @@ async function refused(promise, message) {
 }
 
 test("each kind of result reads back whole, with fields that this version does not know", async () => {
-  for (const saved of [resultOf([sampleRow({ later: [1] })]), sampleTuning(), sampleMeasurement()]) {
+  for (const saved of [
+    resultOf([sampleRow({ later: [1] })]),
+    sampleTuning(),
+    sampleMeasurement(),
+    sim("run --strategy binlog --scenario crash"),
+    sim("measure --strategy lease --duration 1s"),
+  ]) {
     const text = JSON.stringify({ ...saved, note: "kept" });
     assert.equal(await read(text), JSON.parse(text));
   }

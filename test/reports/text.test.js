@@ -5,6 +5,7 @@ import stringWidth from "string-width";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { printable, renderText } from "#lab/reports/text";
+import { sim } from "./real.js";
 import { passingRow, resultOf, sampleRow, sampleTuning, withText } from "./samples.js";
 
 const plain = (result) => renderText(result, { colour: false });
@@ -69,7 +70,7 @@ test("a cause that many rows share is shown once, by its simplest race", () => {
   const text = flat(resultOf(rows));
   assert.is(text.split("Cause: stale-fill").length, 2);
   assert.match(text, "Survives calm Fails busy, replica");
-  assert.match(text, "Found in replica, busy");
+  assert.match(text, "Also in busy");
   assert.match(text, "--scenario replica");
 });
 
@@ -120,6 +121,23 @@ test("tune shows the value, the sum behind it and the race just below it", () =>
   assert.match(text, "needs delay=556 or more");
   assert.match(text, "+ 500 ms replica lag + 60 ms a read − 5 ms the first delete = 555 ms");
   assert.match(text, /What goes wrong at delay=555 .* --param delay=555/);
+});
+
+test("the textbook race is told in five commands, and its command finds it again", () => {
+  const result = sim("run --strategy delete-after --readers 1 --writers 1 --replicas 0 --cache-latency 5ms");
+  assert.match(
+    flat(result),
+    /Cause: stale-fill .* GET item:1 .* SELECT .* UPDATE .* DEL item:1 .* SET item:1 v0 .* STALE/,
+  );
+  const [, command] = /sim (run [^]*?[^\\])\n/.exec(plain(result));
+  const again = sim(command.replace(/[\s\\]+/g, " "));
+  assert.equal({ ...again.results[0], ms: 0 }, { ...result.results[0], ms: 0 });
+});
+
+test("a matrix tells a race in a stricter check from one in a default check", () => {
+  const checks = { converges: "safe", "committed-reads": "safe", completes: "safe", "fresh-reads": "race" };
+  const rows = [sampleRow({ scenario: "busy" }), sampleRow({ checks })];
+  assert.match(flat(resultOf(rows, { command: "compare" })), "By scenario 1 2 src/items.ts ✗ △");
 });
 
 test.run();

@@ -1,6 +1,6 @@
 /** A sequence diagram made of rows of ordinary elements, so that it wraps, prints and is searched like text. */
 import type { Step, Values } from "../../../sim/result.ts";
-import { type Band, bands, distinct, milliseconds } from "../../wording/phrases.ts";
+import { type Band, bands, distinct, milliseconds, stepText } from "../../wording/phrases.ts";
 import { classes } from "../parts.tsx";
 import { type Lane, place, type Placed } from "./layout.ts";
 
@@ -139,7 +139,12 @@ export function Diagram({ initial, steps, lanes, notes, marked = [], current, on
           onClick={() => onSelect?.(at)}
         >
           <span class="number">{at + 1}</span>
-          <StepLanes step={step} placed={placed[at]} lanes={lanes} notes={notes(at)} />
+          <StepLanes
+            step={{ ...step, text: stepText(steps, at) }}
+            placed={placed[at]}
+            lanes={lanes}
+            notes={notes(at)}
+          />
           {bandCells(at + 1)}
         </div>
       ))}

@@ -42,7 +42,7 @@ export function lanesOf(steps: readonly Step[]): Lane[] {
   ).toSorted((a, b) => rank(a) - rank(b) || a.localeCompare(b));
   const actors = distinct(steps.map(({ actor }) => actor))
     .filter((actor) => !stores.includes(actor))
-    .toSorted((a, b) => a.localeCompare(b, "en", { numeric: true }));
+    .toSorted((a, b) => Number(a === "probe") - Number(b === "probe") || a.localeCompare(b, "en", { numeric: true }));
   const writing = actors.filter((actor) => actor.startsWith("writer"));
   const working = actors.filter((actor) => actor.startsWith("worker"));
   const reading = actors.filter((actor) => !writing.includes(actor) && !working.includes(actor));
@@ -61,7 +61,9 @@ export function place(steps: readonly Step[], lanes: readonly Lane[]): Placed[] 
     const answer: Arrow = { from: other, to: lane, kind: "answer" };
     if (step.kind === "reply") return { ...alone, arrows: [answer] };
     if (step.kind !== "command" && step.kind !== "probe") return { ...alone, arrows: [{ ...answer, kind: "push" }] };
-    const answeredNow = step.reply !== undefined && !steps.some(({ answers }) => answers === at);
+    // A write has no reply to show, but its sender's next command proves that one came.
+    const resumed = steps.some(({ actor, sentAfter }) => actor === step.actor && sentAfter === at);
+    const answeredNow = (step.reply !== undefined || resumed) && !steps.some(({ answers }) => answers === at);
     return {
       ...alone,
       effect: other,
@@ -72,14 +74,20 @@ export function place(steps: readonly Step[], lanes: readonly Lane[]): Placed[] 
   const span = (lane: number, from: number, to: number, activity: Activity): void => {
     for (let at = from; at < to; at++) placed[at].below[lane] = placed[at + 1].above[lane] = activity;
   };
-  for (const [at, { actor, sentAfter }] of steps.entries()) {
+  for (const [at, { actor }] of steps.entries()) {
     const previous = steps.findLastIndex((step, index) => index < at && step.actor === actor);
     const resumes = previous >= 0 && !["end", "crash"].includes(steps[previous].kind);
     if (resumes && !lanes[placed[at].lane].store) span(placed[at].lane, previous, at, "busy");
-    if (sentAfter !== undefined && steps[at].kind === "command") placed[sentAfter].sends.push(placed[at].lane);
   }
   for (const [at, { kind, sentAfter, answers }] of steps.entries()) {
-    span(placed[at].lane, answers ?? sentAfter ?? at, at, kind === "timer" || kind === "pause" ? "sleeping" : "flying");
+    const { lane } = placed[at];
+    const from = answers ?? sentAfter ?? at;
+    if (kind === "timer" || kind === "pause") span(lane, from, at, "sleeping");
+    // A command's time on the way is worth drawing only if something else happens meanwhile.
+    else if (kind === "reply" || from < at - 1) {
+      span(lane, from, at, "flying");
+      if (kind === "command") placed[from].sends.push(lane);
+    }
   }
   return placed;
 }

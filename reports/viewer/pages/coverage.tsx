@@ -1,7 +1,7 @@
 /** What a verdict does and does not vouch for. */
 import type { Row } from "../../../sim/result.ts";
 import { CHECK_MEANINGS, coverageGaps } from "../../wording/coverage.ts";
-import { checkMatrix } from "../../wording/summary.ts";
+import { checkMatrix } from "../../wording/matrix.ts";
 import { Badge, Bullets, Section, Table } from "../parts.tsx";
 
 /** The rows are those of one strategy. */

@@ -17,7 +17,7 @@ export const Tabs = ({ label, tabs, linkTo }: { label: string; tabs: [string, Se
 
 /** One row: its harm, its scope and one of its races. */
 export function Detail({ selection: { row, race }, linkTo }: { selection: Selection; linkTo: LinkTo }) {
-  const tabs = row.races.map((it): [string, Selection] => [`${it.cause}, ${it.check}`, { row, race: it }]);
+  const tabs = row.races.map((it): [string, Selection] => [`${it.cause} (${it.check})`, { row, race: it }]);
 
   return (
     <>

@@ -1,7 +1,7 @@
-import { type Result, type Row, VERDICTS } from "../../../sim/result.ts";
-import { MARKS, MEANINGS, roundTrips } from "../../wording/phrases.ts";
-import { causes, checkMatrix, type Matrix, scenarioMatrix } from "../../wording/summary.ts";
-import { Badge, Section, Table } from "../parts.tsx";
+import type { Result, Row } from "../../../sim/result.ts";
+import { checkMatrix, COSTS_TITLE, costTable, legend, type Matrix, scenarioMatrix } from "../../wording/matrix.ts";
+import { causes } from "../../wording/summary.ts";
+import { Section, Table } from "../parts.tsx";
 import type { LinkTo, Selection } from "./selection.ts";
 
 interface GridProps {
@@ -35,8 +35,8 @@ function Grid({ title, matrix: { columns, lines }, linkTo, opens }: GridProps) {
               const label = `${strategy}, ${columns[at]}: ${cell.verdict}${why}`;
               return (
                 <td>
-                  <a class={cell.verdict} title={label} aria-label={label} {...linkTo(opens(cell.row, columns[at]))}>
-                    {MARKS[cell.verdict]}
+                  <a class={cell.tone} title={label} aria-label={label} {...linkTo(opens(cell.row, columns[at]))}>
+                    {cell.mark}
                   </a>
                 </td>
               );
@@ -49,33 +49,39 @@ function Grid({ title, matrix: { columns, lines }, linkTo, opens }: GridProps) {
 }
 
 export function Matrices({ rows, linkTo }: { rows: readonly Row[]; linkTo: LinkTo }) {
+  const [scenarios, checks] = [scenarioMatrix(rows), checkMatrix(rows)];
+  const { looks, note } = legend(scenarios, checks);
   return (
     <section class="card matrices">
       <div class="grids">
-        <Grid title="By scenario" matrix={scenarioMatrix(rows)} linkTo={linkTo} opens={(row) => ({ row })} />
+        <Grid title="By scenario" matrix={scenarios} linkTo={linkTo} opens={(row) => ({ row })} />
         <Grid
           title="By check, at its worst"
-          matrix={checkMatrix(rows)}
+          matrix={checks}
           linkTo={linkTo}
           opens={(row, check) => ({ row, race: row.races.find((race) => race.check === check) })}
         />
       </div>
       <ul class="legend">
-        {VERDICTS.map((verdict) => (
+        {looks.map(({ mark, tone, verdict, meaning }) => (
           <li>
-            <Badge verdict={verdict} /> {MEANINGS[verdict]}
+            <span class={`badge ${tone}`}>
+              {mark} {verdict}
+            </span>
+            {meaning}
           </li>
         ))}
+        {note && <li>{note}</li>}
       </ul>
     </section>
   );
 }
 
-export const Costs = ({ costs }: { costs: NonNullable<Result["costs"]> }) => (
-  <Section title="Round trips of one request">
-    <Table
-      titles={["Strategy", "Read, hit", "Read, miss", "Write"]}
-      lines={Object.entries(costs).map(([name, { hit, miss, write }]) => [name, ...[hit, miss, write].map(roundTrips)])}
-    />
-  </Section>
-);
+export function Costs({ result }: { result: Result }) {
+  const [titles, ...lines] = costTable(result);
+  return (
+    <Section title={COSTS_TITLE}>
+      <Table titles={titles} lines={lines} />
+    </Section>
+  );
+}

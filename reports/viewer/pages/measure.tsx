@@ -1,14 +1,11 @@
 import type { MeasureResult, MeasureRow } from "../../../sim/load/result.ts";
+import { figure, percent, time } from "../../wording/figures.ts";
 import { count, duration, grouped } from "../../wording/phrases.ts";
 import { byStrategy } from "../../wording/summary.ts";
 import { Bars } from "../charts/bars.tsx";
 import { Lines } from "../charts/lines.tsx";
 import { Bullets, Header, Section, Table } from "../parts.tsx";
 import { OverTime } from "./over-time.tsx";
-
-const figure = (value: number): string => grouped(value >= 100 ? Math.round(value) : Number(value.toPrecision(3)));
-const share = (ratio: number): string => `${figure(100 * ratio)}%`;
-const ms = (value: number): string => `${figure(value)} ms`;
 
 interface Metric {
   title: string;
@@ -26,7 +23,12 @@ const METRICS: Metric[] = [
     of: ({ staleRatio }) => 100 * staleRatio.value,
     interval: ({ staleRatio }) => [100 * staleRatio.low, 100 * staleRatio.high],
   },
-  { title: "Longest stale spell", unit: "milliseconds", suffix: " ms", of: ({ staleSpells }) => staleSpells.maxMs },
+  {
+    title: "Longest that a value stayed stale",
+    unit: "milliseconds",
+    suffix: " ms",
+    of: ({ staleSpells }) => staleSpells.maxMs,
+  },
   { title: "Hit ratio", unit: "% of reads", suffix: "%", of: ({ hitRatio }) => 100 * hitRatio },
   {
     title: "Database load",
@@ -42,18 +44,18 @@ const COLUMNS: Record<string, (row: MeasureRow) => string> = {
   Requests: ({ reads, writes, failedRequests }) =>
     `${count(reads, "read")}\n${count(writes, "write")}${failedRequests > 0 ? `\n${grouped(failedRequests)} failed` : ""}`,
   "Stale reads": ({ staleReads, staleRatio: { value, low, high } }) =>
-    `${grouped(staleReads)} (${share(value)})\n95%: ${share(low)} to ${share(high)}`,
-  "Stale spells": ({ staleSpells: it }) =>
+    `${grouped(staleReads)} (${percent(value)})\n95%: ${percent(low)} to ${percent(high)}`,
+  "Stale values": ({ staleSpells: it }) =>
     it.count === 0
       ? "none"
-      : `${grouped(it.count)}, ${grouped(it.unrepaired)} unrepaired\np50 ${ms(it.p50Ms)}\np99 ${ms(it.p99Ms)}`,
-  Hits: ({ hitRatio }) => share(hitRatio),
+      : `${grouped(it.count)}, ${grouped(it.unrepaired)} still stale\np50 ${time(it.p50Ms)}\np99 ${time(it.p99Ms)}`,
+  Hits: ({ hitRatio }) => percent(hitRatio),
   Queries: ({ queries: { primary, replica, timedOut } }) =>
     `${grouped(primary)} primary\n${grouped(replica)} replica${timedOut > 0 ? `\n${grouped(timedOut)} timed out` : ""}`,
   "Cache writes": ({ cacheWrites: { total, neverRead, wastedMs } }) =>
-    `${grouped(total)}\n${grouped(neverRead)} never read${wastedMs > 0 ? `\n${ms(wastedMs)} wasted` : ""}`,
-  Read: ({ readLatency }) => `p50 ${ms(readLatency.p50Ms)}\np99 ${ms(readLatency.p99Ms)}`,
-  Write: ({ writeLatency }) => `p50 ${ms(writeLatency.p50Ms)}\np99 ${ms(writeLatency.p99Ms)}`,
+    `${grouped(total)}\n${grouped(neverRead)} never read${wastedMs > 0 ? `\n${time(wastedMs)} wasted` : ""}`,
+  Read: ({ readLatency }) => `p50 ${time(readLatency.p50Ms)}\np99 ${time(readLatency.p99Ms)}`,
+  Write: ({ writeLatency }) => `p50 ${time(writeLatency.p50Ms)}\np99 ${time(writeLatency.p99Ms)}`,
 };
 
 function MetricChart({ metric, result, names }: { metric: Metric; result: MeasureResult; names: string[] }) {
@@ -81,7 +83,7 @@ function Cluster({ row: { tiers = [], nodes = [] }, name }: { row: MeasureRow; n
   if (tiers.length + nodes.length === 0) return null;
   const hits = tiers.map(({ name: label, lookups, hits: found }) => {
     const ratio = lookups === 0 ? 0 : found / lookups;
-    return { label, text: `${share(ratio)} of ${grouped(lookups)}`, to: 100 * ratio };
+    return { label, text: `${percent(ratio)} of ${grouped(lookups)}`, to: 100 * ratio };
   });
   const perNode = (field: "keys" | "commands") =>
     nodes.map((node) => ({ label: node.name, text: grouped(node[field]), to: node[field] }));
@@ -102,7 +104,7 @@ export function MeasurePage({ result }: { result: MeasureResult }) {
   const strategies = byStrategy(rows);
   const subject = strategies.length === 1 ? rows[0].strategy : count(strategies.length, "strategy", "strategies");
   const ratios = rows.map(({ staleRatio }) => staleRatio.value);
-  const [least, most] = [Math.min(...ratios), Math.max(...ratios)].map(share);
+  const [least, most] = [Math.min(...ratios), Math.max(...ratios)].map(percent);
   return (
     <>
       <Header title={`${subject} under ${duration(durationMs)} of load`}>

@@ -94,7 +94,7 @@ export function RaceView({ row, race }: Props) {
       <div class="race-view">
         <figure class={classes("card schedule", chosen !== undefined && "stepping")} ref={figure} tabIndex={0}>
           <figcaption>
-            Shown with {describeWitness(race.witness)}. <span class="hint">Click a step, or use the arrow keys.</span>
+            {describeWitness(row, race.witness)} <span class="hint">Click a step, or use the arrow keys.</span>
           </figcaption>
           <Diagram
             initial={initial}

@@ -53,7 +53,7 @@ export function ResultPage({ result }: { result: Result }) {
       )}
       {!comparing && rows.length > 1 && <Scenarios rows={rows} linkTo={linkTo} />}
       {!comparing && rows.length > 0 && <Coverage rows={rows} />}
-      {costs && <Costs costs={costs} />}
+      {costs && <Costs result={result} />}
     </>
   );
 }
