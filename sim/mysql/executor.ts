@@ -184,18 +184,23 @@ export class Executor {
   private wait(session: Session, run: Run, { planning }: Plan): void {
     const { transaction } = run;
     this.keep(transaction.connection, session);
-    for (let victim; (victim = transaction.request && this.locks.victim(transaction));) {
-      this.finish(
-        this.sessions.get(victim.connection)!,
-        victim.progress!,
-        new SqlError("ER_LOCK_DEADLOCK").reply(),
-        "rollback",
-      );
-    }
+    this.breakDeadlock(transaction);
     if (!transaction.progress) return;
     // NOW() is the time at which the statement began, however long it waits.
     if (planning.readsClock) run.nowMs();
     this.host.block(transaction.connection);
+  }
+
+  /** Rolls back a victim if this waiter is in a cycle, and says whether it did. */
+  private breakDeadlock(waiter: Transaction): boolean {
+    const victim = this.locks.victim(waiter);
+    if (!victim) return false;
+    const session = this.sessions.get(victim.connection)!;
+    // Only the client's own COMMIT or ROLLBACK ends what it set for this one transaction.
+    const { isolation, readOnly } = victim;
+    if (isolation !== session.isolation || readOnly !== session.readOnly) session.next = { isolation, readOnly };
+    this.finish(session, victim.progress!, new SqlError("ER_LOCK_DEADLOCK").reply(), "rollback");
+    return true;
   }
 
   /** Lets every statement that can go on do so. A deleted record is purged only after its waiters have seen it. */
@@ -205,6 +210,7 @@ export class Executor {
       locks.grant();
       if (locks.ready.length === 0) locks.inherit();
       const transaction = locks.ready.shift();
+      if (!transaction && locks.queue.some((waiter) => this.breakDeadlock(waiter))) continue;
       if (!transaction) return;
       const { sql, rowMark } = transaction.progress!;
       const { plan, literals } = this.catalog.prepare(sql);

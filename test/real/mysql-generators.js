@@ -129,10 +129,14 @@ const moment = pick("'2030-01-02'", "'2030-01-02 03:04:05'", "'2029-12-31 23:59:
 const comparator = pick("=", "<>", "!=", "<", "<=", ">", ">=", "<=>");
 const unit = pick("SECOND", "MINUTE", "HOUR", "DAY", "WEEK");
 
-const { number, text, time, test, json } = fc.letrec((tie) => {
+const { number, integer, text, time, test, json } = fc.letrec((tie) => {
   const [number, integer, text, time, test] = ["number", "integer", "text", "time", "test"].map(tie);
   const nested = (leaf, ...rest) =>
-    fc.oneof({ maxDepth: 2, depthIdentifier: "expression" }, { weight: rest.length, arbitrary: leaf }, ...rest);
+    fc.oneof(
+      { maxDepth: 3, depthSize: "max", depthIdentifier: "expression" },
+      { weight: rest.length, arbitrary: leaf },
+      ...rest,
+    );
   const choices = (value) => [
     sql`${pick("COALESCE", "IFNULL", "NULLIF")}(${value}, ${value})`,
     sql`IF(${test}, ${value}, ${value})`,
@@ -229,7 +233,7 @@ const assignment = fc.oneof(
 const target = fc.oneof(sql`id = ${pick(1, 2, 3, 4, "'1'")}`, sql`s = ${word}`, test);
 const row = sql`(${word}, ${small})`;
 const statement = fc.oneof(
-  { weight: 6, arbitrary: sql`SELECT ${fc.oneof(number, text, time, test, json)} AS r FROM w ORDER BY id` },
+  { weight: 6, arbitrary: sql`SELECT ${fc.oneof(number, integer, text, time, test, json)} AS r FROM w ORDER BY id` },
   {
     weight: 2,
     arbitrary: sql`SELECT * FROM w WHERE ${target} ORDER BY ${pick("s", "c", "k", "d", "e", "t")} ${pick("", "DESC")}, id ${pick("", "LIMIT 2", "LIMIT 1, 2")}`,
@@ -239,7 +243,7 @@ const statement = fc.oneof(
   sql`SELECT id, (SELECT ${pick("tag", "MIN(tag)", "JSON_ARRAYAGG(w_id) IS NULL")} FROM x WHERE w_id = w.id) AS r FROM w WHERE ${pick("id IN (SELECT w_id FROM x)", "NOT EXISTS (SELECT 1 FROM x WHERE x.w_id = w.id)", "id = 2")} ORDER BY id`,
   pick(
     "SELECT DISTINCT tag FROM x ORDER BY tag",
-    "SELECT LAST_INSERT_ID()",
+    "SELECT LAST_INSERT_ID(), VERSION() IS NULL",
     "SELECT nope FROM w",
     "SELECT * FROM nope",
     "SELECT * FROM w ORDER BY id",

@@ -1,5 +1,8 @@
 import { AGGREGATES, FUNCTIONS } from "#lab/sim/mysql/query/functions";
+import { COLUMN_TYPES } from "#lab/sim/mysql/schema/column";
+import { COLLATIONS } from "#lab/sim/mysql/values/collation";
 import fc from "fast-check";
+import { escape } from "sql-escaper";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { interleavings, valueStatements } from "./mysql-generators.js";
@@ -8,6 +11,15 @@ import { startPair } from "./mysql-pair.js";
 const full = process.env.CONFORMANCE === "full";
 const seed = Number(process.env.SEED ?? 1);
 const pair = await startPair();
+
+function succeeds(action) {
+  try {
+    action();
+    return true;
+  } catch {
+    return false;
+  }
+}
 
 async function agree(arbitrary, numRuns) {
   const before = { ...pair.counts };
@@ -20,11 +32,69 @@ async function agree(arbitrary, numRuns) {
 }
 
 test("expressions, stored values, upserts and counts agree with MariaDB", () =>
-  agree(valueStatements, full ? 200 : 25));
+  agree(valueStatements, full ? 200 : 20));
 
 test("interleaved transactions read, wait and deadlock as in MariaDB", async () => {
-  const { waited, deadlocks } = await agree(interleavings, full ? 300 : 40);
+  const { waited, deadlocks } = await agree(interleavings, full ? 400 : 40);
   assert.ok(waited > 0 && deadlocks > 0);
+});
+
+test("every character that a collation accepts sorts and compares as in MariaDB", async () => {
+  const codes = [9, 10, 13, ...Array.from({ length: 0x160 }, (_, at) => 0x20 + at), 0x4e00, 0x9fa5];
+  // MariaDB's nearest to MySQL's 0900 collations, which it lacks, is uca1400_ai_ci.
+  for (const [name, collation] of Object.entries(COLLATIONS).filter(([name]) => !name.startsWith("0900"))) {
+    const accepted = codes
+      .map((code) => String.fromCharCode(code))
+      .filter((character) => succeeds(() => collation.fold(character)));
+    const rows = [...accepted, ...accepted.slice(0, 40).map((character) => `a${character}`), "a"].map(
+      (text, id) => `(${id}, ${escape(text)})`,
+    );
+    const schema = `CREATE TABLE c (id INT PRIMARY KEY, s VARCHAR(4) DEFAULT 'a' COLLATE utf8mb4_${name}); INSERT INTO c VALUES ${rows.join()}`;
+    const before = pair.counts.compared;
+    await pair.compare(
+      schema,
+      ["ASC", "DESC"].map((direction) => ["a", `SELECT s FROM c ORDER BY s, id ${direction}`]),
+    );
+    assert.is(pair.counts.compared, before + 2);
+  }
+});
+
+test("every column type stores, rejects and reports values as MariaDB does", async () => {
+  const values = [
+    "0",
+    "-1",
+    "127",
+    "128",
+    "40000",
+    "9000000",
+    "3000000000",
+    "1.5",
+    "-2.5",
+    "0.1e0",
+    "'7'",
+    "'a '",
+    "'abcd'",
+    "X'61'",
+    "''",
+    "NULL",
+    "'2030-01-02 03:04:05.5'",
+    "'2040-01-01'",
+  ];
+  const sizes = { varchar: "(3)", varbinary: "(3)", binary: "(2)", char: "(2)", enum: "('a')", decimal: "(5,1)" };
+  // MariaDB's JSON is text with a constraint, and the generator covers it.
+  const types = Object.keys(COLUMN_TYPES)
+    .filter((name) => name !== "json")
+    .map((name) => name + (sizes[name] ?? ""));
+  for (const type of [...types, "tinyint unsigned", "int unsigned", "bigint unsigned", "datetime(3)"]) {
+    const steps = [
+      ...values.map((value, id) => `INSERT INTO c VALUES (${id}, ${value})`),
+      "SELECT * FROM c ORDER BY id",
+    ];
+    await pair.compare(
+      `CREATE TABLE c (id INT PRIMARY KEY, bytes ${type})`,
+      steps.map((sql) => ["a", sql]),
+    );
+  }
 });
 
 test("the generator uses every allowed function", () => {

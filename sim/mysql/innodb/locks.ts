@@ -56,6 +56,7 @@ export class Locks {
    */
   acquire(transaction: Transaction, lock: Lock, check = false): boolean {
     if (this.isAlone(transaction) || this.covers(transaction, lock)) return false;
+    if (this.lacksOnlyGap(transaction, lock)) return this.acquire(transaction, { ...lock, span: "gap" });
     if (this.isBusy(transaction, lock)) {
       transaction.request = lock;
       transaction.structures.push(structureOf(lock));
@@ -64,13 +65,16 @@ export class Locks {
     }
     if (check) return false;
     if (lock.index === 0 && onRecord(lock)) this.requireNoDoubt(transaction, lock.table, lock.mode);
+    const mayHoldEntries = (other: Transaction): boolean =>
+      other !== transaction && other.doubts.some(({ table, entries }) => table === lock.table && entries);
+    if (lock.index > 0 && [...this.server.open].some(mayHoldEntries)) refuseDoubt(this.server.tables[lock.table]);
     this.record(transaction, lock);
     return true;
   }
 
   /** Whether `acquire` would wait. Asking makes a writer's implied lock a recorded one, as in InnoDB. */
   isBusy(transaction: Transaction, lock: Lock): boolean {
-    if (this.covers(transaction, lock)) return false;
+    if (this.covers(transaction, lock) || this.lacksOnlyGap(transaction, lock)) return false;
     for (const other of this.server.open) {
       if (other === transaction || !onRecord(lock) || !this.implies(other, lock)) continue;
       const implied: Lock = { ...lock, mode: "X", span: "record" };
@@ -153,8 +157,8 @@ export class Locks {
       return undefined;
     };
     const cycle = search([waiter]);
-    if (cycle?.some(({ doubts }) => doubts.some(({ rows }) => rows)))
-      refuse("The victim of a deadlock between statements that do not find their rows by key");
+    if (cycle?.some(({ doubts }) => doubts.some(({ rows, entries }) => rows ?? entries)))
+      refuse("The victim of a deadlock that involves locks of uncertain extent");
     const weight = ({ log, structures }: Transaction): number => log.length + structures.length;
     return cycle?.reduce((lightest, member) => (weight(member) < weight(lightest) ? member : lightest));
   }
@@ -166,18 +170,18 @@ export class Locks {
 
   private blockers(transaction: Transaction, lock: Lock): Transaction[] {
     const place = placeOf(lock);
-    const obstructs = (holder: Transaction, wanted: Lock): boolean =>
-      holder.locks.get(place)?.some((held) => blocks(held, wanted)) ?? false;
     const position = this.queue.indexOf(transaction);
-    // Whoever holds the record goes ahead of those who wait for that very lock.
-    const ahead = (position < 0 ? this.queue : this.queue.slice(0, position)).filter(
-      ({ request }) =>
-        placeOf(request!) === place &&
-        blocks(request!, lock) &&
-        !(lock.span === "record" && obstructs(transaction, request!)),
+    const earlier = position < 0 ? this.queue : this.queue.slice(0, position);
+    const ahead = earlier.filter(({ request }) => placeOf(request!) === place && blocks(request!, lock));
+    const holders = [...this.server.open].filter(
+      (other) => other !== transaction && other.locks.get(place)?.some((held) => blocks(held, lock)),
     );
-    const holders = [...this.server.open].filter((other) => other !== transaction && obstructs(other, lock));
-    return [...holders.sort((a, b) => (a.connection < b.connection ? -1 : 1)), ...ahead];
+    // InnoDB follows one blocker at a time, so a waiter ahead counts only once no holder is left.
+    return holders.length > 0 ? holders.sort((a, b) => (a.connection < b.connection ? -1 : 1)) : ahead.slice(0, 1);
+  }
+
+  private lacksOnlyGap(transaction: Transaction, lock: Lock): boolean {
+    return lock.span === "next" && this.covers(transaction, { ...lock, span: "record" });
   }
 
   private covers(transaction: Transaction, lock: Lock): boolean {
@@ -198,9 +202,10 @@ export class Locks {
     return log.some(
       ({ table: changed, before, after, reached = Infinity }) =>
         changed === id &&
-        position < reached &&
         moves(index, before, after) &&
-        [before, after].some((row) => row && table.key(index.columns, row) === key),
+        [before, after].some(
+          (row, step) => row && 2 * position + step < reached && table.key(index.columns, row) === key,
+        ),
     );
   }
 

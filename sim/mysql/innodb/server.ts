@@ -74,6 +74,15 @@ export class Server {
     return false;
   }
 
+  /** Whether a committed row, or a version that a snapshot or a rollback needs, has this key in a secondary index. */
+  hadEntry(table: Table, index: Index, key: Key): boolean {
+    const older = [...this.open].flatMap(({ log, view }) => [
+      ...log.map((change) => (change.table === table.id ? change.before : null)),
+      ...(view?.[table.id]?.values() ?? []),
+    ]);
+    return this.entriesOf(table, index).has(key) || older.some((row) => row && table.key(index.columns, row) === key);
+  }
+
   /** The keys of all records, in order. */
   records(table: Table): Key[] {
     return this.candidates(table, this.versions());

@@ -21,6 +21,8 @@ export interface Doubt {
   table: number;
   /** Any row may be locked in this mode. Otherwise the doubt is about secondary indexes alone. */
   rows?: Mode;
+  /** Any entry of a unique index may be locked, and not only the gaps. */
+  entries?: true;
 }
 
 export interface Change {
@@ -28,7 +30,7 @@ export interface Change {
   key: Key;
   before: Row | null;
   after: Row | null;
-  /** While the row is half written: the first index that it has not reached. */
+  /** While the row is half written: its next step. Index n loses the old entry at step 2n and gains the new at 2n + 1. */
   reached?: number;
   /** Made by a foreign key, which InnoDB keeps out of the binlog. */
   cascaded?: true;
@@ -123,7 +125,7 @@ export class Transaction {
   }
 
   doubt(doubt: Doubt): void {
-    if (!this.doubts.some(({ table, rows }) => table === doubt.table && rows === doubt.rows)) this.doubts.push(doubt);
+    if (!this.doubts.some((known) => JSON.stringify(known) === JSON.stringify(doubt))) this.doubts.push(doubt);
   }
 
   toJSON(): SavedTransaction {

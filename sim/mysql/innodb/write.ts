@@ -80,7 +80,7 @@ export function writeRow(
   let indexed = !before;
   for (let index = 1; index < table.indexes.length; index++) {
     if (!moves(table.indexes[index], before, after)) continue;
-    [indexed, change.reached] = [true, index];
+    [indexed, change.reached] = [true, 2 * index];
     const duplicate = table.indexes[index].unique ? writeEntry(run, table, index, change, mode) : undefined;
     if (duplicate) return duplicate;
   }
@@ -114,18 +114,17 @@ export function lockEntry(
   return owner;
 }
 
-function writeEntry(
-  run: Run,
-  table: Table,
-  index: number,
-  { key, before, after }: Change,
-  mode: Mode,
-): Duplicate | undefined {
+function writeEntry(run: Run, table: Table, index: number, change: Change, mode: Mode): Duplicate | undefined {
+  const { key, before, after } = change;
   const [from, to] = [before, after].map((row) => row && table.key(table.indexes[index].columns, row));
   if (from !== null) run.locks.acquire(run.transaction, recordLock(table, from, "X", index), true);
+  change.reached = 2 * index + 1;
   if (to === null) return undefined;
   const owner = lockEntry(run, table, index, to, mode, key);
   if (owner !== undefined) return { index, key: owner };
+  // Past a deleted entry of the same value, the check for duplicates locks the next entry too.
+  if (!run.locks.isAlone(run.transaction) && run.server.hadEntry(table, table.indexes[index], to))
+    run.transaction.doubt({ table: table.id, entries: true });
   run.locks.acquire(run.transaction, recordLock(table, to, "X", index), true);
   return undefined;
 }

@@ -2,7 +2,7 @@
 import { LabError, refuse } from "../../errors.ts";
 import { isCall } from "../syntax/ast.ts";
 import type { Cursor } from "../syntax/cursor.ts";
-import { expression, unary } from "../syntax/query.ts";
+import { columnValue, expression } from "../syntax/query.ts";
 import { collationNamed } from "../values/collation.ts";
 import { JSON_TYPE, type Cell } from "../values/types.ts";
 import { columnType, resolveEncoding, takeEncoding, type Encoding } from "./column.ts";
@@ -79,8 +79,8 @@ export class Draft {
     while (![",", ")", ""].includes(cursor.peek())) {
       if (takeEncoding(cursor, encoding) || cursor.take("null", "comment \0s")) continue;
       if (cursor.take("not null")) column.nullable = false;
-      else if (cursor.take("default")) column.initial = { expression: unary(cursor), literals };
-      else if (cursor.take("on update")) column.onUpdate = { expression: unary(cursor), literals };
+      else if (cursor.take("default")) column.initial = { expression: columnValue(cursor), literals };
+      else if (cursor.take("on update")) column.onUpdate = { expression: columnValue(cursor), literals };
       else if (cursor.take("auto_increment")) [this.table.serial, column.nullable] = [columns.length - 1, false];
       else if (cursor.take("primary key")) this.keys.push({ name: "PRIMARY", columns: [name], unique: true });
       else if (cursor.take("unique key", "unique")) this.keys.push({ columns: [name], unique: true });

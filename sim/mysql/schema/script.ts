@@ -8,7 +8,8 @@ import { Draft } from "./draft.ts";
 import type { Table } from "./table.ts";
 
 const DATA = /^(insert|replace|update|delete)\b/i;
-const IGNORED = /^(set|use|lock tables?|unlock tables?|begin|start transaction|commit|drop (database|schema))\b/i;
+const IGNORED =
+  /^(set(?! +(global|persist|@@global)| .*isolation)|use|lock tables?|unlock tables?|begin|start transaction|commit|drop (database|schema))\b/i;
 
 /** Gives whatever goes wrong in `action` as a LabError that quotes the SQL. */
 export function explaining<T>(what: string, sql: string, action: () => T): T {

@@ -172,12 +172,26 @@ export class Search {
   private take(run: Run, key: Key, span: Lock["span"], act: Action, isMatch = false): void {
     const { locks, transaction } = run;
     const lock: Lock = { table: this.table.id, index: 0, key, mode: this.locking.mode, span };
+    // Without gap locks, a record whose deletion has been committed is passed over.
+    if (
+      !transaction.locksGaps &&
+      !currentRow(run, this.table, key) &&
+      !run.server.row(this.table, key, run.server.uncommitted())
+    )
+      return;
     if (this.locking.busy && locks.isBusy(transaction, lock))
       return this.locking.busy === "nowait" ? fail("ER_LOCK_NOWAIT") : undefined;
     const isNew = locks.acquire(transaction, lock);
     const row = currentRow(run, this.table, key);
     if (row && (isMatch || this.matches(run, row))) this.finish(run, key, row, act);
-    else if (isNew && !transaction.locksGaps) transaction.drop(lock);
+    else if (isNew && !transaction.locksGaps && !this.readsOneRow(run)) transaction.drop(lock);
+  }
+
+  /** The optimiser fetches such a row before it tests the rest of the condition, and never gives the lock back. */
+  private readsOneRow(run: Run): boolean {
+    return (
+      this.verb === "select" && this.access.index === this.table.indexes[0] && this.access.keys(run, [])?.length === 1
+    );
   }
 
   private finish({ progress, transaction }: Run, key: Key, row: Row, act: Action): void {

@@ -49,7 +49,11 @@ function predicate(cursor: Cursor): Expression {
   return phrase.startsWith("not") ? call("not", result) : result;
 }
 
-export function unary(cursor: Cursor): Expression {
+/** A column's DEFAULT or ON UPDATE value. A COLLATE after it belongs to the column. */
+export const columnValue = (cursor: Cursor): Expression =>
+  cursor.take("-") ? call("negate", primary(cursor)) : primary(cursor);
+
+function unary(cursor: Cursor): Expression {
   if (cursor.take("-")) return call("negate", unary(cursor));
   if (cursor.take("+")) return unary(cursor);
   const value = primary(cursor);

@@ -51,7 +51,7 @@ export const DEFAULT_COLLATION = define("general", true);
 export const COLLATIONS: Record<string, Collation | undefined> = {
   general_ci: DEFAULT_COLLATION,
   unicode_ci: define("unicode", true),
-  unicode_520_ci: define("modern", true),
+  unicode_520_ci: define("unicode", true),
   uca1400_ai_ci: define("modern", true),
   "0900_ai_ci": define("modern", false),
   bin: define("binary", true),

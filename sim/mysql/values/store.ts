@@ -20,6 +20,9 @@ export interface Field {
 export function store(cell: Cell, from: Type, field: Field): Cell {
   if (cell === null) return field.nullable ? null : fail("ER_BAD_NULL_ERROR", field.name);
   const { kind } = field.type;
+  // MySQL rounds a double until it fits.
+  if (from.kind === "double" && (kind === "text" || kind === "binary") && String(cell).length > field.size)
+    refuse(`Storing ${cell} in the short column ${field.name}`);
   if (kind === "text" && !(field.type.members && isNumeric(from))) return storeText(toText(cell, from), field);
   if (isNumeric(field.type) && (isNumeric(from) || (from.kind === "text" && !from.members))) {
     return storeNumber(cell, from, field);
