@@ -88,11 +88,16 @@ export class Cluster implements CacheStore {
     ];
   }
 
+  /** In the order in which a value spreads, so that the first to hold a stale one is its source. Idle copies are last. */
   entries(): CacheEntry[] {
-    return [
-      ...this.#tiers.entries(),
-      ...this.nodes.all.flatMap((node) => node.shard.entries((key) => this.#placeOf(node, key))),
-    ];
+    const [serving, idle]: CacheEntry[][] = [[], []];
+    for (const node of this.nodes.all) {
+      for (const entry of node.shard.entries((key) => this.#placeOf(node, key))) {
+        const server = this.#manager.ring.owners(entry.key).find((number) => this.nodes.get(number).up);
+        (server === node.number ? serving : idle).push(entry);
+      }
+    }
+    return [...serving, ...this.#tiers.entries(), ...idle];
   }
 
   snapshot(): string {

@@ -11,7 +11,7 @@ interface Resident {
 
 type Snapshot = [process: string, connections: Connection[], shard: string][];
 
-const placeIn = (process: string): string => `the memory of ${process}`;
+const placeIn = (process: string): string => `${process}'s own cache`;
 
 /** A cache inside each process, which no other can reach and which is lost with it. */
 export class LocalCaches implements CacheStore {

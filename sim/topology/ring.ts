@@ -37,14 +37,18 @@ export class Rings {
 
   of(nodes: readonly Member[]): Ring {
     const members = nodes.map(({ number, pin }) => ({ number, pin })).sort((a, b) => a.number - b.number);
-    return cached(this.#rings, members.map(({ number, pin }) => `${number} ${JSON.stringify(pin)}`).join(), () => {
-      const known = new Map<Bytes, number[]>();
-      const owners = (key: Bytes): number[] => {
-        if (known.size > MAX_REMEMBERED_KEYS) known.clear();
-        return cached(known, key, () => this.#place(tagOf(key), members));
-      };
-      return { members: members.map(({ number }) => number), owners };
-    });
+    return cached(
+      this.#rings,
+      members.map(({ number, pin }) => (pin === null ? number : JSON.stringify([number, pin]))).join(),
+      () => {
+        const known = new Map<Bytes, number[]>();
+        const owners = (key: Bytes): number[] => {
+          if (known.size > MAX_REMEMBERED_KEYS) known.clear();
+          return cached(known, key, () => this.#place(tagOf(key), members));
+        };
+        return { members: members.map(({ number }) => number), owners };
+      },
+    );
   }
 
   /** Walking the ring meets the physical nodes in the order of their nearest points. */

@@ -36,6 +36,10 @@ export class Shard {
   #ttlShare = 1;
   /** The snapshot, until something changes. Most steps leave most shards alone. */
   #saved: string | undefined;
+  /** A shard has far fewer states than the whole, so once snapshots are being taken, it remembers what commands did. */
+  readonly #steps = new Map<string, { outcome: Outcome; effects: (() => void)[]; after: string }>();
+  /** What the step that is being remembered has done to the outside. */
+  #effects: (() => void)[] | undefined;
 
   constructor(port: Port, options: ShardOptions) {
     this.#port = port;
@@ -47,17 +51,17 @@ export class Shard {
       schedule: (task, delay) => {
         this.#outcome.retimed = true;
         const scaled = "expiresInMs" in delay ? { expiresInMs: Math.ceil(delay.expiresInMs * this.#ttlShare) } : delay;
-        port.schedule(this.#name(task), scaled);
+        this.#emit(() => port.schedule(this.#name(task), scaled));
       },
       cancel: (task) => {
         this.#outcome.retimed = true;
-        port.cancel(this.#name(task));
+        this.#emit(() => port.cancel(this.#name(task)));
       },
-      remainingMs: (task) => port.remainingMs(this.#name(task)),
-      nowMs: () => port.nowMs(),
-      push: (connection, push) => port.push(connection, push),
-      block: (connection) => port.block(connection),
-      commit: (server, changes) => port.commit(server, changes),
+      remainingMs: (task) => this.#clock(port.remainingMs(this.#name(task))),
+      nowMs: () => this.#clock(port.nowMs()),
+      push: (connection, push) => this.#emit(() => port.push(connection, push)),
+      block: (connection) => this.#emit(() => port.block(connection)),
+      commit: (server, changes) => this.#emit(() => port.commit(server, changes)),
     };
     this.#server = new RedisServer(inner, options);
   }
@@ -68,19 +72,18 @@ export class Shard {
 
   /** Every lifetime that the calls set is multiplied by `ttlShare`. */
   execute(connection: Connection, calls: Bytes[][], ttlShare = 1): Outcome {
-    this.#saved = undefined;
-    this.#ttlShare = ttlShare;
-    const outcome = this.#call(connection, calls);
-    for (const [key, access] of outcome.touches) this.#port.touch(key, access);
-    // Deletions first, so that no key is evicted to make room that the command has freed.
-    const removed = outcome.touches.filter(([key, access]) => access === "delete" && !this.#holds(key));
-    for (const [key] of removed) this.#keys.delete(key);
-    for (const [key, access] of outcome.touches) {
-      if (access === "hit") this.#keys.get(key);
-      if (access !== "store" || removed.some(([gone]) => gone === key)) continue;
-      const oldest = this.#keys.set(key, 0);
-      if (oldest !== undefined) this.#lose(oldest);
+    if (this.#saved === undefined) return this.#execute(connection, calls, ttlShare);
+    const name = `${this.#saved}\n${JSON.stringify([connection, calls, ttlShare])}`;
+    const known = this.#steps.get(name);
+    if (known) {
+      this.restore(known.after);
+      for (const effect of known.effects) effect();
+      return known.outcome;
     }
+    this.#effects = [];
+    const outcome = this.#execute(connection, calls, ttlShare);
+    if (this.#effects) this.#steps.set(name, { outcome, effects: this.#effects, after: this.snapshot() });
+    this.#effects = undefined;
     return outcome;
   }
 
@@ -133,11 +136,39 @@ export class Shard {
     const [server, keys] = snapshot.split("\n");
     this.#server.restore(server);
     this.#keys.load(JSON.parse(keys) as [Bytes, 0][]);
-    this.#saved = undefined;
+    this.#saved = snapshot;
   }
 
   #name(task: string): string {
     return taskName("shard", this.#options.owner, task);
+  }
+
+  #emit(effect: () => void): void {
+    this.#effects?.push(effect);
+    effect();
+  }
+
+  /** A step that has read the clock may go otherwise next time. */
+  #clock(reading: number): number {
+    this.#effects = undefined;
+    return reading;
+  }
+
+  #execute(connection: Connection, calls: Bytes[][], ttlShare: number): Outcome {
+    this.#saved = undefined;
+    this.#ttlShare = ttlShare;
+    const outcome = this.#call(connection, calls);
+    for (const [key, access] of outcome.touches) this.#emit(() => this.#port.touch(key, access));
+    // Deletions first, so that no key is evicted to make room that the command has freed.
+    const removed = outcome.touches.filter(([key, access]) => access === "delete" && !this.#holds(key));
+    for (const [key] of removed) this.#keys.delete(key);
+    for (const [key, access] of outcome.touches) {
+      if (access === "hit") this.#keys.get(key);
+      if (access !== "store" || removed.some(([gone]) => gone === key)) continue;
+      const oldest = this.#keys.set(key, 0);
+      if (oldest !== undefined) this.#lose(oldest);
+    }
+    return outcome;
   }
 
   #call(connection: Connection, calls: Bytes[][]): Outcome {
@@ -157,6 +188,6 @@ export class Shard {
     this.#saved = undefined;
     this.#keys.delete(key);
     this.#server.drop(key);
-    this.#options.onLoss?.(key);
+    this.#emit(() => this.#options.onLoss?.(key));
   }
 }

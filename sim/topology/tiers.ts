@@ -12,7 +12,7 @@ export type SavedTiers = [Holder, [Bytes, Bytes][]][];
 export const proxyName = (proxy: number): Holder => `proxy ${proxy + 1}`;
 
 const isClient = (holder: Holder): boolean => holder.includes("/");
-const placeOf = (holder: Holder): string => (isClient(holder) ? `the client tier of ${processOf(holder)}` : holder);
+const placeOf = (holder: Holder): string => (isClient(holder) ? `${processOf(holder)}'s client tier` : holder);
 
 /** The LRU tiers above the nodes. They hold answers to GET, each for the tier's own TTL. */
 export class Tiers {
@@ -68,8 +68,10 @@ export class Tiers {
     );
   }
 
+  /** The proxies' come first. */
   entries(): CacheEntry[] {
-    return this.save().flatMap(([holder, entries]) =>
+    const tiers = this.save().sort(([a], [b]) => Number(isClient(a)) - Number(isClient(b)));
+    return tiers.flatMap(([holder, entries]) =>
       entries.map(([key, value]) => ({
         key,
         value: readable(value),

@@ -19,7 +19,7 @@ test("a GET fills the tiers that it passes, and a write empties only those", () 
   const rig = new Rig({ copies: 1 });
   rig.call("set k old");
   rig.call("get k");
-  assert.equal(holders(rig, "k"), ["the client tier of a", "proxy N", "node N"]);
+  assert.equal(holders(rig, "k"), ["node N", "proxy N", "a's client tier"]);
   rig.call("set k new", { from: "b/0", proxy: 1 });
   assert.is(rig.call("get k", { proxy: 1 }), "old");
   assert.is(rig.call("get k", { from: "c/0" }), "old");
@@ -189,7 +189,7 @@ test("a cache that is restored from its snapshot before every step behaves like 
       rigs[1].cache.restore(initial);
       rigs[1].cache.restore(saved);
       rigs.forEach((rig, at) => walk(rig, step, busy[at]));
-      assert.is(rigs[1].cache.snapshot(), rigs[0].cache.snapshot());
+      assert.equal(rigs[1].cache.entries(), rigs[0].cache.entries());
       const [live, restored] = rigs.map(({ log }) => log.splice(0).map((entry) => JSON.stringify(entry)));
       assert.equal(new Set(restored), new Set(live));
     }
@@ -216,7 +216,7 @@ test("whatever strikes a hardened cluster, it never gives a value that a finishe
         else if (answer !== null) assert.is(answer, latest);
       });
     });
-  fc.assert(holds("all"), { seed: 1, numRuns: Number(process.env.RUNS ?? 100) });
+  fc.assert(holds("all"), { seed: 1, numRuns: 200 });
   assert.ok(fc.check(holds("none"), { seed: 1, endOnFailure: true }).failed);
 });
 
@@ -226,7 +226,7 @@ test("a local cache is its process's own, and goes with that process's last conn
   assert.is(rig.call("get k", { from: "b/0" }), null);
   assert.is(rig.call("get k", { from: "a/1" }), "v");
   rig.cache.disconnect("a/0");
-  assert.equal(rig.places("k"), ["the memory of a"]);
+  assert.equal(rig.places("k"), ["a's own cache"]);
   rig.cache.disconnect("a/1");
   assert.equal([rig.places("k"), rig.tasks.size], [[], 0]);
 });

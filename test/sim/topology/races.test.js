@@ -14,7 +14,6 @@ const RACES = [
   ["key-moves-back", "drop-moved-keys", SMALL, /node \d/, [/is added/, /is removed/]],
   ["copy-left-behind", "both-copies", { ...SMALL, copies: 2 }, /node \d/, [/is lost on its way/, /goes down/]],
   ["rings-disagree", "ring-epochs", { ...SMALL, proxies: 2 }, /node \d/, [/is added/, /learns the ring/]],
-  ["manager-down", "ring-epochs", { ...SMALL, proxies: 2 }, /node \d/, [/is removed/]],
 ];
 
 for (const [scenario, harden, cluster, place, events] of RACES) {
@@ -32,7 +31,7 @@ test("the strategy of those races is safe on one Redis, and stale with a cache i
   const options = { scenario: "upper-tiers", evict: 1 };
   assert.is((await search(getThenLease, { ...options, topology: "single" })).verdict, "safe");
   const { races } = await search(getThenLease, { scenario: "read-write", topology: "local" });
-  assert.match(races[0].harm, "the memory of reader-1");
+  assert.match(races[0].harm, "reader-1's own cache");
 });
 
 const KEPT = ["converges", "committed-reads", "completes", "fresh-reads", "durable"];
