@@ -35,6 +35,12 @@ const COMMANDS: Command[] = [
     load: () => import("./commands/compare.ts"),
   },
   {
+    usage: "tune",
+    describe: "The least value of a parameter that is safe",
+    flags: { ...flags.strategyFlags, ...flags.tuneFlags, ...searching, ...reporting },
+    load: () => import("./commands/tune.ts"),
+  },
+  {
     usage: "measure",
     describe: "How often and how long it is stale under load, and what it costs",
     flags: measureFlags,

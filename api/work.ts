@@ -36,6 +36,15 @@ export function lackedMethod(lab: Lab, { clients }: Scenario): string | undefine
   return clients.flat().find(({ op }) => !lab.ops.includes(op))?.op;
 }
 
+/** The scenario as the strategy can run it, or else the error that says what the strategy lacks. */
+export function runnable(lab: Lab, rows: OwnRows, name: string, scenario: Scenario): Scenario | LabError {
+  const method = lackedMethod(lab, scenario);
+  const id = rows.missingFrom(scenario);
+  if (!method && !id) return rows.fit(scenario);
+  const lack = method ? `${method}()` : `row ${id} in its schema`;
+  return new LabError(`${name} has no ${lack}, which the scenario ${scenario.name} needs.`);
+}
+
 /** Gives no row for a scenario that the strategy cannot run, unless the user asked for it. */
 async function perform(lab: Lab, rows: OwnRows, job: Job, task: Task): Promise<Row | undefined> {
   const { entrant, subject, search } = task;
@@ -47,12 +56,10 @@ async function perform(lab: Lab, rows: OwnRows, job: Job, task: Task): Promise<R
       search,
     );
   }
-  const method = lackedMethod(lab, subject);
-  const id = rows.missingFrom(subject);
-  if (!method && !id) return lab.search(rows.fit(subject), search);
-  if (!job.chosen) return undefined;
-  const lack = method ? `${method}()` : `row ${id} in its schema`;
-  throw new LabError(`${job.entrants[entrant].name} has no ${lack}, which the scenario ${subject.name} needs.`);
+  const scenario = runnable(lab, rows, job.entrants[entrant].name, subject);
+  if (!(scenario instanceof LabError)) return lab.search(scenario, search);
+  if (job.chosen) throw scenario;
+  return undefined;
 }
 
 export async function work(job: Job, worker: Worker): Promise<Harvest> {

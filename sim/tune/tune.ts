@@ -1,4 +1,3 @@
-import { LabError } from "../errors.ts";
 import { durationText } from "../explain/phrases.ts";
 import { fromScratch, tell } from "../explain/race.ts";
 import { type Term, Timing } from "../explain/timing.ts";
@@ -36,8 +35,7 @@ export async function tune(
   param: string,
   options: SearchOptions,
 ): Promise<TuneResult> {
-  const given = settings.params[param];
-  if (typeof given !== "number") throw new LabError(`${program.name} has no numeric parameter "${param}".`);
+  const given = Number(settings.params[param]);
   const { pauseMs = 0, ...ranges } = settings.bounds;
   const totalMs = Object.values(ranges).reduce((sum, range) => sum + (range?.maxMs ?? 0), pauseMs);
   const max = Math.min(MAX_VALUE, Math.ceil(REACH * Math.max(totalMs, given, 1)));

@@ -32,6 +32,8 @@ export function withLateStart(world: World, situation: Situation, moves: Move[])
   const { added, endings, listening } = reaction!;
   const [first] = added;
   if (added.length !== 1 || first.kind !== "command" || endings.length > 0 || listening) return moves;
+  // An earlier start would let the reply come sooner after the effect.
+  if (latency(first.store, world.memo.settings.bounds)?.minMs) return moves;
   return world.menu
     .ofProcess(started)
     .map(
