@@ -1,8 +1,8 @@
 /** Layout within the terminal's width. All text passes through `wrap`, which is where it is made printable. */
 import { styleText } from "node:util";
 import { quote } from "shlex";
-import stringWidth from "string-width";
-import wrapAnsi from "wrap-ansi";
+import stringWidth from "fast-string-width";
+import { wrapAnsi } from "fast-wrap-ansi";
 import type { Verdict } from "../../sim/result.ts";
 import type { Words } from "../wording/command.ts";
 import { printable } from "../wording/printable.ts";

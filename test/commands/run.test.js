@@ -6,6 +6,7 @@ import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
+import { unpack } from "#lab/reports/payload";
 import { SCENARIOS } from "#lab/scenarios/catalogue";
 import { CLI, execute, folder, json, save, sim, uncached } from "./sim.js";
 
@@ -65,7 +66,8 @@ test("--html lists the built-in strategies that are safe in the scenario of a ra
     result.results[0].fixes.filter((name) => /lease|versioned|delete/.test(name)),
     ["versioned", "lease-binlog"],
   );
-  assert.match(readFileSync(join(folder, "out/a.html"), "utf8"), '"fixes":[');
+  const [, payload] = /id="result">(.*)<\/script>/.exec(readFileSync(join(folder, "out/a.html"), "utf8"));
+  assert.equal(unpack(payload), result);
   assert.match(readFileSync(join(folder, "out/a.xml"), "utf8"), "<failure");
 });
 
