@@ -14,7 +14,8 @@ function pidOf(directory) {
 }
 
 test("a server demands its password, writes a row binlog, and leaves nothing when stopped", async () => {
-  const { options, directory, stop } = await startMariadb({ serverId: 7 });
+  const server = await startMariadb({ serverId: 7 });
+  const { options, directory } = server;
   const pid = pidOf(directory);
   for (const user of ["lab", "root"]) {
     const error = await createConnection({ ...options, user, password: "" }).catch((reason) => reason);
@@ -27,7 +28,7 @@ test("a server demands its password, writes a row binlog, and leaves nothing whe
   });
   assert.equal(rows, [[7, 1, "ROW", 1]]);
   await connection.end();
-  await stop();
+  await server.stop();
   assert.not(existsSync(directory));
   assert.throws(() => process.kill(pid, 0), /ESRCH/);
 });

@@ -95,6 +95,19 @@ export const interleavings = fc.tuple(level, level, fc.boolean()).chain(([a, b, 
   }));
 });
 
+/** Many transactions, begun in any order, on records that come and go. Their races rule out a real server. */
+export const crowds = many(
+  fc.tuple(
+    pick("a", "b", "c", "d", "e"),
+    fc.oneof(
+      pick("BEGIN", "BEGIN", "COMMIT", "ROLLBACK"),
+      sql`INSERT INTO t VALUES (${pick(2, 3)}, ${small}) ${pick("", "ON DUPLICATE KEY UPDATE v = v + 1")}`,
+      sql`${pick("DELETE FROM t", "UPDATE t SET v = v + 1")} WHERE id = ${pick(2, 3)}`,
+    ),
+  ),
+  40,
+).map((steps) => ({ schema: "CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (2, 0)", steps }));
+
 export const VALUES_SCHEMA = `
   CREATE TABLE w (
     id INT NOT NULL AUTO_INCREMENT PRIMARY KEY, i INT, n TINYINT UNSIGNED NOT NULL DEFAULT 1, d DECIMAL(8,2), f DOUBLE,

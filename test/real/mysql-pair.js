@@ -72,13 +72,14 @@ export async function startPair() {
           connections.set(name, await connect());
           await connections.get(name).query(`SET timestamp = ${lab.nowMs / 1000}`);
         }
-        const before = lab.database.snapshot();
+        const [before, replies] = [lab.database.snapshot(), new Map(lab.replies)];
         try {
           lab.send(name, sql);
         } catch (error) {
           if (!(error instanceof LabError)) throw new Error(`${story.join("\n")}\n${name}: ${sql}`, { cause: error });
           counts.refused++;
           lab.database.restore(before);
+          lab.replies = replies;
           continue;
         }
         // Statements that are freed together race each other on the real server.

@@ -114,6 +114,14 @@ export class Locks {
     }
   }
 
+  /** Refuses if another transaction holds any entry of a secondary index. */
+  requireFreeIndex(transaction: Transaction, table: Table, index: number): void {
+    const holdsEntry = (other: Transaction): boolean =>
+      other.held().some((lock) => lock.table === table.id && lock.index === index) ||
+      other.log.some((change) => change.table === table.id && moves(table.indexes[index], change.before, change.after));
+    if ([...this.server.open].some((other) => other !== transaction && holdsEntry(other))) refuseDoubt(table);
+  }
+
   /** Gives each waiter its lock, if nothing blocks it any more. */
   grant(): void {
     for (const waiter of this.queue) {
@@ -128,9 +136,11 @@ export class Locks {
   inherit(): void {
     const isGone = ({ table, index, key }: Lock): boolean =>
       index === 0 && key !== null && !this.server.hasRecord(table, key);
-    for (const transaction of this.server.open) {
+    // The order must follow from what a snapshot holds, which leaves out when a transaction or a lock began.
+    const running = [...this.server.open].filter(({ request }) => !request);
+    for (const transaction of [...running, ...this.queue]) {
       const { request } = transaction;
-      for (const lock of [...transaction.locks.values(), request ?? []].flat().filter(isGone)) {
+      for (const lock of [...transaction.held(), request ?? []].flat().filter(isGone)) {
         if (lock === request) this.wake(transaction);
         else transaction.drop(lock);
         if (lock.span === "insert" || (!transaction.locksGaps && lock.mode === "X")) continue;
@@ -157,7 +167,7 @@ export class Locks {
       return undefined;
     };
     const cycle = search([waiter]);
-    if (cycle?.some(({ doubts }) => doubts.some(({ rows, entries }) => rows ?? entries)))
+    if (cycle?.some(({ doubts }) => doubts.some(({ rows, entries, weighs }) => rows ?? entries ?? weighs)))
       refuse("The victim of a deadlock that involves locks of uncertain extent");
     const weight = ({ log, structures }: Transaction): number => log.length + structures.length;
     return cycle?.reduce((lightest, member) => (weight(member) < weight(lightest) ? member : lightest));

@@ -23,6 +23,10 @@ export interface Doubt {
   rows?: Mode;
   /** Any entry of a unique index may be locked, and not only the gaps. */
   entries?: true;
+  /** They may add to the transaction's weight, which is taken for granted with `rows` and `entries`. */
+  weighs?: true;
+  /** Names the search that took them. A repeat of it needs no further locks. */
+  search?: string;
 }
 
 export interface Change {
@@ -111,6 +115,11 @@ export class Transaction {
     for (const change of kept) this.write(change);
   }
 
+  /** Its locks, in order of place. */
+  held(): Lock[] {
+    return byKey(this.locks).flatMap(([, locks]) => locks);
+  }
+
   hold(lock: Lock): void {
     const place = placeOf(lock);
     const held = this.locks.get(place) ?? [];
@@ -143,7 +152,7 @@ export class Transaction {
       request,
       progress: this.progress && (Object.fromEntries(byKey(Object.entries(this.progress))) as Progress),
       view: this.view && Array.from(this.view, (rows) => byKey(rows ?? [])),
-      locks: byKey(this.locks).flatMap(([, locks]) => locks),
+      locks: this.held(),
       structures: this.structures.toSorted(),
     };
   }

@@ -123,8 +123,10 @@ function writeEntry(run: Run, table: Table, index: number, change: Change, mode:
   const owner = lockEntry(run, table, index, to, mode, key);
   if (owner !== undefined) return { index, key: owner };
   // Past a deleted entry of the same value, the check for duplicates locks the next entry too.
-  if (!run.locks.isAlone(run.transaction) && run.server.hadEntry(table, table.indexes[index], to))
+  if (!run.locks.isAlone(run.transaction) && run.server.hadEntry(table, table.indexes[index], to)) {
+    run.locks.requireFreeIndex(run.transaction, table, index);
     run.transaction.doubt({ table: table.id, entries: true });
+  }
   run.locks.acquire(run.transaction, recordLock(table, to, "X", index), true);
   return undefined;
 }
@@ -136,11 +138,11 @@ function requireParent(run: Run, { name, child, index, parent, target }: Foreign
   locks.intend(transaction, parent, "S");
   if (target > 0) {
     if (lockEntry(run, parent, target, key, "S") !== undefined) return;
-    transaction.doubt({ table: parent.id });
+    transaction.doubt({ table: parent.id, weighs: true });
   } else if (server.hasRecord(parent.id, key)) {
     locks.acquire(transaction, recordLock(parent, key, "S"));
     if (currentRow(run, parent, key)) return;
-    transaction.doubt({ table: parent.id });
+    transaction.doubt({ table: parent.id, weighs: true });
   } else locks.lockGap(transaction, parent.id, key, "S");
   fail("ER_NO_REFERENCED_ROW_2", name);
 }
@@ -154,7 +156,7 @@ function releaseChildren(run: Run, foreign: ForeignKey, before: Row, after: Row 
   const action = after ? foreign.onUpdate : foreign.onDelete;
   locks.intend(transaction, child, "S");
   const children = server.find(child, [transaction.writes], index, [referred]);
-  if (transaction.locksGaps || children.length > 0) transaction.doubt({ table: child.id });
+  if (transaction.locksGaps || children.length > 0) transaction.doubt({ table: child.id, weighs: true });
   for (const key of children.map((row) => child.primaryKey(row))) {
     // Only a transaction that is taking the child away holds its entry in the foreign key's index.
     const latest = server.row(child, key, server.uncommitted());

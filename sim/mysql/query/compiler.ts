@@ -39,7 +39,7 @@ export class Compiler {
   }
 
   input(type: Type, get: Getter): Term {
-    return { sql: `?${this.inputs.push(get)}`, type, get };
+    return { sql: `?${this.inputs.push(get)}`, type, get, given: true };
   }
 
   /** A function that runs `sql`, which is made of this compiler's terms. */

@@ -1,5 +1,6 @@
 /** The allow-list: a function or operator that is not here is refused. */
 import { refuse } from "../../errors.ts";
+import { DEFAULT_COLLATION } from "../values/collation.ts";
 import { add, divide } from "../values/decimal.ts";
 import { decimalType, DOUBLE, INT, isExact, JSON_TYPE, TEXT } from "../values/types.ts";
 import { asJson, JSON_FUNCTIONS, jsonValue } from "./json.ts";
@@ -19,7 +20,9 @@ function cast(args: Term[], site: CallSite): Term {
       (cell) => (fits(Number(cell)) ? cell : refuse(`CAST of ${cell} to ${limit}`)),
       term,
     );
-  if (target === "char" && size === undefined) return { sql: asText(value).sql, type: TEXT };
+  // The result holds on to the connection's collation as firmly as a column does to its own.
+  if (target === "char" && size === undefined)
+    return { sql: asText(value).sql, type: { ...TEXT, collation: DEFAULT_COLLATION } };
   if (target === "json") return asJson(value);
   if (target === "datetime" && value.type.kind !== "text" && (size ?? 0) >= value.type.scale)
     return asTime(value, size ?? 0);

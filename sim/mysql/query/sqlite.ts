@@ -1,27 +1,37 @@
 /**
- * The one SQLite connection, which evaluates every query and expression. It holds no state between statements: the
+ * The one SQLite connection, which evaluates queries and conditions. It holds no state between statements: the
  * rows that a statement may see are staged in scratch tables first.
  */
-import type { Database, Statement } from "sql.js";
+import { createRequire } from "node:module";
+import type { Database, InitSqlJsStatic, SqlJsStatic, Statement } from "sql.js";
 import { refuse } from "../../errors.ts";
 import type { Cell, Row } from "../values/types.ts";
 
 const MAX_PREPARED = 1000;
 
 let loading: Promise<void> | undefined;
-let sqlite: Database;
+let library: SqlJsStatic;
+let opened: Database | undefined;
 const prepared = new Map<string, Statement>();
 const scratchTables = new Set<string>();
 const helperIds = new Map<string, number>();
 const helpers: ((...args: Cell[]) => Cell)[] = [];
-let dispatching = false;
 /** SQLite keeps only the text of what a helper throws. */
 let thrown: unknown;
 
 export function loadSqlite(): Promise<void> {
-  return (loading ??= import("sql.js").then(async ({ default: start }) => {
-    sqlite = new (await start()).Database();
-  }));
+  // `import` would first scan the whole file for its exports.
+  const start = createRequire(import.meta.url)("sql.js") as InitSqlJsStatic;
+  return (loading ??= start().then((loaded) => void (library = loaded)));
+}
+
+/** Opened on first use, since WebAssembly is compiled as it runs and many strategies need no more than lookups. */
+function sqlite(): Database {
+  // sql.js takes the number of arguments from `length`, and -1 is SQLite's "any".
+  return (opened ??= new library.Database().create_function(
+    "js",
+    Object.defineProperty(dispatch, "length", { value: -1 }),
+  ));
 }
 
 function dispatch(id: number, ...args: Cell[]): Cell {
@@ -42,14 +52,11 @@ export function helper(name: string, body: (...args: Cell[]) => Cell, args: stri
 function prepare(sql: string): Statement {
   let statement = prepared.get(sql);
   if (statement) return statement;
-  // sql.js takes the number of arguments from `length`, and -1 is SQLite's "any".
-  if (!dispatching) sqlite.create_function("js", Object.defineProperty(dispatch, "length", { value: -1 }));
-  dispatching = true;
   if (prepared.size >= MAX_PREPARED) {
     for (const old of prepared.values()) old.free();
     prepared.clear();
   }
-  prepared.set(sql, (statement = sqlite.prepare(sql)));
+  prepared.set(sql, (statement = sqlite().prepare(sql)));
   return statement;
 }
 
@@ -78,7 +85,7 @@ export function scratchTable(slot: number, width: number): string {
 export function stage(slot: number, width: number, columns: Set<number>, rows: Row[]): void {
   const name = scratchTable(slot, width);
   const all = Array.from({ length: width }, (_, column) => column);
-  if (!scratchTables.has(name)) sqlite.run(`CREATE TABLE ${name} (${all.map((column) => `c${column}`).join()})`);
+  if (!scratchTables.has(name)) sqlite().run(`CREATE TABLE ${name} (${all.map((column) => `c${column}`).join()})`);
   scratchTables.add(name);
   const insert = `INSERT INTO ${name} VALUES (${all.map(() => "?").join()})`;
   query("BEGIN", []);

@@ -41,8 +41,10 @@ export type Getter = (environment: Environment) => Cell;
 export interface Term {
   sql: string;
   type: Type;
-  /** Present when there is nothing to calculate: the term is a literal or a column of the current row. */
+  /** Present when SQLite would only pass values on: to and from the JavaScript functions that `apply` gives it. */
   get?: Getter;
+  /** There is nothing to calculate: the term is a literal or a column of the current row. */
+  given?: true;
 }
 
 export const condition = (sql: string): Term => ({ sql: `(${sql})`, type: BOOLEAN });
@@ -62,6 +64,9 @@ export function apply<Args extends Key[]>(
       terms.map((term) => term.sql),
     ),
     type,
+    get: terms.every(({ get }) => get)
+      ? (environment) => guarded(...terms.map(({ get }) => get!(environment)))
+      : undefined,
   };
 }
 
@@ -147,7 +152,7 @@ export function unify(terms: Term[]): { branches: string[]; type: Type } {
   // No integer type holds both a BIGINT UNSIGNED and a negative number.
   const overflows =
     types.some(({ unsigned, wire }) => unsigned && wire === "LONGLONG") &&
-    terms.some(({ type, get }) => type.kind === "int" && !type.unsigned && !get);
+    terms.some(({ type, given }) => type.kind === "int" && !type.unsigned && !given);
   if (types.every(({ kind }) => kind === "int") && !overflows)
     return to({ ...INT, unsigned: types.every((type) => type.unsigned) });
   if (types.every(isExact)) {

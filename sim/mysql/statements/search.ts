@@ -145,8 +145,12 @@ export class Search {
       )
         refuseDoubt(table);
     }
-    if (chosen.size + done.size === 0) locks.requireNoDoubt(transaction, table.id, locking.mode);
-    transaction.doubt({ table: table.id, rows: locking.mode });
+    // Even if the transaction holds each row already, another may hold the way there.
+    const search = `${table.id} ${keys ? `${this.access.index!.name} ${JSON.stringify(keys)}` : progress.sql}`;
+    const isNew = !transaction.doubts.some((doubt) => doubt.search === search);
+    if (chosen.size + done.size === 0 || (isNew && ![...chosen].some(isBusy)))
+      locks.requireNoDoubt(transaction, table.id, locking.mode);
+    transaction.doubt({ table: table.id, rows: locking.mode, search });
     if (locking.mode === "X" || table.indexes.length === 1)
       for (const key of chosen) this.take(run, key, "record", act);
     else for (const key of chosen) this.finish(run, key, currentRow(run, table, key)!, act);

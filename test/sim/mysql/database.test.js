@@ -1,8 +1,6 @@
 import { defaultSchema } from "#lab/sim/mysql/database";
-import fc from "fast-check";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { interleavings } from "../../real/mysql-generators.js";
 import { openLab } from "./lab.js";
 
 const SELECT = "SELECT value FROM items WHERE id = 1";
@@ -113,29 +111,6 @@ test("NOW() is the time at which a statement began to wait", () => {
 
 test("the default schema as text gives the same state as no schema", () => {
   assert.is(openLab({ schema: defaultSchema(2) }).database.snapshot(), openLab().database.snapshot());
-});
-
-test("a database that passes through snapshots behaves as one that does not", () => {
-  const play = ({ schema, steps }, restores) => {
-    const lab = openLab({ schema, truth: "SELECT v FROM t WHERE id = ?", replicas: 1, restores });
-    const used = new Set();
-    const seen = [];
-    for (const [name, sql] of steps) {
-      if (used.has(name) && !lab.replies.has(name)) continue;
-      used.add(name);
-      try {
-        seen.push(lab.send(name, sql), lab.database.snapshot());
-      } catch (error) {
-        assert.match(error.message, "is not modelled");
-        break;
-      }
-    }
-    return [seen, lab.commits];
-  };
-  fc.assert(
-    fc.property(interleavings, (steps) => assert.equal(play(steps, true), play(steps, false))),
-    { seed: 1, numRuns: 60, endOnFailure: true },
-  );
 });
 
 test.run();

@@ -109,7 +109,10 @@ test("statements of one shape do not share the values that their plan has read",
 
 test("any string that sql-escaper writes comes back as it was", () => {
   const lab = openLab();
-  const unit = fc.oneof(fc.constantFrom(..."'\"\\`\0\n\r\x1a%_?#;-/*"), fc.string({ unit: "binary", maxLength: 1 }));
+  const unit = fc.oneof(
+    fc.constantFrom(..."'\"\\`\0\n\r\x1a%_?#;-/*".split("")),
+    fc.string({ unit: "binary", maxLength: 1 }),
+  );
   const property = fc.property(fc.string({ unit, maxLength: 20 }), (value) => {
     lab.run("a/0", `UPDATE items SET value = ${escape(value)} WHERE id = 1 /* 'x' 2 */`);
     assert.equal(lab.run("a/0", "SELECT value FROM items WHERE id = 1"), [[value]]);
