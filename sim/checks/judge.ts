@@ -1,6 +1,7 @@
 import { LabError } from "../errors.ts";
 import { cached } from "../intern.ts";
 import type { Invariant, SettledSystem } from "../settings.ts";
+import { routesOf } from "../topology/topology.ts";
 import { callOf, type Slot } from "../world/cast.ts";
 import { BROKER, CACHE, DATABASE, LEDGER, PROCESSES, type State, TIMELINE } from "../world/layout.ts";
 import type { Status } from "../world/scheduler.ts";
@@ -60,13 +61,15 @@ export class Judge {
     for (const slot of [world.slots.at(-1)!, ...world.slots.filter(({ role }) => role === "app")]) {
       const { id, fields } = world.situation(state, slot.index);
       if (slot.role === "app" && !fields.history) continue;
-      const violations = cached(this.probes, `${shared} ${id}`, () => this.probe(state, slot));
-      if (violations.length > 0) return violations;
+      for (let route = 0; route < routesOf(world.memo.settings.topology); route++) {
+        const violations = cached(this.probes, `${shared} ${id} ${route}`, () => this.probe(state, slot, route));
+        if (violations.length > 0) return violations;
+      }
     }
     return NONE;
   }
 
-  private probe(settled: State, slot: Slot): Violation[] {
+  private probe(settled: State, slot: Slot, route: number): Violation[] {
     const { world } = this;
     const { database } = world.stores;
     const { log, driftMs, violations } = world;
@@ -76,9 +79,9 @@ export class Judge {
     try {
       return world.ids.flatMap((id): Violation[] => {
         const state = settled.slice();
-        const outcome = probe(world, state, slot, id);
+        const outcome = probe(world, state, slot, id, route);
         const expected = world.truth(database.states[state[DATABASE]], 0, id);
-        const found = { check: "converges", id, expected, probed: slot.index };
+        const found = { check: "converges", id, expected, probed: slot.index, route };
         if (!outcome) return [{ ...found, stuck: true }];
         if (outcome.kind === "threw") return [{ ...found, error: outcome.error }];
         return outcome.value === expected ? [] : [{ ...found, value: outcome.value }];

@@ -21,6 +21,8 @@ export interface Violation {
   /** The request that broke it, or the slot whose probe did. */
   call?: Call;
   probed?: number;
+  /** The route to the cache that the probe took. */
+  route?: number;
   /** An exception's text; "never ends" is `stuck`. */
   error?: string;
   stuck?: true;

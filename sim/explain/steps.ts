@@ -1,6 +1,8 @@
 import { readable } from "../redis/answer.ts";
 import type { Step, Values } from "../result.ts";
 import { isBounded } from "../time/deadlines.ts";
+import { proxyName } from "../topology/tiers.ts";
+import { routesOf } from "../topology/topology.ts";
 import { BROKER, CACHE, type State } from "../world/layout.ts";
 import { mentions } from "./evidence.ts";
 import { brief, commandText, durationText, pushText, replyText, requestText, valueText } from "./phrases.ts";
@@ -40,6 +42,7 @@ export class Steps {
     if (violation?.probed !== undefined) {
       const slot = world.slots[violation.probed];
       const where = slot.role === "visitor" ? "" : ` in ${slot.name.replace("-", " ")}`;
+      const via = routesOf(world.memo.settings.topology) > 1 ? ` via ${proxyName(violation.route!)}` : "";
       const outcome = violation.stuck
         ? "never ends"
         : violation.error
@@ -48,7 +51,7 @@ export class Steps {
       this.steps.push({
         actor: "probe",
         kind: "probe",
-        text: `read(${focus.id})${where} ${outcome}`,
+        text: `read(${focus.id})${where}${via} ${outcome}`,
         values: this.values(played.state),
       });
     }

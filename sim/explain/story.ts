@@ -74,7 +74,7 @@ export class Story {
     if (violation?.probed === undefined) return events;
     world.log = events;
     try {
-      probe(world, this.played.state.slice(), world.slots[violation.probed], violation.id!);
+      probe(world, this.played.state.slice(), world.slots[violation.probed], violation.id!, violation.route!);
     } finally {
       world.log = undefined;
     }

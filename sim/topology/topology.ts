@@ -20,6 +20,8 @@ export interface Cache extends CacheStore {
  * A cluster's routes are its proxies, which can hold different entries and rings. A probe must therefore try every
  * route of a cache command: the first alone may be the one proxy that is up to date.
  */
+export const routesOf = (topology: Topology): number => (topology.kind === "cluster" ? topology.proxies : 1);
+
 export function createCache(port: Port, topology: Topology): Cache {
   if (topology.kind === "cluster") return new Cluster(port, topology);
   return topology.kind === "local" ? new LocalCaches(port, topology.localSize) : new RedisServer(port);

@@ -3,7 +3,7 @@ import { LabError } from "../errors.ts";
 import type { Ending } from "../memo/history.ts";
 import type { Start } from "../scenario.ts";
 import { type Slot, STAGED } from "./cast.ts";
-import { PROCESSES, type State, TIMELINE } from "./layout.ts";
+import { CACHE, PROCESSES, type State, TIMELINE } from "./layout.ts";
 import type { Move } from "./move.ts";
 import type { Event, World } from "./world.ts";
 
@@ -35,13 +35,13 @@ export function startState(world: World, start: Start): State {
   return state;
 }
 
-/** Reads, lets the work that this starts finish, and reads again. Changes the state. */
-export function probe(world: World, state: State, slot: Slot, id: number): Outcome {
+/** Reads, lets the work that this starts finish, and reads again, all by one route to the cache. Changes the state. */
+export function probe(world: World, state: State, slot: Slot, id: number, route: number): Outcome {
   world.enter(state, "probing");
   if (slot.role === "visitor") boot(world, state, slot, "probe");
-  if (!read(world, state, slot, id, "probe")) return undefined;
+  if (!read(world, state, slot, id, "probe", route)) return undefined;
   world.enter(state, "probing");
-  return read(world, state, slot, id, "again");
+  return read(world, state, slot, id, "again", route);
 }
 
 export function failsAlone(how: string): LabError {
@@ -66,7 +66,7 @@ function boot(world: World, state: State, slot: Slot, name: string): void {
   if (!isWorker && !isReady()) throw failsAlone("create() never resolved");
 }
 
-function read(world: World, state: State, slot: Slot, id: number, reason: keyof typeof REASONS): Outcome {
+function read(world: World, state: State, slot: Slot, id: number, reason: keyof typeof REASONS, route = 0): Outcome {
   const request = STAGED + 3 * id + REASONS[reason];
   const isOpen = (): boolean => world.situation(state, slot.index).fields.history!.open.includes(request);
   const isWork = (timer: Move): boolean => {
@@ -81,19 +81,20 @@ function read(world: World, state: State, slot: Slot, id: number, reason: keyof 
   };
   const endings = recorded(world, () => {
     world.give(state, world.situation(state, slot.index), { kind: "request", request, call: { op: "read", id } });
-    run(world, state, isOpen, isWork);
+    run(world, state, isOpen, isWork, route);
   });
   return endings.find((it): it is NonNullable<Outcome> => it.kind !== "uncaught" && it.request === request);
 }
 
 /** Takes every delivery, and a timer only while `waiting` or if it `isWork`. Nothing fails and nothing expires. */
-function run(world: World, state: State, waiting: () => boolean, isWork: (timer: Move) => boolean): void {
+function run(world: World, state: State, waiting: () => boolean, isWork: (timer: Move) => boolean, route = 0): void {
   for (;;) {
     const timeline = world.timelines.all[state[TIMELINE]];
     const moves = [
       ...world.slots.flatMap(({ index }) => world.menu.ofProcess(world.situation(state, index))),
       ...world.graphs.flatMap((_, place) => world.menu.ofStore(place, state[place])),
-    ].filter(({ kind, budget, loop, deadline, fire }) => {
+    ].filter(({ kind, budget, loop, deadline, fire, store, input }) => {
+      if (store === CACHE && input?.kind === "execute" && input.route !== route) return false;
       if (budget >= 0 || loop === "spent" || kind === "expire" || kind === "pause") return false;
       return kind !== "timer" || (timeline.has(deadline!) && timeline.after(fire!) !== null);
     });

@@ -1,22 +1,59 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
+import { scenarioOf } from "../../support/lab.js";
 import getThenLease from "./get-then-lease.mjs";
 import { NO_TIERS } from "./rig.js";
-import { search } from "./search.js";
+import { inCluster, search } from "./search.js";
 
 const SMALL = { nodes: 2, proxies: 1, copies: 1, ...NO_TIERS };
 
 /** Each runs on the least cluster that has its race, so that no other race hides what the hardening does. */
 const RACES = [
-  ["upper-tiers", "fenced-tiers", { nodes: 1, proxies: 1, proxySize: 0 }, /client tier/, []],
-  ["upper-tiers", "fenced-tiers", { nodes: 1, clientSize: 0 }, /proxy \d/, []],
-  ["node-returns", "flush-on-rejoin", SMALL, /node \d/, [/goes down/, /returns with its data/]],
-  ["key-moves-back", "drop-moved-keys", SMALL, /node \d/, [/is added/, /is removed/]],
-  ["copy-left-behind", "both-copies", { ...SMALL, copies: 2 }, /node \d/, [/is lost on its way/, /goes down/]],
-  ["rings-disagree", "ring-epochs", { ...SMALL, proxies: 2 }, /node \d/, [/is added/, /learns the ring/]],
+  {
+    scenario: "upper-tiers",
+    harden: "fenced-tiers",
+    cluster: { nodes: 1, proxies: 1, proxySize: 0 },
+    place: /client tier/,
+    events: [],
+  },
+  {
+    scenario: "upper-tiers",
+    harden: "fenced-tiers",
+    cluster: { nodes: 1, clientSize: 0 },
+    place: /proxy \d/,
+    events: [],
+  },
+  {
+    scenario: "node-returns",
+    harden: "flush-on-rejoin",
+    cluster: SMALL,
+    place: /node \d/,
+    events: [/goes down/, /returns with its data/],
+  },
+  {
+    scenario: "key-moves-back",
+    harden: "drop-moved-keys",
+    cluster: SMALL,
+    place: /node \d/,
+    events: [/is added/, /is removed/],
+  },
+  {
+    scenario: "copy-left-behind",
+    harden: "both-copies",
+    cluster: { ...SMALL, copies: 2 },
+    place: /node \d/,
+    events: [/is lost on its way/, /goes down/],
+  },
+  {
+    scenario: "rings-disagree",
+    harden: "ring-epochs",
+    cluster: { ...SMALL, proxies: 2 },
+    place: /node \d/,
+    events: [/is added/, /learns the ring/],
+  },
 ];
 
-for (const [scenario, harden, cluster, place, events] of RACES) {
+for (const { scenario, harden, cluster, place, events } of RACES) {
   test(`${scenario} leaves an old value in a ${place.source.replace(" \\d", "")}, unless ${harden} is on`, async () => {
     const { races } = await search(getThenLease, { scenario, ...cluster });
     const shows = ({ steps }) => events.every((event) => steps.some(({ text }) => event.test(text)));
@@ -32,6 +69,13 @@ test("the strategy of those races is safe on one Redis, and stale with a cache i
   assert.is((await search(getThenLease, { ...options, topology: "single" })).verdict, "safe");
   const { races } = await search(getThenLease, { scenario: "read-write", topology: "local" });
   assert.match(races[0].harm, "reader-1's own cache");
+});
+
+test("a probe finds a value that only the second proxy holds", async () => {
+  const schedule = ["reader 1 starts", "reader-1 #0 runs by route 1", "cache hop|reader-1/cache0|"];
+  const witness = { scenario: scenarioOf({}), start: "warm", entropy: 0, schedule };
+  const [race] = await inCluster("delete-after", { nodes: 1, clientSize: 0 }, (lab) => lab.replay(witness));
+  assert.is(race.steps.at(-1).text, "read(1) via proxy 2 → v0");
 });
 
 const KEPT = ["converges", "committed-reads", "completes", "fresh-reads", "durable"];
