@@ -1,9 +1,9 @@
 /** Runs saved races again. */
 import { readSaved } from "../reports/saved.ts";
 import { LabError } from "../sim/errors.ts";
-import { withLab } from "../sim/lab.ts";
+import { type Lab, withLab } from "../sim/lab.ts";
 import type { Program } from "../sim/process/types.ts";
-import type { Race, Result, Row, TuneResult, Verdict } from "../sim/result.ts";
+import type { Race, Result, Row, TuneResult, Verdict, Witness } from "../sim/result.ts";
 import { CHECKS, type Settings } from "../sim/settings.ts";
 import type { Options } from "./options.ts";
 import { resolveParams } from "./params.ts";
@@ -45,7 +45,12 @@ export function settingsFor({ strategy }: Program, { settings, races }: Pinned, 
   return { params, ...rules };
 }
 
-export async function replayRow(program: Program, pinned: Pinned, options: Options): Promise<Row> {
+/** Runs one schedule, and gives the races that it has. */
+export type Replayer = (lab: Lab, witness: Witness) => Promise<Race[]>;
+
+const inModel: Replayer = (lab, witness) => lab.replay(witness);
+
+export async function replayRow(program: Program, pinned: Pinned, options: Options, replay = inModel): Promise<Row> {
   const startMs = performance.now();
   const { invariants = {} } = options;
   const settings = settingsFor(program, pinned, options);
@@ -54,7 +59,7 @@ export async function replayRow(program: Program, pinned: Pinned, options: Optio
     for (const { witness } of pinned.races) {
       const lacked = lackedMethod(lab, witness.scenario);
       if (lacked) throw new LabError(`${program.name} has no ${lacked}(), which a saved race calls.`);
-      found.push(...(await lab.replay(witness)));
+      found.push(...(await replay(lab, witness)));
     }
   });
   const races = distinctRaces(found);

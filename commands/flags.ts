@@ -37,6 +37,10 @@ export const replayFlags = group("Strategy", {
   param: { kind: "list", describe: "NAME=VALUE, in place of the saved value; repeatable" },
 });
 
+export const realFlags = group("Servers", {
+  real: { kind: "switch", describe: "Also run each schedule on a throwaway Redis and MariaDB" },
+});
+
 export const scopeFlags = group("Scope", {
   scenario: { kind: "list", describe: "A named scenario or a file; repeatable" },
   readers: { describe: "Clients that read once (2)" },

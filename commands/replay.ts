@@ -1,4 +1,4 @@
-import { readRacingRows, replayRow } from "../api/replay.ts";
+import { readRacingRows, type Replayer, replayRow } from "../api/replay.ts";
 import { resultOf } from "../api/results.ts";
 import type { Program } from "../sim/process/types.ts";
 import type { Row } from "../sim/result.ts";
@@ -13,15 +13,29 @@ export default function replay(args: Args): Promise<number> {
     const [path] = args.files;
     const saved = await readRacingRows(path);
     if (saved.length === 0) await warn(`${path} holds no race.`);
+    const names = saved.map(({ strategy }) => (args.strategy as string | undefined) ?? strategy);
     const programs = new Map<string, Program>();
+    for (const name of new Set(names)) programs.set(name, await loadStrategy(name));
     const rows: Row[] = [];
-    for (const row of saved) {
-      if (signal.aborted) break;
-      const name = (args.strategy as string | undefined) ?? row.strategy;
-      show(`${rows.length + 1}/${saved.length} ${name} in ${row.scenario}`);
-      if (!programs.has(name)) programs.set(name, await loadStrategy(name));
-      rows.push(await replayRow(programs.get(name)!, row, optionsOf(args)));
+
+    async function replayAll(replayer?: Replayer, servers?: string): Promise<void> {
+      for (const [at, row] of saved.entries()) {
+        if (signal.aborted) break;
+        show(`${at + 1}/${saved.length} ${names[at]} in ${row.scenario}`);
+        rows.push({ ...(await replayRow(programs.get(names[at])!, row, optionsOf(args), replayer)), servers });
+      }
     }
+
+    if (args.real && saved.length > 0) {
+      const { replayForReal, replicasFor } = await import("../sim/real/replay.ts");
+      const { withServers } = await import("../sim/real/servers.ts");
+      await withServers(replicasFor(saved), (servers) =>
+        replayAll((lab, witness) => replayForReal(lab, servers, witness), servers.versions),
+      ).catch((error: unknown) => {
+        // A terminal sends Ctrl-C to the servers too, and what fails then is no news.
+        if (!signal.aborted) throw error;
+      });
+    } else await replayAll();
     return resultOf("replay", rows, rows.length === saved.length);
   });
 }

@@ -78,6 +78,7 @@ const race = v.pipe(
     steps,
     nearestPass: optional(object({ steps, difference: claim, marked: array(whole) })),
     witness: object({ scenario, start: picklist(STARTS), entropy: number, schedule: array(text) }),
+    real: optional(object({ ...v.omit(values, ["stale"]).entries, id: number, returned: optional(nullable(text)) })),
   }),
   v.check(
     (it) => it.argument.every((cited) => cited.steps.every((at) => at < it.steps.length)),
@@ -98,6 +99,7 @@ const rows = array(
     checks: v.record(text, verdict),
     caveats: array(text),
     fixes: optional(array(text)),
+    servers: optional(text),
   }),
 );
 

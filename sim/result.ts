@@ -86,6 +86,8 @@ export interface Race {
   nearestPass?: { steps: Step[]; difference: Claim; marked: number[] };
   /** Its scenario is the smallest found to have this race, which may be smaller than the row's. */
   witness: Witness;
+  /** From `replay --real`: row `id` and the whole cache as the real servers held them, and what the faulty read gave. */
+  real?: Omit<Values, "stale"> & { id: number; returned?: string | null };
 }
 
 /** One strategy in one scenario. */
@@ -110,6 +112,8 @@ export interface Row {
   caveats: string[];
   /** The built-in strategies that are safe in this scenario under these settings, where that was checked. */
   fixes?: string[];
+  /** From `replay --real`: the real servers on which every step matched the model. */
+  servers?: string;
 }
 
 /** Round trips of one request that runs alone. `background` is what follows its end, in any process. */

@@ -1,6 +1,7 @@
 import type { Race } from "../../sim/result.ts";
 import { runCommand } from "../wording/command.ts";
 import { distinct, stepNumbers } from "../wording/phrases.ts";
+import { describeReal } from "../wording/real.ts";
 import { describeScope, describeWitness, type Fact } from "../wording/scope.ts";
 import { type Example, groupBy } from "../wording/summary.ts";
 import { printSchedule } from "./schedule.ts";
@@ -35,6 +36,7 @@ export function printRace(screen: Screen, { row, race, alsoIn }: Example, title:
   );
   screen.blank();
   screen.facts([
+    ...(race.real ? [["For real", describeReal(race.real)] satisfies Fact] : []),
     ...race.timing.map((text): Fact => ["Needs", text]),
     ...(race.nearestPass ? [["Near miss", race.nearestPass.difference.text] satisfies Fact] : []),
     ...sourceLines(race),

@@ -72,6 +72,7 @@ export function facts(row: Row): Fact[] {
     ["Params", pairs(Object.entries(params))],
     ["Checks", Object.keys(row.checks).join(", ")],
     ["Search", `${row.search}, ${effort(row)}`],
+    ["Servers", row.servers ? `real ${row.servers}, on which every step matched the model` : ""],
   ];
   return all.filter(([, text]) => text !== "");
 }

@@ -46,7 +46,6 @@ export class Judge {
     );
   }
 
-  /** A new process is probed first: if that fails too, the stale value is in no process's memory. */
   private divergence(state: State): Violation[] {
     const { world } = this;
     const timeline = world.timelines.all[state[TIMELINE]].after(
@@ -58,9 +57,8 @@ export class Judge {
       return history?.listening || sent.length > 0 ? state[PROCESSES + index] : "";
     });
     const shared = `${state[CACHE]} ${state[DATABASE]} ${state[BROKER]} ${timeline.id} ${involved.join()}`;
-    for (const slot of [world.slots.at(-1)!, ...world.slots.filter(({ role }) => role === "app")]) {
-      const { id, fields } = world.situation(state, slot.index);
-      if (slot.role === "app" && !fields.history) continue;
+    for (const slot of probedSlots(world, state)) {
+      const { id } = world.situation(state, slot.index);
       for (let route = 0; route < routesOf(world.memo.settings.topology); route++) {
         const violations = cached(this.probes, `${shared} ${id} ${route}`, () => this.probe(state, slot, route));
         if (violations.length > 0) return violations;
@@ -125,4 +123,10 @@ export class Judge {
       },
     };
   }
+}
+
+/** A new process is probed first: if that fails too, the stale value is in no process's memory. */
+export function probedSlots(world: World, state: State): Slot[] {
+  const live = world.slots.filter(({ role, index }) => role === "app" && world.situation(state, index).fields.history);
+  return [world.slots.at(-1)!, ...live];
 }

@@ -11,6 +11,10 @@ export type StoreInput =
   | { kind: "drop"; process: string; except: Connection[] }
   | { kind: "commit"; server: number; changes: RowChange[] };
 
+export function droppedBy({ process, except }: StoreInput & { kind: "drop" }, all: Iterable<Connection>): Connection[] {
+  return [...all].filter((connection) => processOf(connection) === process && !except.includes(connection)).toSorted();
+}
+
 export type Arrival = { process: string; connection: Connection; store: StoreName } & (
   | { kind: "reply"; reply: Reply }
   | { kind: "push"; push: Push }
@@ -154,11 +158,7 @@ export class StoreGraph<S extends Store<never> = Store<never>> {
     else if (input.kind === "run") store.run(input.task);
     else if (input.kind === "disconnect") store.disconnect(input.connection);
     else if (input.kind === "commit") this.factory.committed!(store, input.server, input.changes);
-    else {
-      for (const connection of [...this.connections].toSorted()) {
-        if (processOf(connection) === input.process && !input.except.includes(connection)) store.disconnect(connection);
-      }
-    }
+    else for (const connection of droppedBy(input, this.connections)) store.disconnect(connection);
   }
 
   private capture(unsorted: Task[]): StoreState {

@@ -73,8 +73,10 @@ export function readTruth(catalog: Catalog, server: Server, truth: string, id: n
     if (rows.length > 1)
       throw new LabError(`\`truth\` gives ${rows.length} rows for the id ${id}, and must give at most one.`);
     const [cell, type] = [rows[0]?.[0] ?? null, query.types[0]];
-    if (type.kind !== "json") return wireText(cell, type);
-    const value = toJson(cell, type);
-    return value === null || typeof value === "string" ? value : JSON.stringify(value);
+    return type.kind === "json" ? truthText(toJson(cell, type)) : wireText(cell, type);
   });
+}
+
+export function truthText(json: unknown): string | null {
+  return json === null || typeof json === "string" ? json : JSON.stringify(json);
 }

@@ -29,8 +29,12 @@ function killAll(): void {
   for (const daemon of live) daemon.kill();
 }
 
-/** Waits for the servers to end, so that none is left even as a zombie, and exits as the signal would have. */
+/**
+ * Waits for the servers to end, so that none is left even as a zombie, and exits as the signal would have. A program
+ * that handles the signal itself ends in its own way.
+ */
 function interrupt(signal: (typeof SIGNALS)[number]): void {
+  if (process.listenerCount(signal) > 1) return;
   void Promise.all([...live].map((daemon) => daemon.stop())).then(() => process.exit(128 + os.signals[signal]));
 }
 

@@ -24,7 +24,7 @@ export interface RedisOptions {
 type Snapshot = [SavedKey[], SavedTransaction[], SavedSubscriber[], string[]];
 
 /** Tasks are `expire:KEY`, `evict:KEY` and `disconnect:CONNECTION`. */
-function parseTask(task: string): [kind: string, subject: string] {
+export function parseTask(task: string): [kind: string, subject: string] {
   const colon = task.indexOf(":");
   return [task.slice(0, colon), task.slice(colon + 1)];
 }

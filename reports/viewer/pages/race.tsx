@@ -2,6 +2,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Race, Row } from "../../../sim/result.ts";
 import { stepNumbers } from "../../wording/phrases.ts";
+import { describeReal } from "../../wording/real.ts";
 import { describeWitness } from "../../wording/scope.ts";
 import { Diagram } from "../diagram/diagram.tsx";
 import { lanesOf } from "../diagram/layout.ts";
@@ -111,6 +112,11 @@ export function RaceView({ row, race }: Props) {
           <Section title={`Cause: ${race.cause}`}>
             <Argument race={race} current={current} onSelect={setChosen} />
           </Section>
+          {race.real && (
+            <Section title="On real servers">
+              <p>{describeReal(race.real)}</p>
+            </Section>
+          )}
           {timing.length > 0 && (
             <Section title="The timing it needs">
               <Bullets items={timing} />

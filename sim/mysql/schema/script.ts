@@ -25,6 +25,12 @@ export function explained(what: string, sql: string, error: Error): LabError {
   return new LabError(`${error.message}\n  in ${what}: ${line.length > 200 ? `${line.slice(0, 200)}...` : line}`);
 }
 
+/** The statements that define and fill the tables. */
+export function statementsOf(script: string): string[] {
+  // Drizzle's migration files mark the end of each statement with a comment of their own kind.
+  return splitScript(script.replace(/--> statement-breakpoint/g, "")).filter((sql) => !IGNORED.test(sql));
+}
+
 /** The tables, and the statements that fill them. */
 export function readSchema(script: string): { tables: Table[]; data: string[] } {
   const drafts = new Map<string, Draft>();
@@ -65,8 +71,7 @@ export function readSchema(script: string): { tables: Table[]; data: string[] } 
     cursor.end();
   }
 
-  // Drizzle's migration files mark the end of each statement with a comment of their own kind.
-  const statements = splitScript(script.replace(/--> statement-breakpoint/g, "")).filter((sql) => !IGNORED.test(sql));
+  const statements = statementsOf(script);
   for (const sql of statements) if (!DATA.test(sql)) explaining("the schema", sql, () => define(sql));
   if (drafts.size === 0) throw new LabError("The schema has no CREATE TABLE statement.");
   for (const [name, draft] of drafts) explaining("the table", name, () => draft.finish(database));

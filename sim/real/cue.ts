@@ -1,0 +1,120 @@
+/** A recorded run of the model as plain data: what to do to the real servers, and what should come of it. */
+import { LabError } from "../errors.ts";
+import { commandText } from "../explain/phrases.ts";
+import type { History, Identity } from "../memo/history.ts";
+import type { Effect, StoreInput } from "../memo/store-graph.ts";
+import type { Bytes, Input, Output, StoreName } from "../messages.ts";
+import { type CacheEntry, EPOCH_MS, processOf } from "../store.ts";
+import { CACHE, DATABASE, type State } from "../world/layout.ts";
+import { deadlineOf } from "../world/situation.ts";
+import type { Event, World } from "../world/world.ts";
+
+/** What the servers hold. */
+export interface Holdings {
+  /** Sorted by key. */
+  cache: { key: Bytes; value: string; expires: boolean }[];
+  /** The `truth` of each judged row: on the primary, and then on each replica. */
+  rows: (string | null)[][];
+}
+
+/** One input to one process, and what the process does with it. */
+export interface Turn {
+  identity: Identity;
+  input: Input;
+  /** The op whose reply, or the connection whose push, the input is. Absent if no server sent it. */
+  source?: string;
+  nowMs: number;
+  outputs: Output[];
+}
+
+/** One event. */
+export interface Cue {
+  /** Where it stands in the run, for a person. */
+  name: string;
+  inputs: { store: StoreName; input: StoreInput }[];
+  /** The op that a store is given, if any. */
+  op?: string;
+  /** The time that a statement reads. */
+  nowMs?: number;
+  /** The TTLs that a cache command reads, and those that it leaves running. */
+  ttlsBefore: [Bytes, number][];
+  ttlsAfter: [Bytes, number][];
+  effects: Effect[];
+  turns: Turn[];
+  holdings: Holdings;
+}
+
+export function cannotReplay(what: string, why: string): never {
+  throw new LabError(`${what} cannot be replayed on real servers: ${why}.`);
+}
+
+export function cueOf(world: World, event: Event, name: string): Cue {
+  const { move, stores, reactions, readings, after } = event;
+  const inputs = world.graphs.flatMap(({ name: store }, place) => {
+    const input = move.drops?.[place] ?? (place === move.store ? move.input : undefined);
+    return input ? [{ store, input }] : [];
+  });
+  const nowMs = move.input && readings.find(({ deadline }) => deadline === undefined)?.ms;
+  if (nowMs !== undefined && move.input!.kind === "execute" && move.store === CACHE) {
+    cannotReplay(commandText(move.input!.command), "it needs Redis's time of day, which cannot be set");
+  }
+  const effects = stores.flatMap(({ step }) => step.effects);
+  const remaining = (key: string): number | undefined => readings.find(({ deadline }) => deadline === key)?.ms;
+  const scheduled = (key: string): number | undefined => {
+    const effect = effects.findLast((it) => it.kind === "schedule" && it.key === key);
+    return effect?.kind === "schedule" && "expiresInMs" in effect.delay ? effect.delay.expiresInMs : remaining(key);
+  };
+  return {
+    name,
+    inputs,
+    op: move.sent && deadlineOf(processOf(move.sent.op.connection), move.sent.op),
+    nowMs: nowMs === undefined ? undefined : EPOCH_MS + nowMs,
+    ttlsBefore: ttls(world, event.before, remaining),
+    ttlsAfter: ttls(world, after, scheduled),
+    effects,
+    turns: reactions.map((history) => turnOf(history, event)),
+    holdings: holdingsOf(world, after),
+  };
+}
+
+/** The end of a process that only warmed the cache, for which the world records no event. */
+export function dismissal(world: World, process: string, after: State): Cue {
+  const input: StoreInput = { kind: "drop", process, except: [] };
+  return {
+    name: "the end of the process that warmed the cache",
+    inputs: world.graphs.map(({ name }) => ({ store: name, input })),
+    ttlsBefore: [],
+    ttlsAfter: [],
+    effects: [],
+    turns: [],
+    holdings: holdingsOf(world, after),
+  };
+}
+
+function turnOf({ identity, parent, stimulus, nowMs, reaction }: History, { move }: Event): Turn {
+  const turn = { identity, input: parent!.toInput(stimulus!), nowMs, outputs: reaction!.outputs };
+  if (stimulus!.kind === "push") return { ...turn, source: stimulus!.connection };
+  const answered = stimulus!.kind === "reply" && !("failure" in stimulus!.reply);
+  return answered ? { ...turn, source: deadlineOf(identity.name, move.op!) } : turn;
+}
+
+function entriesOf({ stores: { cache } }: World, state: State): CacheEntry[] {
+  return cache.view(cache.states[state[CACHE]], "entries", (store) => store.entries());
+}
+
+function ttls(world: World, state: State, msOf: (deadline: string) => number | undefined): [Bytes, number][] {
+  return entriesOf(world, state).flatMap(({ key, expiry }): [Bytes, number][] => {
+    const ms = expiry === undefined ? undefined : msOf(world.stores.cache.deadlineKey(expiry));
+    return ms === undefined ? [] : [[key, ms]];
+  });
+}
+
+function holdingsOf(world: World, state: State): Holdings {
+  const database = world.stores.database.states[state[DATABASE]];
+  return {
+    cache: entriesOf(world, state).map(({ key, value, expiry }) => ({ key, value, expires: expiry !== undefined })),
+    rows: Array.from({ length: world.scenario.replicas + 1 }, (_, server) =>
+      world.ids.map((id) => world.truth(database, server, id)),
+    ),
+  };
+}

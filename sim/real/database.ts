@@ -1,0 +1,147 @@
+import type { Connection as Client } from "mysql2/promise";
+import { brief } from "../explain/phrases.ts";
+import type { DatabaseCommand, Reply, SqlResult } from "../messages.ts";
+import { blueprintOf, DEFAULT_TRUTH, defaultSchema, truthText } from "../mysql/blueprint.ts";
+import { statementsOf } from "../mysql/schema/script.ts";
+import type { Table } from "../mysql/schema/table.ts";
+import { rowIds, type Scenario } from "../scenario.ts";
+import { type Connection, EPOCH_MS } from "../store.ts";
+import type { Strategy } from "../strategy.ts";
+import type { Member } from "./member.ts";
+import { cannotReplay, type Cue, type Holdings } from "./cue.ts";
+import { ask, connectSql, scalar } from "./sql.ts";
+import type { Outlet, RealStore } from "./store.ts";
+import { eventually } from "./waiting.ts";
+
+/** MariaDB's errors for MySQL's own syntax and collations, and for a table in a database other than the lab's. */
+const UNKNOWN_TO_MARIADB = ["ER_PARSE_ERROR", "ER_UNKNOWN_COLLATION", "ER_TABLEACCESS_DENIED_ERROR"];
+/** The name of a schema's own database, whose character set is all that matters. */
+const OWN_DATABASE = /^create\s+(?:database|schema)\s+(?:if\s+not\s+exists\s+)?(?:`[^`]*`|\S+)/i;
+
+function unknownToMariadb(sql: string, message: string): never {
+  return cannotReplay(`The statement ${brief(sql.replace(/\s+/g, " "))}`, `MariaDB answers "${brief(message)}"`);
+}
+
+/** One of the model's connections. One to `replica` has a client on each replica, since any may serve it. */
+interface Session {
+  clients: Map<Member, Client>;
+  last?: Member;
+}
+
+/** A real primary and its replicas for the length of one run. */
+export class RealDatabase implements RealStore<DatabaseCommand> {
+  private readonly sessions = new Map<Connection, Session>();
+  /** The statements that have been sent, each with its outcome once it has one. */
+  private readonly running = new Map<Connection, { sql: string; reply?: Reply; error?: unknown }>();
+  /** The last commit of each server that the outlet has heard of. */
+  private reported: number[] = [];
+  private readonly members: Member[];
+  private readonly tables: Table[];
+
+  constructor(
+    members: Member[],
+    private readonly strategy: Strategy,
+    private readonly scenario: Scenario,
+    private readonly outlet: Outlet,
+  ) {
+    this.members = members.slice(0, scenario.replicas + 1);
+    this.tables = blueprintOf(strategy.schema, scenario.keys).catalog.tables;
+  }
+
+  /** Gives every server the schema and its starting rows, and nothing else. */
+  async seed(): Promise<void> {
+    const [primary, ...replicas] = this.members;
+    const fresh = ["DROP DATABASE lab", "CREATE DATABASE lab", "USE lab"];
+    for (const sql of [`SET foreign_key_checks = 0, timestamp = ${EPOCH_MS / 1000}`, ...fresh]) {
+      await primary.admin.query(sql);
+    }
+    for (const sql of statementsOf(this.strategy.schema ?? defaultSchema(this.scenario.keys))) {
+      if (!sql.replace(OWN_DATABASE, "")) continue;
+      const reply = await ask(primary.admin, sql.replace(OWN_DATABASE, "ALTER DATABASE lab"));
+      if ("sqlError" in reply) unknownToMariadb(sql, reply.sqlError.message);
+    }
+    const seeded = await primary.lastCommit();
+    await Promise.all(replicas.map((replica) => replica.applyUpTo(seeded)));
+    this.reported = this.members.map(() => seeded);
+  }
+
+  async execute(connection: Connection, { server, sql }: DatabaseCommand, route: number, cue: Cue): Promise<void> {
+    const [primary, ...replicas] = this.members;
+    const pool = server === "replica" && replicas.length > 0 ? replicas : [primary];
+    const session = this.sessions.get(connection) ?? (await this.connect(connection, pool));
+    const { clients, last } = session;
+    const stays = last && pool.length > 1 && (await scalar(clients.get(last)!, "SELECT @@in_transaction")) === "1";
+    const client = clients.get((session.last = stays ? last : pool[route]))!;
+    // A setting belongs to the connection, whichever replica serves it next.
+    if (/^\s*set\b/i.test(sql)) for (const other of clients.values()) if (other !== client) await ask(other, sql);
+    if (cue.nowMs !== undefined) await client.query(`SET timestamp = ${cue.nowMs / 1000}`);
+    const statement = { sql };
+    this.running.set(connection, statement);
+    ask(client, sql).then(
+      (reply) => Object.assign(statement, { reply }),
+      (error: unknown) => Object.assign(statement, { error }),
+    );
+  }
+
+  /** The only task is a replica's next commit. */
+  async run(_task: string, { effects }: Cue): Promise<void> {
+    const { server } = effects.find((effect) => effect.kind === "commit")!;
+    await this.members[server].applyUpTo(this.reported[server] + 1);
+  }
+
+  async disconnect(connection: Connection): Promise<void> {
+    const clients = this.sessions.get(connection)?.clients ?? [];
+    this.sessions.delete(connection);
+    this.running.delete(connection);
+    for (const [member, client] of clients) await member.kill(client);
+  }
+
+  async settle({ effects }: Cue): Promise<void> {
+    // A statement that has just been given its lock still counts as waiting, so the count alone would not do.
+    const due = new Set(effects.flatMap((effect) => (effect.kind === "reply" ? effect.connection : [])));
+    await eventually(async () => {
+      const open = [...this.running].filter(([, { reply, error }]) => !reply && !error);
+      if (open.some(([connection]) => due.has(connection))) return false;
+      return open.length === 0 || (await this.members[0].waiters()) === open.length;
+    });
+    for (const [connection, { sql, reply, error }] of this.running) {
+      if (error) throw error;
+      if (!reply) continue;
+      this.running.delete(connection);
+      if ("sqlError" in reply && UNKNOWN_TO_MARIADB.includes(reply.sqlError.code)) {
+        unknownToMariadb(sql, reply.sqlError.message);
+      }
+      this.outlet.reply(connection, reply);
+    }
+    for (const [server, member] of this.members.entries()) {
+      for (const last = await member.lastCommit(); this.reported[server] < last;) {
+        this.outlet.commit(server, await member.binlog.changes(++this.reported[server], this.tables));
+      }
+    }
+  }
+
+  holdings(): Promise<Holdings["rows"]> {
+    const ids = rowIds(this.scenario);
+    return Promise.all(this.members.map((member) => Promise.all(ids.map((id) => this.truth(member, id)))));
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled([...this.sessions.keys()].map((connection) => this.disconnect(connection)));
+  }
+
+  private async connect(connection: Connection, pool: Member[]): Promise<Session> {
+    const session: Session = { clients: new Map() };
+    this.sessions.set(connection, session);
+    for (const member of pool) session.clients.set(member, await connectSql(member.account));
+    return session;
+  }
+
+  private async truth({ admin }: Member, id: number): Promise<string | null> {
+    const sql = (this.strategy.truth ?? DEFAULT_TRUTH).replaceAll("?", String(id));
+    const reply = await ask(admin, sql);
+    if ("sqlError" in reply) unknownToMariadb(sql, reply.sqlError.message);
+    const { columns, rows } = (reply as { result: Extract<SqlResult, { rows: unknown }> }).result;
+    const text = rows[0]?.[0] ?? null;
+    return text !== null && columns[0].type === "JSON" ? truthText(JSON.parse(text)) : text;
+  }
+}
