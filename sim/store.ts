@@ -30,7 +30,7 @@ export interface Port {
   /** A commit is now visible on a server: 0 is the primary, and replicas count from 1. */
   commit(server: number, changes: RowChange[]): void;
   /** A cache command read a key, or tried to store or delete it. A delete counts even if the key is absent. */
-  touch(key: string, access: "hit" | "miss" | "store" | "delete"): void;
+  touch(key: string, access: "hit" | "miss" | "store" | "delete", copy?: CacheEntry["copy"]): void;
   /** Unix time. Reading it costs the search its `safe` verdict, so do it only when the answer depends on it. */
   nowMs(): number;
   /** The time left until a pending `expiresInMs` task. It is a clock reading too. */
@@ -72,12 +72,23 @@ export interface CacheEntry {
   value: string;
   /** Where it is held, if there is more than one place: "node 2 (second copy)", "proxy 1". */
   place?: string;
+  /** The same, by a name that does not change with its role: "node 2". */
+  copy?: string;
   /** The pending task that expires it. */
   expiry?: string;
 }
 
+/** How a server stands to a key: whether it owns it, and whether a given route would take the key there. */
+export interface Standing {
+  up: boolean;
+  owner: boolean;
+  routed: boolean;
+}
+
 export interface CacheStore extends Store<Extract<Command, { store: "cache" }>> {
   entries(): CacheEntry[];
+  /** Only where keys are spread over servers. */
+  standing?(key: string, copy: string, route: number): Standing;
 }
 
 export interface DatabaseStore extends Store<Extract<Command, { store: "database" }>> {

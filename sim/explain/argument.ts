@@ -4,8 +4,9 @@ import { readable } from "../redis/answer.ts";
 import type { Claim } from "../result.ts";
 import { TIMELINE } from "../world/layout.ts";
 import type { Diagnosis } from "./cause.ts";
+import { isInProcess, lingering } from "./copies.ts";
 import type { Evidence } from "./evidence.ts";
-import { brief, durationText, requestText, valueText, verbOf } from "./phrases.ts";
+import { act, brief, durationText, requestText, valueText, verb } from "./phrases.ts";
 import type { Steps } from "./steps.ts";
 import type { Beat, Story } from "./story.ts";
 import type { Timing } from "./timing.ts";
@@ -14,20 +15,12 @@ function sentence(text: string): string {
   return `${text[0].toUpperCase()}${text.slice(1)}.`;
 }
 
-function verb(beat: Beat): string {
-  const command = beat.command ?? beat.effect?.command;
-  return command ? verbOf(command) : "step";
-}
-
-/** "writer 1's DEL" */
-function act(beat: Beat): string {
-  return `${beat.actor}'s ${verb(beat)}`;
-}
-
 function placeOf({ holder, entry, victim }: Evidence): string {
   if (holder === "memory")
     return `the memory of ${victim.process!.replace(/^(reader|writer|client)-(\d+)/, "$1 $2's process").replace("-", " ")}`;
-  return entry ? `${brief(readable(entry.key))}${entry.place ? ` on ${entry.place}` : ""}` : "the database";
+  return entry
+    ? `${brief(readable(entry.key))}${entry.copy ? ` ${isInProcess(entry) ? "in" : "on"} ${entry.copy}` : ""}`
+    : "the database";
 }
 
 /** How long a stale value lasts once the system has settled. */
@@ -40,8 +33,10 @@ function lifetime({ world, played }: Story, evidence: Evidence | undefined): str
   const timerMs = Math.min(...timers.map(({ deadline }) => timeline.dueMs(deadline!)));
   const expiryMs = expiry ? timeline.dueMs(world.stores.cache.deadlineKey(expiry)) : Infinity;
   if (timerMs < expiryMs) return `for at least ${durationText(timerMs)}, when a pending timer is due`;
-  if (expiry) return `for up to ${durationText(expiryMs)}, until it expires`;
-  return evidence?.holder === "memory" ? "for as long as that process keeps it" : "until the next write";
+  if (expiry) return `for up to ${durationText(expiryMs)}, until it expires${lingering(world, evidence)}`;
+  return evidence?.holder === "memory" || isInProcess(evidence?.entry)
+    ? "for as long as that process keeps it"
+    : "until the next write";
 }
 
 export function harmOf(story: Story, { evidence }: Diagnosis): string {
@@ -87,13 +82,17 @@ export function argumentOf(story: Story, diagnosis: Diagnosis, steps: Steps): Cl
   if (!evidence) return withoutValue(story, violation).map(([text, ...beats]) => claim(text, ...beats));
   const { commit, victim, holder } = evidence;
   const claims = [claim(...origin(violation, evidence))];
+  for (const { entry, arrival } of evidence.trail.slice(0, -1).toReversed()) {
+    if (arrival!.part === "run" && !diagnosis.why?.includes(arrival))
+      claims.push(claim(`${act(arrival!)} brings it into ${entry.copy}`, arrival));
+  }
   if (commit) {
     const newer = valueText(story.truth(commit.event.after, 0, violation.id!));
     const outdating = claim(`${act(commit)} commits ${newer}, which outdates ${valueText(violation.value)}`, commit);
     if ((evidence.source ?? evidence.fill ?? commit).index > commit.index) claims.unshift(outdating);
     else claims.push(outdating);
   }
-  const miss = whyMissed(violation, diagnosis, evidence);
+  const miss = diagnosis.why ?? whyMissed(violation, diagnosis, evidence);
   if (miss) claims.push(claim(...miss));
   const where = holder === "database" ? "" : ` from ${placeOf(evidence)}`;
   claims.push(
@@ -118,7 +117,10 @@ function origin({ value }: Violation, evidence: Evidence): Point {
   const text = valueText(value);
   const first = holder === "memory" ? fetch : (source ?? fill);
   if (!first) return [`${text} is in ${placeOf(evidence)}`];
-  if (first.part === "warming") return [`an earlier read has left ${text} in ${placeOf(evidence)}`];
+  if (first.part === "warming") {
+    const warmed = evidence.trail.find(({ arrival }) => arrival?.part === "warming")?.entry ?? evidence.entry;
+    return [`an earlier read has left ${text} in ${placeOf({ ...evidence, entry: warmed })}`];
+  }
   if (holder === "memory") return [`${act(first)} gives its process ${text}`, first];
   if (!source) return [`${act(first)} puts its own value, ${text}, in the cache`, first];
   const server = source.command?.store === "database" && source.command.server === "replica" ? "database" : "primary";
@@ -127,7 +129,7 @@ function origin({ value }: Violation, evidence: Evidence): Point {
 }
 
 function whyMissed({ value, expected }: Violation, { cause, pivot }: Diagnosis, evidence: Evidence): Point | undefined {
-  const { fill, source, commit, fetch, victim, entry } = evidence;
+  const { fill, source, commit, fetch, victim } = evidence;
   const text = valueText(value);
   const caches = fill && `${act(fill)} caches ${text}`;
   const afterwards = caches ? `, and ${caches}${pivot ? ` after ${act(pivot)} has been and gone` : ""}` : "";
@@ -160,9 +162,7 @@ function whyMissed({ value, expected }: Violation, { cause, pivot }: Diagnosis, 
       return [`${act(pivot!)} will correct the cache, but has not happened yet`];
     case "never-invalidated":
       return [`nothing touches ${placeOf(evidence)} after that commit`, commit];
-    case "missed-copy":
     case "stale-local-copy":
-      if (pivot) return [`${act(pivot)} does not reach the copy on ${entry!.place}`, pivot];
       return [`no invalidation takes it out of that process's memory after it has arrived there`, fetch];
     case "joined-load":
       return [`${victim.actor} starts later, but joins the load that ${fetch!.actor} still has under way`, fetch];

@@ -1,3 +1,5 @@
+import type { CacheEntry } from "../store.ts";
+import { type CopyCause, missedCopy } from "./copies.ts";
 import { type Evidence, gather, isRead } from "./evidence.ts";
 import type { Beat, Story } from "./story.ts";
 
@@ -11,8 +13,7 @@ export type Cause =
   | "late-invalidation"
   | "never-invalidated"
   | "forgotten-version"
-  | "stale-local-copy"
-  | "missed-copy"
+  | CopyCause
   | "joined-load"
   | "uncommitted-value"
   | "late-commit"
@@ -26,6 +27,8 @@ export interface Diagnosis {
   evidence?: Evidence;
   /** The beat that the cause turns on: the invalidation that missed, the fault that lost it, the eviction. */
   pivot?: Beat;
+  /** Why the invalidation missed, where the cause alone does not say. */
+  why?: [text: string, ...beats: (Beat | undefined)[]];
 }
 
 /** Names the cause of a story's violation from what happened in it, and says `other` rather than guess. */
@@ -67,15 +70,17 @@ function ofStaleValue(story: Story, evidence: Evidence, run: Beat[]): Diagnosis 
 
   const lost = run.findLast((it) => losesInvalidation(it, evidence));
   if (lost) return { cause: "lost-invalidation", pivot: lost };
+  const ofTopology = missedCopy(story, evidence, run);
+  if (ofTopology) return ofTopology;
   const done = invalidations.filter(({ index }) => index < victim.index);
   const missed = done.findLast(({ index }) => index > fill.index && index > commit.index);
   const early = done.findLast(({ index }) => index < fill.index);
+  const written = evidence.trail.at(-1)!.entry;
   const forgetting =
-    early && run.findLast((it) => it.index > early.index && it.index < fill.index && removes(story, it, entry.key));
-  if (forgetting && early.index > commit.index) return { cause: "forgotten-version", pivot: forgetting };
+    early?.touches.some(({ access }) => access === "store") &&
+    run.findLast((it) => it.index > early.index && it.index < fill.index && removes(story, it, written));
+  if (forgetting && early!.index > commit.index) return { cause: "forgotten-version", pivot: forgetting };
   const byWriter = fill.call !== undefined && !isRead(fill);
-  if (missed && entry.place !== undefined)
-    return { cause: /node|copy/.test(entry.place) ? "missed-copy" : "stale-local-copy", pivot: missed };
   if (byWriter && done.some(({ call, index }) => call !== fill.call && index > commit.index)) {
     return { cause: "reordered-writes", pivot: done.findLast(({ call }) => call !== fill.call) };
   }
@@ -96,9 +101,9 @@ function losesInvalidation(beat: Beat, { fill, commit }: Evidence): boolean {
   return beat.kind === "command" && beat.fault !== undefined && !beat.ran && !isRead(beat) && beat.index > fill!.index;
 }
 
-function removes(story: Story, { kind, process, event }: Beat, key: string): boolean {
-  const holds = (state: Int32Array): boolean => story.entries(state).some((entry) => entry.key === key);
-  return kind === "background" && process === undefined && holds(event.before) && !holds(event.after);
+function removes(story: Story, { kind, event }: Beat, { key, copy }: CacheEntry): boolean {
+  const holds = (state: Int32Array): boolean => story.entries(state).some((it) => it.key === key && it.copy === copy);
+  return kind === "background" && holds(event.before) && !holds(event.after);
 }
 
 function isCaughtUp(story: Story, { event }: Beat): boolean {

@@ -1,7 +1,9 @@
 /** Follows a wrong value back through a story, knowing nothing of the strategy or of how it lays out its keys. */
 import type { Violation } from "../checks/ledger.ts";
+import type { Touch } from "../memo/store-graph.ts";
 import type { CacheEntry } from "../store.ts";
 import type { Beat, Story } from "./story.ts";
+import { firstTouch, type Link, partsOf, trailOf } from "./trail.ts";
 
 export interface Evidence {
   /** The end of the read or probe that returned the value. */
@@ -11,6 +13,8 @@ export interface Evidence {
   /** The victim's own command that returned it, or with `memory`, the last command that gave it to the process. */
   fetch?: Beat;
   entry?: CacheEntry;
+  /** The copies that it came through, the last first. */
+  trail: Link[];
   /** The command that cached it, and the query that it came from. Either may be part of the warming. */
   fill?: Beat;
   source?: Beat;
@@ -52,21 +56,22 @@ export function gather(story: Story, { id, value = null, call, probed }: Violati
   const holder = !own ? "memory" : own.command!.store === "cache" ? "cache" : "database";
   let source = fetch;
   let fill: Beat | undefined;
-  let entry: CacheEntry | undefined;
+  let trail: Link[] = [];
   // Each round goes from a cache hit to the fill behind it, and on to where the filler got the value.
   while (source?.command?.store === "cache") {
-    const hit: Beat = lastPartOf(source, beats);
-    const held = story.entries(hit.event.before).filter((it) => mentions(it.value, value));
-    const keys = touchedBy(source, beats).flatMap(({ key, access }) => (access === "hit" ? [key] : []));
-    const found = held.find(({ key }) => key === keys.findLast((it) => held.some(({ key }) => key === it)));
-    const stored = before(hit, (it) => it.touches.some(({ key, access }) => key === found?.key && access === "store"));
-    entry ??= found;
-    fill ??= stored;
+    const links = trailOf(story, source, (it) => mentions(it.value, value));
+    const root = links.at(-1);
+    const { key, copy } = root?.entry ?? {};
+    const stores = (it: Touch): boolean => it.key === key && it.copy === copy && it.access === "store";
+    const stored = root && before(root.hit, (it) => it.touches.some(stores));
+    if (trail.length === 0) trail = links;
+    fill ??= stored && firstTouch(stored, key!, beats);
     const filler: Beat | undefined = stored?.effect ?? stored;
     source = filler && before(filler.sent ?? filler, (it) => it.process === filler.process && gave(it));
     if (filler?.call && "value" in filler.call.request && filler.call.request.value === value) source = undefined;
   }
 
+  const entry = entryOf(story, trail, victim);
   const past = beats.filter(({ part, index }) => part === "run" && index <= victim.index);
   const holds = (state: Int32Array): boolean => story.truth(state, 0, id) === value;
   const commit = past.findLast(({ event, kind }) => kind === "command" && holds(event.before) && !holds(event.after));
@@ -82,23 +87,25 @@ export function gather(story: Story, { id, value = null, call, probed }: Violati
       !isRead(it) &&
       it.process !== undefined &&
       !(isFiller(it) && !source) &&
-      it.touches.some(({ key }) => key === entry?.key),
+      it.touches.some(({ key }) => key === entry?.key) &&
+      it === firstTouch(it, entry!.key, beats),
   );
   const wasCommitted = commit !== undefined || holds(victim.event.after);
-  return { victim, holder, fetch, entry, fill, source, wasCommitted, commit, invalidations };
-}
-
-function partsOf(command: Beat, beats: Beat[]): Beat[] {
-  return beats.filter((it) => it === command || (it.effect === command && it.kind === "background"));
+  return { victim, holder, fetch, entry, trail, fill, source, wasCommitted, commit, invalidations };
 }
 
 function touchedBy(command: Beat, beats: Beat[]): Beat["touches"] {
   return partsOf(command, beats).flatMap(({ touches }) => touches);
 }
 
-/** A topology may find the key some hops after it took the command. */
-function lastPartOf(command: Beat, beats: Beat[]): Beat {
-  return partsOf(command, beats).findLast(({ touches }) => touches.some(({ access }) => access === "hit")) ?? command;
+/** A read names the copy that served it. A probe names the one that the others will go on being filled from. */
+function entryOf(story: Story, trail: Link[], victim: Beat): CacheEntry | undefined {
+  if (victim.part !== "probe") return trail[0]?.entry;
+  const older = trail.filter(({ arrival }) => arrival?.part !== "probe").map(({ entry }) => entry);
+  const source = story
+    .entries(story.played.state)
+    .find((it) => older.some(({ key, copy, value }) => it.key === key && it.copy === copy && it.value === value));
+  return source ?? trail.at(-1)?.entry;
 }
 
 function returned(command: Beat, value: string | null, beats: Beat[]): boolean {

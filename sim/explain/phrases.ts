@@ -1,6 +1,7 @@
 /** Commands, replies and durations in the words of a report. */
 import type { Command, Push, RedisValue, Reply, Request } from "../messages.ts";
 import { readable } from "../redis/answer.ts";
+import type { Beat } from "./story.ts";
 
 const UUID = /\b([\da-f]{4})[\da-f]{4}(?:-[\da-f]{4}){3}-[\da-f]{12}\b/g;
 const MAX_CHARACTERS = 400;
@@ -36,6 +37,16 @@ export function verbOf(command: Command): string {
   if (command.store === "database") return /[a-z]+/i.exec(command.sql)?.[0].toUpperCase() ?? "query";
   const [name] = command.calls[0];
   return name.startsWith("eval") ? "script" : name === "multi" ? "MULTI" : name.toUpperCase();
+}
+
+export function verb(beat: Beat): string {
+  const command = beat.command ?? beat.effect?.command;
+  return command ? verbOf(command) : "step";
+}
+
+/** "writer 1's DEL" */
+export function act(beat: Beat): string {
+  return `${beat.actor}'s ${verb(beat)}`;
 }
 
 export function replyText(reply: Reply): string | undefined {

@@ -4,6 +4,7 @@ import { isBounded } from "../time/deadlines.ts";
 import { proxyName } from "../topology/tiers.ts";
 import { routesOf } from "../topology/topology.ts";
 import { BROKER, CACHE, type State } from "../world/layout.ts";
+import { routeText } from "./copies.ts";
 import { mentions } from "./evidence.ts";
 import { brief, commandText, durationText, pushText, replyText, requestText, valueText } from "./phrases.ts";
 import type { Beat, Story } from "./story.ts";
@@ -71,7 +72,7 @@ export class Steps {
       const silent = !run.some((it) => it.kind === "command" && it.call === beat.call);
       return this.focus.check !== "converges" || silent;
     }
-    if (kind === "background") return event.move.store !== BROKER && (!effect || beat.touches.length > 0);
+    if (kind === "background") return event.move.store !== BROKER;
     if (kind === "command")
       return command !== undefined && !(command.store === "broker" && command.action === "ack" && beat.ran);
     if (kind !== "reply") return true;
@@ -103,7 +104,9 @@ export class Steps {
         if (beat.fault) return `${text} takes effect, but its reply is lost`;
         const blocked = !beat.effect && event.stores[0].step.effects.some(({ kind }) => kind === "block");
         const answer = blocked ? undefined : reply && replyText(reply);
-        return blocked ? `${text} waits for a lock` : answer ? `${text} → ${answer}` : text;
+        if (blocked) return `${text} waits for a lock`;
+        const route = routeText(this.story, beat);
+        return `${text}${answer ? ` → ${answer}` : ""}${route ? ` (${route})` : ""}`;
       }
       case "reply":
         return `the reply arrives${replyText(reply!) ? `: ${replyText(reply!)}` : ""}`;

@@ -31,6 +31,7 @@ export type Effect =
 export interface Touch {
   key: string;
   access: Parameters<Port["touch"]>[1];
+  copy?: string;
 }
 
 export interface Task {
@@ -191,7 +192,7 @@ export class StoreGraph<S extends Store<never> = Store<never>> {
       },
       commit: (server, changes) =>
         emit({ kind: "commit", server, changes, values: this.factory.values!(this.store, server) }),
-      touch: (key, access) => void this.run.touches.push({ key, access }),
+      touch: (key, access, copy) => void this.run.touches.push({ key, access, copy }),
       nowMs: () => EPOCH_MS + this.run.clock(undefined),
       remainingMs: (task) => this.run.clock(this.deadlineKey(task)),
     };

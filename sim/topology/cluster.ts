@@ -1,8 +1,8 @@
 import type { Bytes, CacheCommand } from "../messages.ts";
-import type { CacheEntry, CacheStore, Connection, Fault, Port } from "../store.ts";
+import type { CacheEntry, CacheStore, Connection, Fault, Port, Standing } from "../store.ts";
 import { Front } from "./front.ts";
 import { Manager, type SavedManager } from "./manager.ts";
-import { type Node, Nodes, type SavedNode } from "./nodes.ts";
+import { type Node, nodeName, Nodes, type SavedNode } from "./nodes.ts";
 import type { ClusterOptions } from "./options.ts";
 import { isGet, planOf } from "./protocol.ts";
 import { type Flight, Proxies } from "./proxies.ts";
@@ -92,12 +92,21 @@ export class Cluster implements CacheStore {
   entries(): CacheEntry[] {
     const [serving, idle]: CacheEntry[][] = [[], []];
     for (const node of this.nodes.all) {
-      for (const entry of node.shard.entries((key) => this.#placeOf(node, key))) {
+      for (const entry of node.shard.entries((key) => this.#roleOf(node, key))) {
         const server = this.#manager.ring.owners(entry.key).find((number) => this.nodes.get(number).up);
         (server === node.number ? serving : idle).push(entry);
       }
     }
     return [...serving, ...this.#tiers.entries(), ...idle];
+  }
+
+  standing(key: Bytes, copy: string, route: number): Standing {
+    const ownsIn = (ring: Ring): boolean => ring.owners(key).map(nodeName).includes(copy);
+    return {
+      up: !this.nodes.all.some(({ number, up }) => !up && nodeName(number) === copy),
+      owner: ownsIn(this.#manager.ring),
+      routed: ownsIn(this.#manager.views[route]),
+    };
   }
 
   snapshot(): string {
@@ -121,9 +130,9 @@ export class Cluster implements CacheStore {
     this.#keysSeen = new Set(keysSeen);
   }
 
-  #placeOf({ number, up }: Node, key: Bytes): string {
+  #roleOf({ number, up }: Node, key: Bytes): string {
     const copy = this.#manager.ring.owners(key).indexOf(number);
-    return `node ${number}${!up ? " (down)" : copy < 0 ? " (not an owner)" : COPIES[copy]}`;
+    return !up ? " (down)" : copy < 0 ? " (not an owner)" : COPIES[copy];
   }
 
   #ringChanged(before: Ring): void {

@@ -13,7 +13,7 @@ export class Front {
   #scripts = new Map<string, Bytes>();
 
   constructor(port: Port) {
-    this.#redis = new Shard(port, { owner: 0, size: 0 });
+    this.#redis = new Shard(port, { owner: 0, copy: "a proxy", size: 0 });
   }
 
   answer(calls: Bytes[][]): RedisValue[] {

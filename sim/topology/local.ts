@@ -66,7 +66,7 @@ export class LocalCaches implements CacheStore {
   }
 
   entries(): CacheEntry[] {
-    return sorted(this.#residents).flatMap(([process, { shard }]) => shard.entries(() => placeIn(process)));
+    return sorted(this.#residents).flatMap(([, { shard }]) => shard.entries());
   }
 
   snapshot(): string {
@@ -87,6 +87,11 @@ export class LocalCaches implements CacheStore {
   }
 
   #resident(owner: string): Resident {
-    return this.#residents.get(owner) ?? { shard: new Shard(this.#port, { owner, size: this.#size }), connections: [] };
+    return (
+      this.#residents.get(owner) ?? {
+        shard: new Shard(this.#port, { owner, copy: placeIn(owner), size: this.#size }),
+        connections: [],
+      }
+    );
   }
 }

@@ -23,6 +23,8 @@ const REFUSALS = {
   missing: "NOAUTH Authentication required.",
 };
 
+export const nodeName = (number: number): string => `node ${number}`;
+
 export function failed({ calls }: Part, error: string): Outcome {
   return { values: calls.map(() => ({ error })), touches: [], retimed: false };
 }
@@ -91,7 +93,13 @@ export class Nodes {
 
   /** Proxies turn EVALSHA into EVAL, so a node need not remember scripts. */
   #make(number: number): Node {
-    const options = { owner: number, size: this.#options.nodeSize, forgetScripts: true, onLoss: this.#onLoss };
+    const options = {
+      owner: number,
+      copy: nodeName(number),
+      size: this.#options.nodeSize,
+      forgetScripts: true,
+      onLoss: this.#onLoss,
+    };
     return { number, shard: new Shard(this.#port, options), up: true, wanted: true, pin: null };
   }
 }

@@ -8,7 +8,7 @@ import { isGet, merged, type Part, type Plan } from "./protocol.ts";
 import { tagOf } from "./ring.ts";
 import type { Outcome } from "./shard.ts";
 import { sorted, taskName } from "./task.ts";
-import { proxyName, type Tiers } from "./tiers.ts";
+import { placeOf, proxyName, type Tiers } from "./tiers.ts";
 import type { Usage } from "./usage.ts";
 
 /** A command inside the cluster. Its one pending hop goes to a copy, or back through the tiers, or to its next part. */
@@ -76,7 +76,7 @@ export class Proxies {
     if (next === "start") return `${name} goes on to ${command}`;
     if (next === "fill")
       return `${name} passes ${key} back, ${fenced ? "fenced out of" : "keeping it in"} the upper tiers`;
-    if (fenced) return `node ${copies[0]} refuses ${command} from an old ring, so ${name} deletes the key's copies`;
+    if (fenced) return `the ring has changed under ${command}, so ${name} deletes the key's copies`;
     const { up } = this.#cluster.nodes.get(copies[0]);
     return `${name} ${up ? "repeats" : "cannot repeat"} ${command} on node ${copies[0]}${up ? "" : ", which is down"}`;
   }
@@ -146,13 +146,14 @@ export class Proxies {
     const { port, tiers, usage } = this.#cluster;
     let value = flight.connection === null ? undefined : tiers.get(flight.connection, key);
     usage.lookedUp("client", value !== undefined);
+    const holder = value === undefined ? proxyName(flight.proxy) : flight.connection!;
     if (value === undefined) {
-      value = tiers.get(proxyName(flight.proxy), key);
+      value = tiers.get(holder, key);
       usage.lookedUp("proxy", value !== undefined);
       if (value === undefined) return false;
       this.#fill(flight, value, false);
     }
-    port.touch(key, "hit");
+    port.touch(key, "hit", placeOf(holder));
     flight.values.push(value);
     return true;
   }

@@ -17,6 +17,8 @@ export interface Outcome {
 export interface ShardOptions extends RedisOptions {
   /** The owner in the names of its tasks, which are of the kind `shard`. */
   owner: string | number;
+  /** Its name in explanations. */
+  copy: string;
   size: number;
   /** A key has gone although no command removed it. */
   onLoss?: (key: Bytes) => void;
@@ -119,10 +121,12 @@ export class Shard {
     return this.#server.describe(detail);
   }
 
-  entries(place: (key: Bytes) => string): CacheEntry[] {
+  entries(role: (key: Bytes) => string = () => ""): CacheEntry[] {
+    const { copy } = this.#options;
     return this.#server.entries().map((entry) => ({
       ...entry,
-      place: place(entry.key),
+      copy,
+      place: copy + role(entry.key),
       ...(entry.expiry && { expiry: this.#name(entry.expiry) }),
     }));
   }
@@ -158,7 +162,7 @@ export class Shard {
     this.#saved = undefined;
     this.#ttlShare = ttlShare;
     const outcome = this.#call(connection, calls);
-    for (const [key, access] of outcome.touches) this.#emit(() => this.#port.touch(key, access));
+    for (const [key, access] of outcome.touches) this.#emit(() => this.#port.touch(key, access, this.#options.copy));
     // Deletions first, so that no key is evicted to make room that the command has freed.
     const removed = outcome.touches.filter(([key, access]) => access === "delete" && !this.#holds(key));
     for (const [key] of removed) this.#keys.delete(key);

@@ -12,7 +12,7 @@ export type SavedTiers = [Holder, [Bytes, Bytes][]][];
 export const proxyName = (proxy: number): Holder => `proxy ${proxy + 1}`;
 
 const isClient = (holder: Holder): boolean => holder.includes("/");
-const placeOf = (holder: Holder): string => (isClient(holder) ? `${processOf(holder)}'s client tier` : holder);
+export const placeOf = (holder: Holder): string => (isClient(holder) ? `${processOf(holder)}'s client tier` : holder);
 
 /** The LRU tiers above the nodes. They hold answers to GET, each for the tier's own TTL. */
 export class Tiers {
@@ -75,6 +75,7 @@ export class Tiers {
       entries.map(([key, value]) => ({
         key,
         value: readable(value),
+        copy: placeOf(holder),
         place: placeOf(holder),
         expiry: taskName("tier", holder, key),
       })),

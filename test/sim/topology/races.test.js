@@ -13,56 +13,99 @@ const RACES = [
     scenario: "upper-tiers",
     harden: "fenced-tiers",
     cluster: { nodes: 1, proxies: 1, proxySize: 0 },
-    place: /client tier/,
-    events: [],
+    cause: "stale-local-copy",
+    place: "in reader-1's client tier",
+    why: "reader-1's client tier is not among them",
+    steps: 5,
   },
   {
     scenario: "upper-tiers",
     harden: "fenced-tiers",
-    cluster: { nodes: 1, clientSize: 0 },
-    place: /proxy \d/,
-    events: [],
+    cluster: { nodes: 1, proxies: 1, clientSize: 0 },
+    cause: "stale-local-copy",
+    place: "on proxy 1",
+    why: "fills proxy 1 afterwards",
+    steps: 5,
   },
   {
     scenario: "node-returns",
     harden: "flush-on-rejoin",
     cluster: SMALL,
-    place: /node \d/,
-    events: [/goes down/, /returns with its data/],
+    cause: "missed-while-down",
+    place: "on node 2",
+    why: "misses node 2, which is down",
+    steps: 5,
   },
   {
     scenario: "key-moves-back",
     harden: "drop-moved-keys",
     cluster: SMALL,
-    place: /node \d/,
-    events: [/is added/, /is removed/],
+    cause: "moved-key",
+    place: "on node 2",
+    why: "does not own the key at that moment",
+    steps: 7,
   },
   {
     scenario: "copy-left-behind",
     harden: "both-copies",
     cluster: { ...SMALL, copies: 2 },
-    place: /node \d/,
-    events: [/is lost on its way/, /goes down/],
+    cause: "lost-copy",
+    place: "on node 1",
+    why: "lost on its way to the copy on node 1",
+    steps: 7,
   },
   {
     scenario: "rings-disagree",
     harden: "ring-epochs",
     cluster: { ...SMALL, proxies: 2 },
-    place: /node \d/,
-    events: [/is added/, /learns the ring/],
+    cause: "stale-ring",
+    place: "on node 3",
+    why: "still has an old ring",
+    steps: 10,
+  },
+  {
+    scenario: "manager-down",
+    harden: "ring-epochs",
+    cluster: { ...SMALL, proxies: 2 },
+    cause: "stale-ring",
+    place: "on node 2",
+    why: "still has an old ring",
+    steps: 6,
   },
 ];
 
-for (const { scenario, harden, cluster, place, events } of RACES) {
-  test(`${scenario} leaves an old value in a ${place.source.replace(" \\d", "")}, unless ${harden} is on`, async () => {
+const sentences = ({ argument }) => argument.map(({ text }) => text).join(" ");
+
+for (const { scenario, harden, cluster, cause, place, why, steps } of RACES) {
+  test(`${scenario} leaves an old value ${place}, unless ${harden} is on`, async () => {
     const { races } = await search(getThenLease, { scenario, ...cluster });
-    const shows = ({ steps }) => events.every((event) => steps.some(({ text }) => event.test(text)));
-    const race = races.find(shows);
+    const race = races.find((it) => it.cause === cause);
     assert.match(race.harm, place);
-    assert.ok(race.steps.length <= 14, `${race.steps.length} steps`);
+    assert.match(sentences(race), why);
+    assert.is(race.steps.length, steps);
     assert.is((await search(getThenLease, { scenario, ...cluster, harden })).verdict, "safe");
   });
 }
+
+test("a cluster is not blamed for a race that one Redis has too", async () => {
+  const causes = async (strategy, options) => (await search(strategy, options)).races.map(({ cause }) => cause);
+  assert.equal(await causes("lease", { scenario: "replica" }), ["replica-lag"]);
+  assert.equal(await causes("delete-after", { scenario: "read-write", ...NO_TIERS }), ["stale-fill"]);
+  assert.equal(await causes("update-cache", { scenario: "two-writers", ...NO_TIERS }), ["reordered-writes"]);
+});
+
+test("a delete that overtakes a fill on the way to the second copy is named as that", async () => {
+  const options = { ...SMALL, copies: 2, scenario: "read-write", nodeDown: 1, nodeReturn: 0 };
+  const { races } = await search("delete-after", options);
+  assert.match(sentences(races.find(({ cause }) => cause === "reordered-copies")), /DEL overtakes reader 1's SET/);
+});
+
+test("a stale proxy tier is said to outlast its own TTL in the clients", async () => {
+  const witness = { scenario: scenarioOf({}), start: "warm-everywhere", entropy: 0, schedule: ["writer 1 starts"] };
+  witness.schedule.push("writer-1 #0 runs", "writer-1 #0 replies", "writer-1 #0 runs by route 1");
+  const [{ harm }] = await inCluster("delete-after", { clientTtl: "30s" }, (lab) => lab.replay(witness));
+  assert.match(harm, /on proxy 1 .* up to 60 s, until it expires, and up to 30 s more/);
+});
 
 test("the strategy of those races is safe on one Redis, and stale with a cache in each process", async () => {
   const options = { scenario: "upper-tiers", evict: 1 };
@@ -107,6 +150,7 @@ test("one node with one copy and no upper tiers gives the verdicts of one Redis"
       const single = await search(strategy, { ...options, topology: "single" });
       const cluster = await search(strategy, { ...options, ...SMALL, nodes: 1 });
       assert.equal(cluster.checks, single.checks, `${strategy} in ${scenario}`);
+      assert.equal(new Set(cluster.races.map(({ cause }) => cause)), new Set(single.races.map(({ cause }) => cause)));
       verdicts.add(single.verdict);
     }
   }
