@@ -21,5 +21,5 @@ export async function resolveProgram(source: StrategySource): Promise<Program> {
   if (path !== undefined) return loadProgram(path);
   const name = String(source);
   if (!BUILT_IN.includes(name)) throw unknownName("strategy", name, BUILT_IN);
-  return programOf(await builtIn(name), name);
+  return { ...programOf(await builtIn(name), name), preloaded: false };
 }

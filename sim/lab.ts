@@ -10,7 +10,7 @@ import { loadRedis } from "./redis/server.ts";
 import type { Race, Row, Witness } from "./result.ts";
 import type { Scenario } from "./scenario.ts";
 import { type Alone, runAlone } from "./search/alone.ts";
-import type { Subject } from "./search/arena.ts";
+import { Arena, type Subject } from "./search/arena.ts";
 import { cover } from "./search/cover.ts";
 import { Meter } from "./search/meter.ts";
 import { Minimiser } from "./search/minimiser.ts";
@@ -75,7 +75,8 @@ export class Lab {
   /** Whether an exhaustive search within the budget finds a race, without the cost of explaining it. */
   hasRace(scenario: Scenario, options: SearchOptions): Promise<boolean> {
     return this.attempt(
-      async (subject) => (await cover(subject, scenario, LIMITS.auto, new Meter(options))).findings.length > 0,
+      async (subject) =>
+        (await cover(new Arena(subject, scenario), LIMITS.auto, new Meter(options))).findings.length > 0,
     );
   }
 

@@ -24,12 +24,13 @@ export class Judge {
     this.checks = world.memo.settings.checks;
   }
 
-  violations(state: State, status: Status): Violation[] {
+  /** Probes are the costly part, so a caller that has no more use for `converges` turns them off. */
+  violations(state: State, status: Status, probing = true): Violation[] {
     if (status === "stuck") return this.stuck(state);
     if (status !== "settled") return NONE;
     const { world } = this;
     return [
-      ...(this.checks.includes("converges") ? this.divergence(state) : NONE),
+      ...(probing && this.checks.includes("converges") ? this.divergence(state) : NONE),
       ...world.ledgers.lostWrites(world.ledgers.all[state[LEDGER]]),
       ...cached(this.systems, `${state[CACHE]} ${state[DATABASE]}`, () => this.brokenInvariants(state)),
     ];

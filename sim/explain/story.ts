@@ -70,15 +70,8 @@ export class Story {
 
   private probeEvents(): Event[] {
     const { world, violation } = this;
-    const events: Event[] = [];
-    if (violation?.probed === undefined) return events;
-    world.log = events;
-    try {
-      probe(world, this.played.state.slice(), world.slots[violation.probed], violation.id!, violation.route!);
-    } finally {
-      world.log = undefined;
-    }
-    return events;
+    const slot = world.slots[violation?.probed ?? -1];
+    return slot ? world.record(() => probe(world, this.played.state.slice(), slot, violation!.id!, violation!.route!)) : [];
   }
 
   private tell(event: Event, part: Beat["part"]): void {

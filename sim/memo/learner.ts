@@ -5,15 +5,6 @@ import type { AppProcess, ProcessOptions, Program, Reaction } from "../process/t
 import type { Params } from "../strategy.ts";
 import { History, type Identity, type Stimulus, textOf } from "./history.ts";
 
-/** Thrown through the synchronous search when it reaches an edge that only real code can supply. */
-class Unlearned {
-  constructor(
-    readonly parent: History,
-    readonly stimulus: Stimulus,
-    readonly nowMs: number,
-  ) {}
-}
-
 /**
  * Keeps a tree of histories for each process, and runs the real code once for each new edge. An async function
  * cannot be copied, so reaching an edge means replaying that one process from its boot, and every replay must repeat
@@ -38,31 +29,13 @@ export class Learner {
     return child instanceof Map ? child.get(nowMs) : child;
   }
 
-  /** For synchronous code, which must run under `complete`. */
+  /** Needs `synchronously`, as it may run the real code. */
   next(parent: History, stimulus: Stimulus, nowMs: number): History {
-    const child = this.known(parent, stimulus, nowMs);
-    if (!child) throw new Unlearned(parent, stimulus, nowMs);
-    return child;
-  }
-
-  /** Calls `work` again after each edge that it lacks, so it must be safe to repeat. */
-  async complete<T>(work: () => T): Promise<T> {
-    for (;;) {
-      try {
-        return work();
-      } catch (thrown) {
-        if (!(thrown instanceof Unlearned)) throw thrown;
-        await this.learn(thrown.parent, thrown.stimulus, thrown.nowMs);
-      }
-    }
-  }
-
-  async learn(parent: History, stimulus: Stimulus, nowMs: number): Promise<History> {
     let child = this.known(parent, stimulus, nowMs);
     if (child) return child;
-    const process = await this.bringTo(parent);
+    const process = this.bringTo(parent);
     try {
-      const reaction = await process.deliver(parent.toInput(stimulus), nowMs);
+      const reaction = process.react(parent.toInput(stimulus), nowMs);
       child = new History(parent.identity, parent, stimulus, nowMs, reaction);
     } catch (error) {
       if (!(error instanceof LabError)) throw error;
@@ -81,18 +54,18 @@ export class Learner {
     await live?.process.dispose();
   }
 
-  private async bringTo(target: History): Promise<AppProcess> {
+  private bringTo(target: History): AppProcess {
     if (this.live?.at === target) return this.live.process;
     const path = target.path();
     const done = this.live ? path.indexOf(this.live.at) + 1 : 0;
     if (done === 0) {
-      await this.close();
+      this.live?.process.end();
       const options = { ...target.identity, params: this.params, watch: this.watch };
       this.live = { process: startProcess(this.program, options), at: this.root(target.identity) };
     }
     const live = this.live!;
     for (const node of path.slice(done)) {
-      const reaction = await live.process.deliver(node.parent!.toInput(node.stimulus!), node.nowMs);
+      const reaction = live.process.react(node.parent!.toInput(node.stimulus!), node.nowMs);
       if (!isSame(reaction.outputs, node.reaction!.outputs)) throw divergence(node, reaction);
       live.at = node;
     }

@@ -5,7 +5,7 @@ import { LabError } from "../errors.ts";
 import { bundle, isAlwaysShared, type Library, type Packages } from "./bundle.ts";
 import { importing } from "./importing.ts";
 import { Sandbox } from "./sandbox.ts";
-import { takeTurn, unwind } from "./turn.ts";
+import { synchronously, takeTurn, unwind } from "./turn.ts";
 import { pulse } from "./watchdog.ts";
 
 type Evaluate = () => Promise<unknown>;
@@ -60,16 +60,16 @@ async function link(path: string, packages: Packages, sandbox: Sandbox): Promise
 }
 
 /** Even the first evaluation is in a simulated process, so that it opens no socket and leaves no timer. */
-async function evaluateOnce(evaluate: Evaluate, sandbox: Sandbox): Promise<unknown> {
+function evaluateOnce(evaluate: Evaluate, sandbox: Sandbox): unknown {
   sandbox.evaluating = true;
   let outcome: PromiseSettledResult<unknown> | undefined;
   try {
-    await takeTurn(sandbox, () => void Promise.allSettled([evaluate()]).then(([settled]) => (outcome = settled)));
+    takeTurn(sandbox, () => void Promise.allSettled([evaluate()]).then(([settled]) => (outcome = settled)));
     for (let fired = 0; !outcome && fired < MAX_TOP_LEVEL_TIMERS; fired++) {
-      await takeTurn(sandbox, () => sandbox.timers.values().next().value?.fire());
+      takeTurn(sandbox, () => sandbox.timers.values().next().value?.fire());
     }
   } finally {
-    await unwind(sandbox);
+    unwind(sandbox);
   }
   if (!outcome) throw new LabError("its top-level await never ends.");
   if (outcome.status === "rejected") throw outcome.reason;
@@ -80,7 +80,7 @@ async function evaluateOnce(evaluate: Evaluate, sandbox: Sandbox): Promise<unkno
 export async function loadFile(path: string, packages: Packages): Promise<LoadedFile> {
   const sandbox = new Sandbox({ name: "load", role: "app", params: {}, entropy: 0, watch: "traced" });
   const linked = await link(path, packages, sandbox);
-  const exported = await evaluateOnce(linked.evaluate, sandbox);
+  const exported = await synchronously(() => evaluateOnce(linked.evaluate, sandbox));
   if (exported === undefined) throw new LabError("it has no default export.");
   return { ...linked, exported };
 }

@@ -4,7 +4,7 @@ import type { Input, Request } from "../messages.ts";
 import type { Repository } from "../strategy.ts";
 import { auditCaptures, endAudit } from "./captured.ts";
 import { describeError, Sandbox } from "./sandbox.ts";
-import { takeTurn, unwind } from "./turn.ts";
+import { synchronously, takeTurn, unwind } from "./turn.ts";
 import type { AppProcess, ProcessOptions, Program, Reaction } from "./types.ts";
 
 const OPS = ["read", "write", "insert", "remove"] as const;
@@ -34,27 +34,38 @@ class LiveProcess implements AppProcess {
   }
 
   deliver(input: Input, nowMs: number): Promise<Reaction> {
-    this.#sandbox.nowMs = nowMs;
-    const turn = takeTurn(this.#sandbox, () => this.#receive(input));
-    if (this.#sandbox.options.watch !== "guarded") return turn;
-    this.#history.push([input, nowMs]);
-    return turn.catch((failure: LabError) => this.#locate(failure));
+    return synchronously(() => this.react(input, nowMs));
   }
 
   dispose(): Promise<void> {
-    return unwind(this.#sandbox);
+    return synchronously(() => this.end());
   }
 
-  async #locate(failure: LabError): Promise<never> {
-    if (this.#sandbox.failureLocated) throw failure;
-    await this.dispose();
+  react(input: Input, nowMs: number): Reaction {
+    const sandbox = this.#sandbox;
+    const guarded = sandbox.options.watch === "guarded";
+    sandbox.nowMs = nowMs;
+    if (guarded) this.#history.push([input, nowMs]);
+    try {
+      return takeTurn(sandbox, () => this.#receive(input));
+    } catch (failure) {
+      if (guarded && !sandbox.failureLocated) this.#failWithLine();
+      throw failure;
+    }
+  }
+
+  end(): void {
+    unwind(this.#sandbox);
+  }
+
+  #failWithLine(): void {
+    this.end();
     const again = new LiveProcess(this.#program, { ...this.#sandbox.options, watch: "traced" });
     try {
-      for (const [input, nowMs] of this.#history) await again.deliver(input, nowMs);
+      for (const [input, nowMs] of this.#history) again.react(input, nowMs);
     } finally {
-      await again.dispose();
+      again.end();
     }
-    throw failure;
   }
 
   #receive(input: Input): void {

@@ -6,15 +6,16 @@ import type { Site } from "./types.ts";
 
 /** Taken before the lab replaces it: reading a source line is not the strategy's file I/O. */
 const { readFileSync } = process.getBuiltinModule("node:fs");
-const ENGINE = fileURLToPath(new URL("..", import.meta.url));
+const ENGINE_URL = new URL("..", import.meta.url).href;
+const ENGINE = fileURLToPath(ENGINE_URL);
 /** The built-in strategies and their parts, wherever the lab is installed. They count only for want of a user's line. */
 const PACKAGE = fileURLToPath(new URL("../..", import.meta.url));
 const FRAME = /^\s+at (?:async )?(?:.*? \()?(.+?):(\d+):(\d+)\)?$/;
 
 const bundles = new Map<string, { directory: string; json: string; map?: SourceMap }>();
 const sources = new Map<string, string[]>();
-/** For each promise or tick, the user's line that led to it. */
-const origins = new WeakMap<object, Site>();
+/** For each promise or tick, the way to the user's line that led to it. Few are asked for, and stacks are slow to read. */
+const origins = new WeakMap<object, () => Site | undefined>();
 const packaged = new WeakSet<Site>();
 
 /** Returns the script name under which a bundle must run for its frames to be mapped back. */
@@ -39,6 +40,7 @@ export function siteAt(path: string, line: number): Site {
 
 /** The place of one stack frame, if it is in the user's code. Lines and columns count from 1. */
 function siteOfFrame(script: string, line: number, column: number): Site | undefined {
+  if (script.startsWith(ENGINE_URL)) return undefined;
   let path = script.startsWith("file:") ? fileURLToPath(script) : script;
   const bundle = bundles.get(script);
   if (bundle) {
@@ -57,7 +59,7 @@ function siteOfFrame(script: string, line: number, column: number): Site | undef
 }
 
 /** The innermost frame of the user's. Stacks are read as text, since that is where test runners apply source maps. */
-export function siteOfStack(stack: string | undefined, origin?: Site): Site | undefined {
+export function siteOfStack(stack: string | undefined, originOf?: () => Site | undefined): Site | undefined {
   let fallback: Site | undefined;
   for (const text of stack?.split("\n") ?? []) {
     const frame = FRAME.exec(text);
@@ -65,24 +67,35 @@ export function siteOfStack(stack: string | undefined, origin?: Site): Site | un
     if (site && !packaged.has(site)) return site;
     fallback ??= site ?? undefined;
   }
+  const origin = originOf?.();
   return origin && !packaged.has(origin) ? origin : (fallback ?? origin);
 }
 
-export function currentStack(): string {
+function deepError(): Error {
   const { stackTraceLimit } = Error;
   Error.stackTraceLimit = 100;
-  const { stack = "" } = new Error();
+  const error = new Error();
   Error.stackTraceLimit = stackTraceLimit;
-  return stack;
+  return error;
+}
+
+export function currentStack(): string {
+  return deepError().stack ?? "";
+}
+
+function siteLater(): () => Site | undefined {
+  const error = deepError();
+  const origin = origins.get(executionAsyncResource());
+  let found: { site?: Site } | undefined;
+  return () => (found ??= { site: siteOfStack(error.stack, origin) }).site;
 }
 
 export function currentSite(): Site | undefined {
-  return siteOfStack(currentStack(), origins.get(executionAsyncResource()));
+  return siteLater()();
 }
 
 export function rememberOrigin(resource: object): void {
-  const site = currentSite();
-  if (site) origins.set(resource, site);
+  origins.set(resource, siteLater());
 }
 
 export function located(message: string, site: Site | undefined): string {

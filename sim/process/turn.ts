@@ -7,27 +7,40 @@ const nextTick = process.nextTick.bind(process);
 /** Empties the tick and microtask queues and reports unhandled rejections. It has no effect inside a microtask. */
 const drain = (process as unknown as { _tickCallback: () => void })._tickCallback;
 
-/**
- * Runs `step` as the process, with all the ticks and microtasks that follow from it. The queues are emptied first,
- * and nothing else can add to them in a synchronous stretch, so no foreign code runs as part of the process.
- */
-export function takeTurn(sandbox: Sandbox, step: () => void): Promise<Reaction> {
+let canDrain = false;
+
+/** Calls `work` from outside any microtask, where it can take turns and have each one's outcome at once. */
+export function synchronously<T>(work: () => T): Promise<T> {
   return new Promise((resolve, reject) => {
     nextTick(() => {
+      // Nothing else can add to the queues in a synchronous stretch, so no foreign code runs as part of a process.
       drain();
-      watchResources(sandbox.options.watch);
-      pulse();
-      runAs(sandbox, () => {
-        sandbox.attempt(step);
-        drain();
-      });
-      pulse();
-      const { reaction, failure } = sandbox;
-      sandbox.reaction = emptyReaction(sandbox.options.watch);
-      if (failure && !sandbox.disposed) reject(failure);
-      else resolve(reaction);
+      canDrain = true;
+      try {
+        resolve(work());
+      } catch (error) {
+        reject(error);
+      } finally {
+        canDrain = false;
+      }
     });
   });
+}
+
+/** Runs `step` as the process, with all the ticks and microtasks that follow from it. Needs `synchronously`. */
+export function takeTurn(sandbox: Sandbox, step: () => void): Reaction {
+  if (!canDrain) throw new Error("A process was run outside `synchronously`, so its turn would be cut short.");
+  watchResources(sandbox.options.watch);
+  pulse();
+  runAs(sandbox, () => {
+    sandbox.attempt(step);
+    drain();
+  });
+  pulse();
+  const { reaction, failure } = sandbox;
+  sandbox.reaction = emptyReaction(sandbox.options.watch);
+  if (failure && !sandbox.disposed) throw failure;
+  return reaction;
 }
 
 /** Enough for a library to give up retrying, and few enough that a loop which never does costs little. */
@@ -36,7 +49,7 @@ const UNWIND_ROUNDS = 24;
 const ROUND_MS = 3_600_000;
 
 /** Fails every command and ends every sleep, round after round, so that `finally` blocks run. */
-export async function unwind(sandbox: Sandbox): Promise<void> {
+export function unwind(sandbox: Sandbox): void {
   sandbox.disposed = true;
   const { replies, timers } = sandbox;
   for (let round = 0; round < UNWIND_ROUNDS; round++) {
@@ -45,7 +58,7 @@ export async function unwind(sandbox: Sandbox): Promise<void> {
     if (sleeps.length + waiting.length === 0) break;
     replies.clear();
     sandbox.nowMs += ROUND_MS;
-    await takeTurn(sandbox, () => {
+    takeTurn(sandbox, () => {
       // Nobody sees these errors, and their stacks would cost more than the whole replay.
       const { stackTraceLimit } = Error;
       Error.stackTraceLimit = 0;

@@ -55,4 +55,7 @@ export interface AppProcess {
   deliver(input: Input, nowMs: number): Promise<Reaction>;
   /** Unwinds unfinished work, so that it leaves nothing behind in a library's module-level state. */
   dispose(): Promise<void>;
+  /** `deliver` and `dispose` for a caller that is already inside `synchronously`. */
+  react(input: Input, nowMs: number): Reaction;
+  end(): void;
 }

@@ -43,14 +43,14 @@ export class Merger implements StandIns {
     this.taken.clear();
   }
 
-  /** Whether every merge so far is right. If not, `experiments` has grown. */
-  async verify(): Promise<boolean> {
+  /** Whether every merge so far is right. If not, `experiments` has grown. Needs `Arena.complete`. */
+  verify(): boolean {
     if (!this.changed) return true;
     this.changed = false;
     const agreed = new Map<History, History>();
     const refuted = new Set<string>();
     for (const [history, { standIn, kind }] of this.merged) {
-      const experiment = await this.difference(history, standIn, agreed);
+      const experiment = this.difference(history, standIn, agreed);
       const text = JSON.stringify([kind, experiment?.map(({ id }) => id)]);
       if (!experiment || refuted.has(text)) continue;
       refuted.add(text);
@@ -77,17 +77,11 @@ export class Merger implements StandIns {
     });
   }
 
-  private async difference(
-    history: History,
-    standIn: History,
-    agreed: Map<History, History>,
-  ): Promise<Experiment | undefined> {
+  private difference(history: History, standIn: History, agreed: Map<History, History>): Experiment | undefined {
     if (history === standIn || agreed.get(history) === standIn) return undefined;
     for (const [edge, next] of this.taken.get(standIn) ?? []) {
-      const child =
-        this.learner.known(history, edge.stimulus!, edge.nowMs) ??
-        (await this.learner.learn(history, edge.stimulus!, edge.nowMs));
-      const rest = child.behaviour === edge.behaviour ? await this.difference(child, next, agreed) : [];
+      const child = this.learner.next(history, edge.stimulus!, edge.nowMs);
+      const rest = child.behaviour === edge.behaviour ? this.difference(child, next, agreed) : [];
       if (rest) return [edge, ...rest];
     }
     agreed.set(history, standIn);

@@ -42,10 +42,10 @@ export function assumeSymmetry(world: World, starts: State[]): Swap[] {
 }
 
 /** Whether the swaps, and so all their combinations, commute with everything that the world's machines do. */
-export async function verifySymmetry(world: World, swaps: Swap[]): Promise<boolean> {
+export function verifySymmetry(world: World, swaps: Swap[]): boolean {
   if (swaps.length === 0) return true;
   const { learner } = world.memo;
-  for (const root of world.roots) if (!(await treeCommutes(learner, root, swaps))) return false;
+  for (const root of world.roots) if (!treeCommutes(learner, root, swaps)) return false;
   return world.graphs.every((graph) => graphCommutes(graph, swaps));
 }
 
@@ -60,7 +60,7 @@ function swapOf(ones: string[], others: string[]): Swap {
   return <T>(data: T): T => (typeof data === "string" ? rename(data) : JSON.parse(rename(JSON.stringify(data)))) as T;
 }
 
-async function treeCommutes(learner: Learner, root: History, swaps: Swap[]): Promise<boolean> {
+function treeCommutes(learner: Learner, root: History, swaps: Swap[]): boolean {
   const images = swaps.map((swap) => ({ swap, twins: new Map([[root, root]]), stimuli: new Map<string, Stimulus>() }));
   // Depth first, so that the live process is often at the parent of the next history to learn.
   for (let batch = descendants(root); batch.length > 0;) {
@@ -71,7 +71,7 @@ async function treeCommutes(learner: Learner, root: History, swaps: Swap[]): Pro
         const parent = twins.get(node.parent!)!;
         const stimulus = cached(stimuli, textOf(node.stimulus!), () => swap(node.stimulus!));
         let twin = learner.known(parent, stimulus, node.nowMs);
-        if (!twin) learned.push((twin = await learner.learn(parent, stimulus, node.nowMs)));
+        if (!twin) learned.push((twin = learner.next(parent, stimulus, node.nowMs)));
         if (swap(node.behaviour) !== twin.behaviour) return false;
         twins.set(node, twin).set(twin, node);
       }

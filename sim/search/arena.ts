@@ -1,12 +1,14 @@
 import { Judge } from "../checks/judge.ts";
+import { cached } from "../intern.ts";
 import type { Memo } from "../memo/memo.ts";
+import { synchronously } from "../process/turn.ts";
 import type { Witness } from "../result.ts";
 import { type Scenario, type Start, STARTS } from "../scenario.ts";
 import type { Invariant } from "../settings.ts";
 import type { State } from "../world/layout.ts";
 import { Scheduler } from "../world/scheduler.ts";
 import { startState } from "../world/staging.ts";
-import { World, type WorldOptions } from "../world/world.ts";
+import { type Event, World, type WorldOptions } from "../world/world.ts";
 
 /** What all the searches for one row share. */
 export interface Subject {
@@ -27,7 +29,7 @@ export class Arena {
   readonly judge: Judge;
   /** The built-in checks that are on, and the user's invariants. */
   readonly checks: string[];
-  private readonly starts = new Map<Start, State>();
+  private readonly starts = new Map<Start, { state: State; warming: Event[] }>();
 
   constructor(
     readonly subject: Subject,
@@ -43,16 +45,17 @@ export class Arena {
 
   /** Runs synchronous work on the world, learning whatever it turns out to need. */
   complete<T>(work: () => T): Promise<T> {
-    return this.subject.memo.learner.complete(work);
+    return synchronously(work);
   }
 
   /** A copy of the state at that start. Needs `complete`. */
   start(start: Start): State {
-    if (!this.starts.has(start)) {
-      this.world.driftMs = 0;
-      this.starts.set(start, startState(this.world, start));
-    }
-    return this.starts.get(start)!.slice();
+    return this.staged(start).state.slice();
+  }
+
+  /** The state at that start, and the events that led to it. Needs `complete`. */
+  staged(start: Start): { state: State; warming: Event[] } {
+    return cached(this.starts, start, () => startState(this.world, start));
   }
 
   allStarts(): Promise<State[]> {

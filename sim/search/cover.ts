@@ -45,15 +45,13 @@ const STATES_PER_SITUATION = 100;
 const STATES_AFTER_RACE = 100_000;
 
 /** Searches a scenario exhaustively, with the reductions that its size calls for and that its code turns out to allow. */
-export async function cover(subject: Subject, scenario: Scenario, limits: Limits, meter: Meter): Promise<Coverage> {
+export async function cover(arena: Arena, limits: Limits, meter: Meter): Promise<Coverage> {
+  const { subject, world } = arena;
+  const { scenario, noted } = world;
+  const search = new Exhaustive(arena, await arena.allStarts());
   const small = { ...limits, states: Math.min(limits.states, PLAIN_STATES) };
-  const plain = await coverWith(
-    subject,
-    scenario,
-    { fuse: true, merge: false, symmetry: false, inert: false, dropReplicas: false },
-    small,
-    meter,
-  );
+  const stop = (await run(search, arena, small, meter, () => Promise.resolve(true))) as Coverage["stop"];
+  const plain = { findings: [...search.findings.values()], states: search.states, stop, noted: { ...noted } };
   if (plain.stop !== "states" || plain.states < PLAIN_STATES || limits.states <= PLAIN_STATES) return plain;
   // An invariant sees the values, and the symmetry check cannot see into it.
   const symmetry = Object.keys(subject.invariants).length === 0;
@@ -87,10 +85,8 @@ export async function coverWith(
       inert,
     });
     const { world } = arena;
-    const verify = async (): Promise<boolean> => {
-      const inertHolds = !inert || (await arena.complete(() => inert.verify()));
-      return (!merger || (await merger.verify())) && inertHolds;
-    };
+    const verify = (): Promise<boolean> =>
+      arena.complete(() => [inert, merger].map((it) => it?.verify() ?? true).every(Boolean));
     const starts = await arena.allStarts();
     merger?.begin();
     const swaps = symmetry ? assumeSymmetry(world, starts) : [];
@@ -102,7 +98,11 @@ export async function coverWith(
       continue;
     }
     if (stop === "refuted") continue;
-    if (stop === undefined && search.findings.size < arena.checks.length && !(await verifySymmetry(world, swaps))) {
+    if (
+      stop === undefined &&
+      search.findings.size < arena.checks.length &&
+      !(await arena.complete(() => verifySymmetry(world, swaps)))
+    ) {
       symmetry = false;
       continue;
     }

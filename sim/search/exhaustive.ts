@@ -61,14 +61,15 @@ export class Exhaustive {
     if (this.cursor > Exhaustive.COMPACT) [this.queue, this.cursor] = [this.queue.slice(this.cursor), 0];
   }
 
-  /** Safe to repeat, since it may be cut short to learn an edge. */
   private expand(id: number): void {
     const { scheduler, judge, world } = this.arena;
     const { state, next } = this;
     const { violations, width } = world;
     this.table.read(id, state);
     const count = scheduler.list(state);
-    if (scheduler.status !== "open") this.report(judge.violations(state, scheduler.status), id);
+    if (scheduler.status !== "open") {
+      this.report(judge.violations(state, scheduler.status, !this.findings.has("converges")), id);
+    }
     for (let index = 0; index < count; index++) {
       const move = scheduler.moves[index];
       for (let place = 0; place < width; place++) next[place] = state[place];

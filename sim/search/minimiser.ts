@@ -4,7 +4,7 @@ import type { Race } from "../result.ts";
 import type { Subject } from "./arena.ts";
 import { Meter } from "./meter.ts";
 import { identityOf, smallerScenarios } from "./smaller.ts";
-import { kindOf, type Specimens } from "./specimens.ts";
+import { kindOf, type Specimen, type Specimens } from "./specimens.ts";
 import { type Plan, survey } from "./survey.ts";
 
 /** The search of a smaller scenario. It is the same for every seed, so that a race is always shown in one form. */
@@ -18,6 +18,7 @@ const PLAN: Plan = {
 /** Turns specimens into races: the fewest requests and faults, the shortest schedule, confirmed and explained. */
 export class Minimiser {
   private readonly surveys = new Map<string, Promise<Specimens>>();
+  private readonly polished = new WeakMap<Specimen, Promise<Specimen>>();
   private readonly races = new Map<string, Promise<Race>>();
 
   constructor(private readonly subject: Subject) {}
@@ -36,7 +37,11 @@ export class Minimiser {
     for (const [kind, larger] of kinds) {
       const specimens = await this.smallest(larger, kind, notice);
       const specimen = specimens.byKind.get(kind)!;
-      const { cause: _cause, size: _size, ...finding } = await specimens.polish(specimen);
+      const {
+        cause: _cause,
+        size: _size,
+        ...finding
+      } = await cached(this.polished, specimen, () => specimens.polish(specimen));
       const scenario = { ...finding.scenario, name: "minimal", description: undefined };
       const key = JSON.stringify({ ...finding, scenario: identityOf(scenario) });
       const race = await cached(this.races, key, () => confirm(this.subject, { ...finding, scenario }));

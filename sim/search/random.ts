@@ -57,13 +57,17 @@ export class Sampler {
   }
 
   /** Makes `count` more runs, or fewer if the world comes to hold `maxSituations` first. */
-  async sample(count: number, maxSituations: number): Promise<void> {
+  sample(count: number, maxSituations: number): Promise<void> {
+    return this.arena.complete(() => this.walk(count, maxSituations));
+  }
+
+  private walk(count: number, maxSituations: number): void {
     const { random, path, drifts, arena } = this;
     const { world } = arena;
     if (this.nodes.length > MAX_NODES) [this.table, this.nodes, this.starts] = [new StateTable(world.width), [], []];
     for (let run = 0; run < count && world.processes.all.length < maxSituations; run++) {
       const start = this.runs++ % STARTS.length;
-      let node = (this.starts[start] ??= await arena.complete(() => this.nodeOf(arena.start(STARTS[start]))));
+      let node = (this.starts[start] ??= this.nodeOf(arena.start(STARTS[start])));
       const stallChance = STALL_CHANCES[(random() * STALL_CHANCES.length) | 0];
       const faultChance = FAULT_CHANCES[(random() * FAULT_CHANCES.length) | 0];
       const drifting = world.noted.clock;
@@ -79,7 +83,7 @@ export class Sampler {
         const move = (path[steps] = node.moves[index]);
         const driftMs = drifting && random() < DRIFT_CHANCE ? DRIFTS_MS[(random() * DRIFTS_MS.length) | 0] : 0;
         drifts[steps++] = driftMs;
-        const edge = (driftMs === 0 && node.edges[index]) || (await this.take(node, index, driftMs));
+        const edge = (driftMs === 0 && node.edges[index]) || this.take(node, index, driftMs);
         if (edge.violations.length > 0) this.report(edge.violations, start, steps);
         if (random() < stallChance) this.priorities[move.actor] = stallChance < 1 ? -steps : 0;
         node = edge.to;
@@ -105,18 +109,16 @@ export class Sampler {
     return best;
   }
 
-  private take(from: Node, index: number, driftMs: number): Promise<Edge> {
+  private take(from: Node, index: number, driftMs: number): Edge {
     const { world, scheduler } = this.arena;
-    return this.arena.complete(() => {
-      const state = new Int32Array(world.width);
-      this.table.read(from.id, state);
-      world.driftMs = driftMs;
-      world.violations.length = 0;
-      scheduler.advance(state, from.moves[index]);
-      const edge = { violations: [...world.violations], to: this.nodeOf(state) };
-      if (driftMs === 0) from.edges[index] = edge;
-      return edge;
-    });
+    const state = new Int32Array(world.width);
+    this.table.read(from.id, state);
+    world.driftMs = driftMs;
+    world.violations.length = 0;
+    scheduler.advance(state, from.moves[index]);
+    const edge = { violations: [...world.violations], to: this.nodeOf(state) };
+    if (driftMs === 0) from.edges[index] = edge;
+    return edge;
   }
 
   private nodeOf(state: State): Node {

@@ -2,7 +2,6 @@ import type { Violation } from "../checks/ledger.ts";
 import type { Witness } from "../result.ts";
 import type { State } from "../world/layout.ts";
 import type { Move } from "../world/move.ts";
-import { startState } from "../world/staging.ts";
 import type { Event } from "../world/world.ts";
 import type { Arena } from "./arena.ts";
 
@@ -42,7 +41,9 @@ export function play(
     label: entry.replace(DRIFT, ""),
     driftMs: Number(DRIFT.exec(entry)?.[1] ?? 0),
   }));
-  const played: Played = { moves: [], schedule: [], state: new Int32Array(0), warming: [], events: [], aftermath: [] };
+  const state = arena.start(witness.start);
+  const { warming } = arena.staged(witness.start);
+  const played: Played = { moves: [], schedule: [], state, warming, events: [], aftermath: [] };
   const broken = (violations: Violation[]): Violation | undefined => violations.find((it) => it.check === check);
 
   /** Makes the next move, unless the run is over. */
@@ -70,13 +71,10 @@ export function play(
   };
 
   try {
-    world.driftMs = 0;
-    world.log = record ? played.warming : undefined;
-    const state = (played.state = record ? startState(world, witness.start) : arena.start(witness.start));
-    world.log &&= played.events;
+    world.log = record ? played.events : undefined;
     while (!played.violation) {
       const moves = listed(state);
-      if ((played.violation = broken(judge.violations(state, scheduler.status)))) break;
+      if ((played.violation = broken(judge.violations(state, scheduler.status, check === "converges")))) break;
       const entry = step(state, moves);
       if (entry === undefined) break;
       if (entry) played.schedule.push(entry);

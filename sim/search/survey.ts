@@ -38,7 +38,8 @@ const BATCH_RUNS = 240;
 
 export async function survey(subject: Subject, scenario: Scenario, plan: Plan, meter: Meter): Promise<Survey> {
   const specimens = new Specimens(subject, scenario);
-  const coverage = plan.exhaustive && (await cover(subject, scenario, plan.exhaustive, meter));
+  const usual = { entropy: 0, loopBound: undefined };
+  const coverage = plan.exhaustive && (await cover(specimens.arena(usual), plan.exhaustive, meter));
   const result: Survey = {
     specimens,
     coverage,
@@ -51,7 +52,7 @@ export async function survey(subject: Subject, scenario: Scenario, plan: Plan, m
 
   const sample = async (
     runs: number,
-    situations: number,
+    newSituations: number,
     world: Pick<Finding, "entropy" | "loopBound">,
   ): Promise<void> => {
     const arena = specimens.arena(world);
@@ -65,6 +66,7 @@ export async function survey(subject: Subject, scenario: Scenario, plan: Plan, m
       schedules.add(text);
     });
     const { all } = arena.world.processes;
+    const situations = all.length + newSituations;
     const isRacy = (): boolean =>
       seen.size + specimens.byKind.size > 0 && arena.checks.every((check) => seen.has(check));
     while (sampler.runs < runs && all.length < situations && !(isRacy() && sampler.runs >= RUNS_FOR_CAUSES)) {
@@ -75,12 +77,12 @@ export async function survey(subject: Subject, scenario: Scenario, plan: Plan, m
       );
       meter.runs = result.runs + sampler.runs;
     }
+    arena.world.driftMs = 0;
     result.runs += sampler.runs;
     addNoted(noted, arena.world.noted);
     for (const finding of found) await specimens.add(finding);
   };
 
-  const usual = { entropy: 0, loopBound: undefined };
   const few = Math.ceil(plan.runs / 4);
   if (specimens.byKind.size > 0) await sample(RUNS_FOR_CAUSES, 4 * RUNS_FOR_CAUSES, usual);
   else if (!coverage || (coverage.stop && plan.fallBack))

@@ -1,6 +1,5 @@
 import type { Ledgers, Observation } from "../checks/ledger.ts";
-import { cached } from "../intern.ts";
-import { type History, isAck, type Op, type Stimulus } from "../memo/history.ts";
+import { type History, isAck, type Op, type Stimulus, textOf } from "../memo/history.ts";
 import type { Arrival } from "../memo/store-graph.ts";
 import type { Reply } from "../messages.ts";
 import { processOf } from "../store.ts";
@@ -187,19 +186,17 @@ export class Processes {
   private intern(slot: Slot, fields: SituationFields): Situation {
     const { history, restarts, progress, sent, inbox, paused, staged } = fields;
     // A live op is fixed by the history and its id.
-    const sentText = sent.map((it) => [
-      it.orphan || it.op.id < 0 ? it.op : it.op.id,
-      it.executing,
-      it.doomed,
-      it.late,
-      it.lone,
-    ]);
-    const inboxText = inbox.map(({ connection, stimulus, deadline }) => [connection, stimulus, deadline]);
-    const text = JSON.stringify([slot.index, history?.id, restarts, progress, sentText, inboxText, paused, staged]);
-    return cached(this.byText, text, () => {
-      this.all.push(new Situation(this.all.length, slot, fields));
-      return this.all.at(-1)!;
-    });
+    let text = `${slot.index} ${history?.id} ${restarts} ${progress.join()} ${paused.join()} ${staged}`;
+    for (const { op, orphan, executing, doomed, late, lone } of sent) {
+      text += `\n${orphan || op.id < 0 ? JSON.stringify(op) : op.id} ${orphan}${executing}${doomed}${late}${lone}`;
+    }
+    for (const { connection, stimulus, deadline } of inbox) text += `\n${connection} ${deadline} ${textOf(stimulus)}`;
+    let situation = this.byText.get(text);
+    if (!situation) {
+      this.all.push((situation = new Situation(this.all.length, slot, fields)));
+      this.byText.set(text, situation);
+    }
+    return situation;
   }
 }
 

@@ -12,8 +12,13 @@ export type Outcome = Exclude<Ending, { kind: "uncaught" }> | undefined;
 
 const REASONS = { warm: 0, probe: 1, again: 2 };
 
-export function startState(world: World, start: Start): State {
+export function startState(world: World, start: Start): { state: State; warming: Event[] } {
   const state = world.blank();
+  world.driftMs = 0;
+  return { state, warming: world.record(() => stage(world, state, start)) };
+}
+
+function stage(world: World, state: State, start: Start): void {
   const visitor = world.slots.at(-1)!;
   const members = world.slots.slice(0, -1);
   const warm = (slot: Slot): void => {
@@ -32,7 +37,6 @@ export function startState(world: World, start: Start): State {
   for (const { index } of members) state[PROCESSES + index] = world.processes.release(world.situation(state, index)).id;
   world.enter(state, "running");
   world.violations.length = 0;
-  return state;
 }
 
 /** Reads, lets the work that this starts finish, and reads again, all by one route to the cache. Changes the state. */
@@ -110,13 +114,7 @@ function run(world: World, state: State, waiting: () => boolean, isWork: (timer:
 
 /** The endings that `work` brings about, whether or not the caller keeps a log. */
 function recorded(world: World, work: () => void): Ending[] {
-  const outer = world.log;
-  const log: Event[] = (world.log = []);
-  try {
-    work();
-  } finally {
-    world.log = outer;
-  }
-  outer?.push(...log);
+  const log = world.record(work);
+  world.log?.push(...log);
   return log.flatMap(({ reactions }) => reactions.flatMap(({ endings }) => endings));
 }

@@ -47,7 +47,7 @@ export interface Event {
 }
 
 /**
- * Applies moves to states. It is synchronous, and throws through `Learner.complete` where it needs real code to run.
+ * Applies moves to states. It is synchronous, and needs `Arena.complete` since it may have to run real code.
  * Every search, the warming, the probes and replay are pickers over this.
  */
 export class World {
@@ -150,6 +150,18 @@ export class World {
     this.perform(state, move);
   }
 
+  /** The events of `work`, which stay out of any log that the caller keeps. */
+  record(work: () => void): Event[] {
+    const outer = this.log;
+    const log: Event[] = (this.log = []);
+    try {
+      work();
+    } finally {
+      this.log = outer;
+    }
+    return log;
+  }
+
   /** Starts a process in an empty slot. */
   boot(state: State, slot: Slot, name: string): void {
     this.give(state, this.processes.fresh(slot, this.root(slot, name)), { kind: "boot" });
@@ -214,7 +226,7 @@ export class World {
     if (move.fire) this.edit(move.fire);
     this.apply(move);
     if (state[TIMELINE] !== timeline) this.edit(this.elapse);
-    if (this.event) this.log!.push({ ...this.event, after: state.slice() });
+    if (this.event) this.log!.push(Object.assign(this.event, { after: state.slice() }));
     this.event = undefined;
     if (this.fuses && eagerly) this.makeEagerMoves(state, move);
   }

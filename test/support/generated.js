@@ -2,7 +2,8 @@
 import { randomUUID } from "node:crypto";
 import fc from "fast-check";
 
-const ACQUIRE = "local held = redis.call('GET', KEYS[1]) if held then return held end redis.call('SET', KEYS[1], ARGV[1]) return ARGV[1]";
+const ACQUIRE =
+  "local held = redis.call('GET', KEYS[1]) if held then return held end redis.call('SET', KEYS[1], ARGV[1]) return ARGV[1]";
 const FILL = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('SET', KEYS[1], ARGV[2]) end";
 
 const simple = fc.constantFrom("del", "del", "set", "sleep", "publish", "send", "forget", "delIfFirst");
@@ -43,7 +44,8 @@ export function strategyOf(plan) {
     }
 
     async function load(id) {
-      const select = async () => (await context[plan.from].query("SELECT value FROM items WHERE id = ?", [id]))[0][0].value;
+      const select = async () =>
+        (await context[plan.from].query("SELECT value FROM items WHERE id = ?", [id]))[0][0].value;
       if (plan.read === "uncached") return select();
       const token = plan.read === "lease" ? `lease:${randomUUID()}` : "lease:";
       const leased = plan.read.endsWith("lease");
@@ -60,7 +62,11 @@ export function strategyOf(plan) {
     async function read(id) {
       if (memory.has(id)) return memory.get(id);
       const loading = load(id);
-      if (plan.memory === "join") memory.set(id, loading.finally(() => memory.delete(id)));
+      if (plan.memory === "join")
+        memory.set(
+          id,
+          loading.finally(() => memory.delete(id)),
+        );
       const value = await loading;
       if (plan.memory === "copy") memory.set(id, value);
       return value;
@@ -106,4 +112,7 @@ export function strategyOf(plan) {
 }
 
 /** More runs, and other seeds, for a longer hunt: RUNS=2000 SEED=7 node test/sim/search/agreement.test.js */
-export const runs = (numRuns) => ({ seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? numRuns) });
+export const runs = (numRuns) => ({
+  seed: Number(process.env.SEED ?? 1),
+  numRuns: Number(process.env.RUNS ?? numRuns),
+});

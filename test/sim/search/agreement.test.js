@@ -28,7 +28,13 @@ const scopes = fc.record({
   replicas: fc.constantFrom(0, 1),
   fault: fc.constantFrom(undefined, undefined, "fail", "evict", "crash"),
   checks: fc.constantFrom(CHECKS, DEFAULT_CHECKS),
-  bounds: fc.constantFrom({}, {}, {}, { cache: range(30), database: range(60, 20), lag: range(50) }, { cache: range(5), pauseMs: 200 }),
+  bounds: fc.constantFrom(
+    {},
+    {},
+    {},
+    { cache: range(30), database: range(60, 20), lag: range(50) },
+    { cache: range(5), pauseMs: 200 },
+  ),
 });
 
 /** The checks that some schedule breaks, and each settled state with its values and tokens made anonymous. */
@@ -59,7 +65,10 @@ test("every reduction together finds what no reduction finds, with faults, trans
     fc.pre(plain.stop === undefined);
     const reduced = await outcomes(plan, scope, all(true), 1e6);
     assert.equal(reduced.broken, plain.broken);
-    assert.equal([...plain.settled].filter((it) => !reduced.settled.has(it)), []);
+    assert.equal(
+      [...plain.settled].filter((it) => !reduced.settled.has(it)),
+      [],
+    );
     verdicts.add(plain.broken.has("converges"));
   });
   await fc.assert(property, runs(40));
@@ -75,10 +84,11 @@ async function replayAll(subject, scenario, maxRuns) {
     await fromScratch(subject, { scenario, entropy: 0 }, async (arena) => {
       const { world, scheduler, judge } = arena;
       let state = await arena.complete(() => arena.start(start));
-      for (const made = []; ; ) {
+      for (const made = []; ;) {
         const count = await arena.complete(() => scheduler.list(state));
         const moves = scheduler.moves.slice(0, count);
-        for (const { check } of await arena.complete(() => judge.violations(state, scheduler.status))) broken.add(check);
+        for (const { check } of await arena.complete(() => judge.violations(state, scheduler.status)))
+          broken.add(check);
         if (count === 0) return;
         if (made.length >= choices.length) {
           for (let other = 1; other < count; other++) todo.push({ start, choices: [...made, other] });
