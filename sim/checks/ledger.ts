@@ -1,4 +1,4 @@
-import { cached, interned } from "../intern.ts";
+import { cached } from "../intern.ts";
 import type { Check } from "../settings.ts";
 import type { Call } from "../world/cast.ts";
 
@@ -100,7 +100,15 @@ export class Ledgers {
     const { kind } = observation;
     const aboutValues = kind === "commit" || (kind === "end" && observation.call.request.op === "read");
     const matters = this.ordered || kind === "threw" || (aboutValues && this.checks.includes("committed-reads"));
-    return matters ? interned(this.observations, observation) : undefined;
+    if (!matters) return undefined;
+    const detail =
+      kind === "commit"
+        ? observation.values
+        : kind === "threw"
+          ? observation.error
+          : kind === "end" && observation.value;
+    const text = `${kind} ${kind === "commit" ? "" : observation.call?.index} ${JSON.stringify(detail)}`;
+    return cached(this.observations, text, () => observation);
   }
 
   /** Whether an observation changes no ledger and breaks no check, given values that the row has had in commits. */

@@ -71,7 +71,9 @@ export class Story {
   private probeEvents(): Event[] {
     const { world, violation } = this;
     const slot = world.slots[violation?.probed ?? -1];
-    return slot ? world.record(() => probe(world, this.played.state.slice(), slot, violation!.id!, violation!.route!)) : [];
+    return slot
+      ? world.record(() => probe(world, this.played.state.slice(), slot, violation!.id!, violation!.route!))
+      : [];
   }
 
   private tell(event: Event, part: Beat["part"]): void {

@@ -47,6 +47,7 @@ interface Pending {
   cause?: Pending;
 }
 
+const NO_CONNECTIONS: ReadonlyMap<number, Connection> = new Map();
 let count = 0;
 
 /** A node in a process's tree: the inputs that it has had, and what it did on the last of them. */
@@ -59,6 +60,8 @@ export class History {
   readonly sites: (Site | undefined)[] = [];
   readonly cleared: Op[] = [];
   readonly endings: Ending[] = [];
+  /** The commands not yet answered and the timers not yet fired, oldest first. */
+  ops: Op[] = [];
   /** The requests that are under way. */
   open: number[] = [];
   /** The strategy's methods, once `create` has resolved. */
@@ -67,7 +70,7 @@ export class History {
   /** How many pushes it has had. */
   pushes = 0;
   private pending: Pending[] = [];
-  private connections: ReadonlyMap<number, Connection> = new Map();
+  private connections = NO_CONNECTIONS;
   private texts?: { signature: string; behaviour: string };
 
   /** A LabError in place of a reaction is raised only when a schedule really gets here. */
@@ -82,11 +85,6 @@ export class History {
     if (parent && stimulus && reaction) this.react(parent, stimulus, reaction);
   }
 
-  /** The commands not yet answered and the timers not yet fired, oldest first. */
-  get ops(): Op[] {
-    return this.pending.map(({ op }) => op);
-  }
-
   /** All that the world can see of the process now. */
   get signature(): string {
     return this.describe().signature;
@@ -99,9 +97,8 @@ export class History {
 
   /** The stimulus as the live process knows it. */
   toInput(stimulus: Stimulus): Input {
-    if (stimulus.kind === "reply" || stimulus.kind === "timer") {
-      return { ...stimulus, op: this.find(stimulus.op)!.liveOp };
-    }
+    if (stimulus.kind === "reply") return { kind: "reply", op: this.find(stimulus.op)!.liveOp, reply: stimulus.reply };
+    if (stimulus.kind === "timer") return { kind: "timer", op: this.find(stimulus.op)!.liveOp };
     if (stimulus.kind !== "push") return stimulus;
     return { ...stimulus, connection: [...this.connections].find(([, name]) => name === stimulus.connection)![0] };
   }
@@ -115,14 +112,16 @@ export class History {
 
   private describe(): { signature: string; behaviour: string } {
     if (!this.texts) {
-      const signature = JSON.stringify([
-        this.ops,
-        this.open,
-        this.listening && [...this.connections.values()].toSorted(),
-      ]);
       const { added, cleared, endings, reaction, failure } = this;
-      const flags = [reaction?.readClock, reaction?.readRandom, failure?.message];
-      this.texts = { signature, behaviour: JSON.stringify([added, cleared, endings, flags]) + signature };
+      const connections = this.listening && [...this.connections.values()].toSorted().join();
+      const signature = `${this.pending.map(pendingText).join()} ${this.open.join()} ${connections}`;
+      // An op that was added is among those pending, unless it is a close.
+      const changes = `${added.map((op) => (op.kind === "close" ? op.connection : op.id)).join()} ${cleared.map(({ id }) => id).join()}`;
+      const flags = `${reaction?.readClock} ${reaction?.readRandom} ${failure?.message}`;
+      this.texts = {
+        signature,
+        behaviour: `${changes} ${endings.length > 0 ? JSON.stringify(endings) : ""} ${flags} ${signature}`,
+      };
     }
     return this.texts;
   }
@@ -135,9 +134,12 @@ export class History {
     const cause = stimulus.kind === "reply" || stimulus.kind === "timer" ? parent.find(stimulus.op) : undefined;
     const owner = stimulus.kind === "request" ? stimulus.request : (cause?.op.owner ?? NOBODY);
     const echo = stimulus.kind === "push" ? parent.pushes + 1 : (cause?.op.echo ?? 0);
-    const cleared = new Set(outputs.flatMap((output) => (output.kind === "clear" ? [output.op] : [])));
-    this.cleared.push(...parent.pending.filter((it) => it !== cause && cleared.has(it.liveOp)).map(({ op }) => op));
-    this.pending = parent.pending.filter((it) => it !== cause && !cleared.has(it.liveOp));
+    const cleared = outputs.filter((output) => output.kind === "clear").map(({ op }) => op);
+    for (const it of parent.pending) {
+      if (it === cause) continue;
+      if (cleared.includes(it.liveOp)) this.cleared.push(it.op);
+      else this.pending.push(it);
+    }
     this.open = stimulus.kind === "request" ? [...parent.open, stimulus.request] : parent.open;
     this.methods = parent.methods;
     this.pushes = parent.pushes + Number(stimulus.kind === "push");
@@ -149,7 +151,7 @@ export class History {
         const shape = shapeOf(work);
         let id = liveOp === undefined ? -1 : 0;
         while (this.find(id)) id++;
-        const op: Op = { ...work, id, owner, lap: lapOf(shape, cause), echo };
+        const op: Op = Object.assign(work, { id, owner, lap: lapOf(shape, cause), echo });
         if (liveOp !== undefined) this.pending.push({ op, liveOp, shape, cause });
         this.added.push(op);
         this.sites.push(sites?.[index]);
@@ -162,7 +164,7 @@ export class History {
         const connection = this.connections.get(output.connection);
         if (connection) start({ kind: "close", connection, store: output.store });
       } else if (output.kind === "timer") {
-        if (!cleared.has(output.op))
+        if (!cleared.includes(output.op))
           start({ kind: "timer", delayMs: output.delayMs, immediate: output.immediate }, output.op);
       } else if (output.kind === "ready") this.methods = output.ops;
       else if (output.kind === "listen") this.listening = true;
@@ -171,6 +173,7 @@ export class History {
         if (output.kind !== "uncaught") this.open = this.open.filter((request) => request !== output.request);
       }
     });
+    this.ops = this.pending.map(({ op }) => op);
   }
 
   private name(connection: number, server: string): Connection {
@@ -189,6 +192,13 @@ export function textOf(stimulus: Stimulus): string {
   return cached(texts, stimulus, () => JSON.stringify(stimulus));
 }
 
+const replies = new WeakMap<Reply, Stimulus[]>();
+
+/** One object for each reply and op, so that its text is worked out once. */
+export function replyTo(op: number, reply: Reply): Stimulus {
+  return (cached(replies, reply, () => [])[op] ??= { kind: "reply", op, reply });
+}
+
 export function isAck(op: Op): boolean {
   return op.kind === "command" && op.command.store === "broker" && op.command.action === "ack";
 }
@@ -197,6 +207,10 @@ export function usesReplica(op: Op): boolean {
   if (op.kind !== "command") return false;
   const { command } = op;
   return ("server" in command && command.server === "replica") || ("from" in command && command.from === "replica");
+}
+
+function pendingText({ op, shape }: Pending): string {
+  return `${op.id} ${op.owner} ${op.lap} ${op.echo} ${op.kind === "timer" ? op.immediate : op.connection} ${shape}`;
 }
 
 /** What stays the same from one lap of a loop to the next. */

@@ -29,7 +29,7 @@ let session: Session | undefined;
 function onCall(name: string): void {
   if (!running) return;
   // Below this function come the breakpoint's condition, the original, and then its caller.
-  const caller = currentStack().split("\n")[5];
+  const caller = currentStack().split("\n")[4];
   if (/[( ]node:/.test(caller)) return;
   for (const source of underAudit) audited.delete(source);
   running.refuse(

@@ -71,20 +71,22 @@ export function siteOfStack(stack: string | undefined, originOf?: () => Site | u
   return origin && !packaged.has(origin) ? origin : (fallback ?? origin);
 }
 
-function deepError(): Error {
+/** Its stack begins at the caller of `above`. */
+function deepError(above: () => unknown): { stack?: string } {
   const { stackTraceLimit } = Error;
   Error.stackTraceLimit = 100;
-  const error = new Error();
+  const error = {};
+  Error.captureStackTrace(error, above);
   Error.stackTraceLimit = stackTraceLimit;
   return error;
 }
 
 export function currentStack(): string {
-  return deepError().stack ?? "";
+  return deepError(currentStack).stack ?? "";
 }
 
 function siteLater(): () => Site | undefined {
-  const error = deepError();
+  const error = deepError(siteLater);
   const origin = origins.get(executionAsyncResource());
   let found: { site?: Site } | undefined;
   return () => (found ??= { site: siteOfStack(error.stack, origin) }).site;

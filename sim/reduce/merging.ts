@@ -1,6 +1,7 @@
 import { cached } from "../intern.ts";
 import type { History } from "../memo/history.ts";
 import type { Learner } from "../memo/learner.ts";
+import type { Scenario } from "../scenario.ts";
 import type { Slot } from "../world/cast.ts";
 import type { StandIns } from "../world/processes.ts";
 import type { SituationFields } from "../world/situation.ts";
@@ -28,11 +29,12 @@ export class Merger implements StandIns {
   constructor(
     private readonly learner: Learner,
     private readonly experiments: Experiments,
+    private readonly scenario: Scenario,
   ) {}
 
   choose(slot: Slot, fields: SituationFields, from?: History): History {
     const real = fields.history!;
-    const standIn = canMerge(slot, fields) ? this.standInFor(real, fields.progress) : real;
+    const standIn = canMerge(this.scenario, slot, fields) ? this.standInFor(real, fields.progress) : real;
     if (from) cached(this.taken, from, () => new Map()).set(real, standIn);
     this.changed = true;
     return standIn;
@@ -91,11 +93,11 @@ export class Merger implements StandIns {
 
 /**
  * In a shared process, checking would try far more orders of inputs than can happen, so merging waits until it has
- * finished.
+ * finished. If it has every client, the search is all but over by then.
  */
-function canMerge({ clients }: Slot, { history, progress, staged }: SituationFields): boolean {
+function canMerge(scenario: Scenario, { clients }: Slot, { history, progress, staged }: SituationFields): boolean {
   if (staged) return false;
-  return (
-    clients.length <= 1 || (history!.open.length === 0 && clients.every((calls, at) => progress[at] === calls.length))
-  );
+  if (clients.length <= 1) return true;
+  const finished = history!.open.length === 0 && clients.every((calls, at) => progress[at] === calls.length);
+  return finished && clients.length < scenario.clients.length;
 }

@@ -49,10 +49,12 @@ export async function cover(arena: Arena, limits: Limits, meter: Meter): Promise
   const { subject, world } = arena;
   const { scenario, noted } = world;
   const search = new Exhaustive(arena, await arena.allStarts());
-  const small = { ...limits, states: Math.min(limits.states, PLAIN_STATES) };
+  // The reductions work between processes, so one process and the visitor's slot leave them nothing to do.
+  const plainStates = world.slots.length > 2 ? PLAIN_STATES : Infinity;
+  const small = { ...limits, states: Math.min(limits.states, plainStates) };
   const stop = (await run(search, arena, small, meter, () => Promise.resolve(true))) as Coverage["stop"];
   const plain = { findings: [...search.findings.values()], states: search.states, stop, noted: { ...noted } };
-  if (plain.stop !== "states" || plain.states < PLAIN_STATES || limits.states <= PLAIN_STATES) return plain;
+  if (plain.stop !== "states" || plain.states < plainStates || limits.states <= plainStates) return plain;
   // An invariant sees the values, and the symmetry check cannot see into it.
   const symmetry = Object.keys(subject.invariants).length === 0;
   const reduced = await coverWith(
@@ -77,7 +79,7 @@ export async function coverWith(
   const mattering = new Set<History>();
   let { symmetry, dropReplicas } = reductions;
   for (;;) {
-    const merger = reductions.merge ? new Merger(subject.memo.learner, experiments) : undefined;
+    const merger = reductions.merge ? new Merger(subject.memo.learner, experiments, scenario) : undefined;
     const inert = reductions.inert ? new Inertia(mattering) : undefined;
     const arena = new Arena(subject, dropReplicas ? { ...scenario, replicas: 0 } : scenario, {
       fuse: reductions.fuse,

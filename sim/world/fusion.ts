@@ -36,9 +36,7 @@ export function withLateStart(world: World, situation: Situation, moves: Move[])
   if (latency(first.store, world.memo.settings.bounds)?.minMs) return moves;
   return world.menu
     .ofProcess(started)
-    .map(
-      ({ kind, label, actor, ...rest }) => new Move(kind, label, actor, { ...rest, after: start, twin: start.twin }),
-    );
+    .map((move) => new Move(move.kind, move.label, move.actor, move, { after: start, twin: start.twin }));
 }
 
 /**

@@ -1,9 +1,9 @@
 import { cached } from "../intern.ts";
 import type { Op } from "../memo/history.ts";
-import type { StoreGraph, StoreState } from "../memo/store-graph.ts";
+import type { StoreGraph, StoreInput, StoreState } from "../memo/store-graph.ts";
 import { processOf } from "../store.ts";
 import { isBounded } from "../time/deadlines.ts";
-import { callOf } from "./cast.ts";
+import { type Call, callOf } from "./cast.ts";
 import { eagerMove, withLateStart } from "./fusion.ts";
 import { PLACE_OF } from "./layout.ts";
 import { Move, type MoveKind } from "./move.ts";
@@ -19,6 +19,7 @@ const PUSHES_PER_CALL = 3;
 /** Lists the moves of one process or one store. Whether a move is allowed in a given state is the world's to say. */
 export class Menu {
   private readonly actors = new Map<string, number>();
+  private readonly executions = new WeakMap<Op, StoreInput[]>();
   private readonly tasks: Move[][][] = [[], [], []];
 
   constructor(private readonly world: World) {}
@@ -49,7 +50,8 @@ export class Menu {
   private list(situation: Situation): Move[] {
     const { slot, fields } = situation;
     const { history, sent, inbox } = fields;
-    const moves = firstOfEach(sent, ({ op }) => op.connection).flatMap((it) => this.ofSent(situation, it));
+    const moves: Move[] = [];
+    for (const it of firstOfEach(sent, ({ op }) => op.connection)) moves.push(...this.ofSent(situation, it));
     if (!history) return moves;
     const { name } = history.identity;
     for (const delivery of firstOfEach(inbox, ({ connection, deadline }) => connection ?? deadline)) {
@@ -81,12 +83,14 @@ export class Menu {
   private starts(situation: Situation): Move[] {
     const { slot, fields } = situation;
     const { history, progress } = fields;
-    const work = slot.clients.map((calls) => JSON.stringify(calls.map(({ request }) => request)));
+    if (!situation.busy) return [];
     return slot.clients.flatMap((calls, client) => {
       const next = calls[progress[client]];
       if (!next || calls.some(({ number }) => history!.open.includes(number))) return [];
       // Clients with the very same work in one process cannot be told apart, so they begin in order.
-      if (work.some((same, other) => other < client && same === work[client] && progress[other] === 0)) return [];
+      const isAhead = (others: Call[], other: number): boolean =>
+        other < client && progress[other] === 0 && workOf(others) === workOf(calls);
+      if (slot.clients.some(isAhead)) return [];
       const stimulus = { kind: "request", request: next.number, call: next.request } as const;
       const twin = situation.unstarted ? (this.world.twins[slot.index] ?? -1) : -1;
       return [new Move("start", `${next.actor} starts`, this.actor(next.actor), { situation, client, stimulus, twin })];
@@ -99,28 +103,26 @@ export class Menu {
     const store = PLACE_OF[op.store];
     const graph = this.world.graphs[store];
     const move = (kind: MoveKind, label: string, fields: Partial<Move>): Move =>
-      new Move(kind, label, this.actorOf(situation, op), {
-        situation,
-        op,
-        sent,
-        store,
-        loop: this.loop(op),
-        ...fields,
-      });
-    const input = graph.input({ kind: "disconnect", connection });
-    if (op.kind === "close") return [move("lose", `${connection} closes`, { input })];
+      new Move(kind, label, this.actorOf(situation, op), { situation, op, sent, store, loop: this.loop(op) }, fields);
+    const disconnect = (): StoreInput => graph.input({ kind: "disconnect", connection });
+    if (op.kind === "close") return [move("lose", `${connection} closes`, { input: disconnect() })];
     const name = deadlineOf(processOf(connection), op);
     const moves: Move[] = [];
     const budget = op.store === "cache" && !orphan ? this.world.budget("fail") : -1;
     const routes = executing ? 0 : graph.store.routes(op.command as never);
     for (let route = 0; route < routes; route++) {
-      const input = graph.input({ kind: "execute", connection, command: op.command, route });
+      const input = (cached(this.executions, op, () => [])[route] ??= graph.input({
+        kind: "execute",
+        connection,
+        command: op.command,
+        route,
+      }));
       const label = route === 0 ? `${name} runs` : `${name} runs by route ${route}`;
       moves.push(move("effect", label, { input }));
       if (budget >= 0) moves.push(move("effect", `${label} and fails`, { input, budget }));
     }
     if (budget >= 0 && !executing) moves.push(move("fail", `${name} fails`, { budget }));
-    if (orphan) moves.push(move("lose", `${name} is lost`, { input, loop: undefined }));
+    if (orphan) moves.push(move("lose", `${name} is lost`, { input: disconnect(), loop: undefined }));
     return moves;
   }
 
@@ -132,9 +134,9 @@ export class Menu {
       kind === "timer" || isBounded(bounds) ? this.world.timelines.edit({ op: "fire", key: deadline! }) : undefined;
     const actor = this.actorOf(situation!, op);
     const loop = kind === "timer" ? this.loop(op!) : undefined;
-    const moves = [new Move(kind, label, actor, { ...fields, fire, loop })];
+    const moves = [new Move(kind, label, actor, fields, { fire, loop })];
     if (bounds.pauseMs && op && callOf(situation!.slot, op.owner) && !situation!.fields.paused.includes(op.owner)) {
-      moves.push(new Move("pause", `${deadline} pauses`, actor, { ...fields, fire, loop }));
+      moves.push(new Move("pause", `${deadline} pauses`, actor, fields, { fire, loop }));
     }
     return moves;
   }
@@ -174,6 +176,11 @@ export class Menu {
   }
 }
 
-function firstOfEach<T>(items: readonly T[], group: (item: T) => unknown): T[] {
+function workOf(calls: Call[]): string {
+  return JSON.stringify(calls.map(({ request }) => request));
+}
+
+function firstOfEach<T>(items: readonly T[], group: (item: T) => unknown): readonly T[] {
+  if (items.length < 2) return items;
   return items.filter((item, index) => items.findIndex((other) => group(other) === group(item)) === index);
 }

@@ -62,7 +62,8 @@ export class Move {
     readonly label: string,
     readonly actor: number,
     fields: Partial<Move>,
+    more?: Partial<Move>,
   ) {
-    Object.assign(this, fields);
+    Object.assign(this, fields, more);
   }
 }

@@ -1,5 +1,5 @@
 import type { Ledgers, Observation } from "../checks/ledger.ts";
-import { type History, isAck, type Op, type Stimulus, textOf } from "../memo/history.ts";
+import { type History, isAck, type Op, replyTo, type Stimulus, textOf } from "../memo/history.ts";
 import type { Arrival } from "../memo/store-graph.ts";
 import type { Reply } from "../messages.ts";
 import { processOf } from "../store.ts";
@@ -35,14 +35,15 @@ export class Processes {
   }
 
   change({ slot, fields }: Situation, changes: Partial<SituationFields>): Situation {
-    return this.intern(slot, { ...fields, ...changes });
+    return this.intern(slot, Object.assign(copyOf(fields), changes));
   }
 
   /** Hands a staged process over to the search. */
   release(situation: Situation): Situation {
-    const fields = { ...situation.fields, staged: undefined };
-    const history = fields.history && (this.standIns?.choose(situation.slot, fields) ?? fields.history);
-    return this.intern(situation.slot, { ...fields, history });
+    const fields = copyOf(situation.fields);
+    fields.staged = undefined;
+    fields.history &&= this.standIns?.choose(situation.slot, fields) ?? fields.history;
+    return this.intern(situation.slot, fields);
   }
 
   /** The process has received the move's stimulus, and `reaction` is what it did. */
@@ -50,23 +51,26 @@ export class Processes {
     const { slot, fields: before } = situation!;
     const { name } = reaction.identity;
     const lone = (reaction.added.length === 1 && isAck(reaction.added[0])) || undefined;
-    const sent = reaction.added.flatMap((op): Sent[] => (op.kind === "timer" ? [] : [{ op, lone }]));
     const fields: SituationFields = {
-      ...before,
       history: reaction,
+      restarts: before.restarts,
       progress: client < 0 ? before.progress : before.progress.with(client, before.progress[client] + 1),
-      sent: [...before.sent, ...sent],
+      sent: before.sent.slice(),
       inbox: before.inbox.filter((other) => other !== delivery),
       paused: before.paused.filter(
         (request) => reaction.open.includes(request) || reaction.ops.some(({ owner }) => owner === request),
       ),
+      staged: before.staged,
     };
+    const edits = reaction.cleared.map((op) => this.close(deadlineOf(name, op)));
+    for (const op of reaction.added) {
+      if (op.kind !== "timer") fields.sent.push({ op, lone });
+      edits.push(...this.open(this.windowOf(name, op)));
+    }
     fields.history = this.standIns?.choose(slot, fields, before.history) ?? reaction;
-    const edits = [
-      ...reaction.cleared.map((op) => this.close(deadlineOf(name, op))),
-      ...reaction.added.flatMap((op) => this.open(this.windowOf(name, op))),
-    ];
-    const observations = observationsOf(slot, stimulus!, reaction).flatMap((it) => this.ledgers.observe(it) ?? []);
+    const observations = observationsOf(slot, stimulus!, reaction)
+      .map((it) => this.ledgers.observe(it))
+      .filter((it) => it !== undefined);
     return { situation: this.intern(slot, fields), edits, observations, reaction };
   }
 
@@ -115,7 +119,7 @@ export class Processes {
     const deadline = deadlineOf(process, op);
     const rest = sent.filter((it) => it !== mine[0]);
     if (orphan) return this.to(situation, { sent: rest }, [this.close(deadline)]);
-    const stimulus: Stimulus = { kind: "reply", op: op.id, reply: doomed ? FAILURE : arrival.reply };
+    const stimulus = replyTo(op.id, doomed ? FAILURE : arrival.reply);
     const edits = late ? this.open(oneWay(deadline, store, bounds)) : [];
     return this.to(
       situation,
@@ -188,7 +192,8 @@ export class Processes {
     // A live op is fixed by the history and its id.
     let text = `${slot.index} ${history?.id} ${restarts} ${progress.join()} ${paused.join()} ${staged}`;
     for (const { op, orphan, executing, doomed, late, lone } of sent) {
-      text += `\n${orphan || op.id < 0 ? JSON.stringify(op) : op.id} ${orphan}${executing}${doomed}${late}${lone}`;
+      const marks = `${orphan ? "o" : ""}${executing ? "e" : ""}${doomed ? "d" : ""}${late ? "w" : ""}${lone ? "l" : ""}`;
+      text += `\n${orphan || op.id < 0 ? JSON.stringify(op) : op.id} ${marks}`;
     }
     for (const { connection, stimulus, deadline } of inbox) text += `\n${connection} ${deadline} ${textOf(stimulus)}`;
     let situation = this.byText.get(text);
@@ -198,6 +203,11 @@ export class Processes {
     }
     return situation;
   }
+}
+
+/** A spread would do, but is several times slower on this hot path. */
+function copyOf({ history, restarts, progress, sent, inbox, paused, staged }: SituationFields): SituationFields {
+  return { history, restarts, progress, sent, inbox, paused, staged };
 }
 
 /** Only the order within a connection matters, so the inbox is kept sorted by connection. */

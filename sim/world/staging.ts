@@ -94,14 +94,15 @@ function read(world: World, state: State, slot: Slot, id: number, reason: keyof 
 function run(world: World, state: State, waiting: () => boolean, isWork: (timer: Move) => boolean, route = 0): void {
   for (;;) {
     const timeline = world.timelines.all[state[TIMELINE]];
-    const moves = [
-      ...world.slots.flatMap(({ index }) => world.menu.ofProcess(world.situation(state, index))),
-      ...world.graphs.flatMap((_, place) => world.menu.ofStore(place, state[place])),
-    ].filter(({ kind, budget, loop, deadline, fire, store, input }) => {
-      if (store === CACHE && input?.kind === "execute" && input.route !== route) return false;
-      if (budget >= 0 || loop === "spent" || kind === "expire" || kind === "pause") return false;
-      return kind !== "timer" || (timeline.has(deadline!) && timeline.after(fire!) !== null);
-    });
+    const moves: Move[] = [];
+    const keep = (move: Move): void => {
+      const { kind, budget, loop, deadline, fire, store, input } = move;
+      if (store === CACHE && input?.kind === "execute" && input.route !== route) return;
+      if (budget >= 0 || loop === "spent" || kind === "expire" || kind === "pause") return;
+      if (kind !== "timer" || (timeline.has(deadline!) && timeline.after(fire!) !== null)) moves.push(move);
+    };
+    for (const { index } of world.slots) world.menu.ofProcess(world.situation(state, index)).forEach(keep);
+    world.graphs.forEach((_, place) => world.menu.ofStore(place, state[place]).forEach(keep));
     const move =
       moves.find(({ kind, loop }) => kind !== "timer" && !loop) ??
       (waiting()
