@@ -3,10 +3,10 @@ import { resolveProgram } from "../api/programs.ts";
 import { lackedMethod } from "../api/work.ts";
 import { LabError } from "../sim/errors.ts";
 import { withLab } from "../sim/lab.ts";
-import type { Row } from "../sim/result.ts";
+import type { Fix, Row } from "../sim/result.ts";
 import { DEFAULT_SEARCH } from "../sim/search/options.ts";
 import { examples, groupBy } from "../reports/wording/summary.ts";
-import { BUILT_IN } from "../strategies/catalogue.ts";
+import { BUILT_IN, builtIn } from "../strategies/catalogue.ts";
 import type { Activity } from "./activity.ts";
 
 /** A strategy that needs more than this to be proved safe is left off the list. */
@@ -16,9 +16,14 @@ const rulesKey = ({ settings }: Row): string => JSON.stringify({ ...settings, pa
 const scopeKey = ({ scope }: Row): string => JSON.stringify(scope);
 
 /** The rows of `wanted` in whose scenario a built-in strategy is safe. All rows here share their rules. */
-async function passedBy(name: string, wanted: Row[], known: Row[], { signal, show }: Activity): Promise<Row[]> {
+async function passedBy(
+  { strategy: name, params }: Fix,
+  wanted: Row[],
+  known: Row[],
+  { signal, show }: Activity,
+): Promise<Row[]> {
   const program = await resolveProgram(name);
-  const settings = { ...wanted[0].settings, params: { ...program.strategy.params } };
+  const settings = { ...wanted[0].settings, params };
   const same = known.filter(
     (row) => row.strategy === name && JSON.stringify(row.settings.params) === JSON.stringify(settings.params),
   );
@@ -56,11 +61,12 @@ export async function addFixes(rows: Row[], activity: Activity): Promise<void> {
   for (const [, known] of groupBy(rows, rulesKey)) {
     const hasAll = BUILT_IN.every((name) => known.some(({ strategy }) => strategy === name));
     const wanted = known.filter((row) => fixable(row) && (hasAll || shown.has(row)));
-    const fixes = new Map(wanted.map((row) => [row, [] as string[]]));
+    const fixes = new Map(wanted.map((row) => [row, [] as Fix[]]));
     for (const name of wanted.length > 0 ? BUILT_IN : []) {
-      for (const row of await passedBy(name, wanted, known, activity)) fixes.get(row)!.push(name);
+      const fix = { strategy: name, params: { ...(await builtIn(name)).params } };
+      for (const row of await passedBy(fix, wanted, known, activity)) fixes.get(row)!.push(fix);
       if (activity.signal.aborted) return;
     }
-    for (const [row, names] of fixes) row.fixes = names;
+    for (const [row, found] of fixes) row.fixes = found;
   }
 }

@@ -2,6 +2,7 @@
 import type { MeasureResult, MeasureRow, Summary } from "../sim/load/result.ts";
 import { type Cell, GAP, Screen } from "./terminal/screen.ts";
 import { figure, percent, time } from "./wording/figures.ts";
+import { assumptionsOf, rowName } from "./wording/measurement.ts";
 import { grouped } from "./wording/phrases.ts";
 
 type Column = [title: string, text: (row: MeasureRow) => string];
@@ -76,13 +77,10 @@ function details(row: MeasureRow, peak: number): [string, string][] {
   ];
 }
 
-export function renderMeasurement(
-  { rows, sweep, assumptions }: MeasureResult,
-  { colour }: { colour: boolean },
-): string {
+export function renderMeasurement(result: MeasureResult, { colour }: { colour: boolean }): string {
+  const { rows, sweep } = result;
   const screen = new Screen(colour);
-  const label = ({ strategy, swept }: MeasureRow): string =>
-    swept === undefined ? strategy : `${strategy} ${sweep}=${swept}`;
+  const label = (row: MeasureRow): string => rowName(row, sweep);
   function table(title: string, columns: Column[]): void {
     screen.heading(title);
     screen.table([
@@ -103,10 +101,6 @@ export function renderMeasurement(
     screen.facts(details(row, peak));
   }
   screen.heading("Assumptions");
-  const params = rows.map(({ strategy, params: all }) => {
-    const fixed = Object.entries(all).filter(([name]) => name !== sweep);
-    return fixed.length > 0 && `${strategy} runs with ${fixed.map(([name, value]) => `${name}=${value}`).join(", ")}.`;
-  });
-  for (const text of new Set([...assumptions, ...params])) if (text) screen.paragraph(text, "dim", GAP);
+  for (const text of assumptionsOf(result)) screen.paragraph(text, "dim", GAP);
   return screen.toString();
 }

@@ -98,7 +98,7 @@ const rows = array(
     settings,
     checks: v.record(text, verdict),
     caveats: array(text),
-    fixes: optional(array(text)),
+    fixes: optional(array(object({ strategy: text, params }))),
     servers: optional(text),
   }),
 );

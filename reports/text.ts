@@ -4,9 +4,20 @@ import { printComparison } from "./terminal/matrix.ts";
 import { printRace } from "./terminal/race.ts";
 import { type Cell, GAP, Screen, VERDICT_STYLES } from "./terminal/screen.ts";
 import { REPLAY_HINT, runCommand } from "./wording/command.ts";
+import { checkMeaning, coverageGaps } from "./wording/coverage.ts";
 import { grouped, MARKS, milliseconds, signed, verdictLabel } from "./wording/phrases.ts";
-import { caveats, describeScope, effort, type Fact, sharedFacts } from "./wording/scope.ts";
-import { byStrategy, causes, examples, gaps, groupBy, headline, survival, tuneHeadline } from "./wording/summary.ts";
+import { briefScope, caveats, effort, type Fact, sharedFacts, USUAL_SCOPE } from "./wording/scope.ts";
+import {
+  byStrategy,
+  causes,
+  examples,
+  gaps,
+  groupBy,
+  headline,
+  leaders,
+  survival,
+  tuneHeadline,
+} from "./wording/summary.ts";
 
 export { printable } from "./wording/printable.ts";
 
@@ -19,19 +30,23 @@ function printVerdict(screen: Screen, verdict: Verdict, text: string): void {
 }
 
 function printScope(screen: Screen, rows: readonly Row[]): void {
-  screen.facts([...sharedFacts(rows), ...caveats(rows).map((text): Fact => ["Caveat", text])]);
+  const explained = (): Fact[] => Object.keys(rows[0].checks).map((it) => ["Checks", `${it}: ${checkMeaning(it)}`]);
+  screen.facts([
+    ...sharedFacts(rows).flatMap((fact) => (fact[0] === "Checks" ? explained() : [fact])),
+    ...caveats(rows).map((text): Fact => ["Caveat", text]),
+  ]);
 }
 
 function printRows(screen: Screen, rows: readonly Row[]): void {
+  const lines = rows.map((row): Cell[] => [
+    verdictCell(row.verdict),
+    row.scenario,
+    { text: briefScope(row), style: "dim" },
+    row.verdict === "race" ? causes(row).join(", ") : { text: effort(row), style: "dim" },
+  ]);
   screen.blank();
-  screen.table(
-    rows.map((row): Cell[] => [
-      verdictCell(row.verdict),
-      row.scenario,
-      { text: effort(row), style: "dim", right: true },
-      row.verdict === "race" ? causes(row).join(", ") : { text: describeScope(row), style: "dim" },
-    ]),
-  );
+  screen.table(lines);
+  screen.paragraph(USUAL_SCOPE, "dim", GAP);
   screen.blank();
   screen.facts(survival(rows));
 }
@@ -51,10 +66,19 @@ function printResult(screen: Screen, result: Result): void {
   const { command, results: rows, verdict } = result;
   printVerdict(screen, verdict, headline(result));
   for (const gap of gaps(result)) screen.paragraph(gap, "yellow", GAP);
-  printScope(screen, rows);
   if (rows.length === 0) return;
-  if (command === "compare" || byStrategy(rows).length > 1) printComparison(screen, result);
+  const several = byStrategy(rows).length > 1;
+  if (several) {
+    screen.paragraph(leaders(rows), undefined, GAP);
+    screen.blank();
+  }
+  printScope(screen, rows);
+  if (command === "compare" || several) printComparison(screen, result);
   else if (rows.length > 1) printRows(screen, rows);
+  if (verdict !== "race") {
+    screen.heading("Not covered");
+    for (const gap of coverageGaps(rows)) screen.paragraph(gap, undefined, GAP);
+  }
   if (command !== "compare") return printExamples(screen, rows);
   const racing = rows.find((row) => row.verdict === "race");
   const cell = racing && runCommand(racing);

@@ -111,9 +111,14 @@ export interface Row {
   /** What was assumed, cut or left uncovered, a sentence each. */
   caveats: string[];
   /** The built-in strategies that are safe in this scenario under these settings, where that was checked. */
-  fixes?: string[];
+  fixes?: Fix[];
   /** From `replay --real`: the real servers on which every step matched the model. */
   servers?: string;
+}
+
+export interface Fix {
+  strategy: string;
+  params: Settings["params"];
 }
 
 /** Round trips of one request that runs alone. `background` is what follows its end, in any process. */

@@ -1,7 +1,7 @@
 import type { Result } from "../../sim/result.ts";
 import { checkMatrix, COSTS_TITLE, costTable, legend, type Matrix, scenarioMatrix } from "../wording/matrix.ts";
 import { distinct } from "../wording/phrases.ts";
-import { describeScope } from "../wording/scope.ts";
+import { briefScope, USUAL_SCOPE } from "../wording/scope.ts";
 import { byStrategy, causes } from "../wording/summary.ts";
 import { type Cell, COLUMNS, GAP, type Screen, VERDICT_STYLES, widthOf } from "./screen.ts";
 
@@ -38,9 +38,10 @@ export function printComparison(screen: Screen, result: Result): void {
     scenarios.columns.map((name, at): Cell[] => [
       { text: numbers[at], right: true },
       name,
-      { text: describeScope(rows.find(({ scenario }) => scenario === name)!), style: "dim" },
+      { text: briefScope(rows.find(({ scenario }) => scenario === name)!), style: "dim" },
     ]),
   );
+  screen.paragraph(USUAL_SCOPE, "dim", GAP);
 
   const checks = checkMatrix(rows);
   screen.heading("By check, at its worst over the scenarios");

@@ -1,53 +1,101 @@
 import type { Race, Step } from "../../sim/result.ts";
-import { type Band, bands, distinct, milliseconds, PROBE, stepText } from "../wording/phrases.ts";
-import { type Cell, COLUMNS, fit, GAP, naturalWidths, type Screen } from "./screen.ts";
+import { type Band, bands, type Held } from "../wording/bands.ts";
+import { distinct, list, milliseconds, stepText } from "../wording/phrases.ts";
+import { groupBy } from "../wording/summary.ts";
+import { type Cell, COLUMNS, GAP, naturalWidths, type Screen, widthOf } from "./screen.ts";
 
-/** Below this a column breaks most commands mid-word, and one column of names reads better. */
-const NARROWEST_ACTOR = 13;
-const MOST_REPLICA_COLUMNS = 2;
+/** The room that the last actor needs. With less, one column of names reads better. */
+const NARROWEST_STEP = 24;
+const WIDEST_LANE = 22;
+const WIDEST_VALUE = 24;
+const MOST_BANDS_OF_A_KIND = 3;
 
-function valueColumns({ initial, steps }: Race): Band[] {
-  const all = bands(initial, steps);
-  const replicas = all.filter(({ kind }) => kind === "replica");
-  if (replicas.length <= MOST_REPLICA_COLUMNS) return all;
-  const values = all[0].values.map((_, at) => replicas.map((band) => band.values[at]).join(" "));
-  return [all[0], { name: "replicas", kind: "replica", values }, all.at(-1)!];
+type Column = { name: string; held: Pick<Held, "short" | "stale">[] };
+
+function heldCell({ held }: Column, at: number): Cell {
+  const { short, stale } = held[at];
+  const same = short === held[at - 1]?.short;
+  const text = same && widthOf(short) > WIDEST_VALUE ? "the same" : short;
+  return stale ? { text: `${text} STALE`, style: "red" } : { text, style: same ? "dim" : undefined };
 }
 
-const bold = (text: string): Cell => ({ text, style: "bold" });
+/** Too many replicas, or too many places in the cache, share a column, as in "v0 in node 1 and node 2". */
+function merged(name: string, same: Band[]): Column[] {
+  if (same.length <= MOST_BANDS_OF_A_KIND) return same;
+  const held = same[0].held.map((first, at) => {
+    const byValue = groupBy(
+      same.filter((band) => !band.held[at].absent),
+      (band) => band.held[at].short,
+    );
+    const parts = byValue.map(([value, having]) => `${value} in ${list(having.map((band) => band.name))}`);
+    return { short: parts.join("; ") || first.short, stale: same.some((band) => band.held[at].stale) };
+  });
+  return [{ name, held }];
+}
 
-const stepCell = (steps: readonly Step[], at: number): Cell =>
-  steps[at].fault ? { text: `! ${steps[at].text}`, style: "yellow" } : stepText(steps, at);
+function valueColumns({ initial, steps }: Race): Column[] {
+  return groupBy(bands(initial, steps), ({ kind }) => kind).flatMap(([kind, same]) => merged(kind, same));
+}
+
+function textOf(steps: readonly Step[], at: number): string {
+  if (steps[at].fault) return `FAULT: ${steps[at].text}`;
+  return steps[at].kind === "probe" ? `${steps[at].text}, after settling` : stepText(steps, at);
+}
+
+/**
+ * Only one actor acts in a step, so its text may run on under the columns to its right. Gives the widest columns
+ * that wrap the least, or nothing if they do not fit.
+ */
+function laneWidth(actors: string[], steps: readonly Step[], room: number): number | undefined {
+  const narrowest = Math.max(...actors.map(widthOf)) + GAP;
+  const widths = Array.from({ length: WIDEST_LANE - narrowest + 1 }, (_, less) => WIDEST_LANE - less).filter(
+    (width) => room - (actors.length - 1) * width >= NARROWEST_STEP,
+  );
+  const lines = (width: number): number =>
+    steps.reduce(
+      (sum, { actor }, at) => sum + Math.ceil(widthOf(textOf(steps, at)) / (room - actors.indexOf(actor) * width)),
+      0,
+    );
+  return widths.toSorted((a, b) => lines(a) - lines(b))[0];
+}
 
 /** A column for each actor, beside what each store holds after the step. */
 export function printSchedule(screen: Screen, race: Race): void {
-  const { initial, steps } = race;
+  const { steps } = race;
   const actors = distinct(steps.map(({ actor }) => actor));
   const columns = valueColumns(race);
   const timed = steps.some(({ atMs }) => atMs !== undefined);
-  const stale = [initial.stale, ...steps.map(({ values }) => values.stale)];
 
+  const bold = (text: string): Cell => ({ text, style: "bold" });
   const lead = (number: string, time: string): Cell[] =>
     (timed ? [number, time] : [number]).map((text) => ({ text, style: "dim", right: true }));
-  const held = (at: number): Cell[] =>
-    columns.map(({ kind, values }) => {
-      if (kind === "cache" && stale[at]) return { text: `${values[at]} STALE`, style: "red" };
-      return { text: values[at], style: values[at] === values[at - 1] ? "dim" : undefined };
-    });
-  const layout = (titles: string[], cells: (actor: string, step: Cell) => Cell[]): Cell[][] => [
-    [...lead("#", "time"), ...titles.map(bold), ...columns.map(({ name }) => bold(name))],
-    [...lead("", ""), ...titles.map(() => ""), ...held(0)],
-    ...steps.map((step, at) => [
-      ...lead(String(at + 1), step.atMs === undefined ? "" : milliseconds(step.atMs)),
-      ...cells(step.actor, stepCell(steps, at)),
-      ...held(at + 1),
+  const leads = [
+    lead("#", "time"),
+    lead("", ""),
+    ...steps.map(({ atMs }, at) => lead(String(at + 1), atMs === undefined ? "" : milliseconds(atMs))),
+  ];
+  const values = [
+    columns.map(({ name }) => bold(name)),
+    ...columns[0].held.map((_, at) => columns.map((column) => heldCell(column, at))),
+  ];
+  const rows = (middles: Cell[][]): Cell[][] => middles.map((middle, at) => [...leads[at], ...middle, ...values[at]]);
+  const style = ({ fault }: Step) => (fault ? "yellow" : undefined);
+
+  const leadWidths = naturalWidths(leads);
+  const valueWidths = naturalWidths(values).map((width) => Math.min(width, WIDEST_VALUE));
+  const room = [...leadWidths, ...valueWidths].reduce((left, width) => left - width - GAP, COLUMNS - GAP);
+  const width = laneWidth(actors, steps, room);
+  if (width === undefined) {
+    const named = steps.map((step, at): Cell[] => [step.actor, { text: textOf(steps, at), style: style(step) }]);
+    return screen.table(rows([[bold("actor"), bold("step")], ["", ""], ...named]));
+  }
+  const lane = (text: string): string => text + " ".repeat(width - widthOf(text));
+  const middles: Cell[][] = [
+    [bold(actors.map(lane).join("").trimEnd())],
+    [{ text: lane("│").repeat(actors.length).trimEnd(), style: "dim" }],
+    ...steps.map((step, at): Cell[] => [
+      { text: textOf(steps, at), style: style(step), margin: lane("│").repeat(actors.indexOf(step.actor)) },
     ]),
   ];
-
-  const wide = layout(actors, (acting, step) => actors.map((actor) => (actor === acting ? step : "")));
-  const wanted = naturalWidths(wide);
-  const roomy = fit(wanted, COLUMNS - GAP).every((width, at) => width >= Math.min(wanted[at], NARROWEST_ACTOR));
-  screen.table(roomy ? wide : layout(["actor", "step"], (acting, step) => [acting, step]));
-  if (steps.some(({ kind }) => kind === "probe")) screen.paragraph(`probe: ${PROBE}`, "dim", GAP);
-  if (steps.some(({ fault }) => fault)) screen.paragraph("! marks an injected fault", "dim", GAP);
+  screen.table(rows(middles), { widths: [...leadWidths, Math.min(room, ...naturalWidths(middles)), ...valueWidths] });
 }

@@ -11,7 +11,8 @@ export const COLUMNS = 100;
 export const GAP = 2;
 
 export type Style = Parameters<typeof styleText>[0];
-export type Cell = string | { text: string; style?: Style; right?: boolean };
+/** A `margin` stands, dimmed, before each line of the text. */
+export type Cell = string | { text: string; style?: Style; right?: boolean; margin?: string };
 
 export const VERDICT_STYLES: Record<Verdict, Style> = {
   safe: "green",
@@ -22,7 +23,10 @@ export const VERDICT_STYLES: Record<Verdict, Style> = {
 
 const unpack = (cell: Cell): Exclude<Cell, string> => (typeof cell === "string" ? { text: cell } : cell);
 
-export const widthOf = (cell: Cell): number => stringWidth(printable(unpack(cell).text));
+export function widthOf(cell: Cell): number {
+  const { text, margin = "" } = unpack(cell);
+  return margin.length + stringWidth(printable(text));
+}
 
 function wrap(text: string, width: number): string[] {
   const safe = printable(text);
@@ -30,7 +34,7 @@ function wrap(text: string, width: number): string[] {
 }
 
 /** Narrows the widest columns first, until all fit in `room` with the gaps between them. */
-export function fit(wanted: readonly number[], room: number): number[] {
+function fit(wanted: readonly number[], room: number): number[] {
   const total = (cap: number): number => wanted.reduce((sum, width) => sum + Math.min(width, cap) + GAP, -GAP);
   let cap = room;
   while (cap > 2 && total(cap) > room) cap--;
@@ -71,18 +75,22 @@ export class Screen {
   table(rows: readonly Cell[][], { indent = GAP, widths = fit(naturalWidths(rows), COLUMNS - indent) } = {}): void {
     for (const row of rows) {
       const cells = row.map(unpack);
-      const wrapped = cells.map(({ text }, column) => wrap(text, widths[column]));
+      const wrapped = cells.map(({ text, margin = "" }, column) => wrap(text, widths[column] - margin.length));
       const height = Math.max(...wrapped.map(({ length }) => length));
       for (let line = 0; line < height; line++) {
-        const parts = cells.map(({ style, right }, column) => {
+        const parts = cells.map(({ style, right, margin = "" }, column) => {
           const text = wrapped[column][line] ?? "";
-          const padding = " ".repeat(Math.max(0, widths[column] - stringWidth(text)));
-          const painted = this.#colour && style && text ? styleText(style, text, { validateStream: false }) : text;
+          const padding = " ".repeat(Math.max(0, widths[column] - margin.length - stringWidth(text)));
+          const painted = this.#paint(margin, "dim") + this.#paint(text, style);
           return right ? padding + painted : painted + padding;
         });
         this.#lines.push((" ".repeat(indent) + parts.join(" ".repeat(GAP))).trimEnd());
       }
     }
+  }
+
+  #paint(text: string, style?: Style): string {
+    return this.#colour && style && text ? styleText(style, text, { validateStream: false }) : text;
   }
 
   /** Breaks lines with backslashes, so that a shell reads what is pasted as one command. */

@@ -2,24 +2,29 @@
 import type { Row } from "../../sim/result.ts";
 import { type Check, CHECKS } from "../../sim/settings.ts";
 import { distinct, list, MEANINGS } from "./phrases.ts";
-import { budgets, caveats, FAULTS } from "./scope.ts";
+import { budgets, CLUSTER_FAULTS, FAULTS } from "./scope.ts";
 
-export const CHECK_MEANINGS: ReadonlyMap<string, string> = new Map(
+const CHECK_MEANINGS: ReadonlyMap<string, string> = new Map(
   Object.entries({
     converges: "Once the system has settled, every read returns the primary's value",
     "committed-reads": "A read returns only what the row has held in a commit",
     completes: "Every request ends, and none throws unless a fault was injected",
-    "fresh-reads": "A read that starts after a write was acknowledged returns that write or a later one",
-    "monotonic-reads": "A read that starts after another has returned gives nothing older",
-    durable: "An acknowledged write is committed by the time everything has settled",
+    "fresh-reads": "A read after an acknowledged write returns that write or a later one",
+    "monotonic-reads": "A read after another has returned gives nothing older",
+    durable: "An acknowledged write is committed once the system has settled",
   } satisfies Record<Check, string>),
 );
+
+export const checkMeaning = (check: string): string =>
+  CHECK_MEANINGS.get(check) ?? "Your own invariant holds once the system has settled";
 
 /** Generated workloads are samples, so they count as covering nothing. */
 export function coverageGaps(rows: readonly Row[]): string[] {
   const scopes = rows.flatMap(({ scope }) => scope ?? []);
   const tried = scopes.flatMap(budgets).map(([kind]) => kind);
-  const untried = Object.entries(FAULTS).flatMap(([kind, [name]]) => (tried.includes(kind) ? [] : name));
+  const clustered = rows.some(({ settings }) => settings.topology.kind === "cluster");
+  const kinds = Object.entries({ ...FAULTS, ...(clustered && CLUSTER_FAULTS) });
+  const untried = kinds.flatMap(([kind, [name]]) => (tried.includes(kind) ? [] : name));
   const unchecked = CHECKS.filter((check) => rows.every(({ checks }) => !(check in checks)));
   const partial = (["no-race-found", "inconclusive"] as const).map((verdict) => {
     const names = distinct(rows.filter((row) => row.verdict === verdict).map(({ scenario }) => scenario));
@@ -28,9 +33,8 @@ export function coverageGaps(rows: readonly Row[]): string[] {
   const fixed = scopes.length > 0;
   return [
     ...partial,
-    ...caveats(rows),
-    unchecked.length > 0 && `Checks that were not asked for: ${list(unchecked)}.`,
-    fixed && untried.length > 0 && `Faults that no scenario injects: ${list(untried)}.`,
+    unchecked.length > 0 && `Other checks: ${list(unchecked)}.`,
+    fixed && untried.length > 0 && `Faults: ${list(untried)}.`,
     fixed && scopes.every(({ replicas }) => replicas === 0) && "Reads from a lagging replica.",
     fixed && scopes.every(({ processes }) => processes === undefined) && "Clients that share a process.",
     rows.every(({ settings }) => Object.keys(settings.bounds).length > 0) && "Anything slower than the timing bounds.",

@@ -1,4 +1,4 @@
-import type { Cost, Step, Values, Verdict } from "../../sim/result.ts";
+import type { Cost, Step, Verdict } from "../../sim/result.ts";
 
 /** Each verdict has a mark of its own, so that none depends on colour. */
 export const MARKS: Record<Verdict, string> = { safe: "✓", "no-race-found": "~", inconclusive: "?", race: "✗" };
@@ -9,8 +9,6 @@ export const MEANINGS: Record<Verdict, string> = {
   inconclusive: "the search ended before it had covered every schedule",
   race: "a schedule breaks a check",
 };
-
-export const PROBE = "a read made once everything has settled";
 
 export const verdictLabel = (verdict: Verdict): string => `${MARKS[verdict]} ${verdict}`;
 
@@ -47,29 +45,4 @@ export function roundTrips(cost: Cost): string {
   const parts = (["cache", "database", "queue"] as const).filter((store) => cost[store] > 0);
   const now = parts.map((store) => `${cost[store]} ${store}`).join(" + ") || "none";
   return cost.background > 0 ? `${now}, ${cost.background} later` : now;
-}
-
-/** One store's value before the first step and after each. */
-export interface Band {
-  name: string;
-  kind: "primary" | "replica" | "cache";
-  values: string[];
-}
-
-const rowValue = (value: string | null): string => value ?? "no row";
-
-export function bands(initial: Values, steps: readonly Step[]): Band[] {
-  const states = [initial, ...steps.map(({ values }) => values)];
-  const severalKeys = distinct(states.flatMap(({ cache }) => cache.map(({ key }) => key))).length > 1;
-  const entry = ({ key, value, place }: Values["cache"][number]): string =>
-    `${place ? `${place}: ` : ""}${severalKeys ? `${key}=` : ""}${value}`;
-  return [
-    { name: "primary", kind: "primary", values: states.map(({ primary }) => rowValue(primary)) },
-    ...initial.replicas.map((_, index): Band => ({
-      name: initial.replicas.length > 1 ? `replica ${index + 1}` : "replica",
-      kind: "replica",
-      values: states.map(({ replicas }) => rowValue(replicas[index])),
-    })),
-    { name: "cache", kind: "cache", values: states.map(({ cache }) => cache.map(entry).join(", ") || "empty") },
-  ];
 }

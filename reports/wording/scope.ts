@@ -8,9 +8,19 @@ import { count, distinct, duration, list } from "./phrases.ts";
 export type Fact = [label: string, text: string];
 
 export const FAULTS: Record<string, [string, string?]> = {
-  fail: ["failed cache command"],
+  fail: ["cache failure"],
   evict: ["eviction"],
   crash: ["crash", "crashes"],
+};
+
+export const CLUSTER_FAULTS: typeof FAULTS = {
+  "node-down": ["node going down", "nodes going down"],
+  "node-return": ["node returning", "nodes returning"],
+  "node-add": ["added node"],
+  "node-remove": ["removed node"],
+  "lost-copy": ["lost second copy", "lost second copies"],
+  "manager-stop": ["manager stop"],
+  "manager-start": ["manager restart"],
 };
 
 export const roles = (scenario: Scenario): string[] => clientNames(scenario).map((name) => name.split(" ")[0]);
@@ -18,19 +28,42 @@ export const roles = (scenario: Scenario): string[] => clientNames(scenario).map
 export const budgets = ({ faults }: Scenario): [string, number][] =>
   Object.entries(faults).filter(([, budget]) => budget > 0);
 
-export function describeScenario(scenario: Scenario): string {
-  const { clients, keys, processes, replicas } = scenario;
+function partsOf(scenario: Scenario): { who: string; faults: string[] } {
+  const { clients } = scenario;
   const all = roles(scenario);
   const requests = clients.flat().length;
   const who = list(distinct(all).map((role) => count(all.filter((other) => other === role).length, role)));
-  const faults = budgets(scenario).map(([kind, budget]) => count(budget, ...(FAULTS[kind] ?? [`${kind} fault`])));
+  return {
+    who: `${who || "no clients"}${requests > clients.length ? `, ${requests} requests` : ""}`,
+    faults: budgets(scenario).map(([kind, budget]) =>
+      count(budget, ...(FAULTS[kind] ?? CLUSTER_FAULTS[kind] ?? [`${kind} fault`])),
+    ),
+  };
+}
+
+function describeScenario(scenario: Scenario): string {
+  const { clients, keys, processes, replicas } = scenario;
+  const { who, faults } = partsOf(scenario);
   return [
-    `${who || "no clients"}${requests > clients.length ? ` making ${requests} requests` : ""}`,
+    who,
     processes === undefined && clients.length > 1 ? "a process each" : count(processes ?? 1, "process", "processes"),
     count(keys, "key"),
     replicas === 0 ? "no replica" : count(replicas, "replica"),
     faults.length === 0 ? "no faults" : `up to ${list(faults)}`,
   ].join(", ");
+}
+
+/** What `briefly` leaves out. */
+export const USUAL_SCOPE =
+  "Unless stated, a named scenario has a process for each client, 1 key, no replica and no faults.";
+
+function briefly(scenario: Scenario): string {
+  const { clients, keys, processes = clients.length, replicas } = scenario;
+  const { who, faults } = partsOf(scenario);
+  const shared = processes < clients.length && count(processes, "process", "processes");
+  return [who, shared, keys > 1 && count(keys, "key"), replicas > 0 && count(replicas, "replica"), ...faults]
+    .filter(Boolean)
+    .join(", ");
 }
 
 const STARTS: Record<Start, string> = {
@@ -41,8 +74,8 @@ const STARTS: Record<Start, string> = {
 
 /** Where a race starts, and its own scenario if that is smaller than the row's. */
 export function describeWitness(row: Row, { scenario, start }: Witness): string {
-  const own = describeScenario(scenario);
-  return `Starts from ${STARTS[start]}${own === describeScope(row) ? "" : `, and needs only ${own}`}.`;
+  const smaller = describeScenario(scenario) !== describeScope(row);
+  return `Starts from ${STARTS[start]}${smaller ? `, and needs only ${briefly(scenario)}` : ""}.`;
 }
 
 const describeRange = ({ minMs, maxMs }: Range): string =>
@@ -57,15 +90,18 @@ function describeBounds(bounds: Bounds): string {
 export const describeScope = ({ scope, workloads = 0 }: Row): string =>
   scope ? describeScenario(scope) : count(workloads, "generated workload");
 
+export const briefScope = (row: Row): string => (row.scope ? briefly(row.scope) : describeScope(row));
+
 export const effort = ({ search, states, runs }: Row): string =>
   search === "exhaustive" ? count(states, "state") : count(runs, "run");
 
-const pairs = (entries: [string, unknown][]): string => entries.map((entry) => entry.join("=")).join(", ");
+export const pairs = (entries: [string, unknown][]): string => entries.map((entry) => entry.join("=")).join(", ");
 
 export function facts(row: Row): Fact[] {
   const { bounds, params, settleMs, topology } = row.settings;
+  const named = row.scenario === "custom" ? "" : row.scenario;
   const all: Fact[] = [
-    ["Scenario", row.scope?.description ? `${row.scenario}: ${row.scope.description}` : row.scenario],
+    ["Scenario", row.scope?.description ? `${row.scenario}: ${row.scope.description}` : named],
     ["Scope", describeScope(row)],
     ["Cache", pairs(topologyOptions(topology))],
     ["Timing", `${describeBounds(bounds)}; ${duration(settleMs)} to settle`],

@@ -1,12 +1,12 @@
 /** What many rows add up to. */
-import { type Race, type Result, type Row, type TuneResult, type Verdict, VERDICTS } from "../../sim/result.ts";
+import { type Fix, type Race, type Result, type Row, type TuneResult } from "../../sim/result.ts";
+import type { Check } from "../../sim/settings.ts";
 import { count, distinct, list, MEANINGS } from "./phrases.ts";
+import { pairs } from "./scope.ts";
 
 export interface Example {
   row: Row;
   race: Race;
-  /** The other scenarios in which the strategy fails for this cause. */
-  alsoIn: string[];
 }
 
 export function groupBy<T>(items: readonly T[], name: (item: T) => string): [string, T[]][] {
@@ -31,9 +31,20 @@ export function examples(rows: readonly Row[]): Example[] {
     const [best] = found.toSorted(
       ({ race: a }, { race: b }) => faultsUsed(a) - faultsUsed(b) || a.steps.length - b.steps.length,
     );
-    return { ...best, alsoIn: distinct(found.map(({ row }) => row.scenario)).filter((it) => it !== best.row.scenario) };
+    return best;
   });
 }
+
+const HARMS: ReadonlyMap<string, string> = new Map(
+  Object.entries({
+    converges: "can leave a stale value in the cache",
+    "committed-reads": "can return a value that was not committed",
+    completes: "can hang or throw",
+    "fresh-reads": "can return an old value after a write is acknowledged",
+    "monotonic-reads": "can return an old value after a newer one",
+    durable: "can lose an acknowledged write",
+  } satisfies Record<Check, string>),
+);
 
 export function headline({ verdict, results: rows }: Result): string {
   if (rows.length === 0) return "nothing was searched";
@@ -46,26 +57,48 @@ export function headline({ verdict, results: rows }: Result): string {
   const [{ strategy, races }] = rows;
   if (verdict !== "race") return `${strategy}: ${MEANINGS[verdict]}`;
   if (rows.length > 1) return `${strategy} has a race in ${racing.length} of ${count(rows.length, "scenario")}`;
-  const broken = distinct(races.map(({ check }) => check));
-  return `${strategy} fails the ${broken.length === 1 ? "check" : "checks"} ${list(broken)}`;
+  const [first, ...others] = distinct(races.map(({ check }) => check));
+  const more = others.length > 0 ? `, and breaks ${list(others)}` : "";
+  return `${strategy} ${HARMS.get(first) ?? `can break the invariant ${first}`}${more}`;
 }
+
+const LEADERS = 3;
+
+/** The strategies of a comparison that are safe in the most scenarios, with any that tie. */
+export function leaders(rows: readonly Row[]): string {
+  const scores = byStrategy(rows)
+    .map(([name, own]) => ({ name, safe: own.filter(({ verdict }) => verdict === "safe").length, of: own.length }))
+    .filter(({ safe }) => safe > 0)
+    .toSorted((a, b) => b.safe - a.safe);
+  if (scores.length === 0) return "No strategy was proved safe in any scenario.";
+  const least = scores.slice(0, LEADERS).at(-1)!.safe;
+  const best = scores.filter(({ safe }) => safe >= least).map(({ name, safe, of }) => `${name} (${safe} of ${of})`);
+  return `Safe in the most scenarios: ${list(best)}.`;
+}
+
+/** A parameter at 0 is off, and not worth naming. */
+export function describeFix({ strategy, params }: Fix): string {
+  const set = Object.entries(params).filter(([, value]) => value !== 0);
+  return set.length > 0 ? `${strategy} (${pairs(set)})` : strategy;
+}
+
+export const NO_FIX = "No built-in strategy was proved safe in this scenario.";
 
 export const tuneHeadline = ({ strategy, param, value }: TuneResult): string =>
   value === null ? `${strategy}: no safe ${param} was found` : `${strategy} needs ${param}=${value} or more`;
 
-const SURVIVAL: Record<Verdict, string> = {
+const SURVIVAL = {
   safe: "Survives",
   "no-race-found": "Unproven",
   inconclusive: "Unfinished",
-  race: "Fails",
 };
 
 /** Which conditions one strategy survives. */
 export function survival(rows: readonly Row[]): [label: string, scenarios: string][] {
-  return VERDICTS.flatMap((verdict): [string, string][] => {
+  return Object.entries(SURVIVAL).flatMap(([verdict, label]): [string, string][] => {
     const names = distinct(rows.filter((row) => row.verdict === verdict).map(({ scenario }) => scenario));
-    if (names.length > 0) return [[SURVIVAL[verdict], names.join(", ")]];
-    return verdict === "safe" && rows.some((row) => row.verdict === "race") ? [[SURVIVAL.safe, "none of these"]] : [];
+    if (names.length > 0) return [[label, names.join(", ")]];
+    return verdict === "safe" && rows.some((row) => row.verdict === "race") ? [[label, "none of these"]] : [];
   });
 }
 

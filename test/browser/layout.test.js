@@ -1,5 +1,5 @@
 import * as assert from "uvu/assert";
-import { sim, smallComparison } from "../reports/real.js";
+import { clusterRace, retries, sim, smallComparison, tuning } from "../reports/real.js";
 import { resultOf, sampleMeasurement, sampleRow, sampleTuning, withText } from "../reports/samples.js";
 import { DESKTOP, PHONE } from "./chromium.js";
 import { browserSuite } from "./pages.js";
@@ -11,9 +11,16 @@ const PAGES = {
   "every scenario of one strategy": () => sim("run --strategy delete-after"),
   "the matrix": smallComparison,
   "a 40-step race with faults": () => longRace,
-  tune: sampleTuning,
-  measure: sampleMeasurement,
-  "a sweep": () => sampleMeasurement([100, 500, 1000]),
+  "a 37-step race through a queue": retries,
+  "a cluster's race": clusterRace,
+  "a pass": () => sim("run --strategy lease --scenario busy"),
+  "tune, and its race with times": tuning,
+  "a cluster's events over time": () =>
+    sim(
+      "measure --strategy lease --topology cluster --duration 4s --reads 200 --event 1s:node-down=2 --event 1.1s:node-add",
+    ),
+  "a sweep": () =>
+    sim("measure --strategy double-delete --strategy lease --sweep delay=0,50,1000 --duration 2s --reads 200"),
 };
 
 /** Runs in the page: the pieces of text that leave it or cover one another. */

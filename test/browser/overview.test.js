@@ -57,7 +57,7 @@ test("tune draws each value where its axis says", () =>
   visit(sampleTuning(), async (page) => {
     const middle = async (locator) => (({ x, width }) => Math.round(x + width / 2))(await locator.boundingBox());
     assert.is(
-      await middle(page.locator(".attempt b").first()),
+      await middle(page.locator(".attempt b").last()),
       await middle(page.locator(".tried .ticks").getByText("1,000")),
     );
     assert.equal(await page.locator(".bars strong").allInnerTexts(), ["+ 500 ms", "+ 60 ms", "− 5 ms", "= 555 ms"]);
@@ -66,14 +66,20 @@ test("tune draws each value where its axis says", () =>
 test("measure charts the load over time with its events, and each tier's hit ratio", () =>
   visit(sampleMeasurement(), async (page) => {
     const load = page.locator(".chart", { hasText: "Load on the replicas" });
-    assert.match(
-      await load.innerText(),
-      /queries a second[^]*seconds of virtual time[^]*node 2 is removed \(33% of keys move\)/,
-    );
+    assert.match(await load.innerText(), /queries a second[^]*seconds of virtual time/);
+    assert.is(await load.locator(".event").innerText(), "1");
+    assert.match(await page.innerText(".events"), /^1\s+20 s: node 2 is removed \(33% of keys move\)$/);
     assert.is(await load.locator("polyline").count(), 2);
     await page.getByLabel("lease").uncheck();
     assert.is(await load.locator("polyline").count(), 1);
     assert.match(await page.locator(".chart", { hasText: "by tier" }).first().innerText(), /proxy\s+30% of 30,000/);
+  }));
+
+test("a strategy that lacks the swept parameter is a level line", () =>
+  visit(sim("measure --strategy double-delete --strategy lease --sweep delay=0,50 --duration 1s"), async (page) => {
+    const points = await page.locator(".chart").first().locator("polyline").last().getAttribute("points");
+    assert.match(points, /^0,([\d.]+) 100,\1$/);
+    assert.not.match(await page.innerText("main"), "undefined");
   }));
 
 test.run();

@@ -63,7 +63,7 @@ test("sim compare exits with 0, makes all six checks and counts round trips", as
 test("--html lists the built-in strategies that are safe in the scenario of a race", async () => {
   const { result } = await json("run --strategy delete-after --scenario replica --html out/a.html --junit out/a.xml");
   assert.equal(
-    result.results[0].fixes.filter((name) => /lease|versioned|delete/.test(name)),
+    result.results[0].fixes.map(({ strategy }) => strategy).filter((name) => /lease|versioned|delete/.test(name)),
     ["versioned", "lease-binlog"],
   );
   const [, payload] = /id="result">(.*)<\/script>/.exec(readFileSync(join(folder, "out/a.html"), "utf8"));

@@ -1,5 +1,6 @@
 // Real results, from the command line.
 import { spawnSync } from "node:child_process";
+import { relative } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
@@ -18,3 +19,18 @@ export function sim(command) {
 }
 
 export const smallComparison = () => sim("compare --strategy delete-after --strategy lease");
+
+export const retries = () =>
+  sim(
+    `run --strategy ${relative(".", fileURLToPath(new URL("stubborn.mjs", import.meta.url)))} --readers 0 --writers 1 --fail 10`,
+  );
+
+export const clusterRace = () =>
+  sim(
+    "run --strategy delete-after --topology cluster --readers 0 --writers 1 --replicas 0 --node-remove 1 --node-add 1",
+  );
+
+export const tuning = () =>
+  sim(
+    "tune --strategy double-delete --find delay --readers 1 --writers 1 --lag 500ms --db-latency 50ms --cache-latency 5ms",
+  );

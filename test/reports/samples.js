@@ -82,7 +82,7 @@ export function sampleRow({ rounds = 1, ...overrides } = {}) {
     settings: { params: {}, checks: [...DEFAULT_CHECKS], bounds: {}, settleMs: 10_000, topology: { kind: "single" } },
     checks: { converges: "race", "committed-reads": "safe", completes: "safe" },
     caveats: ["Tokens are taken to be unique."],
-    fixes: ["lease-binlog"],
+    fixes: [{ strategy: "lease-binlog", params: { lease: 5000, ttl: 0 } }],
     ...overrides,
   };
 }

@@ -53,12 +53,38 @@ test("each step stands in its actor's column, beside the values after it", () =>
   const header = lines.find((line) => /^ +# /.test(line));
   const under = (title, step) => lines.find((line) => line.trim().startsWith(`${step} `)).slice(header.indexOf(title));
   assert.match(under("reader 1", 1), /^GET item:1/);
-  assert.match(under("writer 1", 4), /^! DEL item:1/);
+  assert.match(under("writer 1", 4), /^FAULT: DEL item:1/);
   assert.match(under("primary", 9), /^v1 +v1 +v0 STALE$/);
 });
 
 test("too many actors for a column each are named on each line", () => {
   assert.match(plain(resultOf([sampleRow({ rounds: 4 })])), /31 +750 ms +reader 4 +GET item:1 → nil/);
+});
+
+test("a step runs on under the actors to its right, so the textbook race has a line for each", () => {
+  const lines = plain(sim("run --strategy delete-after --scenario read-write")).split("\n");
+  const first = lines.findIndex((line) => line.startsWith("  1  "));
+  assert.equal(
+    lines.slice(first, first + 7).map((line) => line.slice(2, 3)),
+    ["1", "2", "3", "4", "5", "6", ""],
+  );
+});
+
+test("a pass in the terminal says what it does not cover", () => {
+  assert.match(
+    flat(sim("run --strategy lease --scenario read-write")),
+    /Not covered .*fresh-reads.* crash.* lagging replica/,
+  );
+});
+
+test("a fix is named with the parameters that were searched", () => {
+  assert.match(flat(resultOf([sampleRow()])), "Safe here lease-binlog (lease=5000)");
+});
+
+test("a comparison names the strategies that are safe in the most scenarios", () => {
+  const safe = (strategy, scenario) => passingRow("safe", { strategy, scenario });
+  const rows = [sampleRow({ strategy: "a" }), safe("a", "calm"), safe("b", "custom"), safe("b", "calm"), sampleRow()];
+  assert.match(flat(resultOf(rows, { command: "compare" })), "most scenarios: b (2 of 2) and a (1 of 2).");
 });
 
 test("a cause that many rows share is shown once, by its simplest race", () => {
@@ -69,8 +95,7 @@ test("a cause that many rows share is shown once, by its simplest race", () => {
   ];
   const text = flat(resultOf(rows));
   assert.is(text.split("Cause: stale-fill").length, 2);
-  assert.match(text, "Survives calm Fails busy, replica");
-  assert.match(text, "Also in busy");
+  assert.match(text, /✗ race busy [^✗]* stale-fill ✗ race replica .* Survives calm Cause/);
   assert.match(text, "--scenario replica");
 });
 

@@ -12,8 +12,8 @@ interface Props {
   xUnit: string;
   yUnit: string;
   lines: readonly Line[];
-  /** Numbered in the chart, and named beneath it. */
-  events?: readonly { x: number; text: string }[];
+  /** Each is a numbered mark, with a rule at each of its moments. */
+  events?: readonly number[][];
 }
 
 const COLOURS = 6;
@@ -28,7 +28,7 @@ const stroke = (style: number) => ({
 
 export function Lines({ title, xUnit, yUnit, lines, events = [] }: Props) {
   const all = lines.flatMap(({ points }) => points);
-  const x = axis(xUnit, [...all.map((point) => point[0]), ...events.map((event) => event.x)]);
+  const x = axis(xUnit, [...all.map((point) => point[0]), ...events.flat()]);
   const y = axis(
     yUnit,
     all.map((point) => point[1]),
@@ -36,11 +36,13 @@ export function Lines({ title, xUnit, yUnit, lines, events = [] }: Props) {
   return (
     <Chart title={title}>
       <Plot x={x} y={y}>
-        {events.map((event, at) => (
-          <div class="event" style={{ left: percent(x.at(event.x)) }}>
-            <span class="note">{at + 1}</span>
-          </div>
-        ))}
+        {events.flatMap((moments, at) =>
+          moments.map((moment, later) => (
+            <div class="event" style={{ left: percent(x.at(moment)) }}>
+              {!later && <span class="note">{at + 1}</span>}
+            </div>
+          )),
+        )}
         <svg viewBox="0 0 100 100" preserveAspectRatio="none" role="img" aria-label={`${yUnit} against ${xUnit}`}>
           {lines.map(({ style, points }) => (
             <polyline {...stroke(style)} points={points.map(([a, b]) => `${x.at(a)},${100 - y.at(b)}`).join(" ")} />
@@ -63,12 +65,6 @@ export function Lines({ title, xUnit, yUnit, lines, events = [] }: Props) {
               <line {...stroke(style)} x2="100%" y1="50%" y2="50%" />
             </svg>
             {name}
-          </li>
-        ))}
-        {events.map(({ text }, at) => (
-          <li>
-            <span class="note">{at + 1}</span>
-            {text}
           </li>
         ))}
       </ul>

@@ -1,6 +1,7 @@
 /** A sequence diagram made of rows of ordinary elements, so that it wraps, prints and is searched like text. */
 import type { Step, Values } from "../../../sim/result.ts";
-import { type Band, bands, distinct, milliseconds, stepText } from "../../wording/phrases.ts";
+import { type Band, bands } from "../../wording/bands.ts";
+import { distinct, milliseconds, stepText } from "../../wording/phrases.ts";
 import { classes } from "../parts.tsx";
 import { type Lane, place, type Placed } from "./layout.ts";
 
@@ -16,30 +17,19 @@ interface Props {
 }
 
 const TINTS = 5;
-/** A band is narrow. A longer value, such as a token, is shown whole with the step's details. */
-const LONGEST_VALUE = 18;
-const ABSENT = ["empty", "no row"];
 const TAGGED: Step["kind"][] = ["timer", "pause"];
 
-function BandCell({ band, at, stale, tints }: { band: Band; at: number; stale: boolean[]; tints: string[] }) {
-  const value = band.values[at];
-  const isStale = band.kind === "cache" && stale[at];
-  const changed = value !== band.values[at - 1] || (band.kind === "cache" && stale[at] !== stale[at - 1]);
-  const tint = tints.indexOf(value);
-  const short = value.length > LONGEST_VALUE ? `${value.slice(0, LONGEST_VALUE - 1).toWellFormed()}…` : value;
+function BandCell({ band: { name, held }, at, tints }: { band: Band; at: number; tints: string[] }) {
+  const { text, short, value, absent, stale } = held[at];
+  const changed = text !== held[at - 1]?.text || stale !== held[at - 1].stale;
+  const tint = value !== undefined && `tint-${tints.indexOf(value) % TINTS}`;
   return (
     <div
-      class={classes(
-        "band",
-        tint >= 0 && `tint-${tint % TINTS}`,
-        ABSENT.includes(value) && "absent",
-        isStale && "stale",
-        changed && "changed",
-      )}
-      title={`${band.name}: ${value}`}
+      class={classes("band", tint, absent && "absent", stale && "stale", changed && "changed")}
+      title={`${name}: ${text}`}
     >
       {changed && <span>{short}</span>}
-      {changed && isStale && <strong>stale</strong>}
+      {changed && stale && <strong>stale</strong>}
     </div>
   );
 }
@@ -73,13 +63,12 @@ function StepLanes({
         <Lifelines lanes={lanes} activity={above} />
         <p class={classes("label", onRight && "right")} style={{ "--at": onRight ? lanes.length - 1 - lane : lane }}>
           <span class="who">{step.actor} </span>
-          {step.fault && <span class="tag fault">fault: {step.fault}</span>}
+          {step.fault && <span class="tag fault">fault</span>}
           {TAGGED.includes(step.kind) && <span class="tag">{step.kind}</span>}
           <code>{step.text}</code>
           {notes.map((note) => (
             <span class="note">{note}</span>
           ))}
-          {step.atMs !== undefined && <small>at {milliseconds(step.atMs)}</small>}
         </p>
       </div>
       <div class="lower">
@@ -102,11 +91,11 @@ function StepLanes({
 export function Diagram({ initial, steps, lanes, notes, marked = [], current, onSelect }: Props) {
   const placed = place(steps, lanes);
   const held = bands(initial, steps);
-  const stale = [initial.stale, ...steps.map(({ values }) => values.stale)];
-  const tints = distinct(held[0].values);
-  const bandCells = (at: number) => held.map((band) => <BandCell band={band} at={at} stale={stale} tints={tints} />);
+  const tints = distinct(held.flatMap((band) => band.held.flatMap(({ value }) => value ?? [])));
+  const timed = steps.some(({ atMs }) => atMs !== undefined);
+  const bandCells = (at: number) => held.map((band) => <BandCell band={band} at={at} tints={tints} />);
   return (
-    <div class="diagram" style={{ "--lanes": lanes.length, "--bands": held.length }}>
+    <div class={classes("diagram", timed && "timed")} style={{ "--lanes": lanes.length, "--bands": held.length }}>
       <div class="row heads">
         <span />
         <div class="names">
@@ -132,13 +121,16 @@ export function Diagram({ initial, steps, lanes, notes, marked = [], current, on
           class={classes(
             "row step",
             step.fault && "faulty",
-            stale[at + 1] && "while-stale",
+            step.values.stale && "while-stale",
             marked.includes(at) && "marked",
           )}
           aria-current={at === current ? "step" : undefined}
           onClick={() => onSelect?.(at)}
         >
-          <span class="number">{at + 1}</span>
+          <div class="when">
+            <span class="number">{at + 1}</span>
+            {step.atMs !== undefined && <small>{milliseconds(step.atMs)}</small>}
+          </div>
           <StepLanes
             step={{ ...step, text: stepText(steps, at) }}
             placed={placed[at]}

@@ -42,7 +42,7 @@ export function lanesOf(steps: readonly Step[]): Lane[] {
   ).toSorted((a, b) => rank(a) - rank(b) || a.localeCompare(b));
   const actors = distinct(steps.map(({ actor }) => actor))
     .filter((actor) => !stores.includes(actor))
-    .toSorted((a, b) => Number(a === "probe") - Number(b === "probe") || a.localeCompare(b, "en", { numeric: true }));
+    .toSorted((a, b) => Number(b === "probe") - Number(a === "probe") || a.localeCompare(b, "en", { numeric: true }));
   const writing = actors.filter((actor) => actor.startsWith("writer"));
   const working = actors.filter((actor) => actor.startsWith("worker"));
   const reading = actors.filter((actor) => !writing.includes(actor) && !working.includes(actor));

@@ -1,5 +1,4 @@
 import type { Step } from "../../../sim/result.ts";
-import { PROBE } from "../../wording/phrases.ts";
 import { type Lane, place } from "./layout.ts";
 
 /** Explains only the marks that this diagram has. */
@@ -30,7 +29,7 @@ export function Legend({ steps, lanes }: { steps: readonly Step[]; lanes: readon
             {meaning}
           </li>
         ))}
-      {steps.some(({ kind }) => kind === "probe") && <li>probe: {PROBE}</li>}
+      {steps.some(({ kind }) => kind === "probe") && <li>probe: a read made once everything has settled</li>}
     </ul>
   );
 }

@@ -1,7 +1,7 @@
 /** The controls under a diagram, with the details of the current step. */
 import { useLayoutEffect } from "preact/hooks";
 import type { Race } from "../../../sim/result.ts";
-import { bands } from "../../wording/phrases.ts";
+import { bands } from "../../wording/bands.ts";
 import type { Fact } from "../../wording/scope.ts";
 import { Facts } from "../parts.tsx";
 
@@ -12,11 +12,11 @@ interface Props {
 }
 
 function details({ initial, steps }: Race, current: number): Fact[] {
-  const { kind, sentAfter, answers, values } = steps[current];
-  const facts = bands(initial, steps).map(({ name, kind, values: held }): Fact => [
-    name,
-    `${held[current + 1]}${kind === "cache" && values.stale ? " (stale)" : ""}`,
-  ]);
+  const { kind, sentAfter, answers } = steps[current];
+  const facts = bands(initial, steps).map(({ name, held }): Fact => {
+    const { text, stale } = held[current + 1];
+    return [name, stale ? `${text} (stale)` : text];
+  });
   if (sentAfter !== undefined) facts.push([kind === "timer" ? "set" : "sent", `after step ${sentAfter + 1}`]);
   if (answers !== undefined) facts.push(["answers", `step ${answers + 1}`]);
   return facts;

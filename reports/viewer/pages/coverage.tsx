@@ -1,7 +1,8 @@
 /** What a verdict does and does not vouch for. */
 import type { Row } from "../../../sim/result.ts";
-import { CHECK_MEANINGS, coverageGaps } from "../../wording/coverage.ts";
+import { checkMeaning, coverageGaps } from "../../wording/coverage.ts";
 import { checkMatrix } from "../../wording/matrix.ts";
+import { caveats } from "../../wording/scope.ts";
 import { Badge, Bullets, Section, Table } from "../parts.tsx";
 
 /** The rows are those of one strategy. */
@@ -15,12 +16,12 @@ export function Coverage({ rows }: { rows: readonly Row[] }) {
           lines={columns.map((check, at) => [
             check,
             <Badge verdict={lines[0].cells[at]!.verdict} />,
-            CHECK_MEANINGS.get(check) ?? "Your own invariant holds once the system has settled",
+            checkMeaning(check),
           ])}
         />
       </Section>
       <Section title="What was not covered">
-        <Bullets items={coverageGaps(rows)} />
+        <Bullets items={[...caveats(rows), ...coverageGaps(rows)]} />
       </Section>
     </div>
   );

@@ -1,7 +1,9 @@
 import type { Result, Row } from "../../../sim/result.ts";
+import { checkMeaning } from "../../wording/coverage.ts";
 import { checkMatrix, COSTS_TITLE, costTable, legend, type Matrix, scenarioMatrix } from "../../wording/matrix.ts";
-import { causes } from "../../wording/summary.ts";
-import { Section, Table } from "../parts.tsx";
+import { briefScope, caveats, USUAL_SCOPE } from "../../wording/scope.ts";
+import { causes, groupBy } from "../../wording/summary.ts";
+import { Bullets, Section, Table } from "../parts.tsx";
 import type { LinkTo, Selection } from "./selection.ts";
 
 interface GridProps {
@@ -74,6 +76,24 @@ export function Matrices({ rows, linkTo }: { rows: readonly Row[]; linkTo: LinkT
         {note && <li>{note}</li>}
       </ul>
     </section>
+  );
+}
+
+/** What the columns of the matrices mean, and what their passes rest on. */
+export function Key({ rows }: { rows: readonly Row[] }) {
+  const scenarios = groupBy(rows, ({ scenario }) => scenario);
+  const assumed = caveats(rows);
+  return (
+    <div class="pair">
+      <Section title="The scenarios">
+        <Table titles={["Scenario", "Scope"]} lines={scenarios.map(([name, [row]]) => [name, briefScope(row)])} />
+        <small>{USUAL_SCOPE}</small>
+      </Section>
+      <Section title="The checks">
+        <Table titles={["Check", "Holds when"]} lines={checkMatrix(rows).columns.map((it) => [it, checkMeaning(it)])} />
+        {assumed.length > 0 && <Bullets items={assumed} />}
+      </Section>
+    </div>
   );
 }
 

@@ -1,5 +1,6 @@
 import type { MeasureResult, MeasureRow } from "../../../sim/load/result.ts";
 import { figure, percent, time } from "../../wording/figures.ts";
+import { assumptionsOf, rowName } from "../../wording/measurement.ts";
 import { count, duration, grouped } from "../../wording/phrases.ts";
 import { byStrategy } from "../../wording/summary.ts";
 import { Bars } from "../charts/bars.tsx";
@@ -58,17 +59,36 @@ const COLUMNS: Record<string, (row: MeasureRow) => string> = {
   Write: ({ writeLatency }) => `p50 ${time(writeLatency.p50Ms)}\np99 ${time(writeLatency.p99Ms)}`,
 };
 
+const SWEPT_UNITS: Record<string, string> = {
+  reads: "reads a second",
+  writes: "writes a second",
+  "evict-rate": "evictions a second",
+  "crash-rate": "crashes a second",
+  "fail-rate": "share of cache commands that fail",
+};
+
+function sweptTitle(sweep: string, rows: readonly MeasureRow[]): string {
+  const isParam = rows.some(({ params }) => Object.hasOwn(params, sweep));
+  return isParam ? `${sweep} (ms, if it is a duration)` : (SWEPT_UNITS[sweep] ?? sweep);
+}
+
 function MetricChart({ metric, result, names }: { metric: Metric; result: MeasureResult; names: string[] }) {
   const { rows, sweep, durationMs } = result;
   const { title, unit, suffix, interval } = metric;
   const value = (row: MeasureRow): number => metric.of(row, durationMs / 1000);
-  if (sweep !== undefined && rows.every(({ swept }) => typeof swept === "number")) {
+  const xs = rows.flatMap(({ swept }) => swept ?? []);
+  if (sweep !== undefined && xs.every((x) => typeof x === "number")) {
+    // A strategy that lacks the parameter is a level line.
+    const pointsOf = (row: MeasureRow) =>
+      (row.swept === undefined ? [Math.min(...xs), Math.max(...xs)] : [row.swept as number]).map(
+        (x): [number, number] => [x, value(row)],
+      );
     const lines = byStrategy(rows).map(([name, own], style) => ({
       name,
       style,
-      points: own.map((row): [number, number] => [row.swept as number, value(row)]).toSorted((a, b) => a[0] - b[0]),
+      points: own.flatMap(pointsOf).toSorted((a, b) => a[0] - b[0]),
     }));
-    return <Lines title={title} xUnit={sweep} yUnit={unit} lines={lines} />;
+    return <Lines title={title} xUnit={sweptTitle(sweep, rows)} yUnit={unit} lines={lines} />;
   }
   const bars = rows.map((row, at) => ({
     label: names[at],
@@ -99,8 +119,8 @@ function Cluster({ row: { tiers = [], nodes = [] }, name }: { row: MeasureRow; n
 }
 
 export function MeasurePage({ result }: { result: MeasureResult }) {
-  const { rows, sweep, durationMs, assumptions } = result;
-  const names = rows.map(({ strategy, swept }) => (sweep === undefined ? strategy : `${strategy}, ${sweep}=${swept}`));
+  const { rows, sweep, durationMs } = result;
+  const names = rows.map((row) => rowName(row, sweep));
   const strategies = byStrategy(rows);
   const subject = strategies.length === 1 ? rows[0].strategy : count(strategies.length, "strategy", "strategies");
   const ratios = rows.map(({ staleRatio }) => staleRatio.value);
@@ -113,10 +133,6 @@ export function MeasurePage({ result }: { result: MeasureResult }) {
           are listed below.
         </p>
       </Header>
-      <Table
-        titles={["Strategy", ...Object.keys(COLUMNS)]}
-        lines={rows.map((row, at) => [names[at], ...Object.values(COLUMNS).map((cell) => cell(row))])}
-      />
       {rows.length > 1 && (
         <Section title={sweep === undefined ? "Side by side" : `As ${sweep} changes`}>
           <div class="charts">
@@ -126,12 +142,18 @@ export function MeasurePage({ result }: { result: MeasureResult }) {
           </div>
         </Section>
       )}
+      <Section title="The figures">
+        <Table
+          titles={["Strategy", ...Object.keys(COLUMNS)]}
+          lines={rows.map((row, at) => [names[at], ...Object.values(COLUMNS).map((cell) => cell(row))])}
+        />
+      </Section>
       <OverTime rows={rows} names={names} />
       {rows.map((row, at) => (
         <Cluster row={row} name={names[at]} />
       ))}
       <Section title="Assumptions">
-        <Bullets items={assumptions} />
+        <Bullets items={assumptionsOf(result)} />
       </Section>
     </>
   );

@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import type { EventRecord, MeasureRow, Series } from "../../../sim/load/result.ts";
-import { groupBy } from "../../wording/summary.ts";
+import { time } from "../../wording/figures.ts";
+import { distinct } from "../../wording/phrases.ts";
 import { type Line, Lines } from "../charts/lines.tsx";
 import { Section } from "../parts.tsx";
 
@@ -21,16 +22,28 @@ const CHARTS: { title: string; unit: string; of: (series: Series) => number[]; o
   { title: "Failed requests", unit: "requests a second", of: (it) => perSecond(it.failedRequests, it), optional: true },
 ];
 
-const describe = ({ text, keysMoved }: EventRecord): string =>
-  keysMoved === undefined ? text : `${text} (${Math.round(100 * keysMoved)}% of keys move)`;
+/** Events closer than this part of the run share a mark, since two would cover each other on a phone. */
+const MARK_WIDTH = 0.09;
+
+function describe({ atMs, text, keysMoved }: EventRecord): string {
+  return `${time(atMs)}: ${text}${keysMoved === undefined ? "" : ` (${Math.round(100 * keysMoved)}% of keys move)`}`;
+}
+
+function groupEvents(records: EventRecord[], durationMs: number): EventRecord[][] {
+  const groups: EventRecord[][] = [];
+  for (const record of records.toSorted((a, b) => a.atMs - b.atMs)) {
+    const last = groups.at(-1);
+    if (last && record.atMs - last[0].atMs < MARK_WIDTH * durationMs) last.push(record);
+    else groups.push([record]);
+  }
+  return groups;
+}
 
 export function OverTime({ rows, names }: { rows: readonly MeasureRow[]; names: string[] }) {
   const [ticked, setTicked] = useState(rows.map((_, at) => at < FIRST_SHOWN));
   const records = rows.flatMap((row, at) => (ticked[at] ? row.events : []));
-  const events = groupBy(records, ({ atMs }) => String(atMs)).map(([atMs, same]) => ({
-    x: Number(atMs) / 1000,
-    text: [...new Set(same.map(describe))].join("; "),
-  }));
+  const groups = groupEvents(records, rows[0].series.stepMs * rows[0].series.reads.length);
+  const events = groups.map((group) => distinct(group.map(({ atMs }) => atMs / 1000)));
   const lines = (of: (series: Series) => number[]): Line[] =>
     rows.flatMap(({ series }, style) => {
       const points = of(series).map((y, slice): [number, number] => [((slice + 0.5) * series.stepMs) / 1000, y]);
@@ -48,6 +61,16 @@ export function OverTime({ rows, names }: { rows: readonly MeasureRow[]; names: 
             </label>
           ))}
         </div>
+      )}
+      {groups.length > 0 && (
+        <ol class="argument events">
+          {groups.map((group, at) => (
+            <li>
+              <span class="note">{at + 1}</span>
+              <p>{distinct(group.map(describe)).join("\n")}</p>
+            </li>
+          ))}
+        </ol>
       )}
       <div class="charts wide">
         {charts.map(({ title, unit, of }) => (

@@ -1,9 +1,10 @@
 /** One race: the diagram and the argument, the nearest pass, what fixes it and how to repeat it. */
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Race, Row } from "../../../sim/result.ts";
+import type { Fix, Race, Row } from "../../../sim/result.ts";
 import { stepNumbers } from "../../wording/phrases.ts";
 import { describeReal } from "../../wording/real.ts";
 import { describeWitness } from "../../wording/scope.ts";
+import { describeFix, NO_FIX } from "../../wording/summary.ts";
 import { Diagram } from "../diagram/diagram.tsx";
 import { lanesOf } from "../diagram/layout.ts";
 import { Legend } from "../diagram/legend.tsx";
@@ -36,14 +37,14 @@ function Argument({ race, current, onSelect }: { race: Race; current: number; on
   );
 }
 
-function Fixes({ fixes }: { fixes: string[] }) {
-  if (fixes.length === 0) return <p>No built-in strategy is safe in this scenario.</p>;
+function Fixes({ fixes }: { fixes: Fix[] }) {
+  if (fixes.length === 0) return <p>{NO_FIX}</p>;
   return (
     <>
       <p>Searched in full in this same scenario, and safe:</p>
       <ul class="fixes">
-        {fixes.map((name) => (
-          <li class="badge safe">✓ {name}</li>
+        {fixes.map((fix) => (
+          <li class="badge safe">✓ {describeFix(fix)}</li>
         ))}
       </ul>
     </>

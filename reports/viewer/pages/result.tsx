@@ -1,11 +1,11 @@
 /** The page of `run`, `replay` and `compare`. */
 import type { Result, Row } from "../../../sim/result.ts";
 import { describeScope, effort, sharedFacts } from "../../wording/scope.ts";
-import { byStrategy, causes, examples, gaps, headline, survival } from "../../wording/summary.ts";
+import { byStrategy, causes, examples, gaps, headline, leaders, survival } from "../../wording/summary.ts";
 import { Badge, Facts, Header, Section, Table } from "../parts.tsx";
 import { Coverage } from "./coverage.tsx";
 import { Detail, Tabs } from "./detail.tsx";
-import { Costs, Matrices } from "./matrix.tsx";
+import { Costs, Key, Matrices } from "./matrix.tsx";
 import { type LinkTo, useSelection } from "./selection.ts";
 
 const Scenarios = ({ rows, linkTo }: { rows: readonly Row[]; linkTo: LinkTo }) => (
@@ -35,6 +35,7 @@ export function ResultPage({ result }: { result: Result }) {
         {gaps(result).map((gap) => (
           <p class="lede inconclusive">{gap}</p>
         ))}
+        {byStrategy(rows).length > 1 && <p class="lede">{leaders(rows)}</p>}
         {(comparing || !selection) && <Facts facts={sharedFacts(rows)} />}
         {rows.length > 1 && <Tabs label="Causes" tabs={shown.map((it) => [it.race.cause, it])} linkTo={linkTo} />}
       </Header>
@@ -53,6 +54,7 @@ export function ResultPage({ result }: { result: Result }) {
       )}
       {!comparing && rows.length > 1 && <Scenarios rows={rows} linkTo={linkTo} />}
       {!comparing && rows.length > 0 && <Coverage rows={rows} />}
+      {comparing && <Key rows={rows} />}
       {costs && <Costs result={result} />}
     </>
   );

@@ -10,25 +10,27 @@ import { Detail, Tabs } from "./detail.tsx";
 import { useSelection } from "./selection.ts";
 
 /** A line for each value, since those near the boundary would otherwise cover one another. */
-function Tried({ result: { param, value: least, tried } }: { result: TuneResult }) {
+function Tried({ result: { param, value: least, tried, terms } }: { result: TuneResult }) {
   const x = axis(
-    `${param} (ms, if it is a duration)`,
+    terms.length > 0 ? `${param}, in milliseconds` : param,
     tried.map(({ value }) => value),
     { whole: true },
   );
   return (
-    <Chart title={`Values of ${param}, in the order tried`}>
+    <Chart title={`The values of ${param} that were searched`}>
       <div class="tried">
         <div class="area">
           {least !== null && <div class="enough safe" style={{ left: percent(x.at(least)) }} />}
-          {tried.map(({ value, verdict }) => (
-            <div class="attempt">
-              <span>{grouped(value)}</span>
-              <b class={verdict} style={{ left: percent(x.at(value)) }}>
-                {MARKS[verdict]}
-              </b>
-            </div>
-          ))}
+          {tried
+            .toSorted((a, b) => a.value - b.value)
+            .map(({ value, verdict }) => (
+              <div class="attempt">
+                <span>{grouped(value)}</span>
+                <b class={verdict} style={{ left: percent(x.at(value)) }}>
+                  {MARKS[verdict]}
+                </b>
+              </div>
+            ))}
         </div>
         <XAxis axis={x} />
       </div>
@@ -47,19 +49,20 @@ function Tried({ result: { param, value: least, tried } }: { result: TuneResult 
 function Terms({ terms }: { terms: TuneResult["terms"] }) {
   let total = 0;
   const bars = terms.map(({ label, ms }): Bar => ({ label, text: signed(ms), from: total, to: (total += ms) }));
-  bars.push({ label: "the longest unsafe value", text: `= ${milliseconds(total)}`, to: total });
-  return <Bars title="The bounds that add up to it" unit="milliseconds" bars={bars} />;
+  bars.push({ label: "in all", text: `= ${milliseconds(total)}`, to: total });
+  return <Bars title="The bounds that add up to the longest unsafe value" unit="milliseconds" bars={bars} />;
 }
 
 export function TunePage({ result }: { result: TuneResult }) {
   const { param, results: rows, terms } = result;
   const [selection, linkTo] = useSelection(rows, rows[0] && { row: rows[0], race: rows[0].races[0] });
+  const shared = sharedFacts(rows.slice(-1));
   const setting = (row: TuneResult["results"][number]): string => `${param}=${row.settings.params[param]}`;
   return (
     <>
       <Header verdict={result.verdict} title={tuneHeadline(result)}>
         <p class={`lede ${result.verdict}`}>{result.summary}</p>
-        <Facts facts={sharedFacts(rows.slice(-1))} />
+        <Facts facts={shared} />
       </Header>
       <div class="charts">
         <Tried result={result} />
@@ -71,7 +74,7 @@ export function TunePage({ result }: { result: TuneResult }) {
             <Badge verdict={selection.row.verdict} /> At {setting(selection.row)}
           </h2>
           <Tabs label="Show" tabs={rows.map((row) => [setting(row), { row }])} linkTo={linkTo} />
-          <Detail selection={selection} linkTo={linkTo} />
+          <Detail above={shared} selection={selection} linkTo={linkTo} />
           <Coverage rows={[selection.row]} />
         </article>
       )}

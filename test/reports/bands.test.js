@@ -1,0 +1,52 @@
+import { test } from "uvu";
+import * as assert from "uvu/assert";
+import { bands } from "#lab/reports/wording/bands";
+import { retries } from "./real.js";
+
+const state = (primary, stale, places) => ({
+  primary,
+  replicas: [],
+  stale,
+  cache: Object.entries(places).map(([place, value]) => ({ key: "item:1", value, place })),
+});
+
+function shown(initial, ...later) {
+  const [, ...cache] = bands(
+    initial,
+    later.map((values) => ({ values })),
+  );
+  return cache.map(({ name, held }) => [name, ...held.map(({ short, stale }) => (stale ? `${short}!` : short))]);
+}
+
+test("each place has a band whatever its role, and only the outdated ones are stale", () => {
+  assert.equal(
+    shown(
+      state("v0", false, { "node 2": "v0", "node 1 (second copy)": "v0" }),
+      state("v1", true, { "node 2 (down)": "v0", "node 1": "v1", "proxy 1": "lease:ab" }),
+    ),
+    [
+      ["node 1", "v0", "v1"],
+      ["node 2", "v0", "v0!"],
+      ["proxy 1", "empty", "lease:ab"],
+    ],
+  );
+});
+
+test("a cached absence is stale once the row is there, and a cached row once it is gone", () => {
+  assert.equal(shown(state(null, false, {}), state("v1", true, { a: "none", b: "v1" })), [
+    ["a", "empty", "none!"],
+    ["b", "empty", "v1"],
+  ]);
+  assert.equal(shown(state("v0", false, {}), state(null, true, { a: "none", b: "v0" })), [
+    ["a", "empty", "none"],
+    ["b", "empty", "v0!"],
+  ]);
+});
+
+test("a row cached as JSON is shown by the value inside it", () => {
+  const [{ initial, steps }] = retries().results[0].races;
+  const { text, short, stale } = bands(initial, steps).at(-1).held.at(-1);
+  assert.equal([text, short, stale], ['{"id":1,"value":"v0","version":0}', "…v0…", true]);
+});
+
+test.run();
