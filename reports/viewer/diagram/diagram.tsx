@@ -57,11 +57,16 @@ function StepLanes({
 }) {
   const { lane, effect, arrows, above, below, sends } = placed;
   const onRight = lane > (lanes.length - 1) / 2;
+  // Lanes are counted from the label's own side. It stops short of a lifeline at work, unless that leaves no room.
+  const order = onRight ? [...lanes.keys()].toReversed() : [...lanes.keys()];
+  const at = order.indexOf(lane);
+  const working = order.findIndex((other, index) => index > at + 1 && above[other]);
+  const spare = working < 0 ? 0 : lanes.length - working - 0.5;
   return (
     <div class="lanes">
       <div class="upper">
         <Lifelines lanes={lanes} activity={above} />
-        <p class={classes("label", onRight && "right")} style={{ "--at": onRight ? lanes.length - 1 - lane : lane }}>
+        <p class={classes("label", onRight && "right")} style={{ "--at": at, "--spare": spare }}>
           <span class="who">{step.actor} </span>
           {step.fault && <span class="tag fault">fault</span>}
           {TAGGED.includes(step.kind) && <span class="tag">{step.kind}</span>}
