@@ -57,7 +57,11 @@ function build(schema: string): Blueprint {
   const executor = new Executor(catalog, [server], host);
   for (const sql of data)
     explaining("the schema", sql, () => executor.execute("schema/0", { store: "database", server: "primary", sql }, 0));
-  return { catalog, rows: server.dump(), serials: server.serials };
+  return {
+    catalog,
+    rows: server.dump(),
+    serials: tables.map(({ id, laterSerial }) => Math.max(server.serials[id], laterSerial)),
+  };
 }
 
 /** The value of an id as a read would return it: a string as it is, and anything else as JSON text. */

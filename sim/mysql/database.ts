@@ -69,7 +69,7 @@ export class Database implements DatabaseStore {
         command.server === "replica" && this.pending.length > 0 ? route + 1 : 0,
       );
     } catch (error) {
-      throw error instanceof LabError ? explained("the statement", command.sql, error) : error;
+      throw explained("the statement", command.sql, error);
     }
   }
 

@@ -27,6 +27,7 @@ const filter = fc.oneof(
   { weight: 8, arbitrary: sql`id = ${id}` },
   sql`id = ${id} AND v = ${small}`,
   sql`id IN (${id}, ${id})`,
+  fc.oneof(sql`(id, v) IN ((${id}, ${small}))`, sql`(id, v) = (${id}, ${small})`),
   sql`v = ${small}`,
   sql`id > ${id}`,
 );
@@ -217,6 +218,10 @@ const { number, integer, text, time, test, json } = fc.letrec((tie) => {
       ...[number, text, text, time].map((value) => sql`${value} ${comparator} ${value}`),
       sql`${time} ${comparator} ${moment}`,
       sql`i ${comparator} '5'`,
+      sql`(i, s) ${pick("IN", "NOT IN")} ((5, ${word}), (${pick("NULL", -7)}, 'e'))`,
+      sql`(i, s) = (5, ${word})`,
+      sql`JSON_EXTRACT(j, '$.a[0]') ${comparator} ${exact}`,
+      sql`CAST(JSON_UNQUOTE(JSON_EXTRACT(j, '$.a[0]')) AS DECIMAL) = 1`,
       sql`e = ${pick("'A'", "'z'")}`,
       sql`${text} ${pick("LIKE", "NOT LIKE")} ${pick("'a%'", "'_B'", "'%\\_%'", "'e'", "'%'")}`,
       sql`${text} ${pick("IN", "NOT IN")} (${word}, ${pick("'ab'", "NULL")})`,
@@ -240,7 +245,7 @@ const assignment = fc.oneof(
   sql`${pick("s", "s", "c", "k")} = ${fc.oneof(word, text, pick("NULL", "12.50"))}`,
   sql`${pick("t", "day")} = ${fc.oneof(time, moment, pick("'2030-02-30'", "'soon'"))}`,
   sql`e = ${pick("'A'", "'z'", "'q'")}`,
-  sql`bytes = ${pick("X'00ff'", "'a'", "'abc'")}`,
+  sql`bytes = ${pick("X'00ff'", "'a'", "'abc'", "_binary 'é'", "CAST(c AS BINARY)")}`,
   sql`j = ${json}`,
 );
 const target = fc.oneof(sql`id = ${pick(1, 2, 3, 4, "'1'")}`, sql`s = ${word}`, test);
@@ -256,7 +261,9 @@ const statement = fc.oneof(
   sql`SELECT id, (SELECT ${pick("tag", "MIN(tag)", "JSON_ARRAYAGG(w_id) IS NULL")} FROM x WHERE w_id = w.id) AS r FROM w WHERE ${pick("id IN (SELECT w_id FROM x)", "NOT EXISTS (SELECT 1 FROM x WHERE x.w_id = w.id)", "id = 2")} ORDER BY id`,
   pick(
     "SELECT DISTINCT tag FROM x ORDER BY tag",
-    "SELECT LAST_INSERT_ID(), VERSION() IS NULL",
+    "SELECT LAST_INSERT_ID(), VERSION() IS NULL, DATABASE()",
+    "SELECT *, ROW_NUMBER() OVER (ORDER BY tag DESC, w_id) FROM x ORDER BY w_id, tag LIMIT 2",
+    "WITH x AS (SELECT w_id FROM x), y AS (SELECT id FROM w) SELECT * FROM x JOIN y ON id = w_id ORDER BY 1",
     "SELECT nope FROM w",
     "SELECT * FROM nope",
     "SELECT * FROM w ORDER BY id",

@@ -1,4 +1,5 @@
 // Runs the same statements on the lab and on MariaDB, and fails at the first difference.
+import { execFileSync } from "node:child_process";
 import { isDeepStrictEqual } from "node:util";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LabError } from "#lab/sim/errors";
@@ -126,5 +127,12 @@ export async function startPair() {
     }
   }
 
-  return { compare, counts, stop: () => (admin.destroy(), server.stop()) };
+  /** The last comparison's database, as mariadb-dump prints it. */
+  function dump() {
+    const { socketPath, user, password, database } = server.options;
+    const args = ["--no-defaults", `--socket=${socketPath}`, `--user=${user}`, database];
+    return execFileSync("mariadb-dump", args, { env: { ...process.env, MYSQL_PWD: password }, encoding: "utf8" });
+  }
+
+  return { compare, dump, counts, stop: () => (admin.destroy(), server.stop()) };
 }

@@ -5,7 +5,8 @@ import fc from "fast-check";
 import { escape } from "sql-escaper";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { interleavings, valueStatements } from "./mysql-generators.js";
+import { RECORDINGS } from "../sim/mysql/recordings.js";
+import { interleavings, VALUES_SCHEMA, valueStatements } from "./mysql-generators.js";
 import { startPair } from "./mysql-pair.js";
 
 const full = process.env.CONFORMANCE === "full";
@@ -79,13 +80,26 @@ test("every column type stores, rejects and reports values as MariaDB does", asy
     "NULL",
     "'2030-01-02 03:04:05.5'",
     "'2040-01-01'",
+    "'12:34:56'",
+    "2030",
+    "123456.78",
   ];
   const sizes = { varchar: "(3)", varbinary: "(3)", binary: "(2)", char: "(2)", enum: "('a')", decimal: "(5,1)" };
   // MariaDB's JSON is text with a constraint, and the generator covers it.
   const types = Object.keys(COLUMN_TYPES)
     .filter((name) => name !== "json")
     .map((name) => name + (sizes[name] ?? ""));
-  for (const type of [...types, "tinyint unsigned", "int unsigned", "bigint unsigned", "datetime(3)"]) {
+  for (const type of [
+    ...types,
+    "tinyint unsigned",
+    "int unsigned",
+    "bigint unsigned",
+    "datetime(3)",
+    "float(8,2)",
+    "double(4,1) unsigned",
+    "float(30)",
+    "char(2) binary",
+  ]) {
     const steps = [
       ...values.map((value, id) => `INSERT INTO c VALUES (${id}, ${value})`),
       "SELECT * FROM c ORDER BY id",
@@ -96,6 +110,59 @@ test("every column type stores, rejects and reports values as MariaDB does", asy
     );
   }
 });
+
+/** No statement may be refused. */
+async function agreeOnAll(schema, statements) {
+  const before = pair.counts.compared;
+  await pair.compare(
+    schema,
+    statements.map((sql) => ["a", sql]),
+  );
+  assert.is(pair.counts.compared, before + statements.length);
+}
+
+for (const { name, schema, statements } of RECORDINGS) {
+  test(`what ${name} sends gets MariaDB's replies, on its own schema and on a dump of it`, async () => {
+    // MariaDB has neither the type JSON nor MySQL's version.
+    const common = statements.filter((sql) => !/as json\)|version\(\)/i.test(sql));
+    await agreeOnAll(schema, common);
+    await agreeOnAll(pair.dump(), common);
+  });
+}
+
+test("a dump gives back the rows, defaults, checks and counters", async () => {
+  const statements = [
+    "INSERT INTO w (s, bytes) VALUES (NULL, 'a'), ('z', 'é')",
+    "DELETE FROM w WHERE s = 'z'",
+    "UPDATE w SET i = 2000",
+    "UPDATE w SET i = 1 WHERE id = 2",
+    "SELECT * FROM w ORDER BY id",
+  ];
+  await agreeOnAll(VALUES_SCHEMA, statements);
+  await agreeOnAll(pair.dump(), statements);
+});
+
+test("a history of migrations ends in the same tables as in MariaDB", () =>
+  agreeOnAll(
+    `CREATE TABLE p (id int NOT NULL, a char(2) UNIQUE, b int, old int, UNIQUE (b, old));
+    CREATE TABLE c (id int PRIMARY KEY, p_id int, n int);
+    ALTER TABLE p ADD z int DEFAULT 7 FIRST, DROP INDEX b, ADD UNIQUE (old);
+    ALTER TABLE p CHANGE a name varchar(4) BINARY AFTER b, DROP COLUMN old;
+    ALTER TABLE p RENAME COLUMN b TO count;
+    INSERT INTO p VALUES (0, 1, 0, 'a');
+    ALTER TABLE p ADD PRIMARY KEY (id);
+    ALTER TABLE p MODIFY id int NOT NULL AUTO_INCREMENT, AUTO_INCREMENT=9;
+    ALTER TABLE c ADD CONSTRAINT fk FOREIGN KEY (p_id) REFERENCES p (id);
+    ALTER TABLE c DROP FOREIGN KEY fk;
+    DROP INDEX fk ON c;
+    ALTER TABLE c DROP PRIMARY KEY, MODIFY n char(1)`,
+    [
+      ...["'a'", "'A'", "'abcd'"].map((name) => `INSERT INTO p (name, count) VALUES (${name}, 0)`),
+      ...["1, 5, 'x'", "1, 5, 'x'", "NULL, 5, 'x'"].map((row) => `INSERT INTO c VALUES (${row})`),
+      "SELECT * FROM p ORDER BY id",
+      "SELECT * FROM c",
+    ],
+  ));
 
 test("the generator uses every allowed function", () => {
   const text = JSON.stringify(fc.sample(valueStatements, { seed: 1, numRuns: 200 })).toLowerCase();

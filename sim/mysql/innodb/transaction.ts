@@ -18,7 +18,8 @@ export interface Lock {
  * index. Whatever one of them could block is refused.
  */
 export interface Doubt {
-  table: number;
+  /** Absent if they block nothing. */
+  table?: number;
   /** Any row may be locked in this mode. Otherwise the doubt is about secondary indexes alone. */
   rows?: Mode;
   /** Any entry of a unique index may be locked, and not only the gaps. */

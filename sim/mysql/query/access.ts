@@ -1,6 +1,6 @@
 /** Finds the rows that a condition can match without looking at the others. */
 import type { Index, Table } from "../schema/table.ts";
-import { isCall, parts, type ColumnName, type Expression } from "../syntax/ast.ts";
+import { isCall, isConstant, type ColumnName, type Expression } from "../syntax/ast.ts";
 import { toHex } from "../values/convert.ts";
 import { compareKeys, type Cell, type Key, type Row, type Type } from "../values/types.ts";
 import { rowScope, tester, type Planning } from "./compiler.ts";
@@ -63,9 +63,7 @@ export function planAccess(table: Table, conditions: Expression[], resolver: Res
   const unique = table.indexes.find((index) => index.unique && index.columns.every((column) => fixed.has(column)));
   const index = unique ?? (fixed.size > 0 ? table.lookupIndex([...fixed.keys()]) : undefined);
 
-  const constants = conditions
-    .filter((condition) => parts(condition).every((part) => part.kind === "call" || part.kind === "literal"))
-    .map((condition) => tester(condition, rowScope(table, ""), planning));
+  const constants = conditions.filter(isConstant).map((condition) => tester(condition, rowScope(table, ""), planning));
   const equalsNull = conditions.some(
     (condition) => isCall(condition, "=") && condition.args.some((arg) => isCall(arg, "null")),
   );

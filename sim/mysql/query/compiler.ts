@@ -2,7 +2,7 @@
 import { refuse } from "../../errors.ts";
 import { fail } from "../errors.ts";
 import type { Table } from "../schema/table.ts";
-import { isCall, type Call, type ColumnName, type Expression, type Subquery } from "../syntax/ast.ts";
+import { isCall, isConstant, type Call, type ColumnName, type Expression, type Subquery } from "../syntax/ast.ts";
 import { DOUBLE, type Cell, type Type } from "../values/types.ts";
 import { AGGREGATES, FUNCTIONS } from "./functions.ts";
 import { query } from "./sqlite.ts";
@@ -73,6 +73,7 @@ export class Compiler {
       const sign = name === "+" || name === "date_add" ? 1n : -1n;
       return shift(this.term(args[0], scope), this.term(args[1].args[0], scope), args[1].option, sign);
     }
+    if (name === "row") refuse("A row such as (a, b) anywhere but in = and IN (...)");
     const aggregates = Object.hasOwn(AGGREGATES, name);
     if (!aggregates && !Object.hasOwn(FUNCTIONS, name)) refuse(`The SQL function ${name.toUpperCase()}`);
     if (option === "distinct" && name !== "count") refuse(`${name.toUpperCase()}(DISTINCT ...)`);
@@ -85,6 +86,7 @@ export class Compiler {
         option,
         strict: this.planning.strict,
         constant: (argument) => this.constant(args[argument]),
+        foldsConstants: args.every((arg) => arg.kind === "call" && isConstant(arg)),
         input: (type, get) => this.input(type, get),
         clock: () => {
           this.planning.readsClock = true;

@@ -1,14 +1,17 @@
 /** The allow-list: a function or operator that is not here is refused. */
 import { refuse } from "../../errors.ts";
 import { DEFAULT_COLLATION } from "../values/collation.ts";
+import { toHex } from "../values/convert.ts";
 import { add, divide } from "../values/decimal.ts";
-import { decimalType, DOUBLE, INT, isExact, JSON_TYPE, TEXT } from "../values/types.ts";
+import { BINARY, decimalType, DOUBLE, INT, isExact, JSON_TYPE, TEXT } from "../values/types.ts";
 import { asJson, JSON_FUNCTIONS, jsonValue } from "./json.ts";
 import { arithmetic, NUMBERS, toDecimal, toInteger } from "./numbers.ts";
 import { OPERATORS, type CallSite, type Definition, type Definitions } from "./operators.ts";
 import { STRINGS } from "./strings.ts";
 import { apply, asDouble, asText, asTime, mismatch, sortKey, type Term } from "./term.ts";
 import { TIMES } from "./times.ts";
+
+const isTextual = ({ type }: Term): boolean => ["text", "json"].includes(type.kind) && !type.members;
 
 function cast(args: Term[], site: CallSite): Term {
   const [value, target] = [args[0], site.option];
@@ -23,16 +26,17 @@ function cast(args: Term[], site: CallSite): Term {
   // The result holds on to the connection's collation as firmly as a column does to its own.
   if (target === "char" && size === undefined)
     return { sql: asText(value).sql, type: { ...TEXT, collation: DEFAULT_COLLATION } };
+  // Bytes that were not UTF-8 have been replaced on their way into a JavaScript string.
+  const bytes = (text: string): string =>
+    text.includes("\ufffd") ? refuse("Binary data written as text", "dump it with --hex-blob") : toHex(text);
+  if (target === "binary" && size === undefined) return apply("bytes", BINARY, bytes, asText(value));
   if (target === "json") return asJson(value);
   if (target === "datetime" && value.type.kind !== "text" && (size ?? 0) >= value.type.scale)
     return asTime(value, size ?? 0);
   if (target === "date") return TIMES.date[2]([value], site);
   if (target === "signed" || target === "unsigned") {
     const whole = (text: string): string => (/^-?\d+$/.test(text) ? text : refuse(`CAST of '${text}' to an integer`));
-    const exact =
-      ["text", "json"].includes(value.type.kind) && !value.type.members
-        ? apply("whole", decimalType(0), whole, value)
-        : value;
+    const exact = isTextual(value) ? apply("whole", decimalType(0), whole, value) : value;
     return toInteger(
       target === "signed" ? exact : fitting(exact, "UNSIGNED", (number) => number >= 0),
       "round",
@@ -41,7 +45,10 @@ function cast(args: Term[], site: CallSite): Term {
   }
   if (target !== "decimal") refuse(`This CAST to ${target?.toUpperCase()}`);
   const digits = (size ?? 10) - scale;
-  return fitting(toDecimal(value, scale), `${digits} digits`, (number) => Math.abs(number) < 10 ** digits);
+  const plain = (text: string): string =>
+    /^-?\d+(\.\d+)?$/.test(text) ? text : refuse(`CAST of '${text}' to DECIMAL`);
+  const exact = isTextual(value) ? apply("plain", decimalType(scale), plain, value) : value;
+  return fitting(toDecimal(exact, scale), `${digits} digits`, (number) => Math.abs(number) < 10 ** digits);
 }
 
 export const FUNCTIONS: Definitions = {

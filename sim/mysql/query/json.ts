@@ -1,7 +1,7 @@
 import { refuse } from "../../errors.ts";
 import { isJson } from "../values/store.ts";
 import { COLLATIONS } from "../values/collation.ts";
-import { BOOLEAN, isNumeric, JSON_TYPE, TEXT } from "../values/types.ts";
+import { BOOLEAN, isNumeric, isTemporal, JSON_TYPE, TEXT } from "../values/types.ts";
 import type { Definitions } from "./operators.ts";
 import { apply, asText, mismatch, type Term } from "./term.ts";
 
@@ -62,7 +62,7 @@ export function jsonValue(term: Term): Term {
   else if (type.kind === "text") value = apply("json string", TEXT, (text) => JSON.stringify(text), term);
   else if (!isNumeric(type) && type.kind !== "json" && type.kind !== "null") {
     // MySQL writes six decimal places of a DATETIME in JSON, whatever its own scale.
-    if (type.kind === "binary") mismatch("JSON of", term);
+    if (!isTemporal(type)) mismatch("JSON of", term);
     const print = (text: string): string =>
       `"${text.length > 10 ? (text.length > 19 ? text : `${text}.`).padEnd(26, "0") : text}"`;
     value = apply("json time", TEXT, print, term);

@@ -60,7 +60,15 @@ export function toDecimal(term: Term, scale: number): Term {
 }
 
 function signed(name: string, number: (value: number) => number, exact: (value: Exact) => string): Definition {
-  const translate = ([value]: Term[]): Term => {
+  const translate = ([value]: Term[], site: CallSite): Term => {
+    // MySQL gives the result a type by the constant's value.
+    if (name === "negate" && value.type.kind === "int" && site.foldsConstants)
+      return apply(
+        "negate constant",
+        INT,
+        (cell: number) => (cell < 0 ? refuse(`Negating the constant ${cell}`) : number(cell)),
+        value,
+      );
     if (value.type.kind === "decimal") return apply(`${name} exact`, decimalType(value.type.scale), exact, value);
     const type = value.type.kind === "int" ? { ...INT, unsigned: name === "abs" && value.type.unsigned } : DOUBLE;
     return apply(name, type, number, asDouble(value));

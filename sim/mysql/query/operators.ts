@@ -22,6 +22,8 @@ export interface CallSite {
   strict: boolean;
   /** The value of an argument that must be a literal. */
   constant(argument: number): Cell;
+  /** Whether the arguments are calculated from literals alone. */
+  foldsConstants: boolean;
   input(type: Type, get: Getter): Term;
   /** The statement's start, in Unix milliseconds. */
   clock(): Term;

@@ -15,6 +15,8 @@ export interface Source {
   /** The columns that the statement reads. */
   used: Set<number>;
   table?: Table;
+  /** SQLite has no lateral joins, so each column is fetched from this query. */
+  lateral?: string;
   access?: Access;
 }
 

@@ -55,6 +55,7 @@ export const STRINGS: Definitions = {
   substr: substring,
   // Knex, TypeORM and Sequelize ask on connecting, and choose their dialect by it.
   version: [0, 0, (_, site) => site.input(TEXT, () => "8.0.0-cache-race-lab")],
+  database: [0, 0, (_, site) => site.input(TEXT, () => "lab")],
   left: slice("left", 2, (characters, count) => characters.slice(0, Math.max(0, count))),
   right: slice("right", 2, (characters, count) => (count > 0 ? characters.slice(-count) : [])),
   char_length: [1, 1, ([text]) => apply("char_length", INT, (value: string) => Array.from(value).length, asText(text))],

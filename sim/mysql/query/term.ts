@@ -74,13 +74,13 @@ const signature = ({ kind, wire, scale, collation }: Type): string => `${kind} $
 
 export function mismatch(use: string, ...terms: Term[]): never {
   return refuse(
-    `${use} ${[...new Set(terms.map(({ type }) => (type.members ? "enum" : type.kind)))].join(" and ")} values`,
+    `${use} ${[...new Set(terms.map(({ type }) => (type.members ? "enum" : type.kind === "opaque" ? type.wire : type.kind)))].join(" and ")} values`,
   );
 }
 
 export function asText(term: Term): Term {
   const { type } = term;
-  if (type.kind === "text") return { sql: term.sql, type: { ...TEXT, collation: type.collation } };
+  if (type.kind === "text") return { sql: term.sql, get: term.get, type: { ...TEXT, collation: type.collation } };
   return apply(`text ${signature(type)}`, TEXT, (cell) => toText(cell, type), term);
 }
 
@@ -113,7 +113,7 @@ export function commonCollation(terms: Term[]): Collation | undefined {
 /** SQL for a key that groups and sorts a term's values. */
 export function sortKey(term: Term): string {
   const { type } = term;
-  if (!["text", "decimal", "json"].includes(type.kind)) return term.sql;
+  if (!["text", "decimal", "json", "opaque"].includes(type.kind)) return term.sql;
   return apply(`key ${signature(type)}`, TEXT, (cell) => keyOf(cell, type), term).sql;
 }
 
@@ -134,6 +134,9 @@ export function comparable(terms: Term[]): string[] {
   if (all(isNumeric) && (terms[0].type.kind !== "text" || terms.length === 2 || types.slice(1).every(isNumeric))) {
     return terms.map((term) => asDouble(term).sql);
   }
+  // JSON that is not a number sorts by its type in MySQL, and is refused as it turns up.
+  if (terms.length === 2 && types[0]?.kind === "json" && types[1] && isNumeric(types[1]) && !types[1].boolean)
+    return [apply("parse", DOUBLE, textToNumber, terms[0]).sql, asDouble(terms[1]).sql];
   if (all(isTemporal)) return terms.map((term) => asTime(term).sql);
   if (all(({ kind }) => kind === "binary"))
     return terms.map((term) => (term.type.kind === "text" ? apply("hex", BINARY, toHex, term) : term).sql);

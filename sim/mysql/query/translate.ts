@@ -2,7 +2,9 @@
 import { refuse } from "../../errors.ts";
 import { fail } from "../errors.ts";
 import {
+  call,
   conjuncts,
+  isCall,
   parts,
   type ColumnName,
   type Expression,
@@ -10,6 +12,7 @@ import {
   type Literal,
   type Select,
   type Subquery,
+  type TableReference,
 } from "../syntax/ast.ts";
 import { INT, type Cell } from "../values/types.ts";
 import { planAccess, type Resolver } from "./access.ts";
@@ -36,7 +39,7 @@ export interface Translation {
   own: Source[];
   /** With aliases and positions replaced by what they stand for. */
   order: Filter["order"];
-  /** A result row is not simply a matching row: there are groups, aggregates, DISTINCT or HAVING. */
+  /** A result row is not simply a matching row: there are groups, aggregates, DISTINCT, HAVING or row numbers. */
   merges: boolean;
 }
 
@@ -68,13 +71,21 @@ export class Translator {
     const plain = this.scope(levels);
     const from = select.tables.map((reference, at) => {
       if (own.some(({ alias }) => alias === reference.alias)) fail("ER_NONUNIQ_TABLE", reference.alias);
-      const sql = this.source(reference.from, reference.alias, levels);
+      const sql = this.source(reference, levels);
+      if (reference.lateral) return "";
       const on = reference.on ? ` ON ${truth(compiler.term(reference.on, plain))}` : "";
       return `${at === 0 ? "FROM" : reference.left ? "LEFT JOIN" : "CROSS JOIN"} ${sql} s${own[at].slot}${on}`;
     });
     const listed = expandItems(select, own);
+    const sorted = (terms: Filter["order"], within: Scope): string[] =>
+      terms.map(({ by, descending }) => orderKey(compiler.term(by, within)) + (descending ? " DESC" : ""));
     const scope = { ...plain, ungrouped: plain };
     const items = listed.map((item) => ({ ...item, ...compiler.term(item.value, scope) }));
+    if (select.numbering) {
+      if (select.distinct || select.group.length > 0 || select.locking) refuse("ROW_NUMBER() with groups or locks");
+      const sql = `row_number() OVER (ORDER BY ${sorted(select.numbering.order, plain).join()})`;
+      items.push({ value: call("row_number"), name: select.numbering.name, sql, type: INT });
+    }
     const filters = select.where ? [truth(compiler.term(select.where, plain))] : [];
     const { group, having, order } = this.resolveClauses(select, listed, own);
     const later = [...(having ? [having] : []), ...order.map(({ by }) => by)];
@@ -107,29 +118,38 @@ export class Translator {
         keys.map((key) => sortKey(compiler.term(key, plain))),
       ),
       clause("HAVING", havings),
-      clause(
-        "ORDER BY",
-        order.map(({ by, descending }) => orderKey(compiler.term(by, scope)) + (descending ? " DESC" : "")),
-      ),
+      clause("ORDER BY", sorted(order, scope)),
       select.limit ? `LIMIT ${count(select.limit)} OFFSET ${count(select.offset)}` : "",
     ];
-    return { sql: clauses.join(" "), items, own, order, merges: grouped || having !== undefined };
+    return { sql: clauses.join(" "), items, own, order, merges: grouped || Boolean(having ?? select.numbering) };
   }
 
   /** Adds a source to the innermost level, and gives the SQL for its rows. */
-  private source(from: string | Select, alias: string, [own, ...outer]: Source[][]): string {
+  private source(reference: TableReference, levels: Source[][]): string {
+    const [{ from, alias, lateral }, [own, ...outer]] = [reference, levels];
+    if (lateral && !(reference.left && isCall(reference.on!, "true") && this.hasOneRowAtMost(from)))
+      refuse("This LATERAL join", "only LEFT JOIN LATERAL ... ON TRUE of at most one row is");
     const table = typeof from === "string" ? this.compiler.planning.table(from) : undefined;
-    const derived = typeof from === "string" ? undefined : this.nested(from, outer);
+    const derived = typeof from === "string" ? undefined : this.nested(from, lateral ? levels : outer);
     const source = {
       slot: this.sources.length,
       alias,
       table,
       columns: table?.columns ?? derived!.items,
       used: new Set<number>(),
+      lateral: lateral ? derived!.sql : undefined,
     };
     this.sources.push(source);
     own.push(source);
     return derived ? `(${derived.sql})` : scratchTable(source.slot, source.columns.length);
+  }
+
+  private hasOneRowAtMost(from: string | Select): boolean {
+    if (typeof from === "string") return false;
+    const { items, tables, group, limit } = from;
+    if (group.length === 0 && items.some((item) => "value" in item && hasAggregate(item.value))) return true;
+    if (limit && Number(this.compiler.constant(limit)) <= 1) return true;
+    return tables.every((table) => this.hasOneRowAtMost(table.from));
   }
 
   private nested(select: Select, outer: Source[][]): Translation {
@@ -142,7 +162,8 @@ export class Translator {
         const { source, column } =
           locate(levels, name) ?? fail("ER_BAD_FIELD_ERROR", [name.table ?? [], name.name].flat().join("."));
         source.used.add(column);
-        return { sql: `s${source.slot}.c${column}`, type: source.columns[column].type };
+        const sql = source.lateral ? `(SELECT q.c${column} FROM (${source.lateral}) q)` : `s${source.slot}.c${column}`;
+        return { sql, type: source.columns[column].type };
       },
       subquery: (subquery) => this.subquery(subquery, levels),
     };
@@ -186,7 +207,11 @@ export class Translator {
     return {
       group,
       having: select.having && inlineAliases(select.having, items, isKey),
-      order: select.order.map(({ by, descending }) => ({ by: resolve(by, true), descending })),
+      // MySQL leaves the rows in the order in which it numbered them.
+      order:
+        select.numbering && select.order.length === 0
+          ? select.numbering.order
+          : select.order.map(({ by, descending }) => ({ by: resolve(by, true), descending })),
     };
   }
 

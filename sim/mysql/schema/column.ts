@@ -1,9 +1,10 @@
 /** Column definitions. */
 import { refuse } from "../../errors.ts";
 import type { Cursor } from "../syntax/cursor.ts";
+import type { Field } from "../values/store.ts";
 import { BINARY, DATE, datetimeType, decimalType, DOUBLE, INT, JSON_TYPE, TEXT, type Type } from "../values/types.ts";
 
-type Sized = { type: Type; size: number };
+type Sized = Pick<Field, "type" | "size" | "adopt">;
 type Builder = (size?: number, scale?: number) => Sized;
 
 const fixed =
@@ -16,10 +17,29 @@ const decimal: Builder = (size = 10, scale = 0) => ({ type: decimalType(scale), 
 const time =
   (wire: string): Builder =>
   (scale = 0) => ({ type: { ...datetimeType(scale), wire }, size: 0 });
+const opaque = (wire: string, adopt: Field["adopt"]): Sized => ({
+  type: { kind: "opaque", wire, scale: 0 },
+  size: 0,
+  adopt,
+});
+const verbatim =
+  (wire: string, form: RegExp): Builder =>
+  (size = 0) =>
+    size === 0 || wire === "YEAR" ? opaque(wire, (text) => form.exec(text)?.[0]) : refuse(`${wire} with a precision`);
+
+/** FLOAT(8, 2) rounds as it stores, and MySQL compares it within a tolerance. */
 const float =
   (wire: string): Builder =>
-  (size) =>
-    size === undefined ? { type: { ...DOUBLE, wire }, size: 0 } : refuse(`${wire} with a precision`);
+  (size, scale) => {
+    if (scale === undefined)
+      return { type: { ...DOUBLE, wire: size !== undefined && size > 24 ? "DOUBLE" : wire }, size: 0 };
+    const form = new RegExp(`^-?\\d{1,${Math.max(1, size! - scale)}}(\\.\\d{0,${scale}}0*)?$`);
+    const fits = (value: number): boolean => Math.abs(value) < 10 ** (size! - scale);
+    const nearest = wire === "FLOAT" ? Math.fround : Number;
+    return opaque(wire, (text) =>
+      form.test(text) && fits(Number(text)) ? nearest(Number(text)).toFixed(scale) : undefined,
+    );
+  };
 
 export const COLUMN_TYPES: Record<string, Builder> = {
   tinyint: fixed(INT, "TINY", 8),
@@ -52,6 +72,8 @@ export const COLUMN_TYPES: Record<string, Builder> = {
   date: fixed(DATE, "DATE", 0),
   datetime: time("DATETIME"),
   timestamp: time("TIMESTAMP"),
+  time: verbatim("TIME", /^\d\d:[0-5]\d:[0-5]\d$/),
+  year: verbatim("YEAR", /^(19(?!00)|20)\d\d$/),
   json: fixed(JSON_TYPE, "JSON", 0),
 };
 
@@ -63,7 +85,10 @@ export function columnType(cursor: Cursor): Sized {
   if (name === "varchar" && args.length === 0) cursor.stuck();
   const sized = COLUMN_TYPES[name](...args.slice(0, 2).map(Number));
   if (name === "enum") sized.type.members = args.map(String);
-  if (cursor.take("unsigned", "signed") === "unsigned") sized.type.unsigned = true;
+  if (cursor.take("unsigned", "signed") !== "unsigned") return sized;
+  const { adopt } = sized;
+  sized.type.unsigned = true;
+  if (adopt) sized.adopt = (text) => (text.startsWith("-") ? undefined : adopt(text));
   return sized;
 }
 
@@ -71,6 +96,8 @@ export function columnType(cursor: Cursor): Sized {
 export interface Encoding {
   charset?: string;
   collation?: string;
+  /** The attribute BINARY, which picks the character set's binary collation. */
+  binary?: true;
 }
 
 /** Reads one such clause into `encoding`, if one comes next. */
@@ -103,5 +130,5 @@ export function resolveEncoding(...encodings: Encoding[]): { collation: string; 
   const stated = encodings.find(({ charset, collation }) => charset ?? collation) ?? {};
   const name = stated.charset ?? stated.collation?.split("_")[0] ?? "utf8mb4";
   const charset = CHARSETS[name] ?? refuse(`The character set ${name}`);
-  return { foreign: charset.foreign, collation: stated.collation ?? charset.collation };
+  return { foreign: charset.foreign, collation: encodings[0].binary ? "bin" : (stated.collation ?? charset.collation) };
 }

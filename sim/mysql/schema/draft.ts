@@ -1,6 +1,7 @@
 /** A table while CREATE TABLE, ALTER TABLE and CREATE INDEX are still adding to it. */
 import { LabError, refuse } from "../../errors.ts";
-import { isCall } from "../syntax/ast.ts";
+import { sameName } from "../query/sources.ts";
+import { isCall, parts } from "../syntax/ast.ts";
 import type { Cursor } from "../syntax/cursor.ts";
 import { columnValue, expression } from "../syntax/query.ts";
 import { collationNamed } from "../values/collation.ts";
@@ -13,10 +14,11 @@ const IGNORED_OPTIONS = ["comment", "row_format", "key_block_size", "stats_persi
 
 export class Draft {
   readonly table: Table;
+  private serial?: TableColumn;
   private readonly encoding: Encoding = {};
   private readonly encodings = new Map<TableColumn, Encoding>();
-  private readonly keys: { name?: string; columns: string[]; unique: boolean }[] = [];
-  private readonly references: {
+  private keys: { name: string; columns: string[]; unique: boolean }[] = [];
+  private references: {
     name: string;
     columns: string[];
     parent: string;
@@ -50,7 +52,57 @@ export class Draft {
       return column;
     });
     while (cursor.take("using btree", "using hash", "comment \0s"));
+    this.addKey(name, columns, unique);
+  }
+
+  /** An unnamed key is called after its first column. */
+  private addKey(given: string | undefined, columns: string[], unique: boolean): void {
+    let name = given ?? columns[0];
+    for (let count = 2; !given && this.keys.some((key) => sameName(key.name, name)); count++)
+      name = `${columns[0]}_${count}`;
     this.keys.push({ name, columns, unique });
+  }
+
+  /** Gives a foreign key the index that it needs, unless it has one. */
+  private cover({ name, columns }: Draft["references"][number]): void {
+    if (!this.keys.some((key) => columns.every((column, at) => key.columns[at] === column)))
+      this.addKey(name, columns, false);
+  }
+
+  dropKey(name: string): void {
+    if (!this.keys.some((key) => sameName(key.name, name))) throw new LabError(`There is no key ${name} to drop`);
+    for (const column of name === "PRIMARY" ? this.keys.find((key) => key.name === name)!.columns : [])
+      this.table.columns[this.table.column(column)].nullable = false;
+    this.keys = this.keys.filter((key) => !sameName(key.name, name));
+  }
+
+  dropReference(name: string): void {
+    const dropped = this.references.find((reference) => sameName(reference.name, name));
+    if (!dropped) throw new LabError(`There is no foreign key ${name} to drop`);
+    this.references = this.references.filter((reference) => reference !== dropped);
+    this.cover(dropped);
+  }
+
+  /** Takes a column out of the table, and gives its place. Keys on it stay. */
+  takeColumn(name: string): number {
+    const at = this.table.column(name);
+    const [column] = this.table.columns.splice(at, 1);
+    this.encodings.delete(column);
+    if (column === this.serial) this.serial = undefined;
+    return at;
+  }
+
+  /** Renames a column in the keys, or without a new name drops it from them. */
+  rekey(name: string, renamed?: string): void {
+    const uses = ({ columns }: { columns: string[] }): boolean => columns.some((column) => sameName(column, name));
+    const isChecked = this.table.checks.some((check) =>
+      parts(check.expression).some((part) => part.kind === "column" && sameName(part.name, name)),
+    );
+    if (isChecked || (!renamed && this.references.some(uses)))
+      refuse(`Dropping or renaming ${name}, which a constraint uses,`);
+    for (const key of [...this.keys, ...this.references])
+      key.columns = key.columns.flatMap((column) => (sameName(column, name) ? (renamed ?? []) : column));
+    this.keys = this.keys.filter(({ columns }) => columns.length > 0);
   }
 
   options(cursor: Cursor): void {
@@ -64,31 +116,35 @@ export class Draft {
     }
   }
 
-  private column(cursor: Cursor, literals: Cell[]): void {
+  /** Reads a column, which goes in at `place` unless it says FIRST or AFTER. */
+  column(cursor: Cursor, literals: Cell[], place = this.table.columns.length): void {
     const { columns } = this.table;
     const name = cursor.name();
     if (columns.some((other) => other.name.toLowerCase() === name.toLowerCase()))
       throw new LabError(`Duplicate column name '${name}'`);
     const isSerial = cursor.peek() === "serial";
     const column: TableColumn = { name, ...columnType(cursor), nullable: !isSerial };
-    const encoding = {};
+    const encoding: Encoding = {};
     this.encodings.set(column, encoding);
-    columns.push(column);
-    if (isSerial) this.keys.push({ columns: [name], unique: true });
-    if (isSerial) this.table.serial = columns.length - 1;
+    if (isSerial) this.addKey(undefined, [name], true);
+    if (isSerial) this.serial = column;
     while (![",", ")", ""].includes(cursor.peek())) {
       if (takeEncoding(cursor, encoding) || cursor.take("null", "comment \0s")) continue;
       if (cursor.take("not null")) column.nullable = false;
       else if (cursor.take("default")) column.initial = { expression: columnValue(cursor), literals };
       else if (cursor.take("on update")) column.onUpdate = { expression: columnValue(cursor), literals };
-      else if (cursor.take("auto_increment")) [this.table.serial, column.nullable] = [columns.length - 1, false];
-      else if (cursor.take("primary key")) this.keys.push({ name: "PRIMARY", columns: [name], unique: true });
-      else if (cursor.take("unique key", "unique")) this.keys.push({ columns: [name], unique: true });
+      else if (cursor.take("auto_increment")) [this.serial, column.nullable] = [column, false];
+      else if (cursor.take("primary key")) this.addKey("PRIMARY", [name], true);
+      else if (cursor.take("unique key", "unique")) this.addKey(undefined, [name], true);
+      else if (cursor.take("binary")) encoding.binary = true;
+      else if (cursor.take("first")) place = 0;
+      else if (cursor.take("after")) place = this.table.column(cursor.name()) + 1;
       else if (cursor.take("check")) this.check(cursor, literals, undefined, column);
       else if (cursor.take("generated", "as")) refuse("A generated column");
       else if (cursor.take("references")) refuse("REFERENCES on a column", "MySQL 8 ignores it, so write FOREIGN KEY");
       else cursor.stuck();
     }
+    columns.splice(place, 0, column);
   }
 
   private check(cursor: Cursor, literals: Cell[], name?: string, column?: TableColumn): void {
@@ -119,12 +175,10 @@ export class Draft {
       const { collation, foreign } = resolveEncoding(encoding, this.encoding, database);
       [column.type.collation, column.foreign] = [collationNamed(collation), foreign];
     }
-    for (const { name, columns } of this.references) {
-      const covered = this.keys.some((key) => columns.every((column, at) => key.columns[at] === column));
-      if (!covered) this.keys.push({ name, columns, unique: false });
-    }
+    table.serial = this.serial ? table.columns.indexOf(this.serial) : -1;
+    for (const reference of this.references) this.cover(reference);
     const indexes = this.keys.map(({ name, columns, unique }) => ({
-      name: name ?? columns[0],
+      name,
       columns: columns.map((column) => table.column(column)),
       unique,
     }));

@@ -3,26 +3,31 @@ import { LabError, refuse } from "../../errors.ts";
 import { fail, SqlError } from "../errors.ts";
 import { Cursor } from "../syntax/cursor.ts";
 import { lift, splitScript } from "../syntax/lexer.ts";
+import { alter } from "./alter.ts";
 import { takeEncoding, type Encoding } from "./column.ts";
 import { Draft } from "./draft.ts";
 import type { Table } from "./table.ts";
 
 const DATA = /^(insert|replace|update|delete)\b/i;
 const IGNORED =
-  /^(set(?! +(global|persist|@@global)| .*isolation)|use|lock tables?|unlock tables?|begin|start transaction|commit|drop (database|schema))\b/i;
+  /^(set(?! +(global|persist|@@global(?!\.gtid_purged))| .*isolation)|use|lock tables?|unlock tables?|begin|start transaction|commit|drop (database|schema))\b/i;
 
 /** Gives whatever goes wrong in `action` as a LabError that quotes the SQL. */
 export function explaining<T>(what: string, sql: string, action: () => T): T {
   try {
     return action();
   } catch (error) {
-    throw error instanceof LabError || error instanceof SqlError ? explained(what, sql, error) : error;
+    throw explained(what, sql, error);
   }
 }
 
-export function explained(what: string, sql: string, error: Error): LabError {
+/** A fault of the lab's own stays as it is. */
+export function explained(what: string, sql: string, error: unknown): unknown {
+  const isTooLarge = error instanceof RangeError && /call stack|string length/.test(error.message);
+  if (!(error instanceof LabError || error instanceof SqlError || isTooLarge)) return error;
+  const message = isTooLarge ? "An expression that is nested this deeply is not modelled." : error.message;
   const line = sql.replace(/\s+/g, " ");
-  return new LabError(`${error.message}\n  in ${what}: ${line.length > 200 ? `${line.slice(0, 200)}...` : line}`);
+  return new LabError(`${message}\n  in ${what}: ${line.length > 200 ? `${line.slice(0, 200)}...` : line}`);
 }
 
 /** The statements that define and fill the tables. */
@@ -31,11 +36,27 @@ export function statementsOf(script: string): string[] {
   return splitScript(script.replace(/--> statement-breakpoint/g, "")).filter((sql) => !IGNORED.test(sql));
 }
 
+function tableOf(data: string): string {
+  // A dump's rows can run to megabytes, and the name comes before them.
+  const cursor = new Cursor(lift(data.split("(", 1)[0]));
+  cursor.next();
+  cursor.take("ignore");
+  cursor.take("into", "from");
+  return cursor.tableName();
+}
+
 /** The tables, and the statements that fill them. */
 export function readSchema(script: string): { tables: Table[]; data: string[] } {
   const drafts = new Map<string, Draft>();
   const database: Encoding = {};
+  const data: string[] = [];
+  const filled = new Set<string>();
   const find = (name: string): Draft => drafts.get(name) ?? fail("ER_NO_SUCH_TABLE", name);
+
+  function fill(sql: string): void {
+    data.push(sql);
+    filled.add(tableOf(sql));
+  }
 
   function define(sql: string): void {
     const lifted = lift(sql);
@@ -45,6 +66,7 @@ export function readSchema(script: string): { tables: Table[]; data: string[] } 
       "alter table",
       "create index",
       "create unique index",
+      "drop index",
       "drop table",
       "create database",
       "create schema",
@@ -60,21 +82,23 @@ export function readSchema(script: string): { tables: Table[]; data: string[] } 
       cursor.parenthesised(() => draft.element(cursor, lifted.literals));
       draft.options(cursor);
     } else if (verb === "alter table") {
-      cursor.list(() => (cursor.expect("add column", "add"), find(name).element(cursor, lifted.literals)));
+      cursor.list(() => alter(find(name), cursor, lifted.literals, filled.has(name)));
     } else if (verb === "drop table") {
       const names = [name, ...(cursor.take(",") ? cursor.list(() => cursor.tableName()) : [])];
       if (names.some((table) => drafts.has(table))) refuse("Dropping a table that the schema has created");
     } else if (verb.endsWith("index")) {
       cursor.expect("on");
-      find(cursor.tableName()).index(cursor, name, verb.includes("unique"));
+      const draft = find(cursor.tableName());
+      if (verb === "drop index") draft.dropKey(name);
+      else draft.index(cursor, name, verb.includes("unique"));
     } else while (takeEncoding(cursor, database));
     cursor.end();
   }
 
-  const statements = statementsOf(script);
-  for (const sql of statements) if (!DATA.test(sql)) explaining("the schema", sql, () => define(sql));
+  for (const sql of statementsOf(script))
+    explaining("the schema", sql, () => (DATA.test(sql) ? fill(sql) : define(sql)));
   if (drafts.size === 0) throw new LabError("The schema has no CREATE TABLE statement.");
   for (const [name, draft] of drafts) explaining("the table", name, () => draft.finish(database));
   for (const [name, draft] of drafts) explaining("the table", name, () => draft.link((parent) => find(parent).table));
-  return { tables: [...drafts.values()].map((draft) => draft.table), data: statements.filter((sql) => DATA.test(sql)) };
+  return { tables: [...drafts.values()].map((draft) => draft.table), data };
 }

@@ -46,6 +46,8 @@ export class Table {
   /** The AUTO_INCREMENT column, or -1. */
   serial = -1;
   firstSerial = 1;
+  /** What ALTER TABLE sets the counter to once the starting rows are in. */
+  laterSerial = 1;
   /** Without a key of its own, a row ends in a hidden counter, as in InnoDB. */
   hiddenKey = false;
   private readonly lookups = new Map<string, Index>();

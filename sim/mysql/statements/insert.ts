@@ -77,6 +77,8 @@ export class Inserter {
     this.check(run);
     run.locks.intend(run.transaction, table, "X");
     const generates = table.hiddenKey || (table.serial >= 0 && !row[table.serial]);
+    // A dump's own settings, which are not read, keep a zero.
+    if (run.seeding && row[table.serial] === 0) refuse("A starting row with 0 in its AUTO_INCREMENT column");
     if (at > 0 && generates !== (progress.nextSerial !== undefined))
       refuse("An INSERT that gives some rows an AUTO_INCREMENT value and not others");
     if (generates) this.generate(run, row);

@@ -131,10 +131,11 @@ export class Search {
     const chosen = new Set(found.slice(0, this.wanted(run)));
     for (const other of server.open) {
       if (other === transaction) continue;
-      const held = [...other.locks.values()].flat().filter((lock) => lock.table === table.id);
+      const held = other.held().filter((lock) => lock.table === table.id);
+      const awaited = other.request?.table === table.id ? [other.request] : [];
       const touched = [
         ...(other.writes[table.id]?.keys() ?? []),
-        ...held.flatMap(({ index, key }) => (index === 0 ? (key ?? []) : [])),
+        ...[...held, ...awaited].flatMap(({ index, key }) => (index === 0 ? (key ?? []) : [])),
       ];
       // Through a secondary index, a shared read may not need the row that a writer holds.
       const isCertain = (key: Key): boolean =>
@@ -184,7 +185,7 @@ export class Search {
     )
       return;
     if (this.locking.busy && locks.isBusy(transaction, lock))
-      return this.locking.busy === "nowait" ? fail("ER_LOCK_NOWAIT") : undefined;
+      return this.locking.busy === "nowait" ? fail("ER_LOCK_NOWAIT") : transaction.doubt({ weighs: true });
     const isNew = locks.acquire(transaction, lock);
     const row = currentRow(run, this.table, key);
     if (row && (isMatch || this.matches(run, row))) this.finish(run, key, row, act);

@@ -20,6 +20,9 @@ export function parts(expression: Expression | undefined): Expression[] {
   return [expression, ...(expression.kind === "call" ? expression.args.flatMap(parts) : [])];
 }
 
+export const isConstant = (expression: Expression): boolean =>
+  parts(expression).every(({ kind }) => kind === "call" || kind === "literal");
+
 export function conjuncts(expression: Expression | undefined): Expression[] {
   if (!expression) return [];
   return expression.kind === "call" && expression.name === "and" ? expression.args.flatMap(conjuncts) : [expression];
@@ -28,6 +31,8 @@ export function conjuncts(expression: Expression | undefined): Expression[] {
 export interface TableReference {
   from: string | Select;
   alias: string;
+  /** The derived table sees the tables before it. */
+  lateral?: boolean;
   left?: boolean;
   on?: Expression;
 }
@@ -48,6 +53,8 @@ export interface Select extends Filter {
   kind: "select";
   distinct: boolean;
   items: ({ value: Expression; name: string } | { all: true; table?: string })[];
+  /** The last item of `SELECT *, ROW_NUMBER() OVER (ORDER BY ...)`, by which Drizzle sorts a derived table. */
+  numbering?: { order: Filter["order"]; name: string };
   tables: TableReference[];
   group: Expression[];
   having?: Expression;

@@ -1,6 +1,6 @@
 import { refuse } from "../../errors.ts";
 import { BINARY, decimalType, DOUBLE, INT, TEXT, type Cell, type Type } from "../values/types.ts";
-import type { Literal } from "./ast.ts";
+import type { Literal, Select } from "./ast.ts";
 import type { Lifted } from "./lexer.ts";
 
 // oxlint-disable-next-line no-control-regex -- NUL marks a lifted literal
@@ -14,7 +14,9 @@ const RESERVED = new Set(
   group groups having if ignore in index inner insert int intersect interval into is join key keys lateral leading left
   like limit lock match mod natural not null on option or order outer over partition primary range rank read references
   regexp release replace returning right rlike row rows select set show straight_join table then to trailing true union
-  unique update usage use using values when where window with write xor`.split(/\s+/),
+  unique update usage use using values when where window with write xor
+  current_time current_user delayed distinctrow high_priority localtime localtimestamp low_priority sql_big_result
+  sql_buffer_result sql_calc_found_rows sql_no_cache sql_small_result utc_date utc_time`.split(/\s+/),
 );
 
 /** Reads the tokens of one statement. Words are matched in lower case. */
@@ -22,6 +24,8 @@ export class Cursor {
   position = 0;
   /** The tree depends on a literal's value, so other statements of this shape cannot share it. */
   readValue = false;
+  /** What WITH has defined so far. */
+  readonly queries = new Map<string, Select>();
   private readonly tokens: { text: string; lower: string; start: number; literal: number }[] = [];
   private readonly source: Lifted;
 
@@ -61,6 +65,12 @@ export class Cursor {
     if (!this.atName() && !(this.peek(-1) === "." && /^\w/.test(this.peek()))) this.stuck();
     const { text } = this.tokens[this.position++];
     return text[0] === "`" ? text.slice(1, -1).replaceAll("``", "`") : text;
+  }
+
+  peekName(): string {
+    const name = this.name();
+    this.position--;
+    return name;
   }
 
   /** There is one database, so its name is dropped. */

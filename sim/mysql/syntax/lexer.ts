@@ -29,7 +29,7 @@ const ESCAPES: Record<string, string> = {
 
 /** MySQL runs what a versioned comment holds. These are the ones in a dump that have no bearing on the model. */
 const HARMLESS =
-  /^\/\*M?!\d*\s*(\\-|SET\b|ALTER TABLE \S+ (DIS|EN)ABLE KEYS|DEFAULT (CHAR|ENC)|IF NOT EXISTS|DROP DATABASE)/i;
+  /^\/\*M?!\d*\s*(\\-|SET\b|ALTER TABLE \S+ (DIS|EN)ABLE KEYS|DEFAULT (CHAR|ENC)|IF NOT EXISTS|DROP DATABASE|'\+'|(?<=80000 )INVISIBLE|TABLESPACE)/i;
 
 function unquote(token: string): string {
   const text = token.slice(1, -1);
@@ -52,7 +52,8 @@ export function lift(sql: string): Lifted {
 function liftToken(token: string, literals: Cell[]): string {
   const first = token[0];
   if (first === "`") return token;
-  if (first === "\0") refuse("A NUL character outside a string");
+  if (first === "\0")
+    refuse("A NUL character outside a string", "if the text comes from a UTF-16 file, save that as UTF-8");
   if (first === "/" || first === "-" || first === "#") {
     return /^\/\*M?!/.test(token) ? refuse(`The versioned comment ${token.slice(0, 60)}`) : " ";
   }

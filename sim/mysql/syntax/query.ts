@@ -1,7 +1,8 @@
 /** Expressions and SELECT, which contain each other. */
-import { refuse } from "../../errors.ts";
 import {
   call,
+  isCall,
+  type Call,
   type ColumnName,
   type Expression,
   type Filter,
@@ -26,10 +27,29 @@ const negation = (cursor: Cursor): Expression =>
 const sum = (cursor: Cursor): Expression => chain(cursor, ["+", "-"], product);
 const product = (cursor: Cursor): Expression => chain(cursor, ["*", "/", "%", "div", "mod"], unary);
 
+/**
+ * `(a, b) = (1, 2)` and `(a, b) IN (...)`, part by part. Any other use of a row is refused when it is compiled. The
+ * FALSE hides the parts from lookups by key, since the optimiser may scan the table for them.
+ */
+function matchRows(row: Call, candidates: Expression[]): Expression {
+  const equal = (other: Expression): Expression =>
+    isCall(other, "row") && other.args.length === row.args.length
+      ? row.args.map((part, at) => call("=", part, other.args[at])).reduce((a, b) => call("and", a, b))
+      : call("=", row, other);
+  return candidates.reduce((others, candidate) => call("or", others, equal(candidate)), call("false"));
+}
+
+function among(cursor: Cursor, value: Expression): Expression {
+  const list = cursor.parenthesised(() => expression(cursor));
+  if (isCall(value, "row") && list.length > 0) return matchRows(value, list);
+  return { kind: "call", name: "in", args: [value, ...list] };
+}
+
 function comparison(cursor: Cursor): Expression {
   let left = predicate(cursor);
   for (let name; (name = cursor.take("=", "<>", "!=", "<", "<=", ">", ">=", "<=>", "is not", "is"));) {
     if (name.startsWith("is")) left = call(`is ${cursor.expect("null", "true", "false")}`, left);
+    else if (name === "=" && isCall(left, "row")) left = matchRows(left, [predicate(cursor)]);
     else left = call(name, left, predicate(cursor));
     if (name === "is not") left = call("not", left);
   }
@@ -45,7 +65,7 @@ function predicate(cursor: Cursor): Expression {
     result = call("like", left, sum(cursor), ...(cursor.take("escape") ? [unary(cursor)] : []));
   else if (phrase.endsWith("between")) result = call("between", left, sum(cursor), (cursor.expect("and"), sum(cursor)));
   else if (cursor.peek(1) === "select") result = { kind: "subquery", use: "in", select: nested(cursor), operand: left };
-  else result = { kind: "call", name: "in", args: [left, ...cursor.parenthesised(() => expression(cursor))] };
+  else result = among(cursor, left);
   return phrase.startsWith("not") ? call("not", result) : result;
 }
 
@@ -67,19 +87,25 @@ function unary(cursor: Cursor): Expression {
 
 function primary(cursor: Cursor): Expression {
   cursor.take("_utf8mb4", "_utf8mb3", "_utf8");
+  if (cursor.take("_binary")) return binaryString(cursor);
   const literal = cursor.literal();
   if (literal) return cursor.peek()[0] === "\0" ? cursor.stuck() : literal;
   if (cursor.take("exists")) return { kind: "subquery", use: "exists", select: nested(cursor) };
   if (cursor.peek() === "(") {
     if (cursor.peek(1) === "select") return { kind: "subquery", use: "scalar", select: nested(cursor) };
     const items = cursor.parenthesised(() => expression(cursor));
-    return items.length === 1 ? items[0] : refuse("A row constructor such as (a, b)");
+    return items.length > 1 ? call("row", ...items) : (items[0] ?? cursor.stuck());
   }
   if (cursor.take("case")) return caseExpression(cursor);
   if (cursor.take("interval")) return { ...call("interval", expression(cursor)), option: cursor.next() };
   if (/^\w/.test(cursor.peek()) && cursor.peek(1) === "(") return functionCall(cursor);
   const bare = cursor.take(...BARE_CALLS);
   return bare ? call(bare) : columnName(cursor);
+}
+
+function binaryString(cursor: Cursor): Expression {
+  const literal = cursor.literal() ?? cursor.stuck();
+  return literal.type.kind === "text" ? { ...call("cast", literal), option: "binary" } : literal;
 }
 
 export function columnName(cursor: Cursor): ColumnName {
@@ -140,16 +166,20 @@ function item(cursor: Cursor): Select["items"][number] {
 }
 
 function tableReference(cursor: Cursor): TableReference {
-  const from = cursor.peek() === "(" ? nested(cursor) : cursor.tableName();
-  return { from, alias: alias(cursor) ?? (typeof from === "string" ? from : cursor.stuck()) };
+  const lateral = cursor.take("lateral") !== undefined;
+  if (lateral || cursor.peek() === "(")
+    return { from: nested(cursor), lateral, alias: alias(cursor) ?? cursor.stuck() };
+  const isQualified = cursor.peek(1) === ".";
+  const name = cursor.tableName();
+  return { from: (!isQualified && cursor.queries.get(name)) || name, alias: alias(cursor) ?? name };
 }
 
 function tables(cursor: Cursor): TableReference[] {
   const found = [tableReference(cursor)];
   for (let join; (join = cursor.take(",", "join", "inner join", "cross join", "left join", "left outer join"));) {
     const [table, left] = [tableReference(cursor), join.startsWith("left")];
-    const joined = left ? cursor.expect("on") : join !== "," && cursor.take("on");
-    found.push({ ...table, left, on: joined ? expression(cursor) : undefined });
+    const hasCondition = left ? cursor.expect("on") : join !== "," && cursor.take("on");
+    found.push({ ...table, left, on: hasCondition ? expression(cursor) : undefined });
   }
   return found;
 }
@@ -157,25 +187,43 @@ function tables(cursor: Cursor): TableReference[] {
 export const where = (cursor: Cursor): Expression | undefined =>
   cursor.take("where") ? expression(cursor) : undefined;
 
+const ordering = (cursor: Cursor): Filter["order"] =>
+  cursor.list(() => ({ by: expression(cursor), descending: cursor.take("asc", "desc") === "desc" }));
+
 export function orderAndLimit(cursor: Cursor): Filter {
-  const term = (): Filter["order"][number] => ({
-    by: expression(cursor),
-    descending: cursor.take("asc", "desc") === "desc",
-  });
   const count = (): Literal => (["\0i", "\0d0\0"].includes(cursor.peek()) ? cursor.literal()! : cursor.stuck());
-  const order = cursor.take("order by") ? cursor.list(term) : [];
+  const order = cursor.take("order by") ? ordering(cursor) : [];
   if (!cursor.take("limit")) return { order };
   const first = count();
   if (cursor.take(",")) return { order, offset: first, limit: count() };
   return { order, limit: first, offset: cursor.take("offset") && count() };
 }
 
+/** Reads what follows the word WITH. Each use of a name becomes a derived table. */
+export function withQueries(cursor: Cursor): Select {
+  if (cursor.peek() === "recursive") cursor.stuck();
+  do {
+    const name = cursor.name();
+    cursor.expect("as");
+    cursor.queries.set(name, nested(cursor));
+  } while (cursor.take(","));
+  cursor.expect("select");
+  return select(cursor);
+}
+
 /** Reads what follows the word SELECT. */
 export function select(cursor: Cursor): Select {
+  const distinct = cursor.take("distinct", "all") === "distinct";
+  const start = cursor.position;
+  const numbering = cursor.take("* , row_number ( ) over ( order by") && {
+    order: ordering(cursor),
+    name: (cursor.expect(")"), alias(cursor) ?? cursor.text(start + 2)),
+  };
   const result: Select = {
     kind: "select",
-    distinct: cursor.take("distinct", "all") === "distinct",
-    items: cursor.list(() => item(cursor)),
+    distinct,
+    items: numbering ? [{ all: true }] : cursor.list(() => item(cursor)),
+    numbering,
     tables: cursor.take("from dual", "from") === "from" ? tables(cursor) : [],
     where: where(cursor),
     group: cursor.take("group by") ? cursor.list(() => expression(cursor)) : [],

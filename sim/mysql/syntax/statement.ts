@@ -1,14 +1,15 @@
 import { refuse } from "../../errors.ts";
 import type { Assignment, Characteristics, Control, Insert, Isolation, Modify, Statement } from "./ast.ts";
 import type { Cursor } from "./cursor.ts";
-import { alias, columnName, expression, orderAndLimit, select, where } from "./query.ts";
+import { alias, columnName, expression, orderAndLimit, select, where, withQueries } from "./query.ts";
 
 const LEVELS: Isolation[] = ["read uncommitted", "read committed", "repeatable read", "serializable"];
 
 export function parseStatement(cursor: Cursor): Statement {
-  const verb = cursor.take("select", "insert", "replace", "update", "delete from");
+  const verb = cursor.take("select", "with", "insert", "replace", "update", "delete from");
   let statement: Statement;
   if (verb === "select") statement = select(cursor);
+  else if (verb === "with") statement = withQueries(cursor);
   else if (verb === "insert" || verb === "replace") statement = insert(cursor, verb === "replace");
   else statement = verb ? modify(cursor, verb === "update") : control(cursor);
   if (cursor.peek() === ";") refuse("More than one statement in a query");

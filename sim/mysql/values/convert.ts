@@ -16,12 +16,13 @@ export function wireText(cell: Cell, type: Type): string | null {
   if (cell === null) return null;
   if (type.kind === "decimal") return rescale(cell, type.scale);
   if (type.kind === "binary") return Buffer.from(String(cell), "hex").toString("latin1");
-  return String(type.wire === "FLOAT" ? Number(Number(cell).toPrecision(6)) : cell);
+  return String(type.kind === "double" && type.wire === "FLOAT" ? Number(Number(cell).toPrecision(6)) : cell);
 }
 
 /** The cell where SQL uses it as a string. */
 export function toText(cell: Key, type: Type): string {
   if (type.kind === "binary") refuse("Using a binary string as text");
+  if (type.kind === "opaque") refuse(`Calculating with the value ${cell} of this column type`);
   const size = Math.abs(Number(cell));
   if (type.kind === "double" && size !== 0 && (size >= 1e15 || size < 1e-4)) refuse(`Using ${cell} as text`);
   return wireText(cell, type)!;
@@ -33,12 +34,13 @@ export const toHex = (text: string): string => Buffer.from(text).toString("hex")
 export function keyOf(cell: Key, type: Type): Key {
   if (type.kind === "text") return textKey(String(cell), type.collation);
   if (type.kind === "decimal") return decimalKey(rescale(cell, type.scale));
-  return type.kind === "json" ? refuse("Comparing, sorting or grouping JSON values") : cell;
+  const isOrdered = type.kind !== "json" && type.kind !== "opaque";
+  return isOrdered ? cell : refuse(`Comparing, sorting, grouping or indexing these ${type.wire} values`);
 }
 
 /** The cell as mysql2 gives it, except that times stay text and binary strings are `Bytes`. */
 export function toJson(cell: Cell, type: Type): unknown {
   if (cell === null || type.kind === "int" || type.kind === "text") return cell;
   if (type.kind === "json") return JSON.parse(String(cell));
-  return type.kind === "double" ? Number(wireText(cell, type)) : wireText(cell, type);
+  return ["DOUBLE", "FLOAT", "YEAR"].includes(type.wire) ? Number(wireText(cell, type)) : wireText(cell, type);
 }

@@ -15,11 +15,17 @@ export interface Field {
   size: number;
   /** Matches a character that the column's character set may not hold. */
   foreign?: RegExp;
+  /** Of an opaque column: the text that it makes of a value, if that is beyond doubt. */
+  adopt?: (text: string) => string | undefined;
 }
 
 export function store(cell: Cell, from: Type, field: Field): Cell {
   if (cell === null) return field.nullable ? null : fail("ER_BAD_NULL_ERROR", field.name);
   const { kind } = field.type;
+  if (field.adopt) {
+    const text = from.members || from.kind === "binary" ? undefined : field.adopt(String(cell));
+    return text ?? refuse(`Storing '${cell}' in the ${field.type.wire} column ${field.name}`);
+  }
   // MySQL rounds a double until it fits.
   if (from.kind === "double" && (kind === "text" || kind === "binary") && String(cell).length > field.size)
     refuse(`Storing ${cell} in the short column ${field.name}`);

@@ -10,7 +10,8 @@ export type Row = readonly Cell[];
 /** Stands for a value in an index: keys are equal, and sort, as MySQL would have the values. */
 export type Key = number | string;
 
-export type Kind = "null" | "int" | "decimal" | "double" | "text" | "binary" | "datetime" | "date" | "json";
+/** An opaque value can be stored and read, and any other use of it is refused. */
+export type Kind = "null" | "int" | "decimal" | "double" | "text" | "binary" | "datetime" | "date" | "json" | "opaque";
 
 export interface Type {
   kind: Kind;

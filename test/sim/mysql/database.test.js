@@ -100,6 +100,19 @@ test("a wait that depends on the optimiser is refused", () => {
   assert.throws(() => lab.run("c/0", update("v1", 2)), /depends on the optimiser/);
 });
 
+test("holding a row does not make the way to it through an index free", () => {
+  const schema = "CREATE TABLE t (id INT PRIMARY KEY, k INT, v INT, KEY (k)); INSERT INTO t VALUES (1, 2, 0)";
+  const byIndex = "UPDATE t SET v = v + 1 WHERE k = 2";
+  const after = (first) => {
+    const lab = openLab({ schema, truth: "SELECT ?" });
+    for (const sql of ["BEGIN", first]) lab.run("a/0", sql);
+    assert.is(lab.run("b/0", byIndex), "waits");
+    return lab.run("a/0", byIndex);
+  };
+  assert.is(after("SELECT v FROM t WHERE k = 2 FOR UPDATE"), 1);
+  assert.throws(() => after("SELECT v FROM t WHERE id = 1 FOR UPDATE"), /depends on the optimiser/);
+});
+
 test("NOW() is the time at which a statement began to wait", () => {
   const lab = openLab();
   for (const sql of ["BEGIN", update("v1")]) lab.run("a/0", sql);

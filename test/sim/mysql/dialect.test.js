@@ -3,10 +3,12 @@ import { escape } from "sql-escaper";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { openLab } from "./lab.js";
+import { RECORDINGS } from "./recordings.js";
 
 const DUMP = `\ufeff/*M!999999\\- enable the sandbox mode */
 -- MySQL dump; with a semicolon
 /*!40101 SET @OLD_CHARACTER_SET_CLIENT=@@CHARACTER_SET_CLIENT */;
+SET @@GLOBAL.GTID_PURGED=/*!80000 '+'*/ '3e11fa47-71ca-11e1-9e33-c80aa9429562:1-5';
 DROP TABLE IF EXISTS \`posts\`;
 CREATE TABLE \`posts\` (
   \`id\` bigint unsigned NOT NULL AUTO_INCREMENT,
@@ -79,6 +81,51 @@ test("the syntax that MySQL has and MariaDB lacks works", () => {
   assert.equal(lab.run("a/0", "SELECT id FROM posts WHERE title = 'IT''S; #1 '"), [], "0900 collations do not pad");
 });
 
+for (const { name, schema, statements } of RECORDINGS) {
+  test(`all that ${name} sends gets a result`, () => {
+    const lab = openLab({ schema, truth: "SELECT ?" });
+    for (const sql of statements) assert.ok(lab.send("a/0", sql).result, sql);
+  });
+}
+
+test("the lateral joins of Drizzle's relational queries give each row its own relatives, in order", () => {
+  const lab = openDump();
+  lab.run("a/0", "INSERT INTO users (id, name) VALUES (2, 'Bo')");
+  lab.run("a/0", "INSERT INTO posts (user_id) VALUES (1), (1)");
+  const many = `select u.id, r.data from users u left join lateral (
+    select coalesce(json_arrayagg(json_array(p.id)), json_array()) as data from (
+      select *, row_number() over (order by p.id desc) from posts p where p.user_id = u.id limit 2) p) r on true`;
+  assert.equal(lab.run("a/0", many), [
+    ["1", "[[8], [7]]"],
+    ["2", "[]"],
+  ]);
+  const one = `select r.data from users u left join lateral (
+    select json_array(p.title) as data from (select * from posts p where p.user_id = u.id limit 1) p) r on true`;
+  assert.equal(lab.run("a/0", one), [[`["it's; #1"]`], [null]]);
+  assert.throws(() => lab.run("a/0", one.replace("limit 1", "limit 2")), /LATERAL/);
+});
+
+test("what MySQL 8's SHOW CREATE TABLE prints takes effect", () => {
+  const schema = `CREATE TABLE t (
+    id int unsigned NOT NULL,
+    tag varchar(8) NOT NULL DEFAULT (concat(_utf8mb4'a',_utf8mb4'b')),
+    meta json DEFAULT (json_object()),
+    made datetime(3) NOT NULL DEFAULT (now(3)),
+    opens time DEFAULT '09:00:00',
+    PRIMARY KEY (id),
+    KEY by_tag (tag DESC) /*!80000 INVISIBLE */,
+    CONSTRAINT t_chk_1 CHECK (((id > 1) and (tag <> _utf8mb4'')))
+  ) /*!50100 TABLESPACE innodb_system */ ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_0900_ai_ci ROW_FORMAT=DYNAMIC`;
+  const lab = openLab({ schema, truth: "SELECT tag FROM t WHERE id = ?" });
+  assert.equal(
+    [1, 2].map((id) => lab.run("a/0", `INSERT INTO t (id) VALUES (${id})`)),
+    ["ER_CHECK_CONSTRAINT_VIOLATED", 1],
+  );
+  assert.equal(lab.run("a/0", "SELECT * FROM t"), [["2", "ab", "{}", "2030-01-01 00:00:00.000", "09:00:00"]]);
+  for (const use of ["opens = '09:00:00'", "opens + 1", "CONCAT(opens)", "MAX(opens)", "JSON_ARRAY(opens)"])
+    assert.throws(() => lab.run("a/0", `SELECT ${use} FROM t`), /is not modelled/, use);
+});
+
 test("a table without a key holds equal rows", () => {
   const lab = openDump();
   lab.run("a/0", "INSERT INTO log VALUES ('x'), ('x'), ('y')");
@@ -135,6 +182,11 @@ test("what MySQL rejects gets its error, and leaves no change behind", () => {
   assert.is(lab.database.snapshot(), start);
 });
 
+test("words that only look like columns, and boundless nesting, are refused", () => {
+  for (const item of ["SQL_NO_CACHE value", "CURRENT_TIME", `${"(".repeat(50_000)}1${")".repeat(50_000)}`])
+    assert.throws(() => openLab().run("a/0", `SELECT ${item} FROM items`), /is not modelled/);
+});
+
 test("a bad schema or truth gets a LabError that names the cause", () => {
   const table = "CREATE TABLE t (id INT PRIMARY KEY, v INT);";
   for (const [options, message] of [
@@ -146,6 +198,10 @@ test("a bad schema or truth gets a LabError that names the cause", () => {
     [{ schema: `${table} /*!50003 CREATE*/ /*!50003 TRIGGER x */` }, "versioned comment"],
     [{ schema: `${table} INSERT INTO t VALUES (1, 1), (1, 2)` }, "Duplicate entry '1'"],
     [{ schema: `${table} SET GLOBAL TRANSACTION ISOLATION LEVEL READ COMMITTED` }, "SET GLOBAL"],
+    [{ schema: Buffer.from(`\ufeff${table}`, "utf16le").toString() }, "UTF-16"],
+    [{ schema: `${table} INSERT INTO t VALUES (1, 1); ALTER TABLE t MODIFY v INT FIRST` }, "after filling it"],
+    [{ schema: "CREATE TABLE t (id SERIAL); INSERT INTO t VALUES (0)" }, "0 in its AUTO_INCREMENT"],
+    [{ schema: "CREATE TABLE t (id INT, v INT /*!80023 INVISIBLE */)" }, "versioned comment"],
     [{ schema: table }, "`truth`"],
     [{ schema: table, truth: "SELECT * FROM t WHERE id = ?" }, "one column"],
     [{ truth: "SELECT value FROM items WHERE id >= ?" }, "2 rows"],

@@ -44,18 +44,17 @@ function play({ schema, steps }, choices, restores) {
   return seen;
 }
 
-for (const [subject, cases, numRuns] of [
-  ["transactions", interleavings, 50],
-  ["crowds of waiters", crowds, 200],
-  ["values and counters", valueStatements, 8],
-]) {
-  test(`with ${subject}, a run that moves between databases by snapshots equals an unbroken one`, () => {
-    const property = fc.property(cases, extras, (run, stream) => {
-      const choices = [...stream.take(run.steps.length)];
-      assert.equal(play(run, choices, true), play(run, choices, false));
-    });
-    fc.assert(property, { seed: 1, numRuns, endOnFailure: true, includeErrorInReport: true });
+function survivesSnapshots(cases, numRuns) {
+  const property = fc.property(cases, extras, (run, stream) => {
+    const choices = [...stream.take(run.steps.length)];
+    assert.equal(play(run, choices, true), play(run, choices, false));
   });
+  return fc.assert(property, { seed: 1, numRuns, endOnFailure: true, includeErrorInReport: true });
 }
+
+test("transactions that move between databases by snapshots run as unbroken ones do", () =>
+  survivesSnapshots(interleavings, 50));
+test("so do crowds of waiters", () => survivesSnapshots(crowds, 200));
+test("so do values and counters", () => survivesSnapshots(valueStatements, 8));
 
 test.run();

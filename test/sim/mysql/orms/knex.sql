@@ -1,0 +1,36 @@
+-- Recorded from Knex 3: a schema, then the statements of one connection.
+create table `users` (`id` int unsigned not null auto_increment primary key, `email` varchar(255) not null, `name` varchar(255), `active` boolean default '1', `meta` json, `hits` int default '0', `uid` char(36), `score` float(8, 2), `cash` decimal(8, 2), `at` time, `role` enum('a', 'b'), `created_at` timestamp not null default CURRENT_TIMESTAMP, `updated_at` timestamp not null default CURRENT_TIMESTAMP);
+alter table `users` add unique `users_email_unique`(`email`);
+create table `posts` (`id` bigint unsigned not null auto_increment primary key, `user_id` int unsigned, `body` text);
+alter table `posts` add constraint `posts_user_id_foreign` foreign key (`user_id`) references `users` (`id`) on delete CASCADE;
+alter table `posts` add index `posts_user_id_index`(`user_id`);
+alter table `posts` add `slug` varchar(255) after `id`, add `tmp` varchar(255);
+alter table `posts` modify `slug` varchar(100);
+alter table `posts` drop `tmp`;
+
+select version() as version;
+insert into `users` (`email`, `meta`, `name`) values ('a', '{}', 'A'), ('b', DEFAULT, DEFAULT);
+select * from `users` where `id` = 1 limit 1;
+insert into `users` (`email`, `name`) values ('a', 'x') on duplicate key update `email` = values(`email`), `name` = values(`name`);
+insert ignore into `users` (`email`) values ('a');
+replace into `users` (`email`, `id`) values ('b', 2);
+update `users` set `hits` = `hits` + 1 where `id` = 1;
+select * from `users` where 1 = 0;
+select * from `users` where (`id`, `email`) in ((1, 'a'));
+select count(*) from `users`;
+select * from `users` where `name` like 'a%';
+select * from `users` order by `id` asc limit 18446744073709551615 offset 1;
+select * from `users` order by (`name` is null) asc;
+update `users` set `updated_at` = CURRENT_TIMESTAMP where `id` = 1;
+insert into `posts` (`body`, `user_id`) values ('x', 1);
+select `users`.*, `posts`.`body` from `users` inner join `posts` on `users`.`id` = `posts`.`user_id`;
+SET TRANSACTION ISOLATION LEVEL read committed;
+BEGIN;
+select * from `users` where `id` = 1 limit 1 for update;
+select * from `users` where `id` = 1 lock in share mode;
+SAVEPOINT trx3;
+update `users` set `name` = 'z' where `id` = 1;
+RELEASE SAVEPOINT trx3;
+COMMIT;
+select * from `users` where json_extract(`meta`, '$.a') = 1;
+delete from `users` where `id` = 2;

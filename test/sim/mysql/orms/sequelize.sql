@@ -1,0 +1,36 @@
+-- Recorded from Sequelize 6: a schema, then the statements of one connection.
+CREATE TABLE IF NOT EXISTS `Users` (`id` INTEGER NOT NULL auto_increment , `email` VARCHAR(255) NOT NULL UNIQUE, `name` VARCHAR(255), `active` TINYINT(1) DEFAULT true, `meta` JSON, `uid` CHAR(36) BINARY, `hits` INTEGER DEFAULT 0, `role` ENUM('a', 'b'), `createdAt` DATETIME NOT NULL, `updatedAt` DATETIME NOT NULL, `deletedAt` DATETIME, `version` INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (`id`)) ENGINE=InnoDB;
+CREATE TABLE IF NOT EXISTS `Posts` (`id` INTEGER NOT NULL auto_increment , `body` TEXT, `createdAt` DATETIME NOT NULL, `updatedAt` DATETIME NOT NULL, `UserId` INTEGER, PRIMARY KEY (`id`), FOREIGN KEY (`UserId`) REFERENCES `Users` (`id`) ON DELETE SET NULL ON UPDATE CASCADE) ENGINE=InnoDB;
+
+SET time_zone = '+00:00';
+SELECT VERSION() as `version`;
+SET time_zone = '+00:00';
+SELECT 1+1 AS result;
+INSERT INTO `Users` (`id`,`email`,`name`,`active`,`meta`,`hits`,`createdAt`,`updatedAt`,`version`) VALUES (DEFAULT,'a','A',1,'{\"a\":1}',0,'2027-01-04 22:41:21','2027-01-04 22:41:21',0);
+INSERT INTO `Users` (`id`,`email`,`active`,`hits`,`createdAt`,`updatedAt`,`version`) VALUES (NULL,'b',true,0,'2027-01-04 22:41:21','2027-01-04 22:41:21',0),(NULL,'c',true,0,'2027-01-04 22:41:21','2027-01-04 22:41:21',0) ON DUPLICATE KEY UPDATE `name`=VALUES(`name`);
+SELECT `id`, `email`, `name`, `active`, `meta`, `uid`, `hits`, `role`, `createdAt`, `updatedAt`, `deletedAt`, `version` FROM `Users` AS `User` WHERE (`User`.`deletedAt` IS NULL AND `User`.`id` = 1);
+UPDATE `Users` SET `name`='B',`updatedAt`='2027-01-04 22:41:21',`version`=1 WHERE `id` = 1 AND `version` = 0;
+UPDATE `Users` SET `hits`=`hits`+ 1,`version`=`version`+ 1,`updatedAt`='2027-01-04 22:41:21' WHERE `id` = 1;
+SELECT `id`, `email`, `name`, `active`, `meta`, `uid`, `hits`, `role`, `createdAt`, `updatedAt`, `deletedAt`, `version` FROM `Users` AS `User` WHERE (`User`.`deletedAt` IS NULL AND `User`.`id` = 1);
+INSERT INTO `Users` (`id`,`email`,`name`,`active`,`hits`,`version`,`createdAt`,`updatedAt`) VALUES (1,'a','q',1,0,0,'2027-01-04 22:41:21','2027-01-04 22:41:21') ON DUPLICATE KEY UPDATE `id`=VALUES(`id`),`email`=VALUES(`email`),`name`=VALUES(`name`),`updatedAt`=VALUES(`updatedAt`);
+START TRANSACTION;
+SELECT `id`, `email`, `name`, `active`, `meta`, `uid`, `hits`, `role`, `createdAt`, `updatedAt`, `deletedAt`, `version` FROM `Users` AS `User` WHERE (`User`.`deletedAt` IS NULL AND `User`.`email` = 'd');
+INSERT INTO `Users` (`id`,`email`,`active`,`hits`,`createdAt`,`updatedAt`,`version`) VALUES (DEFAULT,'d',1,0,'2027-01-04 22:41:21','2027-01-04 22:41:21',0);
+COMMIT;
+INSERT INTO `Posts` (`id`,`body`,`createdAt`,`updatedAt`,`UserId`) VALUES (DEFAULT,'x','2027-01-04 22:41:21','2027-01-04 22:41:21',1);
+SELECT `User`.`id`, `User`.`email`, `User`.`name`, `User`.`active`, `User`.`meta`, `User`.`uid`, `User`.`hits`, `User`.`role`, `User`.`createdAt`, `User`.`updatedAt`, `User`.`deletedAt`, `User`.`version`, `Posts`.`id` AS `Posts.id`, `Posts`.`body` AS `Posts.body`, `Posts`.`createdAt` AS `Posts.createdAt`, `Posts`.`updatedAt` AS `Posts.updatedAt`, `Posts`.`UserId` AS `Posts.UserId` FROM `Users` AS `User` LEFT OUTER JOIN `Posts` AS `Posts` ON `User`.`id` = `Posts`.`UserId` WHERE (`User`.`deletedAt` IS NULL AND `User`.`id` = 1);
+SELECT count(DISTINCT(`User`.`id`)) AS `count` FROM `Users` AS `User` LEFT OUTER JOIN `Posts` AS `Posts` ON `User`.`id` = `Posts`.`UserId` WHERE (`User`.`deletedAt` IS NULL);
+SELECT `User`.*, `Posts`.`id` AS `Posts.id`, `Posts`.`body` AS `Posts.body`, `Posts`.`createdAt` AS `Posts.createdAt`, `Posts`.`updatedAt` AS `Posts.updatedAt`, `Posts`.`UserId` AS `Posts.UserId` FROM (SELECT `User`.`id`, `User`.`email`, `User`.`name`, `User`.`active`, `User`.`meta`, `User`.`uid`, `User`.`hits`, `User`.`role`, `User`.`createdAt`, `User`.`updatedAt`, `User`.`deletedAt`, `User`.`version` FROM `Users` AS `User` WHERE (`User`.`deletedAt` IS NULL) ORDER BY `User`.`id` ASC LIMIT 2) AS `User` LEFT OUTER JOIN `Posts` AS `Posts` ON `User`.`id` = `Posts`.`UserId` ORDER BY `User`.`id` ASC;
+SELECT `User`.*, `Posts`.`id` AS `Posts.id`, `Posts`.`body` AS `Posts.body`, `Posts`.`createdAt` AS `Posts.createdAt`, `Posts`.`updatedAt` AS `Posts.updatedAt`, `Posts`.`UserId` AS `Posts.UserId` FROM (SELECT `User`.`id`, `User`.`email`, `User`.`name`, `User`.`active`, `User`.`meta`, `User`.`uid`, `User`.`hits`, `User`.`role`, `User`.`createdAt`, `User`.`updatedAt`, `User`.`deletedAt`, `User`.`version` FROM `Users` AS `User` WHERE (`User`.`deletedAt` IS NULL) AND ( SELECT `UserId` FROM `Posts` AS `Posts` WHERE (`Posts`.`UserId` = `User`.`id`) LIMIT 1 ) IS NOT NULL LIMIT 1) AS `User` INNER JOIN `Posts` AS `Posts` ON `User`.`id` = `Posts`.`UserId`;
+SELECT `id`, `email`, `name`, `active`, `meta`, `uid`, `hits`, `role`, `createdAt`, `updatedAt`, `deletedAt`, `version` FROM `Users` AS `User` WHERE (`User`.`deletedAt` IS NULL AND `User`.`id` IN (NULL)) LIMIT 1, 10000000000000;
+SELECT `id`, `email`, `name`, `active`, `meta`, `uid`, `hits`, `role`, `createdAt`, `updatedAt`, `deletedAt`, `version` FROM `Users` AS `User` WHERE (`User`.`deletedAt` IS NULL AND CAST(json_unquote(json_extract(`User`.`meta`,'$.\"a\"')) AS DECIMAL) = 1) LIMIT 1;
+SELECT max(`hits`) AS `max` FROM `Users` AS `User` WHERE (`User`.`deletedAt` IS NULL);
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+START TRANSACTION;
+SELECT `id`, `email`, `name`, `active`, `meta`, `uid`, `hits`, `role`, `createdAt`, `updatedAt`, `deletedAt`, `version` FROM `Users` AS `User` WHERE (`User`.`deletedAt` IS NULL AND `User`.`id` = 1) FOR UPDATE;
+SELECT `id`, `email`, `name`, `active`, `meta`, `uid`, `hits`, `role`, `createdAt`, `updatedAt`, `deletedAt`, `version` FROM `Users` AS `User` WHERE (`User`.`deletedAt` IS NULL AND `User`.`id` = 1) LOCK IN SHARE MODE;
+SAVEPOINT `ba8cf4de-f408-4b35-8901-890727ba6403-sp-1`;
+UPDATE `Users` SET `name`='z',`updatedAt`='2027-01-04 22:41:21' WHERE (`deletedAt` IS NULL AND `id` = 1);
+COMMIT;
+UPDATE `Users` SET `deletedAt`='2027-01-04 22:41:21' WHERE `deletedAt` IS NULL AND `id` = 2;
+DELETE FROM `Users` WHERE `id` = 2;
