@@ -80,14 +80,16 @@ export function writeRow(
   let indexed = !before;
   for (let index = 1; index < table.indexes.length; index++) {
     if (!moves(table.indexes[index], before, after)) continue;
+    // The index before this one may have made the row wait, even if this one finds a duplicate.
+    if (change.reached) locks.requireNoDoubt(transaction, table.id);
     [indexed, change.reached] = [true, 2 * index];
     const duplicate = table.indexes[index].unique ? writeEntry(run, table, index, change, mode) : undefined;
     if (duplicate) return duplicate;
   }
   change.reached = undefined;
+  if (indexed) locks.requireNoDoubt(transaction, table.id);
   for (const foreign of table.parents)
     if (after && !run.seeding && moves(foreign.index, before, after)) requireParent(run, foreign, after);
-  if (indexed) locks.requireNoDoubt(transaction, table.id);
   return undefined;
 }
 

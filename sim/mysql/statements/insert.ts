@@ -63,6 +63,11 @@ export class Inserter {
           refuse(`INSERT IGNORE of a value that MySQL would adjust (${error.message})`);
         transaction.undo(progress.rowMark);
       }
+      // Checking a row against all the uncommitted ones of a dump's long INSERT would take quadratic time.
+      if (run.seeding) {
+        run.server.apply(transaction.log);
+        transaction.undo(0);
+      }
       progress.done.push(at);
       progress.rowMark = transaction.log.length;
     }
