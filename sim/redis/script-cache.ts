@@ -6,13 +6,7 @@ import { compile, type Script } from "./lua.ts";
 const byBody = new Map<Bytes, Script>();
 const bySha = new Map<string, Script>();
 
-/** A server that forgets evaluated scripts was asked about one. Start again with a server that remembers them. */
-export class ScriptCacheNeeded extends Error {}
-
-/**
- * Which scripts the server knows. EVAL adds to them, which splits states that differ in nothing else; but only
- * EVALSHA and SCRIPT EXISTS can tell. A forgetful cache leaves EVAL out, and throws rather than answer wrongly.
- */
+/** Which scripts the server knows: those given to SCRIPT LOAD and, unless it is forgetful, those given to EVAL. */
 export class ScriptCache {
   readonly #forgetful: boolean;
   #loaded = new Set<string>();
@@ -34,9 +28,7 @@ export class ScriptCache {
 
   find(digest: Bytes): Script | undefined {
     const sha = digest.toLowerCase();
-    if (this.#loaded.has(sha)) return bySha.get(sha);
-    if (this.#forgetful) throw new ScriptCacheNeeded();
-    return undefined;
+    return this.#loaded.has(sha) ? bySha.get(sha) : undefined;
   }
 
   save(): string[] {

@@ -10,14 +10,10 @@ import { type SavedSubscriber, Subscriptions } from "./subscriptions.ts";
 import { type SavedTransaction, Transactions } from "./transactions.ts";
 
 export { loadLua as loadRedis } from "./lua.ts";
-export { ScriptCacheNeeded } from "./script-cache.ts";
 export { accessOf } from "./table.ts";
 
 export interface RedisOptions {
-  /**
-   * EVAL leaves no trace in the snapshot, so a search has fewer states. A command that could tell the difference
-   * throws ScriptCacheNeeded, and the search has to start again without this option.
-   */
+  /** For a server that is never sent a digest: EVAL leaves no trace in the snapshot, so a search has fewer states. */
   forgetScripts?: boolean;
 }
 

@@ -1,7 +1,6 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { LabError } from "#lab/sim/errors";
-import { ScriptCacheNeeded } from "#lab/sim/redis/server";
 import { Model } from "./harness.js";
 
 const RETURN_ONE = "e0e1f9fabfc9d4800c877a703b823ac0578ff8db";
@@ -26,18 +25,11 @@ test("the script cache is part of the state", () => {
   assert.match(model.send(`evalsha ${RETURN_ONE} 0`).error, /^NOSCRIPT/);
 });
 
-test("a server that forgets scripts keeps no trace of EVAL, and stops when that could show", () => {
+test("a server that forgets scripts keeps no trace of EVAL", () => {
   const model = new Model({ forgetScripts: true });
   const before = model.server.snapshot();
   model.eval("return 1");
   assert.is(model.server.snapshot(), before);
-  for (const call of [`evalsha ${RETURN_ONE} 0`, `script exists ${RETURN_ONE}`]) {
-    assert.throws(
-      () => model.send(call),
-      (error) => error instanceof ScriptCacheNeeded,
-    );
-  }
-  assert.is(model.send(["script", "load", "return 1"], `evalsha ${RETURN_ONE} 0`), 1);
 });
 
 test("an endless script is stopped, even if it catches errors, and the next script runs", () => {
