@@ -60,7 +60,8 @@ export async function cover(arena: Arena, limits: Limits, meter: Meter): Promise
   const reduced = await coverWith(
     subject,
     scenario,
-    { fuse: true, merge: true, inert: true, symmetry, dropReplicas: !plain.noted.replica },
+    // Each reading of a clock is an edge of its own, so checking a merge would try every one on every history.
+    { fuse: true, merge: !world.clocked, inert: true, symmetry, dropReplicas: !plain.noted.replica },
     limits,
     meter,
   );
