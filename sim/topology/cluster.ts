@@ -5,13 +5,13 @@ import { Manager, type SavedManager } from "./manager.ts";
 import { type Node, nodeName, Nodes, type SavedNode } from "./nodes.ts";
 import type { ClusterOptions } from "./options.ts";
 import { isGet, planOf } from "./protocol.ts";
-import { type Flight, Proxies } from "./proxies.ts";
+import { Proxies, type SavedFlight } from "./proxies.ts";
 import type { Ring } from "./ring.ts";
 import { parseTask } from "./task.ts";
 import { type SavedTiers, Tiers } from "./tiers.ts";
 import { Usage } from "./usage.ts";
 
-type Snapshot = [SavedNode[], SavedManager, SavedTiers, [string, Flight][], [string, Bytes][], keysSeen: Bytes[]];
+type Snapshot = [SavedNode[], SavedManager, SavedTiers, SavedFlight[], [string, Bytes][], keysSeen: Bytes[]];
 
 const MAX_KEYS_SEEN = 100_000;
 const NO_SCRIPT = { error: "NOSCRIPT No matching script. Please use EVAL." };

@@ -7,7 +7,7 @@ import { type Ring, Rings, tagOf } from "./ring.ts";
 import { taskName } from "./task.ts";
 import { proxyName } from "./tiers.ts";
 
-export type SavedManager = [running: number, ring: readonly number[], views: (readonly number[])[]];
+export type SavedManager = [running: number, ring: number, views: number[]];
 
 /** The manager's messages take as long as a queue's. */
 const NOTICE = { within: "queue" } as const;
@@ -104,13 +104,13 @@ export class Manager {
   }
 
   save(): SavedManager {
-    return [Number(this.#running), this.ring.members, this.views.map(({ members }) => members)];
+    return [Number(this.#running), this.ring.id, this.views.map(({ id }) => id)];
   }
 
   load([running, ring, views]: SavedManager): void {
     this.#running = running === 1;
-    this.ring = this.#ringOf(ring);
-    this.views = views.map((view) => this.#ringOf(view));
+    this.ring = this.#rings.all[ring];
+    this.views = views.map((view) => this.#rings.all[view]);
   }
 
   #misplaced({ number, up, wanted }: Node): boolean {

@@ -2,6 +2,7 @@ import { refuse } from "../errors.ts";
 import type { Bytes } from "../messages.ts";
 import { readable } from "../redis/answer.ts";
 import type { Port } from "../store.ts";
+import { Codes } from "./codes.ts";
 import type { ClusterOptions } from "./options.ts";
 import type { Part } from "./protocol.ts";
 import { type Member, tagOf } from "./ring.ts";
@@ -16,7 +17,7 @@ export interface Node extends Member {
   wanted: boolean;
 }
 
-export type SavedNode = [number: number, up: number, wanted: number, pin: Bytes | null, shard: string];
+export type SavedNode = [number: number, up: number, wanted: number, pin: Bytes | null, shard: number];
 
 const REFUSALS = {
   wrong: "WRONGPASS invalid username-password pair or user is disabled.",
@@ -38,6 +39,7 @@ export class Nodes {
   readonly #onLoss: (key: Bytes) => void;
   /** By number. Kept across restores, as most of them leave a node as it is. */
   readonly #made: Node[] = [];
+  readonly #shards = new Codes<string>();
 
   constructor(port: Port, options: ClusterOptions, onLoss: (key: Bytes) => void) {
     this.#port = port;
@@ -76,7 +78,7 @@ export class Nodes {
       Number(up),
       Number(wanted),
       pin,
-      shard.snapshot(),
+      this.#shards.encode(shard.snapshot()),
     ]);
   }
 
@@ -86,7 +88,7 @@ export class Nodes {
       node.up = up === 1;
       node.wanted = wanted === 1;
       node.pin = pin;
-      node.shard.restore(shard);
+      node.shard.restore(this.#shards.decode(shard));
       return node;
     });
   }

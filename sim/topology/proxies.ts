@@ -1,6 +1,7 @@
 import type { Bytes, RedisValue } from "../messages.ts";
 import { readable } from "../redis/answer.ts";
 import type { Connection, Fault, Port } from "../store.ts";
+import { Codes } from "./codes.ts";
 import type { Manager } from "./manager.ts";
 import { failed, type Nodes } from "./nodes.ts";
 import { type ClusterOptions, hardenedBy, type Hardening } from "./options.ts";
@@ -12,9 +13,10 @@ import { placeOf, proxyName, type Tiers } from "./tiers.ts";
 import type { Usage } from "./usage.ts";
 
 /** A command inside the cluster. Its one pending hop goes to a copy, or back through the tiers, or to its next part. */
-export interface Flight {
+interface Flight {
   /** Null once the client has gone. The proxy still finishes what it began. */
   connection: Connection | null;
+  /** Set to 0 once nothing that is left depends on it, so that the search does not tell such flights apart. */
   proxy: number;
   split?: string;
   /** The first is under way. */
@@ -26,6 +28,18 @@ export interface Flight {
   /** A hardening has found it out of date: a fill after a write, or a copy after a change of ring. */
   fenced: boolean;
 }
+
+export type SavedFlight = [
+  id: string,
+  connection: Connection | null,
+  proxy: number,
+  split: string | null,
+  parts: number[],
+  values: RedisValue[],
+  next: Flight["next"],
+  copies: number[],
+  fenced: number,
+];
 
 export interface Parts {
   port: Port;
@@ -43,6 +57,7 @@ const wrote = ({ touches }: Outcome): Bytes[] =>
 export class Proxies {
   readonly #cluster: Parts;
   #flights = new Map<string, Flight>();
+  readonly #parts = new Codes<Part>();
 
   constructor(cluster: Parts) {
     this.#cluster = cluster;
@@ -69,7 +84,7 @@ export class Proxies {
 
   describe(kind: string, id: string): string {
     const { proxy, parts, next, copies, fenced } = this.#flights.get(id)!;
-    const name = proxyName(proxy);
+    const name = next === "copy" ? "the proxy" : proxyName(proxy);
     const key = readable(parts[0].keys[0]);
     const command = `${parts[0].calls[0][0].toUpperCase()} ${key}`;
     if (kind === "lost-copy") return `${command} is lost on its way from ${name} to node ${copies[0]}`;
@@ -98,16 +113,32 @@ export class Proxies {
   }
 
   faults(): Fault[] {
-    const copying = this.save().filter(([, { next }]) => next === "copy");
+    const copying = sorted(this.#flights).filter(([, { next }]) => next === "copy");
     return copying.map(([id]) => ({ budget: "lost-copy", task: taskName("lost-copy", id) }));
   }
 
-  save(): [string, Flight][] {
-    return sorted(this.#flights);
+  save(): SavedFlight[] {
+    return sorted(this.#flights).map(([id, { connection, proxy, split, parts, values, next, copies, fenced }]) => {
+      const codes = parts.map((part) => this.#parts.encode(part));
+      return [id, connection, proxy, split ?? null, codes, values, next, copies, Number(fenced)];
+    });
   }
 
-  load(saved: [string, Flight][]): void {
-    this.#flights = new Map(saved);
+  load(saved: SavedFlight[]): void {
+    this.#flights = new Map();
+    for (const [id, connection, proxy, split, codes, values, next, copies, fenced] of saved) {
+      const parts = codes.map((code) => this.#parts.decode(code));
+      this.#flights.set(id, {
+        connection,
+        proxy,
+        split: split ?? undefined,
+        parts,
+        values,
+        next,
+        copies,
+        fenced: fenced === 1,
+      });
+    }
   }
 
   #has(hardening: Hardening): boolean {
@@ -206,6 +237,7 @@ export class Proxies {
       return;
     }
     flight.next = next ?? "start";
+    if (next === "copy" && flight.parts.length === 1) flight.proxy = 0;
     this.#flights.set(id, flight);
     const ordered = next === "copy" && this.#has("both-copies");
     port.schedule(

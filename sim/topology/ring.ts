@@ -20,6 +20,8 @@ export interface Member {
 
 /** One set of members. There is one Ring for each, so rings can be compared with `===`. */
 export interface Ring {
+  /** Its place in `Rings.all`. */
+  readonly id: number;
   /** Node numbers, ascending. */
   readonly members: readonly number[];
   /** The nodes that hold a key's copies, the first copy first. */
@@ -27,6 +29,7 @@ export interface Ring {
 }
 
 export class Rings {
+  readonly all: Ring[] = [];
   readonly #options: ClusterOptions;
   readonly #rings = new Map<string, Ring>();
   readonly #points: Uint32Array[] = [];
@@ -46,7 +49,8 @@ export class Rings {
           if (known.size > MAX_REMEMBERED_KEYS) known.clear();
           return cached(known, key, () => this.#place(tagOf(key), members));
         };
-        return { members: members.map(({ number }) => number), owners };
+        this.all.push({ id: this.all.length, members: members.map(({ number }) => number), owners });
+        return this.all.at(-1)!;
       },
     );
   }
