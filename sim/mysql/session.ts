@@ -1,4 +1,5 @@
 /** What a connection remembers between statements, and the statements that change it. */
+import { refuse } from "../errors.ts";
 import { fail } from "./errors.ts";
 import { Transaction } from "./innodb/transaction.ts";
 import { sameName } from "./query/sources.ts";
@@ -70,6 +71,8 @@ export function control(session: Session, statement: Control, server: Controls):
       session.next = undefined;
       return server.end(statement.action);
     case "set":
+      if ((statement.next ?? statement.session) && mayNotHaveBegun(session))
+        refuse("Setting a transaction's characteristics when a savepoint is all that it has");
       if (statement.next && session.transaction) fail("ER_CANT_CHANGE_TX_CHARACTERISTICS");
       if (statement.autocommit && !session.autocommit) server.end("commit");
       if (statement.next || (statement.session && session.next))
@@ -81,6 +84,10 @@ export function control(session: Session, statement: Control, server: Controls):
       return savepoint(session, statement.action, statement.name, server);
   }
 }
+
+/** Without autocommit, a savepoint needs a transaction in the model, but does not begin one in MySQL. */
+const mayNotHaveBegun = ({ autocommit, transaction }: Session): boolean =>
+  !autocommit && transaction?.started === false && transaction.savepoints.length > 0;
 
 function savepoint(
   session: Session,

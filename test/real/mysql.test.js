@@ -27,7 +27,6 @@ async function agree(arbitrary, numRuns) {
   const property = fc.asyncProperty(arbitrary, ({ schema, steps }) => pair.compare(schema, steps));
   await fc.assert(property, { seed, numRuns, endOnFailure: true, includeErrorInReport: true });
   const counts = Object.fromEntries(Object.entries(pair.counts).map(([name, count]) => [name, count - before[name]]));
-  console.log(counts);
   assert.ok(counts.refused < counts.compared / 5, "few statements are refused");
   return counts;
 }
@@ -173,5 +172,8 @@ test("the generator uses every allowed function", () => {
   );
 });
 
-test.after(() => pair.stop());
+test.after(() => {
+  console.log("In all:", pair.counts);
+  return pair.stop();
+});
 test.run();
