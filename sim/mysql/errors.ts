@@ -25,7 +25,6 @@ const ERRORS = {
   ER_TRUNCATED_WRONG_VALUE: [1292, "22007", "Incorrect %s value: '%s' for column '%s'"],
   ER_SP_DOES_NOT_EXIST: [1305, "42000", "SAVEPOINT %s does not exist"],
   ER_NO_DEFAULT_FOR_FIELD: [1364, "HY000", "Field '%s' doesn't have a default value"],
-  ER_DIVISION_BY_ZERO: [1365, "22012", "Division by 0"],
   ER_TRUNCATED_WRONG_VALUE_FOR_FIELD: [1366, "HY000", "Incorrect %s value: '%s' for column '%s'"],
   ER_DATA_TOO_LONG: [1406, "22001", "Data too long for column '%s'"],
   ER_ROW_IS_REFERENCED_2: [1451, "23000", "Cannot delete or update a parent row: a foreign key constraint fails (%s)"],

@@ -80,7 +80,12 @@ export class Locks {
       const implied: Lock = { ...lock, mode: "X", span: "record" };
       if (!this.holds(other, implied)) this.record(other, implied);
     }
-    return this.blockers(transaction, lock).length > 0;
+    const blockers = this.blockers(transaction, lock);
+    // A transaction does not queue for a lock that it has, and it may have this one.
+    const mayHave = transaction.doubts.some(({ table, rows }) => table === lock.table && rows === "X");
+    if (mayHave && onRecord(lock) && blockers.length > 0 && blockers.every(({ locks }) => !locks.has(placeOf(lock))))
+      refuseDoubt(this.server.tables[lock.table]);
+    return blockers.length > 0;
   }
 
   /** Locks the gap in which a missing key lies. */

@@ -18,8 +18,7 @@ export interface Lock {
  * index. Whatever one of them could block is refused.
  */
 export interface Doubt {
-  /** Absent if they block nothing. */
-  table?: number;
+  table: number;
   /** Any row may be locked in this mode. Otherwise the doubt is about secondary indexes alone. */
   rows?: Mode;
   /** Any entry of a unique index may be locked, and not only the gaps. */

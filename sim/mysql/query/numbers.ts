@@ -28,7 +28,7 @@ export function arithmetic(operator: string, [a, b]: Term[], { strict }: CallSit
   const divides = operator === "/" || operator === "%";
   const build = <T extends Exact>(type: Type, body: (x: T, y: T) => Cell, ...terms: Term[]): Term => {
     const guarded = (x: T, y: T): Cell =>
-      divides && Number(y) === 0 ? (strict ? fail("ER_DIVISION_BY_ZERO") : null) : body(x, y);
+      divides && Number(y) === 0 ? (strict ? refuse("Division by zero in a statement that writes") : null) : body(x, y);
     return apply(`${operator} ${type.kind} ${type.unsigned} ${strict}`, type, guarded, ...terms);
   };
   if (!isExact(a.type) || !isExact(b.type)) {

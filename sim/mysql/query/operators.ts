@@ -18,7 +18,7 @@ import {
 /** What a function may ask of the statement that calls it. */
 export interface CallSite {
   option: string | undefined;
-  /** The statement changes rows, where strict mode turns some warnings into errors. */
+  /** The statement changes rows, where strict mode may turn a warning into an error. */
   strict: boolean;
   /** The value of an argument that must be a literal. */
   constant(argument: number): Cell;

@@ -184,8 +184,12 @@ export class Search {
       !run.server.row(this.table, key, run.server.uncommitted())
     )
       return;
-    if (this.locking.busy && locks.isBusy(transaction, lock))
-      return this.locking.busy === "nowait" ? fail("ER_LOCK_NOWAIT") : transaction.doubt({ weighs: true });
+    if (this.locking.busy && locks.isBusy(transaction, lock)) {
+      if (this.locking.busy === "nowait") fail("ER_LOCK_NOWAIT");
+      // A lookup that skips its record goes on to the next, and locks the gap as if the key were missing.
+      if (span === "record") locks.lockGap(transaction, this.table.id, key, lock.mode);
+      return;
+    }
     const isNew = locks.acquire(transaction, lock);
     const row = currentRow(run, this.table, key);
     if (row && (isMatch || this.matches(run, row))) this.finish(run, key, row, act);

@@ -93,6 +93,14 @@ test("two transactions that lock the same gap deadlock when both insert into it"
   assert.is(lab.answer("a/0"), 1);
 });
 
+test("SKIP LOCKED by key locks the gap after the row that it skips", () => {
+  const lab = openLab();
+  for (const sql of ["BEGIN", update("v1", 2)]) lab.run("a/0", sql);
+  lab.run("b/0", "BEGIN");
+  assert.equal(lab.run("b/0", "SELECT * FROM items WHERE id = 2 FOR UPDATE SKIP LOCKED"), []);
+  assert.is(lab.run("c/0", "INSERT INTO items VALUES (3, 'v2', 0)"), "waits");
+});
+
 test("a wait that depends on the optimiser is refused", () => {
   const lab = openLab();
   for (const sql of ["BEGIN", "UPDATE items SET version = 1 WHERE id < 2"]) lab.run("a/0", sql);
