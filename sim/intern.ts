@@ -13,3 +13,10 @@ export function cached<K, V>(
 export function interned<T>(table: Map<string, T>, value: T): T {
   return cached(table, JSON.stringify(value), () => value);
 }
+
+const texts = new WeakMap<object, string>();
+
+/** The JSON text of data that never changes, worked out once. */
+export function textOf(data: object): string {
+  return cached(texts, data, () => JSON.stringify(data));
+}

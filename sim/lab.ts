@@ -1,5 +1,6 @@
 import type { Arbitrary } from "fast-check";
-import { explain } from "./explain/race.ts";
+import { explain, tell } from "./explain/race.ts";
+import type { Story } from "./explain/story.ts";
 import { Divergence } from "./memo/learner.ts";
 import { Memo } from "./memo/memo.ts";
 import type { Request } from "./messages.ts";
@@ -72,12 +73,13 @@ export class Lab {
     });
   }
 
-  /** Whether an exhaustive search within the budget finds a race, without the cost of explaining it. */
-  hasRace(scenario: Scenario, options: SearchOptions): Promise<boolean> {
-    return this.attempt(
-      async (subject) =>
-        (await cover(new Arena(subject, scenario), LIMITS.auto, new Meter(options))).findings.length > 0,
-    );
+  /** The first race that an exhaustive search finds, without the cost of minimising or explaining it. */
+  firstRace(scenario: Scenario, options: SearchOptions): Promise<Story | undefined> {
+    return this.attempt(async (subject) => {
+      const arena = new Arena(subject, scenario);
+      const [finding] = (await cover(arena, LIMITS.auto, new Meter(options))).findings;
+      return finding && tell(arena, finding, finding.check);
+    });
   }
 
   async searchGenerated(workloads: Arbitrary<Scenario>, options: SearchOptions): Promise<Row> {

@@ -81,7 +81,7 @@ export function argumentOf(story: Story, diagnosis: Diagnosis, steps: Steps): Cl
   });
   if (!evidence) return withoutValue(story, violation).map(([text, ...beats]) => claim(text, ...beats));
   const { commit, victim, holder } = evidence;
-  const claims = [claim(...origin(violation, evidence))];
+  const claims = [claim(...origin(story, evidence))];
   for (const { entry, arrival } of evidence.trail.slice(0, -1).toReversed()) {
     if (arrival!.part === "run" && !diagnosis.why?.includes(arrival))
       claims.push(claim(`${act(arrival!)} brings it into ${entry.copy}`, arrival));
@@ -112,9 +112,9 @@ export function argumentOf(story: Story, diagnosis: Diagnosis, steps: Steps): Cl
 
 type Point = [text: string, ...beats: (Beat | undefined)[]];
 
-function origin({ value }: Violation, evidence: Evidence): Point {
+function origin({ violation, world }: Story, evidence: Evidence): Point {
   const { source, fill, fetch, holder } = evidence;
-  const text = valueText(value);
+  const text = valueText(violation!.value);
   const first = holder === "memory" ? fetch : (source ?? fill);
   if (!first) return [`${text} is in ${placeOf(evidence)}`];
   if (first.part === "warming") {
@@ -123,7 +123,8 @@ function origin({ value }: Violation, evidence: Evidence): Point {
   }
   if (holder === "memory") return [`${act(first)} gives its process ${text}`, first];
   if (!source) return [`${act(first)} puts its own value, ${text}, in the cache`, first];
-  const server = source.command?.store === "database" && source.command.server === "replica" ? "database" : "primary";
+  const server =
+    source.command?.store === "database" && world.scenario.replicas > 0 ? source.command.server : "primary";
   const lagging = evidence.commit && source.index > evidence.commit.index;
   return [lagging ? `${act(source)} still gets ${text}` : `${source.actor} reads ${text} from the ${server}`, source];
 }

@@ -1,4 +1,5 @@
 import type { CacheEntry } from "../store.ts";
+import { CACHE } from "../world/layout.ts";
 import { type CopyCause, missedCopy } from "./copies.ts";
 import { type Evidence, gather, isRead } from "./evidence.ts";
 import type { Beat, Story } from "./story.ts";
@@ -72,33 +73,52 @@ function ofStaleValue(story: Story, evidence: Evidence, run: Beat[]): Diagnosis 
   if (lost) return { cause: "lost-invalidation", pivot: lost };
   const ofTopology = missedCopy(story, evidence, run);
   if (ofTopology) return ofTopology;
-  const done = invalidations.filter(({ index }) => index < victim.index);
+  // What the cache is told after the victim has had its answer comes too late to be judged by its effect.
+  const done = invalidations.filter(({ index }) => index < fetch!.index);
   const missed = done.findLast(({ index }) => index > fill.index && index > commit.index);
   const early = done.findLast(({ index }) => index < fill.index);
-  const written = evidence.trail.at(-1)!.entry;
-  const forgetting =
-    early?.touches.some(({ access }) => access === "store") &&
-    run.findLast((it) => it.index > early.index && it.index < fill.index && removes(story, it, written));
-  if (forgetting && early!.index > commit.index) return { cause: "forgotten-version", pivot: forgetting };
-  const byWriter = fill.call !== undefined && !isRead(fill);
-  if (byWriter && done.some(({ call, index }) => call !== fill.call && index > commit.index)) {
-    return { cause: "reordered-writes", pivot: done.findLast(({ call }) => call !== fill.call) };
-  }
+  const forgetting = early && forgets(story, run, early, evidence);
+  if (forgetting) return { cause: "forgotten-version", pivot: forgetting };
+  const newer = story.truth(commit.event.after, 0, story.violation!.id!);
+  const ofNewerWrite = invalidations.filter(
+    ({ process, owner, call }) =>
+      (process === commit.process && owner === commit.owner) ||
+      (call !== undefined && "value" in call.request && call.request.value === newer),
+  );
+  const overtaken = done.findLast(
+    (it) => it.call !== fill.call && (it.index > commit.index || ofNewerWrite.includes(it)),
+  );
+  if (overtaken && fill.call !== undefined && !isRead(fill)) return { cause: "reordered-writes", pivot: overtaken };
   if (readTooOld) return { ...fromSource(), pivot: early };
   if (missed) return { cause: "other", pivot: missed };
+  const last = ofNewerWrite.findLast((it) => done.includes(it) && it.index < fill.index);
+  if (last && last.index < commit.index && !ofNewerWrite.some(({ index }) => index > commit.index)) {
+    return { cause: "fill-before-commit", pivot: last };
+  }
   if (early && early.index > commit.index) return { cause: "stale-fill", pivot: early };
-  if (early && early.process === commit.process && early.owner === commit.owner)
-    return { cause: "fill-before-commit", pivot: early };
-  const late = invalidations.find(({ part }) => part === "aftermath");
+  const late = invalidations.find((it) => !done.includes(it));
   if (late) return { cause: "late-invalidation", pivot: late };
   return { cause: "never-invalidated" };
 }
 
-/** A fault that kept a write or a worker from reaching the cache after the fill. */
-function losesInvalidation(beat: Beat, { fill, commit }: Evidence): boolean {
+/** A fault that kept a write or a worker from reaching the cache. A race has no fault that it does not need. */
+function losesInvalidation(beat: Beat, { commit }: Evidence): boolean {
   if (beat.kind === "crash") return beat.process === commit!.process || beat.process!.startsWith("worker");
   if (beat.kind === "background") return beat.fault === "fail";
-  return beat.kind === "command" && beat.fault !== undefined && !beat.ran && !isRead(beat) && beat.index > fill!.index;
+  return beat.kind === "command" && beat.fault !== undefined && !beat.ran && !isRead(beat);
+}
+
+/** The eviction or expiry of what `early` stored, if the fill would have been turned away while that stood. */
+function forgets(story: Story, run: Beat[], early: Beat, { fill, trail }: Evidence): Beat | undefined {
+  const stores = ({ touches }: Pick<Beat, "touches">): boolean => touches.some(({ access }) => access === "store");
+  const { entry } = trail.at(-1)!;
+  const removal = run.findLast((it) => it.index > early.index && it.index < fill!.index && removes(story, it, entry));
+  if (!removal || !stores(early)) return undefined;
+  const { move } = fill!.event;
+  // In a cluster the fill lands some hops after its command, where it cannot be tried alone.
+  if (move.kind !== "effect") return removal;
+  const { cache } = story.world.stores;
+  return stores(cache.step(cache.states[early.event.after[CACHE]], move.input!, () => 1)) ? undefined : removal;
 }
 
 function removes(story: Story, { kind, event }: Beat, { key, copy }: CacheEntry): boolean {

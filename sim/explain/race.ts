@@ -80,8 +80,11 @@ export function explain(
 }
 
 function contrast(failing: Step[], passing: Step[]): Race["nearestPass"] {
-  const name = ({ actor, command, text }: Step): string =>
-    command ? `${actor}'s ${command.split(" ")[0]}` : `"${actor}: ${text}"`;
+  const name = ({ actor, command, text, kind }: Step): string => {
+    if (kind === "timer") return `${actor}'s timer`;
+    if (!command) return `the step "${kind === "background" ? text : `${actor} ${text}`}"`;
+    return `${kind === "reply" ? "the reply to " : ""}${actor}'s ${command.split(" ")[0]}`;
+  };
   const same = (a: Step, b: Step | undefined): boolean => b !== undefined && name(a) === name(b) && a.kind === b.kind;
   const at = failing.findIndex((step, index) => !same(step, passing[index]) || step.fault !== passing[index].fault);
   const [wrong, right] = [failing[at], passing[at]];

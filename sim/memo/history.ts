@@ -186,12 +186,6 @@ export class History {
   }
 }
 
-const texts = new WeakMap<Stimulus, string>();
-
-export function textOf(stimulus: Stimulus): string {
-  return cached(texts, stimulus, () => JSON.stringify(stimulus));
-}
-
 const replies = new WeakMap<Reply, Stimulus[]>();
 
 /** One object for each reply and op, so that its text is worked out once. */

@@ -1,9 +1,9 @@
 import { LabError } from "../errors.ts";
-import { cached } from "../intern.ts";
+import { cached, textOf } from "../intern.ts";
 import { startProcess } from "../process/live.ts";
 import type { AppProcess, ProcessOptions, Program, Reaction } from "../process/types.ts";
 import type { Params } from "../strategy.ts";
-import { History, type Identity, type Stimulus, textOf } from "./history.ts";
+import { History, type Identity, type Stimulus } from "./history.ts";
 
 /**
  * Keeps a tree of histories for each process, and runs the real code once for each new edge. An async function

@@ -4,8 +4,8 @@
  * what has to be checked is that swapping values changes no behaviour, on every transition that has been learned and
  * on all its images.
  */
-import { cached } from "../intern.ts";
-import { type History, type Stimulus, textOf } from "../memo/history.ts";
+import { cached, textOf } from "../intern.ts";
+import type { History, Stimulus } from "../memo/history.ts";
 import type { Learner } from "../memo/learner.ts";
 import type { StoreGraph, StoreInput, StoreState, StoreStep } from "../memo/store-graph.ts";
 import { treatsProcessesAlike } from "../topology/topology.ts";

@@ -16,6 +16,7 @@ export interface Reductions {
   merge: boolean;
   symmetry: boolean;
   inert: boolean;
+  inclusion: boolean;
   /** Leave out the replicas, unless something turns out to read one. */
   dropReplicas: boolean;
 }
@@ -61,7 +62,7 @@ export async function cover(arena: Arena, limits: Limits, meter: Meter): Promise
     subject,
     scenario,
     // Each reading of a clock is an edge of its own, so checking a merge would try every one on every history.
-    { fuse: true, merge: !world.clocked, inert: true, symmetry, dropReplicas: !plain.noted.replica },
+    { fuse: true, merge: !world.clocked, inert: true, inclusion: true, symmetry, dropReplicas: !plain.noted.replica },
     limits,
     meter,
   );
@@ -94,7 +95,7 @@ export async function coverWith(
     merger?.begin();
     const swaps = symmetry ? assumeSymmetry(world, starts) : [];
     if (merger && !(await survivesSampling(arena, verify))) continue;
-    const search = new Exhaustive(arena, starts);
+    const search = new Exhaustive(arena, starts, reductions.inclusion);
     const stop = await run(search, arena, limits, meter, verify);
     if (dropReplicas && world.noted.replica && scenario.replicas > 0) {
       dropReplicas = false;

@@ -1,9 +1,10 @@
 import type { Violation } from "../checks/ledger.ts";
+import { Inclusion } from "../reduce/inclusion.ts";
 import { STARTS } from "../scenario.ts";
 import type { State } from "../world/layout.ts";
 import type { Move } from "../world/move.ts";
 import type { Arena, Finding } from "./arena.ts";
-import { StateTable } from "./state-table.ts";
+import { StateTable } from "../world/state-table.ts";
 
 /** A batch ends after this many states or new situations, whichever comes first. */
 const BATCH_STATES = 8192;
@@ -17,6 +18,7 @@ export class Exhaustive {
   /** The first for each check. */
   readonly findings = new Map<string, Finding>();
   private readonly table: StateTable;
+  private readonly inclusion: Inclusion | undefined;
   private readonly state: State;
   private readonly next: State;
   private queue: number[] = [];
@@ -28,8 +30,11 @@ export class Exhaustive {
   constructor(
     private readonly arena: Arena,
     starts: State[],
+    inclusion = true,
   ) {
-    const { width } = arena.world;
+    const { width, timelines, clocked } = arena.world;
+    // A clock is read at the earliest time allowed, which a wider zone would change.
+    this.inclusion = inclusion && !clocked ? new Inclusion(timelines, width) : undefined;
     this.table = new StateTable(width);
     this.state = new Int32Array(width);
     this.next = new Int32Array(width);
@@ -54,8 +59,8 @@ export class Exhaustive {
       while (!this.isComplete && this.table.size < states && situations.length < maxSituations) {
         if (this.cursor === this.queue.length)
           [this.queue, this.withMoreFaults, this.cursor] = [this.withMoreFaults, [], 0];
-        this.expand(this.queue[this.cursor]);
-        this.cursor++;
+        const id = this.queue[this.cursor++];
+        if (!this.inclusion?.outdone.delete(id)) this.expand(id);
       }
     });
     if (this.cursor > Exhaustive.COMPACT) [this.queue, this.cursor] = [this.queue.slice(this.cursor), 0];
@@ -82,7 +87,7 @@ export class Exhaustive {
 
   private reach(state: State, parent: number, queue: number[]): void {
     const { size } = this.table;
-    if (this.table.add(state, parent) === size) queue.push(size);
+    if (this.inclusion?.admits(state, size) !== false && this.table.add(state, parent) === size) queue.push(size);
   }
 
   private report(violations: Violation[], id: number, last?: Move): void {

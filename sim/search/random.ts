@@ -5,7 +5,7 @@ import type { State } from "../world/layout.ts";
 import type { Move } from "../world/move.ts";
 import type { Arena, Finding } from "./arena.ts";
 import { withDrift } from "./schedule.ts";
-import { StateTable } from "./state-table.ts";
+import { StateTable } from "../world/state-table.ts";
 
 /** A state that runs have passed through, with the ways out of it that they have taken. */
 interface Node {

@@ -1,4 +1,4 @@
-import { interned } from "../intern.ts";
+import { cached, interned, textOf } from "../intern.ts";
 import type { Settings } from "../settings.ts";
 import { type Edit, isSleep, isUrgent, type Phase, type Window } from "./deadlines.ts";
 import { Zone } from "./zone.ts";
@@ -27,16 +27,20 @@ interface Fields {
  */
 export class Timeline {
   readonly phase: Phase;
+  readonly isEmpty: boolean;
   private readonly edited = new Map<Edit, Timeline | null>();
   /** The first point that is a deadline. */
   private readonly first: number;
 
   constructor(
     readonly id: number,
-    private readonly fields: Fields,
+    /** Shared by the timelines that differ only in their zones. */
+    readonly untimedId: number,
+    readonly fields: Fields,
     private readonly table: Timelines,
   ) {
     this.phase = fields.phase;
+    this.isEmpty = fields.deadlines.length === 0;
     this.first = table.clocked ? 2 : 1;
   }
 
@@ -49,6 +53,11 @@ export class Timeline {
       this.edited.set(edit, next);
     }
     return next;
+  }
+
+  /** Whether it allows all the times that `other`, with the same `untimedId`, does. */
+  includes(other: Timeline): boolean {
+    return other === this || this.fields.zone.includes(other.fields.zone);
   }
 
   has(key: string): boolean {
@@ -181,7 +190,7 @@ function byKey([a]: [string, number], [b]: [string, number]): number {
 
 export class Timelines {
   readonly all: Timeline[] = [];
-  private readonly byText = new Map<string, Timeline>();
+  private readonly agendas = new Map<string, { id: number; byHash: Map<number, Timeline[]> }>();
   private readonly edits = new Map<string, Edit>();
 
   /** Keeping the start of time multiplies the timelines, so it is done only for code that reads the clock. */
@@ -198,11 +207,14 @@ export class Timelines {
   }
 
   intern(fields: Fields): Timeline {
-    const text = JSON.stringify(fields);
-    let timeline = this.byText.get(text);
+    const { phase, deadlines, sleptMs, frozenMs, settledAtMs, zone } = fields;
+    const text = `${phase} ${textOf(deadlines)} ${textOf(sleptMs)} ${textOf(frozenMs)} ${settledAtMs}`;
+    const { id, byHash } = cached(this.agendas, text, () => ({ id: this.agendas.size, byHash: new Map() }));
+    const alike: Timeline[] = cached(byHash, zone.hash(), () => []);
+    let timeline = alike.find((it) => it.fields.zone.includes(zone) && zone.includes(it.fields.zone));
     if (!timeline) {
-      this.all.push((timeline = new Timeline(this.all.length, fields, this)));
-      this.byText.set(text, timeline);
+      this.all.push((timeline = new Timeline(this.all.length, id, fields, this)));
+      alike.push(timeline);
     }
     return timeline;
   }

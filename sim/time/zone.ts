@@ -13,6 +13,20 @@ export class Zone {
     return this.bounds[a * this.size + b];
   }
 
+  /** Whether every solution of `other`, which has the same points, is one of this. */
+  includes(other: Zone): boolean {
+    const { bounds } = this;
+    for (let index = 0; index < bounds.length; index++) if (bounds[index] < other.bounds[index]) return false;
+    return true;
+  }
+
+  /** The same for equal zones, and seldom for others. */
+  hash(): number {
+    let hash = 0;
+    for (const ms of this.bounds) hash = (Math.imul(hash, 0x9e3779b1) + (ms | 0)) >> 1;
+    return hash;
+  }
+
   /** A copy with just these points, in this order. */
   select(points: number[]): Zone {
     const bounds: number[] = [];

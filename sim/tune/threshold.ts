@@ -1,3 +1,5 @@
+const MAX_JUMPS = 12;
+
 /**
  * The least whole number from 0 to `max` that passes, or null if `max` fails, given that larger is safer. It gallops
  * outward from `guess` and then bisects, so a right guess costs two tries.
@@ -21,4 +23,23 @@ export async function threshold(
   for (let stride = 1; failing < 0 && passing > 0; stride *= 8) await attempt(Math.max(0, passing - stride));
   while (passing - failing > 1) await attempt(Math.floor((failing + passing) / 2));
   return passing;
+}
+
+/**
+ * A likely threshold, no less than `from`. `windowAt` gives undefined for a value that passes, and for one that fails,
+ * how long a wait that race could survive. Most parameters are that wait, so jumping past it takes a few tries
+ * whatever the size of the durations.
+ */
+export async function estimate(
+  windowAt: (value: number) => Promise<number | undefined>,
+  from: number,
+  max: number,
+): Promise<number> {
+  for (let value = from, jumps = 0; ; jumps++) {
+    const windowMs = await windowAt(value);
+    if (windowMs === undefined) return value;
+    if (windowMs >= value && windowMs < max && jumps < MAX_JUMPS) value = windowMs + 1;
+    else if ((await windowAt(max)) !== undefined) return max;
+    else return (await threshold(async (next) => (await windowAt(next)) === undefined, value + 1, max)) ?? max;
+  }
 }

@@ -9,7 +9,7 @@ import type { Scenario } from "../scenario.ts";
 import type { SearchOptions } from "../search/options.ts";
 import { smallerScenarios } from "../search/smaller.ts";
 import type { Settings } from "../settings.ts";
-import { threshold } from "./threshold.ts";
+import { estimate, threshold } from "./threshold.ts";
 
 /** No value is tried beyond this many times all the bounds together, or beyond the longest timer that Node has. */
 const REACH = 16;
@@ -51,8 +51,7 @@ export async function tune(
   // The answer for a small part of the scenario is cheap, and is usually the answer for the whole.
   let guess = 0;
   for (const part of smallerScenarios(scenario).filter(({ clients }) => clients.length <= 2)) {
-    const passes = (value: number): Promise<boolean> => at(value, async (lab) => !(await lab.hasRace(part, options)));
-    if (!(await passes(guess))) guess = (await threshold(passes, guess + 1, max)) ?? max;
+    guess = await estimate((value) => at(value, (lab) => windowAt(lab, part, options)), guess, max);
     if (guess === max) break;
   }
 
@@ -112,7 +111,7 @@ export async function tune(
   const terms = await at(value - 1, (lab) => termsOf(lab, below.races[0]));
   const sum =
     terms.length > 0
-      ? ` The bounds leave a window of ${durationText(terms.reduce((all, { ms }) => all + ms, 0))}, which the wait has to outlast.`
+      ? ` The bounds leave a window of ${durationText(total(terms))}, which the wait has to outlast.`
       : "";
   return result(
     value,
@@ -121,6 +120,16 @@ export async function tune(
     [below, row],
     terms,
   );
+}
+
+/** The longest that a sleep could have been in some race, or 0 if no bound limits it. Undefined if there is no race. */
+async function windowAt(lab: Lab, scenario: Scenario, options: SearchOptions): Promise<number | undefined> {
+  const story = await lab.firstRace(scenario, options);
+  return story && total(new Timing(story).tightestSleep());
+}
+
+function total(terms: { ms: number }[]): number {
+  return Math.ceil(terms.reduce((sum, { ms }) => sum + ms, 0));
 }
 
 function termsOf(lab: Lab, { witness, check }: Race): Promise<TuneResult["terms"]> {

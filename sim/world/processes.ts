@@ -1,5 +1,6 @@
 import type { Ledgers, Observation } from "../checks/ledger.ts";
-import { type History, isAck, type Op, replyTo, type Stimulus, textOf } from "../memo/history.ts";
+import { textOf } from "../intern.ts";
+import { type History, isAck, type Op, replyTo, type Stimulus } from "../memo/history.ts";
 import type { Arrival } from "../memo/store-graph.ts";
 import type { Reply } from "../messages.ts";
 import { processOf } from "../store.ts";

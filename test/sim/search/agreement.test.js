@@ -11,7 +11,7 @@ import { CHECKS, DEFAULT_CHECKS } from "#lab/sim/settings";
 import { plans, runs, strategyOf } from "../../support/generated.js";
 import { inLab, range, scenarioOf } from "../../support/lab.js";
 
-const all = (on) => ({ fuse: on, merge: on, symmetry: on, inert: on, dropReplicas: on });
+const all = (on) => ({ fuse: on, merge: on, symmetry: on, inert: on, inclusion: on, dropReplicas: on });
 const read = { op: "read", id: 1 };
 const write = { op: "write", id: 1 };
 

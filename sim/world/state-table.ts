@@ -1,4 +1,4 @@
-import type { State } from "../world/layout.ts";
+import type { State } from "./layout.ts";
 
 const PAGE_BITS = 14;
 const PAGE_ROWS = 1 << PAGE_BITS;
