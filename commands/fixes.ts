@@ -4,7 +4,7 @@ import { lackedMethod } from "../api/work.ts";
 import { LabError } from "../sim/errors.ts";
 import { withLab } from "../sim/lab.ts";
 import type { Fix, Row } from "../sim/result.ts";
-import { DEFAULT_SEARCH } from "../sim/search/options.ts";
+import { DEFAULT_SEARCH, type SearchOptions } from "../sim/search/options.ts";
 import { examples, groupBy } from "../reports/wording/summary.ts";
 import { BUILT_IN, builtIn } from "../strategies/catalogue.ts";
 import type { Activity } from "./activity.ts";
@@ -31,13 +31,15 @@ async function passedBy(
   const open = groupBy(wanted, scopeKey).filter(([key]) => !verdicts.has(key));
   const searching = () =>
     withLab(program, settings, {}, async (lab) => {
-      for (const [key, [{ scope, scenario }]] of open) {
+      for (const [key, [{ scope, scenario, races }]] of open) {
         if (signal.aborted || lackedMethod(lab, scope!)) continue;
         const onProgress = () => show(`Looking for fixes: ${name} in ${scenario}`);
         onProgress();
         const budget = { states: MAX_STATES };
-        const row = await lab.search(scope!, { ...DEFAULT_SEARCH, search: "exhaustive", budget, signal, onProgress });
-        verdicts.set(key, row.verdict);
+        const options: SearchOptions = { ...DEFAULT_SEARCH, search: "exhaustive", budget, signal, onProgress };
+        // Most strategies fail in the smallest scenario of the race too, where that is far cheaper to see.
+        if (await lab.hasRace(races[0].witness.scenario, options)) continue;
+        verdicts.set(key, (await lab.search(scope!, options)).verdict);
       }
     });
   try {

@@ -24,6 +24,7 @@ export async function launch() {
     executablePath: findChromium(),
     args: [
       "--disable-gpu",
+      "--disable-lcd-text",
       "--disable-quic",
       "--disable-background-networking",
       "--disable-component-update",

@@ -1,3 +1,4 @@
+import { devNull } from "node:os";
 import * as assert from "uvu/assert";
 import { renderHtml } from "#lab/reports/html";
 import { sim, smallComparison } from "../reports/real.js";
@@ -7,7 +8,7 @@ import { browserSuite } from "./pages.js";
 const { test, visit } = browserSuite("pages of many rows");
 
 test("the whole catalogue is under 2 MB", async () => {
-  assert.ok(Buffer.byteLength(await renderHtml(sim("compare"))) < 2_000_000);
+  assert.ok(Buffer.byteLength(await renderHtml(sim(`compare --html ${devNull}`))) < 2_000_000);
 });
 
 test("every cell of the matrix opens its own row, and a race's cell its race", () =>
