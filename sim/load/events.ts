@@ -1,5 +1,6 @@
 import { LabError } from "../errors.ts";
 import { Cluster } from "../topology/cluster.ts";
+import { nodeName } from "../topology/nodes.ts";
 import { parseTask } from "../topology/task.ts";
 import type { Cache } from "../topology/topology.ts";
 import type { Agenda } from "./agenda.ts";
@@ -64,8 +65,8 @@ export function clusterFigures(cache: Cache): Pick<MeasureRow, "tiers" | "nodes"
   const tiers = (["client", "proxy", "node"] as const).filter((name) => sizes[name] > 0);
   return {
     tiers: tiers.map((name) => ({ name, ...usage.tiers[name] })),
-    nodes: nodes.all.map(({ number, shard }) => ({
-      name: `node ${number}`,
+    nodes: nodes.all.map(({ number, shard, up, wanted }) => ({
+      name: nodeName(number) + (!up ? " (down)" : wanted ? "" : " (removed)"),
       keys: shard.size,
       commands: usage.commands[number] ?? 0,
     })),

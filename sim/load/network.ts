@@ -5,6 +5,7 @@ import { type Connection, type Delay, EPOCH_MS, type Port, processOf, type Store
 import type { RowChange, Strategy } from "../strategy.ts";
 import { type Cache, createCache } from "../topology/topology.ts";
 import type { Action, Agenda } from "./agenda.ts";
+import { Evictions } from "./evictions.ts";
 import { Freshness } from "./freshness.ts";
 import { Gate } from "./gate.ts";
 import type { Load } from "./load.ts";
@@ -66,6 +67,7 @@ export class Network {
   readonly cache: Cache;
   readonly database: Database;
   readonly meter: Meter;
+  readonly evictions: Evictions;
   readonly #agenda: Agenda;
   readonly #load: Load;
   readonly #random: Random;
@@ -89,6 +91,7 @@ export class Network {
     );
     this.#latency = { cache, database, broker: queue, queue, lag };
     this.cache = createCache(this.#port("cache"), load.topology);
+    this.evictions = new Evictions(this.cache);
     this.database = new Database(this.#port("database"), { schema, truth, keys, replicas });
     this.#stores = { cache: this.cache, database: this.database, broker: new Broker(this.#port("broker"), replicas) };
     this.freshness = new Freshness((id) => this.database.truth(0, id));
@@ -233,7 +236,8 @@ export class Network {
         (this.#stores.broker as Broker).committed(server, changes);
         if (server === 0) this.#commits.push(...changes);
       },
-      touch: (key, access) => {
+      touch: (key, access, copy) => {
+        if (access === "store" && this.#load.evictionsPerSecond > 0) this.evictions.stored(key, copy);
         const trip = this.#current;
         if (!trip || trip.stored === key) return;
         if (access === "store") trip.stored = key;

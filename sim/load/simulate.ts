@@ -33,7 +33,7 @@ async function advance(agenda: Agenda, limitMs: number, onBreak: () => void, don
 }
 
 /** Starts the arrivals and the random faults, each a Poisson process that ends with the duration. */
-function startTraffic(load: Load, agenda: Agenda, fleet: Fleet, { meter, cache }: Network): void {
+function startTraffic(load: Load, agenda: Agenda, fleet: Fleet, { meter, evictions }: Network): void {
   const endMs = agenda.nowMs + load.durationMs;
   function repeat(purpose: string, perSecond: number, prepare: (random: Random) => Action): void {
     if (perSecond === 0) return;
@@ -56,10 +56,7 @@ function startTraffic(load: Load, agenda: Agenda, fleet: Fleet, { meter, cache }
   repeat("reads", load.readsPerSecond, requests("read"));
   repeat("writes", load.writesPerSecond, requests("write"));
   repeat("crashes", load.crashesPerSecond, (random) => () => fleet.restart(pick(random, fleet.hosts.length)));
-  repeat("evictions", load.evictionsPerSecond, (random) => () => {
-    const evictions = cache.faults().filter(({ budget }) => budget === "evict");
-    if (evictions.length > 0) cache.run(evictions[pick(random, evictions.length)].task);
-  });
+  repeat("evictions", load.evictionsPerSecond, (random) => () => evictions.evictOne(random));
 }
 
 /** A write to a row that is absent changes nothing, and every later read of it would count as stale. */

@@ -79,6 +79,10 @@ export class Cluster implements CacheStore {
     this.#proxies.disconnect(connection);
   }
 
+  drop(key: Bytes, copy?: string): boolean {
+    return this.nodes.all.some(({ number, shard }) => nodeName(number) === copy && shard.drop(key));
+  }
+
   faults(): Fault[] {
     return [
       ...this.nodes.all.flatMap(({ shard }) => shard.faults()),

@@ -1,4 +1,4 @@
-import type { CacheCommand } from "../messages.ts";
+import type { Bytes, CacheCommand } from "../messages.ts";
 import { type CacheEntry, type CacheStore, type Connection, type Fault, type Port, processOf } from "../store.ts";
 import { Shard } from "./shard.ts";
 import { parseTask, sorted } from "./task.ts";
@@ -54,6 +54,10 @@ export class LocalCaches implements CacheStore {
     if (resident.connections.length > 0) return;
     resident.shard.clear();
     this.#residents.delete(process);
+  }
+
+  drop(key: Bytes, copy?: string): boolean {
+    return [...this.#residents].some(([process, { shard }]) => placeIn(process) === copy && shard.drop(key));
   }
 
   faults(): Fault[] {

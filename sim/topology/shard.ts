@@ -91,13 +91,15 @@ export class Shard {
 
   /** `detail` is the last part of a task's name. */
   run(detail: string): void {
-    if (detail.startsWith(EVICT)) return this.drop(detail.slice(EVICT.length));
+    if (detail.startsWith(EVICT)) return void this.drop(detail.slice(EVICT.length));
     this.#server.run(detail);
     this.#lose(detail.slice(EXPIRE.length));
   }
 
-  drop(key: Bytes): void {
-    if (this.#keys.delete(key)) this.#lose(key);
+  drop(key: Bytes): boolean {
+    const held = this.#keys.delete(key);
+    if (held) this.#lose(key);
+    return held;
   }
 
   keys(): Bytes[] {

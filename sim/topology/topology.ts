@@ -14,6 +14,8 @@ export type Topology =
 export interface Cache extends CacheStore {
   /** Whether a command would be answered without leaving its process, and so with no latency. */
   answersInProcess?(connection: Connection, command: CacheCommand): boolean;
+  /** Evicts a key from the server that `copy` names, and says whether it was there. */
+  drop(key: string, copy?: string): boolean;
 }
 
 /**

@@ -38,6 +38,7 @@ test("losing a node sends its keys to the database with one copy, and none with 
 test("traffic goes on while the manager is down, even when a node is too", async () => {
   const row = await run("delete-after", { ...CLUSTER, event: ["1s:manager-stop", "4s:node-down=2"] });
   assert.equal([row.failedRequests, lateMisses(row)], [0, 0]);
+  assert.is(row.nodes[1].name, "node 2 (down)");
   assert.equal(row.events, [
     { atMs: 1000, text: "the manager stops" },
     { atMs: 4000, text: "node 2 goes down" },
@@ -57,6 +58,15 @@ test("each tier is asked for what the one above it missed", async () => {
     [reads, reads - tiers[0].hits, tiers[1].lookups - tiers[1].hits],
   );
   near(tiers[0].hits / reads, 0.1, 0.02);
+});
+
+test("an eviction takes one key from one server, in any topology", async () => {
+  const flags = { writes: 0, keys: 20, processes: 2, duration: "6s", evictRate: 20, dbLatency: "0.1ms" };
+  const misses = async (options) => (await run("delete-after", { ...flags, ...options })).queries.replica;
+  const single = await misses({});
+  near(single, 20 + 120, 25);
+  near(await misses({ topology: "local" }), single + 20, 5);
+  near(await misses({ ...CLUSTER, keys: 20, copies: 1 }), single, 5);
 });
 
 test("an event that cannot happen says what it needs", async () => {
