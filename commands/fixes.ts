@@ -38,7 +38,7 @@ async function passedBy(
         const budget = { states: MAX_STATES };
         const options: SearchOptions = { ...DEFAULT_SEARCH, search: "exhaustive", budget, signal, onProgress };
         // Most strategies fail in the smallest scenario of the race too, where that is far cheaper to see.
-        if (await lab.hasRace(races[0].witness.scenario, options)) continue;
+        if (await lab.firstRace(races[0].witness.scenario, options)) continue;
         verdicts.set(key, (await lab.search(scope!, options)).verdict);
       }
     });
