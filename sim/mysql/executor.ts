@@ -9,7 +9,7 @@ import type { Server } from "./innodb/server.ts";
 import { byKey, Transaction, type Change, type Progress, type SavedTransaction } from "./innodb/transaction.ts";
 import type { Run } from "./innodb/write.ts";
 import type { Query } from "./statements/select.ts";
-import { control, isBlank, newSession, newTransaction, type Session } from "./session.ts";
+import { control, isBlank, newSession, newTransaction, ownCharacteristics, type Session } from "./session.ts";
 import { wireText } from "./values/convert.ts";
 import type { Cell, Row } from "./values/types.ts";
 
@@ -197,8 +197,7 @@ export class Executor {
     if (!victim) return false;
     const session = this.sessions.get(victim.connection)!;
     // Only the client's own COMMIT or ROLLBACK ends what it set for this one transaction.
-    const { isolation, readOnly } = victim;
-    if (isolation !== session.isolation || readOnly !== session.readOnly) session.next = { isolation, readOnly };
+    session.next = ownCharacteristics(session) ?? session.next;
     this.finish(session, victim.progress!, new SqlError("ER_LOCK_DEADLOCK").reply(), "rollback");
     return true;
   }

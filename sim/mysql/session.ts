@@ -50,6 +50,12 @@ export function newTransaction(
   }));
 }
 
+/** The open transaction's settings, if they are not the session's. */
+export function ownCharacteristics(session: Session): Characteristics | undefined {
+  const { isolation, readOnly } = session.transaction ?? session;
+  return isolation === session.isolation && readOnly === session.readOnly ? undefined : { isolation, readOnly };
+}
+
 /** What control statements need of the server, for one connection. */
 export interface Controls {
   begin(readOnly?: boolean): Transaction;
@@ -74,7 +80,10 @@ export function control(session: Session, statement: Control, server: Controls):
       if ((statement.next ?? statement.session) && mayNotHaveBegun(session))
         refuse("Setting a transaction's characteristics when a savepoint is all that it has");
       if (statement.next && session.transaction) fail("ER_CANT_CHANGE_TX_CHARACTERISTICS");
-      if (statement.autocommit && !session.autocommit) server.end("commit");
+      if (statement.autocommit && !session.autocommit) {
+        if (ownCharacteristics(session)) refuse("SET autocommit = 1 in a transaction with characteristics of its own");
+        server.end("commit");
+      }
       if (statement.next || (statement.session && session.next))
         session.next = { ...session.next, ...statement.next, ...statement.session };
       session.autocommit = statement.autocommit ?? session.autocommit;

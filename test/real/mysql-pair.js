@@ -84,10 +84,10 @@ export async function startPair() {
           continue;
         }
         // Statements that are freed together race each other on the real server.
-        const freed = [...pending.keys()].filter(
-          (other) => lab.replies.has(other) && lab.answer(other) !== "ER_LOCK_DEADLOCK",
-        );
+        const freed = [...pending.keys()].filter((other) => lab.replies.has(other));
         if (pending.size > 1 && (freed.length > 0 || /COMMIT|ROLLBACK|BEGIN|START|autocommit/.test(sql))) break;
+        // One that is freed also races the snapshot that follows an implicit commit.
+        if (freed.length > 0 && sql.includes("SNAPSHOT")) break;
         story.push(`${name}: ${sql}`);
         const entry = { reply: undefined };
         void ask(connections.get(name), sql).then(

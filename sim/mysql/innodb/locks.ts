@@ -232,7 +232,9 @@ export class Locks {
     transaction.hold(lock);
   }
 
-  private addStructure({ structures }: Transaction, kind: string): void {
-    if (!structures.includes(kind)) structures.push(kind);
+  /** The structure of a lock that is still awaited takes in no others. */
+  private addStructure({ structures, request }: Transaction, kind: string): void {
+    const awaited = request && structureOf(request) === kind ? 1 : 0;
+    if (structures.filter((other) => other === kind).length <= awaited) structures.push(kind);
   }
 }

@@ -66,10 +66,11 @@ export function writeRow(
   if (!before && run.server.hasRecord(table.id, key)) {
     locks.acquire(transaction, recordLock(table, key, mode));
     if (currentRow(run, table, key)) return { index: 0, key };
+    locks.requireNoDoubt(transaction, table.id, "X");
     locks.acquire(transaction, recordLock(table, key, "X"), true);
   } else if (!before) {
-    locks.enterGap(transaction, table.id, key);
     locks.requireNoDoubt(transaction, table.id, "X");
+    locks.enterGap(transaction, table.id, key);
   }
 
   const change: Change = { table: table.id, key, before, after, reached: undefined, cascaded: depth > 0 || undefined };

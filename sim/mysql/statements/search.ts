@@ -178,12 +178,8 @@ export class Search {
     const { locks, transaction } = run;
     const lock: Lock = { table: this.table.id, index: 0, key, mode: this.locking.mode, span };
     // Without gap locks, a record whose deletion has been committed is passed over.
-    if (
-      !transaction.locksGaps &&
-      !currentRow(run, this.table, key) &&
-      !run.server.row(this.table, key, run.server.uncommitted())
-    )
-      return;
+    const isBeingWritten = (): boolean => run.server.uncommitted().some((writes) => writes[this.table.id]?.has(key));
+    if (!transaction.locksGaps && !currentRow(run, this.table, key) && !isBeingWritten()) return;
     if (this.locking.busy && locks.isBusy(transaction, lock)) {
       if (this.locking.busy === "nowait") fail("ER_LOCK_NOWAIT");
       // A lookup that skips its record goes on to the next, and locks the gap as if the key were missing.

@@ -101,6 +101,14 @@ test("SKIP LOCKED by key locks the gap after the row that it skips", () => {
   assert.is(lab.run("c/0", "INSERT INTO items VALUES (3, 'v2', 0)"), "waits");
 });
 
+test("READ COMMITTED waits for a row that an open transaction has inserted and deleted", () => {
+  const lab = openLab();
+  for (const sql of ["BEGIN", "INSERT INTO items VALUES (5, 'v1', 0)", "DELETE FROM items WHERE id = 5"])
+    lab.run("a/0", sql);
+  lab.run("b/0", "SET TRANSACTION ISOLATION LEVEL READ COMMITTED");
+  assert.is(lab.run("b/0", update("v2", 5)), "waits");
+});
+
 test("a wait that depends on the optimiser is refused", () => {
   const lab = openLab();
   for (const sql of ["BEGIN", "UPDATE items SET version = 1 WHERE id < 2"]) lab.run("a/0", sql);
