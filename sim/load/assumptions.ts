@@ -32,7 +32,7 @@ export function assumptionsOf(load: Load): string[] {
     `A round trip to the queue, and each delivery from it or the binlog, is ${describeLatency(latency.queue)}.`,
     replicas === 0
       ? "There is no replica."
-      : `Replicas: ${replicas}, applying commits in order with a lag that is ${describeLatency(latency.lag)}.`,
+      : `Replicas: ${replicas}, applying commits in order and in batches, so that a commit's lag is ${describeLatency(latency.lag)}.`,
     "A command takes effect at a uniform instant of its round trip, and waits for those before it on its connection.",
     dbConcurrency === undefined
       ? "No server slows down under load."

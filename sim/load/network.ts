@@ -1,4 +1,5 @@
 import { Broker } from "../broker/broker.ts";
+import { cached } from "../intern.ts";
 import type { Command, DatabaseCommand, Push, Reply, StoreName } from "../messages.ts";
 import { Database } from "../mysql/database.ts";
 import { type Connection, type Delay, EPOCH_MS, type Port, processOf, type Store } from "../store.ts";
@@ -10,7 +11,7 @@ import { Freshness } from "./freshness.ts";
 import { Gate } from "./gate.ts";
 import type { Load } from "./load.ts";
 import { type Cause, Meter } from "./meter.ts";
-import { pick, type Random, randomStream, sampler } from "./random.ts";
+import { lagSampler, pick, type Random, randomStream, sampler } from "./random.ts";
 import { Tasks } from "./tasks.ts";
 
 /** The process at the near end of a connection. */
@@ -72,7 +73,9 @@ export class Network {
   readonly #load: Load;
   readonly #random: Random;
   readonly #stores: Record<StoreName, Store>;
-  readonly #latency: Record<StoreName | "queue" | "lag", () => number>;
+  readonly #latency: Record<StoreName | "queue", () => number>;
+  /** By the lane of a replica's commits. */
+  readonly #lags = new Map<string | undefined, (nowMs: number) => number>();
   readonly freshness: Freshness;
   readonly #links = new Map<Connection, Link>();
   /** By server; the primary is 0. */
@@ -86,10 +89,8 @@ export class Network {
     this.#agenda = agenda;
     this.#load = load;
     const random = (this.#random = randomStream(load.seed, "network"));
-    const [cache, database, queue, lag] = [latency.cache, latency.database, latency.queue, latency.lag].map((it) =>
-      sampler(random, it),
-    );
-    this.#latency = { cache, database, broker: queue, queue, lag };
+    const [cache, database, queue] = [latency.cache, latency.database, latency.queue].map((it) => sampler(random, it));
+    this.#latency = { cache, database, broker: queue, queue };
     this.cache = createCache(this.#port("cache"), load.topology);
     this.evictions = new Evictions(this.cache);
     this.database = new Database(this.#port("database"), { schema, truth, keys, replicas });
@@ -209,8 +210,10 @@ export class Network {
     link.lastArrivalMs = this.#agenda.at(Math.max(atMs, link.lastArrivalMs), action).atMs;
   }
 
-  #delayMs(delay: Delay): number {
+  #delayMs(delay: Delay, lane: string | undefined): number {
     if ("expiresInMs" in delay) return delay.expiresInMs;
+    if (delay.within === "lag")
+      return cached(this.#lags, lane, () => lagSampler(this.#random, this.#load.latency.lag))(this.#agenda.nowMs);
     if (delay.within !== "round-trip") return this.#latency[delay.within]();
     return this.#random() * Math.max(0, (this.#current?.replyMs ?? 0) - this.#agenda.nowMs);
   }
@@ -229,7 +232,9 @@ export class Network {
       },
       schedule: (task, delay, lane) => {
         const trip = "within" in delay && delay.within === "round-trip" ? this.#current : undefined;
-        tasks.schedule(task, this.#delayMs(delay), lane, () => this.#work(trip, () => this.#stores[name].run(task)));
+        tasks.schedule(task, this.#delayMs(delay, lane), lane, () =>
+          this.#work(trip, () => this.#stores[name].run(task)),
+        );
       },
       cancel: (task) => tasks.cancel(task),
       commit: (server, changes) => {

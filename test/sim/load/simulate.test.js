@@ -1,6 +1,7 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { select } from "cache-race-lab/parts";
+import { gapMs, lagSampler, randomStream } from "#lab/sim/load/random";
 import { INSTANT, near, run } from "./run.js";
 
 const update = (primary, id, value) => primary.query("UPDATE items SET value = ? WHERE id = ?", [value, id]);
@@ -70,6 +71,28 @@ test("latencies have the percentiles that were asked for", async () => {
   const { readLatency: flat } = await run(uncached, { ...flags, dbLatency: "10ms..30ms" });
   near(flat.meanMs, 20, 0.3);
   near(flat.maxMs, 30, 0.1);
+});
+
+test("a replica's lag keeps its percentiles and its order, however often the primary commits", () => {
+  for (const perSecond of [1, 100, 1000]) {
+    const random = randomStream(1, "lag");
+    const lagAt = lagSampler(random, { p50Ms: 10, p99Ms: 100 });
+    let [nowMs, appliedMs] = [0, 0];
+    const lags = Float64Array.from({ length: 200 * Math.max(100, perSecond) }, () => {
+      const lagMs = lagAt((nowMs += gapMs(random, perSecond)));
+      assert.ok(nowMs + lagMs >= appliedMs - 1e-6);
+      appliedMs = nowMs + lagMs;
+      return lagMs;
+    }).sort();
+    near(lags[lags.length / 2], 10, 0.5);
+    near(lags[lags.length * 0.99], 100, 15);
+  }
+});
+
+test("other rows' writes do not make a replica staler", async () => {
+  // With w = 5 writes a second to a row, a read is stale with the mean of 1 - exp(-w * lag), which is 1/e.
+  const flags = { ...INSTANT, keys: 20, reads: 200, writes: 100, lag: "200ms", duration: "20s" };
+  near((await run(uncached, flags)).staleRatio.value, Math.exp(-1), 0.03);
 });
 
 test("Zipf popularity gives row k a weight of 1/k", async () => {
