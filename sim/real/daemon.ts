@@ -8,6 +8,8 @@ import { LabError } from "../errors.ts";
 
 const SBIN = ["/usr/sbin", "/usr/local/sbin", "/opt/homebrew/sbin", "/usr/libexec"];
 const START_LIMIT_MS = 30_000;
+/** A Unix socket's path has at most 103 bytes on macOS, and up to 40 of them are added here. */
+const MAX_TMPDIR_BYTES = 63;
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /** The path of a program, or a LabError that gives the `install` command. */
@@ -50,6 +52,9 @@ export class Daemon {
   private output = "";
 
   constructor(label: string) {
+    if (Buffer.byteLength(tmpdir()) > MAX_TMPDIR_BYTES) {
+      throw new LabError(`The temporary folder ${tmpdir()} has too long a path for a socket. Set TMPDIR to another.`);
+    }
     this.directory = mkdtempSync(join(tmpdir(), `cache-race-lab-${label}-`));
     if (live.size === 0) watchExit("on");
     live.add(this);

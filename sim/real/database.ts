@@ -18,6 +18,17 @@ const UNKNOWN_TO_MARIADB = ["ER_PARSE_ERROR", "ER_UNKNOWN_COLLATION", "ER_TABLEA
 /** The name of a schema's own database, whose character set is all that matters. */
 const OWN_DATABASE = /^create\s+(?:database|schema)\s+(?:if\s+not\s+exists\s+)?(?:`[^`]*`|\S+)/i;
 
+/** MySQL 8 writes its own collations into every dump. These are MariaDB's nearest. */
+const COLLATIONS: Record<string, string> = { ai_ci: "utf8mb4_unicode_520_nopad_ci", bin: "utf8mb4_nopad_bin" };
+
+/** A statement of a schema, for the database `lab` on MariaDB. */
+function ported(sql: string): string {
+  if (!/^(create|alter)\b/i.test(sql)) return sql;
+  return sql
+    .replace(OWN_DATABASE, "ALTER DATABASE lab COMMENT ''")
+    .replace(/\butf8mb4_0900_(ai_ci|bin)\b/gi, (_, name: string) => COLLATIONS[name.toLowerCase()]);
+}
+
 function unknownToMariadb(sql: string, message: string): never {
   return cannotReplay(`The statement ${brief(sql.replace(/\s+/g, " "))}`, `MariaDB answers "${brief(message)}"`);
 }
@@ -56,8 +67,7 @@ export class RealDatabase implements RealStore<DatabaseCommand> {
       await primary.admin.query(sql);
     }
     for (const sql of statementsOf(this.strategy.schema ?? defaultSchema(this.scenario.keys))) {
-      if (!sql.replace(OWN_DATABASE, "")) continue;
-      const reply = await ask(primary.admin, sql.replace(OWN_DATABASE, "ALTER DATABASE lab"));
+      const reply = await ask(primary.admin, ported(sql));
       if ("sqlError" in reply) unknownToMariadb(sql, reply.sqlError.message);
     }
     const seeded = await primary.lastCommit();

@@ -88,7 +88,7 @@ class Enactment {
     [this.replies, this.pushes, this.commits] = [new Map(), [], []];
     for (const { store, input } of cue.inputs) await this.give(this.stores[store], input, cue);
     this.compareEffects(cue);
-    if (cue.inputs.length > 0) await this.compareHoldings(cue);
+    for (const { store } of cue.inputs) await this.compareHoldings(store, cue.holdings);
     for (const [connection, reply] of this.replies) this.heldReplies.set(this.ops.get(connection)!, reply);
     for (const { connection, push } of this.pushes) cached(this.heldPushes, connection, () => []).push(push);
     for (const turn of cue.turns) await this.take(turn);
@@ -125,10 +125,12 @@ class Enactment {
     expectSameItems("A commit in the binlog", commits, this.commits);
   }
 
-  private async compareHoldings({ holdings }: Cue): Promise<void> {
-    const [cache, rows] = await Promise.all([this.cache.holdings(), this.database.holdings()]);
-    expectSameItems("An entry in Redis", holdings.cache, cache);
-    rows.forEach((values, server) => expectSame(`The rows on ${serverName(server)}`, holdings.rows[server], values));
+  private async compareHoldings(store: StoreName, { cache, rows }: Holdings): Promise<void> {
+    if (store === "cache") expectSameItems("An entry in Redis", cache, await this.cache.holdings());
+    if (store !== "database") return;
+    for (const [server, values] of (await this.database.holdings()).entries()) {
+      expectSame(`The rows on ${serverName(server)}`, rows[server], values);
+    }
   }
 
   private async take(turn: Turn): Promise<void> {

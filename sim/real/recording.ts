@@ -11,6 +11,7 @@ import type { Program } from "../process/types.ts";
 import type { Witness } from "../result.ts";
 import type { Scenario } from "../scenario.ts";
 import type { Arena } from "../search/arena.ts";
+import { processOf } from "../store.ts";
 import type { Params } from "../strategy.ts";
 import type { Slot } from "../world/cast.ts";
 import { probe } from "../world/staging.ts";
@@ -42,7 +43,7 @@ export function record(lab: Lab, witness: Witness, check: string): Promise<Recor
 }
 
 function describe({ move: { op, label }, reactions: [first] }: Event): string {
-  if (op?.kind === "command" && !first) return `${op.connection.split("/")[0]}: ${commandText(op.command)}`;
+  if (op?.kind === "command" && !first) return `${processOf(op.connection)}: ${commandText(op.command)}`;
   return label || `${first.identity.name} ${first.stimulus!.kind === "boot" ? "boots" : "starts a read"}`;
 }
 
@@ -70,15 +71,10 @@ function cuesOf(story: Story, check: string): Cue[] {
 
 /** The probe that fails, or for a schedule that passes, all of them. */
 function probesOf({ world, scheduler, checks }: Arena, { played: { state }, violation }: Story): Cue[][] {
-  const run = (slot: Slot, id: number): Cue[] => {
-    const events: Event[] = (world.log = []);
-    try {
-      probe(world, state.slice(), slot, id, 0);
-    } finally {
-      world.log = undefined;
-    }
-    return events.map((event) => cueOf(world, event, `the probe (${describe(event)})`));
-  };
+  const run = (slot: Slot, id: number): Cue[] =>
+    world
+      .record(() => probe(world, state.slice(), slot, id, 0))
+      .map((event) => cueOf(world, event, `the probe (${describe(event)})`));
   if (violation) return violation.probed === undefined ? [] : [run(world.slots[violation.probed], violation.id!)];
   scheduler.list(state);
   if (scheduler.status !== "settled" || !checks.includes("converges")) return [];

@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
 import type { Redis } from "ioredis";
+import { LabError } from "../errors.ts";
 import { type Mariadb, startMariadb } from "./mariadb.ts";
 import { Member, PRIMARY_ID } from "./member.ts";
 import { connectRedis } from "./redis-calls.ts";
@@ -33,6 +34,13 @@ async function versionsOf(redis: Redis, { admin }: Member): Promise<string> {
   return `Redis ${/^redis_version:(\S+)/m.exec(info)![1]} and MariaDB ${mariadb}`;
 }
 
+/** All at once, so that a user who has neither program is told of both. */
+async function reportFailures(starting: Promise<unknown>[]): Promise<void> {
+  const outcomes = await Promise.allSettled(starting);
+  const messages = outcomes.flatMap((it) => (it.status === "rejected" ? (it.reason as Error).message : []));
+  if (messages.length > 0) throw new LabError([...new Set(messages)].join("\n"));
+}
+
 /** Has the servers running for the length of `work`, and leaves nothing of them behind. */
 export async function withServers<T>(replicas: number, work: (servers: Servers) => Promise<T>): Promise<T> {
   const port = replicas > 0 ? await freePort() : undefined;
@@ -45,6 +53,7 @@ export async function withServers<T>(replicas: number, work: (servers: Servers) 
   const members: Member[] = [];
   let redisAdmin: Redis | undefined;
   try {
+    await reportFailures(starting);
     const [redis, ...databases] = await Promise.all(starting);
     for (const database of databases) members.push(await Member.join(database));
     for (const replica of members.slice(1)) await replica.follow(databases[0], port!);

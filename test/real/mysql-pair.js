@@ -3,12 +3,11 @@ import { execFileSync } from "node:child_process";
 import { isDeepStrictEqual } from "node:util";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LabError } from "#lab/sim/errors";
+import { MYSQL_ERRNO } from "#lab/sim/real/difference";
 import { startMariadb } from "#lab/sim/real/mariadb";
 import { createConnection, Types } from "mysql2/promise";
 import { openLab } from "../sim/mysql/lab.js";
 
-/** The lab gives MySQL's numbers. */
-const MYSQL_ERRNO = { 1205: 3572, 4025: 3819 };
 const NUMBERS = ["TINY", "SHORT", "INT24", "LONG", "LONGLONG"];
 const STRINGS = ["VAR_STRING", "STRING", "BLOB", "TINY_BLOB", "MEDIUM_BLOB", "LONG_BLOB", "JSON"];
 

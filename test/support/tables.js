@@ -21,5 +21,7 @@ function rowsOf(file) {
   });
 }
 
+export const CASES = rowsOf("cases.tsv");
+
 /** SPIN's verdicts on an independent model, and those of the restated bug reports. */
-export const KNOWN_VERDICTS = [...rowsOf("verdicts.tsv"), ...rowsOf("cases.tsv")];
+export const KNOWN_VERDICTS = [...rowsOf("verdicts.tsv"), ...CASES];
