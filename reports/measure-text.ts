@@ -59,13 +59,16 @@ const databaseLoad = ({ series }: MeasureRow): number[] =>
 function details(row: MeasureRow, peak: number): [string, string][] {
   const { tiers = [], nodes = [], events } = row;
   const load = databaseLoad(row);
+  const sliceOf = (atMs: number): number => Math.floor(atMs / row.series.stepMs);
   const bars = load.map((queries) => BARS[Math.ceil((queries / (peak || 1)) * (BARS.length - 1))]).join("");
   return [
     ["Database", `|${bars.replaceAll(" ", "_")}| peak ${figure(Math.max(...load))}/s`],
-    ...events.map(({ atMs, text, keysMoved }): [string, string] => [
-      `At ${time(atMs)}`,
-      keysMoved === undefined ? text : `${text}: ${percent(keysMoved)} of the keys move`,
-    ]),
+    ...events.map(({ atMs, text, keysMoved }, at): [string, string] => {
+      const moved = keysMoved === undefined ? "" : `: ${percent(keysMoved)} of the keys move`;
+      const after = load.slice(sliceOf(atMs), sliceOf(events[at + 1]?.atMs ?? Infinity));
+      const spike = after.length === 0 ? "" : `; then up to ${figure(Math.max(...after))} queries/s`;
+      return [`At ${time(atMs)}`, text + moved + spike];
+    }),
     ...tiers.map(({ name, lookups, hits }): [string, string] => [
       "Tiers",
       `${name}: ${part(hits, lookups)} of ${grouped(lookups)} lookups hit`,
