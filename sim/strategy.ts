@@ -28,6 +28,8 @@ export interface Context<P extends Params = Params> {
   redis: Redis;
   primary: Pool;
   replica: Pool;
+  /** Stands in for the mysql2 module, for an ORM that connects by itself. Its hosts are "primary" and "replica". */
+  mysql2: Pick<typeof import("mysql2"), "createPool" | "createConnection" | "format" | "escape" | "escapeId">;
   queue: Queue;
   params: P;
 }

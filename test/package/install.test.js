@@ -46,6 +46,37 @@ const FILES = {
     test.concurrent("passes an object", () => assertConsistent(strategy, { readers: 1 }));
     test.concurrent("passes a file", () => assertConsistent(new URL("./cache.strategy.mjs", import.meta.url), { readers: 1 }));
     test.concurrent("finds a race", async () => expect((await check(strategy, { readers: 0, writers: 1, crash: 1 })).verdict).toBe("race"));`,
+  "orms.mjs": `
+    import knex from "knex";
+    import { DataTypes, Sequelize } from "sequelize";
+    import { DataSource, EntitySchema } from "typeorm";
+    const ORMS = {
+      knex({ primary }) {
+        const db = knex({ client: "mysql2", connectionPool: primary.pool });
+        return [(id) => db("items").where({ id }).first(), (id, value) => db.transaction((tx) => tx("items").where({ id }).update({ value }))];
+      },
+      sequelize({ mysql2 }) {
+        const db = new Sequelize({ dialect: "mysql", dialectModule: mysql2, host: "primary" });
+        const items = db.define("item", { value: DataTypes.STRING }, { timestamps: false });
+        return [(id) => items.findByPk(id), (id, value) => items.update({ value }, { where: { id } })];
+      },
+      async typeorm({ mysql2 }) {
+        const entities = [new EntitySchema({ name: "items", columns: { id: { type: "int", primary: true }, value: { type: "varchar" } } })];
+        const db = await new DataSource({ type: "mysql", driver: mysql2, host: "primary", database: "lab", entities }).initialize();
+        return [(id) => db.manager.findOneBy("items", { id }), (id, value) => db.manager.save("items", { id, value })];
+      },
+    };
+    export default {
+      params: { orm: "" },
+      async create(context) {
+        const [find, save] = await ORMS[context.params.orm](context);
+        const { redis } = context;
+        return {
+          read: async (id) => (await redis.get("key")) ?? find(id).then(async ({ value }) => (await redis.set("key", value), value)),
+          write: (id, value) => save(id, value).then(() => redis.del("key")),
+        };
+      },
+    };`,
   "typed.mts": `
     import { check, defineScenario, defineStrategy, type Result } from "cache-race-lab";
     import { workloads } from "cache-race-lab/arbitraries";
@@ -76,7 +107,12 @@ for (const [name, pack] of Object.entries({ tarball, repository })) {
 
   test("sim run explains a race and writes its report", async () => {
     assert.match(await shell(project, "npx --no sim run --strategy delete-after --jobs 2", 1), "stale-fill");
-    await shell(project, "npx --no sim run --strategy delete-after --scenario read-write --html race.html", 1);
+    const text = await shell(
+      project,
+      "npx --no sim run --strategy delete-after --scenario read-write --html race.html",
+      1,
+    );
+    assert.match(text, "node_modules/cache-race-lab/strategies/parts.ts");
     assert.match(readFileSync(join(project, "race.html"), "utf8"), "<!doctype html>");
   });
 
@@ -88,6 +124,16 @@ for (const [name, pack] of Object.entries({ tarball, repository })) {
   test("It works in Vitest, with concurrent tests", async () => {
     assert.match(await shell(project, "NO_COLOR=1 npx --no vitest run concurrent"), "3 passed");
   });
+
+  if (pack === tarball) {
+    test("It finds a race through ORMs that are not among the examples", async () => {
+      await shell(project, "npm install --prefer-offline --no-audit --no-fund knex@3 sequelize@6 typeorm@1");
+      for (const orm of ["knex", "sequelize", "typeorm"]) {
+        const flags = `--param orm=${orm} --scenario read-write --db-latency 50ms --cache-latency 5ms --check converges`;
+        assert.match(await shell(project, `npx --no sim run --strategy orms.mjs ${flags}`, 1), "stale-fill");
+      }
+    });
+  }
 
   test("Its types resolve from ESM and from CommonJS", async () => {
     const tsc = join(ROOT, "node_modules/.bin/tsc");

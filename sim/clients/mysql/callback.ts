@@ -2,7 +2,7 @@ import { EventEmitter } from "node:events";
 import type { DatabaseCommand } from "../../messages.ts";
 import type { Host } from "../host.ts";
 import { PromiseConnection, PromisePool } from "./promise.ts";
-import { shapeError, shapeResult } from "./results.ts";
+import { countChangesOnly, shapeError, shapeResult } from "./results.ts";
 import {
   escape,
   escapeId,
@@ -10,10 +10,17 @@ import {
   toStatement,
   type Callback,
   type QueryArguments,
+  type QueryOptions,
   type Statement,
 } from "./statement.ts";
 
-type Server = DatabaseCommand["server"];
+/** Where a pool or connection leads, and how it was configured. */
+export interface Endpoint {
+  server: DatabaseCommand["server"];
+  defaults?: Partial<QueryOptions>;
+  /** False under the flag -FOUND_ROWS, with which a row that stays as it was does not count as affected. */
+  foundRows?: boolean;
+}
 
 /** What mysql2's callback pool and its connections have in common. */
 export abstract class Queryable extends EventEmitter {
@@ -21,21 +28,23 @@ export abstract class Queryable extends EventEmitter {
   readonly format = format;
   readonly escape = escape;
   readonly escapeId = escapeId;
+  readonly endpoint: Endpoint;
   protected readonly host: Host;
 
-  constructor(host: Host) {
+  constructor(host: Host, endpoint: Endpoint) {
     super();
     this.host = host;
+    this.endpoint = endpoint;
   }
 
   abstract run(statement: Statement): void;
 
   query(...args: QueryArguments): object {
-    return this.#start(toStatement(args, false));
+    return this.#start(toStatement(args, false, this.endpoint.defaults));
   }
 
   execute(...args: QueryArguments): object {
-    return this.#start(toStatement(args, true));
+    return this.#start(toStatement(args, true, this.endpoint.defaults));
   }
 
   #start(statement: Statement): object {
@@ -43,7 +52,7 @@ export abstract class Queryable extends EventEmitter {
     const stream = () => {
       throw this.host.refuse("Streaming a query's rows is not modelled", "await the whole result.");
     };
-    return { sql: statement.sql, stream, on: stream, once: stream };
+    return { sql: statement.sql, stream, on: stream, once: stream, setMaxListeners() {} };
   }
 }
 
@@ -51,15 +60,24 @@ export class Connection extends Queryable {
   readonly threadId: number;
   /** Whether the pool may hand it out. */
   free = false;
-  closed = false;
-  readonly #pool: Pool;
+  /** The socket, as far as other libraries' pools look at it to see whether a connection is alive. */
+  readonly stream = { destroyed: false };
+  readonly #pool: Pool | undefined;
   readonly #number: number;
 
-  constructor(host: Host, pool: Pool) {
-    super(host);
+  constructor(host: Host, endpoint: Endpoint, pool?: Pool) {
+    super(host, endpoint);
     this.#pool = pool;
     this.#number = host.connect();
     this.threadId = this.#number + 1;
+  }
+
+  get closed(): boolean {
+    return this.stream.destroyed;
+  }
+
+  connect(callback?: Callback): void {
+    if (callback) process.nextTick(callback, null);
   }
 
   run({ sql, options, callback }: Statement): void {
@@ -69,11 +87,13 @@ export class Connection extends Queryable {
       });
       return process.nextTick(() => callback?.(error));
     }
-    this.host.send(this.#number, { store: "database", server: this.#pool.server, sql }, (reply) => {
+    const { server, foundRows = true } = this.endpoint;
+    this.host.send(this.#number, { store: "database", server, sql }, (reply) => {
       let shaped: [unknown, unknown];
       try {
         if (!("result" in reply)) throw shapeError(reply, sql);
         shaped = shapeResult(reply.result, sql, options);
+        if (!foundRows && !("rows" in reply.result)) countChangesOnly(shaped[0] as typeof reply.result, sql, this.host);
       } catch (error) {
         return callback ? callback(error as Error) : void this.emit("error", error);
       }
@@ -106,19 +126,20 @@ export class Connection extends Queryable {
 
   /** As in mysql2, an open transaction stays open for the connection's next user. */
   release(): void {
-    if (this.closed || this.free) return;
+    if (this.closed || this.free || !this.#pool) return;
     this.free = true;
     this.#pool.emit("release", this);
   }
 
   end(callback?: Callback): void {
-    this.release();
+    if (this.#pool) this.release();
+    else this.destroy();
     if (callback) process.nextTick(callback, null);
   }
 
   destroy(): void {
     if (!this.closed) this.host.close(this.#number, "database");
-    this.closed = true;
+    this.stream.destroyed = true;
   }
 
   promise(): PromiseConnection {
@@ -128,19 +149,13 @@ export class Connection extends Queryable {
 
 /** Has no limit, and hands out its lowest free connection, so that concurrent queries are unordered. */
 export class Pool extends Queryable {
-  readonly server: Server;
   #connections: Connection[] = [];
   #ended = false;
-
-  constructor(host: Host, server: Server) {
-    super(host);
-    this.server = server;
-  }
 
   #acquire(): Connection {
     let connection = this.#connections.find(({ free, closed }) => free && !closed);
     if (!connection) {
-      connection = new Connection(this.host, this);
+      connection = new Connection(this.host, this.endpoint, this);
       this.#connections = [...this.#connections.filter(({ closed }) => !closed), connection];
       this.emit("connection", connection);
     }

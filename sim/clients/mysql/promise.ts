@@ -23,7 +23,7 @@ class PromiseQueryable<Inner extends Queryable> {
     if (typeof values === "function") throw new Error("Callback function is not available with promise clients.");
     return new Promise((resolve, reject) => {
       const callback: Callback = (error, result, fields) => (error ? reject(error) : resolve([result, fields]));
-      this.inner.run(toStatement([query, values, callback], prepared));
+      this.inner.run(toStatement([query, values, callback], prepared, this.inner.endpoint.defaults));
     });
   }
 

@@ -1,4 +1,5 @@
 import type { Column, Reply, SqlResult } from "../../messages.ts";
+import type { Host } from "../host.ts";
 
 export interface CastField {
   type: string;
@@ -29,6 +30,8 @@ const TYPE_CODES: Record<string, number> = {
   TIME: 11, DATETIME: 12, YEAR: 13, VARCHAR: 15, BIT: 16, JSON: 245, NEWDECIMAL: 246, ENUM: 247, SET: 248,
   TINY_BLOB: 249, MEDIUM_BLOB: 250, LONG_BLOB: 251, BLOB: 252, VAR_STRING: 253, STRING: 254,
 };
+
+const UPDATE = /^\s*update\b/i;
 
 const bytesOf = (cell: string, column: Column) => Buffer.from(cell, column.binary ? "latin1" : "utf8");
 
@@ -99,8 +102,26 @@ export function shapeResult(result: SqlResult, sql: string, options: ResultOptio
     return [result.rows.map((cells) => toRow(cells, result.columns, options)), result.columns.map(toField)];
   }
   const { affectedRows, insertId, changedRows } = result;
-  const info = /^\s*update\b/i.test(sql) ? `Rows matched: ${affectedRows}  Changed: ${changedRows}  Warnings: 0` : "";
+  const info = UPDATE.test(sql) ? `Rows matched: ${affectedRows}  Changed: ${changedRows}  Warnings: 0` : "";
   return [{ fieldCount: 0, affectedRows, insertId, info, serverStatus: 2, warningStatus: 0, changedRows }, undefined];
+}
+
+/** The stores count rows as found. This recounts a result for a connection that has the flag -FOUND_ROWS. */
+export function countChangesOnly(result: Exclude<SqlResult, { rows: unknown }>, sql: string, host: Host): void {
+  if (UPDATE.test(sql)) result.affectedRows = result.changedRows;
+  if (!/\bon\s+duplicate\s+key\s+update\b/i.test(sql)) return;
+  // A row counts 1 both when it is inserted and when it is left as it was. Only the first gives an id.
+  const oneRow = !/\)\s*,\s*\(/.test(sql);
+  if (oneRow && (result.affectedRows !== 1 || result.insertId > 0)) return;
+  Object.defineProperty(result, "affectedRows", {
+    enumerable: false,
+    get() {
+      throw host.refuse(
+        "The affectedRows of this upsert is not modelled under -FOUND_ROWS",
+        'set flags to "FOUND_ROWS".',
+      );
+    },
+  });
 }
 
 export function shapeError(reply: Reply, sql: string): Error {

@@ -6,6 +6,7 @@ export type Callback<T = unknown> = (error: Error | null, result?: T, fields?: u
 export interface QueryOptions extends ResultOptions {
   sql: string;
   values?: unknown;
+  stringifyObjects?: boolean;
 }
 
 /** The arguments of `query` and `execute`: SQL or options, then values and a callback, both optional. */
@@ -21,7 +22,8 @@ export interface Statement {
 const NAMED = /'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|\/\*.*?\*\/|(?:--\s|#)[^\n]*|:([a-zA-Z]\w*)/gs;
 
 /** Dates are written in UTC, so that a result does not depend on the machine's zone. */
-export const format = (sql: string, values?: unknown) => escaper.format(sql, values as never, false, "Z");
+export const format = (sql: string, values?: unknown, stringifyObjects = false) =>
+  escaper.format(sql, values as never, stringifyObjects, "Z");
 export const escape = (value: unknown) => escaper.escape(value as never, false, "Z");
 export const escapeId = (name: string) => escaper.escapeId(name);
 
@@ -34,8 +36,12 @@ function bound(value: unknown): unknown {
   return isJson ? JSON.stringify(value) : value;
 }
 
-export function toStatement([query, second, third]: QueryArguments, prepared: boolean): Statement {
-  const options = typeof query === "string" ? { sql: query } : query;
+export function toStatement(
+  [query, second, third]: QueryArguments,
+  prepared: boolean,
+  defaults?: Partial<QueryOptions>,
+): Statement {
+  const options = { ...defaults, ...(typeof query === "string" ? { sql: query } : query) };
   const callback = typeof second === "function" ? (second as Callback) : third;
   let { sql } = options;
   let values = typeof second === "function" || second === undefined ? options.values : second;
@@ -52,5 +58,5 @@ export function toStatement([query, second, third]: QueryArguments, prepared: bo
       throw new TypeError("Bind parameters must be array if namedPlaceholders parameter is not enabled");
     values = values.map(bound);
   }
-  return { sql: values === undefined ? sql : format(sql, values), options, callback };
+  return { sql: values === undefined ? sql : format(sql, values, options.stringifyObjects), options, callback };
 }

@@ -3,7 +3,9 @@ import { runAs, type Sandbox } from "../sandbox.ts";
 import { currentStack } from "../sites.ts";
 import { dispatch, dispatchClass, intercept, type Callable, type Patch } from "./patch.ts";
 
-const USE_CLIENTS = "use the redis, primary and replica that create() is given, or redis.duplicate().";
+const USE_CLIENTS =
+  "use the redis (an ioredis client), primary and replica that create() is given, or redis.duplicate(). " +
+  "An ORM that connects by itself takes the mysql2 that create() is given as its driver.";
 const READS = new Set(["readFileSync", "existsSync", "statSync", "lstatSync", "readdirSync", "realpathSync"]);
 
 export function refuseEscape(sandbox: Sandbox, what: string, hint = "the lab cannot order or repeat that."): LabError {

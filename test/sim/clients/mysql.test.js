@@ -1,6 +1,6 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { runRead } from "../process/drive.js";
+import { failureOf, runRead } from "../process/drive.js";
 
 const done = () => ({ result: { affectedRows: 1, changedRows: 0, insertId: 7 } });
 const connections = ({ outputs }) => outputs.filter(({ kind }) => kind === "send").map(({ connection }) => connection);
@@ -97,6 +97,44 @@ test("the callback pool and its promise form share their connections", async () 
     return header.insertId;
   }, done);
   assert.equal([run.value, run.commands, connections(run)], ["7", ["A 1", "B"], [0, 1]]);
+});
+
+test("the mysql2 stand-in connects to the host that is named, with the options that are given", async () => {
+  const servers = [];
+  const answer = ({ server, sql }) => (servers.push(server), sql === "SELECT" ? table() : done());
+  const { value } = await runRead(async ({ mysql2 }) => {
+    const pool = mysql2.createPool({ host: "replica", dateStrings: true }).promise();
+    const connection = mysql2.createConnection({ host: "primary", flags: "-FOUND_ROWS" });
+    await new Promise((resolve) => connection.once("connect", resolve));
+    const [[row]] = await pool.query("SELECT");
+    const [{ affectedRows }] = await connection.promise().query("UPDATE t SET a = a");
+    await connection.promise().end();
+    return [row.DATETIME, affectedRows, connection.stream.destroyed];
+  }, answer);
+  assert.equal(
+    [servers, value],
+    [
+      ["replica", "primary"],
+      [CELLS.DATETIME, 0, true],
+    ],
+  );
+});
+
+test("the mysql2 stand-in refuses what it would have to guess", async () => {
+  const unchanged = () => ({ result: { affectedRows: 1, changedRows: 0, insertId: 0 } });
+  const upsert =
+    (config) =>
+    async ({ mysql2 }) =>
+      (await mysql2.createPool(config).promise().query("INSERT INTO t VALUES (1) ON DUPLICATE KEY UPDATE a = 1"))[0]
+        .affectedRows;
+  for (const [config, message] of [
+    [{ host: "db.invalid" }, "no database at db.invalid"],
+    [{ host: "primary", timezone: "+02:00" }, "time zone +02:00"],
+    [{ host: "primary", queryFormat() {} }, "queryFormat"],
+    [{ host: "primary", flags: ["-FOUND_ROWS"] }, "affectedRows"],
+  ]) {
+    assert.ok((await failureOf(runRead(upsert(config), unchanged))).message.includes(message), message);
+  }
 });
 
 test.run();
