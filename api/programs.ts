@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { unknownName } from "../sim/names.ts";
-import { loadProgram, programOf } from "../sim/process/load.ts";
+import { adoptProgram, loadProgram, programOf } from "../sim/process/load.ts";
 import type { Program } from "../sim/process/types.ts";
 import type { Strategy } from "../sim/strategy.ts";
 import { BUILT_IN, builtIn } from "../strategies/catalogue.ts";
@@ -16,10 +16,10 @@ export function pathOf(source: string | URL): string | undefined {
 }
 
 export async function resolveProgram(source: StrategySource): Promise<Program> {
-  if (typeof source !== "string" && !(source instanceof URL)) return programOf(source, "strategy");
+  if (typeof source !== "string" && !(source instanceof URL)) return adoptProgram(source);
   const path = pathOf(source);
   if (path !== undefined) return loadProgram(path);
   const name = String(source);
   if (!BUILT_IN.includes(name)) throw unknownName("strategy", name, BUILT_IN);
-  return { ...programOf(await builtIn(name), name), preloaded: false };
+  return programOf(await builtIn(name), name);
 }

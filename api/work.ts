@@ -2,6 +2,7 @@
 import { GENERATED } from "../scenarios/catalogue.ts";
 import { LabError } from "../sim/errors.ts";
 import { withLab, type Lab } from "../sim/lab.ts";
+import { Divergence } from "../sim/memo/learner.ts";
 import type { Program } from "../sim/process/types.ts";
 import type { Result, Row } from "../sim/result.ts";
 import type { Scenario } from "../sim/scenario.ts";
@@ -81,18 +82,33 @@ export async function work(job: Job, worker: Worker): Promise<Harvest> {
     const first = claim();
     if (first === undefined) continue;
     const { entrant } = job.tasks[first];
-    const { name, settings } = job.entrants[entrant];
-    const program = await worker.program(entrant);
-    await withLab(program, settings, worker.invariants ?? {}, async (lab) => {
-      const rows = new OwnRows(program.strategy);
-      for (let index: number | undefined = first; index !== undefined; index = claim()) {
-        const task = job.tasks[index];
-        const onProgress: SearchOptions["onProgress"] = (progress) => worker.onProgress?.(task, progress);
-        onProgress({ states: 0, runs: 0 });
-        if (task.costs) harvest.costs[name] = await lab.cost();
-        const row = await perform(lab, rows, job, { ...task, search: { ...task.search, signal, onProgress } });
-        if (row) harvest.rows.push({ position: task.position, row });
-      }
-    });
+    await workOn(await worker.program(entrant), [first], claim);
+  }
+
+  /** Does the tasks in `taken` and all that it can claim. */
+  async function workOn(program: Program, taken: number[], claim: () => number | undefined): Promise<void> {
+    const { name, settings } = job.entrants[job.tasks[taken[0]].entrant];
+    const done: Harvest["rows"] = [];
+    try {
+      await withLab(program, settings, worker.invariants ?? {}, async (lab) => {
+        const rows = new OwnRows(program.strategy);
+        for (const index of taken) {
+          const task = job.tasks[index];
+          const onProgress: SearchOptions["onProgress"] = (progress) => worker.onProgress?.(task, progress);
+          onProgress({ states: 0, runs: 0 });
+          if (task.costs) harvest.costs[name] = await lab.cost();
+          const row = await perform(lab, rows, job, { ...task, search: { ...task.search, signal, onProgress } });
+          if (row) done.push({ position: task.position, row });
+          const next = index === taken.at(-1) ? claim() : undefined;
+          if (next !== undefined) taken.push(next);
+        }
+      });
+      harvest.rows.push(...done);
+    } catch (error) {
+      // State in a package may show only on a path that the rehearsal at load did not take.
+      const isolated = error instanceof Divergence && (await program.afterDivergence?.());
+      if (!isolated) throw error;
+      await workOn(isolated, taken, claim);
+    }
   }
 }

@@ -4,6 +4,7 @@ import { createRequire, isBuiltin } from "node:module";
 import { dirname, extname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { LabError } from "../errors.ts";
+import { isAlwaysShared, LAB, makesTokens, nearestPackages, packageOf, type Packages } from "./packages.ts";
 import { located, registerBundle, siteAt } from "./sites.ts";
 
 /** A package or built-in module that the user's files import. It is loaded once, by Node. */
@@ -17,9 +18,6 @@ export interface Library {
   names: string[];
 }
 
-/** Whether processes share the packages in node_modules, or each evaluates a copy with the user's own files. */
-export type Packages = "shared" | "copied";
-
 export interface Bundle {
   /** An async function expression. Given the libraries, it evaluates the files and returns the default export. */
   code: string;
@@ -28,27 +26,21 @@ export interface Bundle {
 }
 
 const require = createRequire(import.meta.url);
-const LAB = /^cache-race-lab(\/|$)/;
-/** These keep a pool of random bytes or a counter at module level, and are small enough always to be copied. */
-const TOKEN_PACKAGES = /^(nanoid|uuid|ulid|ulidx|uuidv7|@paralleldrive\/cuid2)(\/|$)/;
 const IMPORT = /^import (?:([^;]*?) from )?"lab-library:(\d+)"[^;\n]*;/gm;
 
-/** A copy of a driver would be slow to make, and fail `instanceof` against the lab's client. */
-export function isAlwaysShared(specifier: string): boolean {
-  return isBuiltin(specifier) || LAB.test(specifier) || /^(ioredis|mysql2)(\/|$)/.test(specifier);
-}
-
-function linkLibraries(libraries: Library[], packages: Packages): Plugin {
+function linkLibraries(libraries: Library[], isCopied: (folder: string) => boolean): Plugin {
   return {
     name: "libraries",
     setup(build) {
       build.onResolve({ filter: /^[^./]/ }, async ({ path, kind, resolveDir, importer, pluginData }) => {
-        const copied = packages === "copied" ? !isAlwaysShared(path) : TOKEN_PACKAGES.test(path);
-        if (pluginData || copied) return undefined;
+        if (pluginData) return undefined;
         let target = LAB.test(path) ? require.resolve(path) : path;
         if (!LAB.test(path) && !isBuiltin(path)) {
           const found = await build.resolve(path, { kind, resolveDir, importer, pluginData: true });
-          if (!/[\\/]node_modules[\\/]/.test(found.path)) return undefined;
+          // A package may name an optional one that is not installed. As in Node, that fails only if the line runs.
+          if (!found.path && kind !== "import-statement" && packageOf(importer)) return { path, external: true };
+          const folder = packageOf(found.path);
+          if (!folder || (isCopied(folder) && !isAlwaysShared(path))) return undefined;
           target = found.path;
         }
         const how = kind === "require-call" ? "require" : kind === "dynamic-import" ? "dynamic" : "static";
@@ -86,12 +78,11 @@ function toFunction(esm: string, libraries: Library[]): string {
   return `(async (__labModules, __labI, require) => {"use strict"; let __labDefault; ${declarations}${linked}\nreturn __labDefault;})`;
 }
 
-/** Joins a file and the user's other files that it imports into one function, which each process evaluates anew. */
-export async function bundle(path: string, packages: Packages): Promise<Bundle> {
+async function compile(path: string, isCopied: (folder: string) => boolean) {
   const { build } = require("esbuild") as typeof import("esbuild");
   const directory = dirname(path);
   const libraries: Library[] = [];
-  const { outputFiles } = await build({
+  const { outputFiles, metafile } = await build({
     stdin: {
       contents: `import * as all from ${JSON.stringify(path)}; __labDefault = all.default;`,
       resolveDir: directory,
@@ -100,6 +91,7 @@ export async function bundle(path: string, packages: Packages): Promise<Bundle> 
     outfile: "bundle.js",
     bundle: true,
     write: false,
+    metafile: true,
     format: "esm",
     platform: "node",
     target: `node${process.versions.node}`,
@@ -111,13 +103,25 @@ export async function bundle(path: string, packages: Packages): Promise<Bundle> 
     sourcesContent: false,
     define: { "import.meta": "__labMeta", __dirname: "__labMeta.dirname", __filename: "__labMeta.filename" },
     logLevel: "silent",
-    plugins: [linkLibraries(libraries, packages)],
+    plugins: [linkLibraries(libraries, isCopied)],
   }).catch((failure: BuildFailure) => {
     if (!failure.errors) throw failure;
     const { text, location } = failure.errors[0];
     const inFile = location && location.file !== "<stdin>";
     throw new LabError(located(text, inFile ? siteAt(resolve(directory, location.file), location.line) : undefined));
   });
+  return { outputFiles, metafile, libraries };
+}
+
+/** Joins a file and the user's other files that it imports into one function, which each process evaluates anew. */
+export async function bundle(path: string, packages: Packages): Promise<Bundle> {
+  const directory = dirname(path);
+  let compiled = await compile(path, packages === "shared" ? makesTokens : () => true);
+  if (packages === "nearest") {
+    const nearest = nearestPackages(compiled.metafile, directory);
+    compiled = await compile(path, (folder) => nearest.has(folder));
+  }
+  const { outputFiles, libraries } = compiled;
   const [map, code] = outputFiles;
   return { code: toFunction(code.text, libraries), script: registerBundle(map.text, directory), libraries };
 }

@@ -2,8 +2,8 @@ import { statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { LabError } from "../errors.ts";
 import type { Strategy } from "../strategy.ts";
-import type { Packages } from "./bundle.ts";
 import { type LoadedFile, loadFile } from "./link.ts";
+import type { Packages } from "./packages.ts";
 import { rehearse } from "./rehearsal.ts";
 import { withRuntime } from "./runtime.ts";
 import { describeError } from "./sandbox.ts";
@@ -54,7 +54,16 @@ function programFrom(path: string, { exported, evaluate, sharesPackages }: Loade
     instantiate: evaluate as Program["instantiate"],
     directory: dirname(resolve(path)),
     preloaded: sharesPackages && !ownsProcess,
+    afterDivergence: sharesPackages ? () => copying(path, "copied") : undefined,
   };
+}
+
+/** Gives nothing if a package cannot be bundled. */
+function copying(path: string, packages: Packages): Promise<Program | undefined> {
+  return load(path, packages).then(
+    (file) => programFrom(path, file),
+    () => undefined,
+  );
 }
 
 /**
@@ -66,12 +75,10 @@ export async function loadProgram(path: string): Promise<Program> {
   const shared = programFrom(path, file);
   const outcome = file.sharesPackages ? await rehearse(shared) : "repeats";
   if (outcome === "repeats") return shared;
-  // Not every package can be bundled.
-  const copied = await load(path, "copied").then(
-    (copy) => programFrom(path, copy),
-    () => undefined,
-  );
-  if (copied && (await rehearse(copied)) === "repeats") return copied;
+  for (const packages of ["nearest", "copied"] as const) {
+    const copied = await copying(path, packages);
+    if (copied && (await rehearse(copied)) === "repeats") return copied;
+  }
   // Made-up replies may have led to the refusal. If real ones do too, the search reports it.
   if (outcome === "refused") return shared;
   throw new LabError(
@@ -80,8 +87,28 @@ export async function loadProgram(path: string): Promise<Program> {
   );
 }
 
-/** A strategy that is already an object. Its processes share whatever it keeps outside `create`. */
+/** A strategy of the lab's own, which keeps nothing outside `create`. */
 export function programOf(candidate: unknown, name: string): Program {
   const strategy = validate(candidate, name);
-  return { name, strategy, instantiate: () => strategy, directory: process.cwd(), preloaded: !ownsProcess };
+  return { name, strategy, instantiate: () => strategy, directory: process.cwd() };
+}
+
+/** Objects that have shown state outside `create`. It may since have settled, and would then no longer show. */
+const stateful = new WeakSet<Strategy>();
+
+/**
+ * A user's strategy that is already an object. Its processes cannot be given module-level state of their own, so it
+ * must show none. Not for use inside `withRuntime`.
+ */
+export async function adoptProgram(candidate: unknown): Promise<Program> {
+  const program: Program = { ...programOf(candidate, "strategy"), preloaded: true };
+  const { strategy } = program;
+  if (!stateful.has(strategy) && (await rehearse(program)) !== "differs") {
+    return { ...program, afterDivergence: async () => void stateful.add(strategy) };
+  }
+  stateful.add(strategy);
+  throw new LabError(
+    "The strategy does not do the same thing twice, given the same replies: it keeps state outside create(), which " +
+      "the processes of an object would share. Pass the path of its file, so that each process gets its own copy.",
+  );
 }

@@ -36,7 +36,8 @@ async function* perform(process: AppProcess): AsyncGenerator<string> {
         requests.push(...CALLS.map((call, request) => ({ kind: "request" as const, request, call })));
       }
     }
-    yield JSON.stringify(reaction);
+    // A library may draw random bytes for many tokens at once. That matters only if a token shows in an output.
+    yield JSON.stringify({ ...reaction, drewToken: undefined });
   }
 }
 
@@ -74,7 +75,7 @@ async function transcripts(
  * three should do the same. `refused` says that it could not run even alone.
  */
 export function rehearse(program: Program): Promise<"repeats" | "differs" | "refused"> {
-  const understudy = { ...program, name: `${program.name} (rehearsal)` };
+  const understudy = { ...program, preloaded: false };
   return withRuntime(async () => {
     for (const role of "worker" in program.strategy ? (["app", "worker"] as const) : (["app"] as const)) {
       const alone = await transcripts(understudy, role, 1);

@@ -2,17 +2,25 @@ import { executionAsyncResource } from "node:async_hooks";
 import { SourceMap } from "node:module";
 import { isAbsolute, relative, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
+import { cached } from "../intern.ts";
 import type { Site } from "./types.ts";
 
 /** Taken before the lab replaces it: reading a source line is not the strategy's file I/O. */
 const { readFileSync } = process.getBuiltinModule("node:fs");
-const ENGINE_URL = new URL("..", import.meta.url).href;
-const ENGINE = fileURLToPath(ENGINE_URL);
-/** The built-in strategies and their parts, wherever the lab is installed. They count only for want of a user's line. */
+export const ENGINE_URL = new URL("..", import.meta.url).href;
 const PACKAGE = fileURLToPath(new URL("../..", import.meta.url));
+/** The built-in strategies and their parts, wherever the lab is installed. They count only for want of a user's line. */
+const BUILT_INS = fileURLToPath(new URL("../../strategies/", import.meta.url));
 const FRAME = /^\s+at (?:async )?(?:.*? \()?(.+?):(\d+):(\d+)\)?$/;
 
-const bundles = new Map<string, { directory: string; json: string; map?: SourceMap }>();
+interface Generated {
+  directory: string;
+  json: string;
+  map?: SourceMap;
+}
+
+/** By the script's name. */
+const maps = new Map<string, Generated>();
 const sources = new Map<string, string[]>();
 /** For each promise or tick, the way to the user's line that led to it. Few are asked for, and stacks are slow to read. */
 const origins = new WeakMap<object, () => Site | undefined>();
@@ -20,8 +28,8 @@ const packaged = new WeakSet<Site>();
 
 /** Returns the script name under which a bundle must run for its frames to be mapped back. */
 export function registerBundle(json: string, directory: string): string {
-  const script = `cache-race-lab:bundle-${bundles.size}`;
-  bundles.set(script, { directory, json });
+  const script = `cache-race-lab:bundle-${maps.size}`;
+  maps.set(script, { directory, json });
   return script;
 }
 
@@ -38,24 +46,33 @@ export function siteAt(path: string, line: number): Site {
   return { file: near.startsWith("..") ? path : near, line, code: sources.get(path)?.[line - 1]?.trim() ?? "" };
 }
 
-/** The place of one stack frame, if it is in the user's code. Lines and columns count from 1. */
+/** Where a place in generated code came from. Lines and columns count from 1. */
+function original(generated: Generated, line: number, column: number): [path: string, line: number] | undefined {
+  generated.map ??= new SourceMap(JSON.parse(generated.json));
+  const entry = generated.map.findEntry(line - 1, column - 1);
+  if (!("originalSource" in entry) || entry.generatedLine !== line - 1) return undefined;
+  if (entry.originalSource.endsWith("<stdin>")) return undefined;
+  return [resolve(generated.directory, decodeURIComponent(entry.originalSource)), entry.originalLine + 1];
+}
+
+/** The build leaves a map beside each of these files, and the package holds their TypeScript. */
+function builtInSite(path: string, line: number, column: number): Site | undefined {
+  const compiled = cached(maps, path, () => ({ directory: BUILT_INS, json: readFileSync(`${path}.map`, "utf8") }));
+  const place = original(compiled, line, column);
+  const site = place && siteAt(...place);
+  if (site) packaged.add(site);
+  return site;
+}
+
+/** The place of one stack frame, if it is in the user's code or a built-in strategy. */
 function siteOfFrame(script: string, line: number, column: number): Site | undefined {
   if (script.startsWith(ENGINE_URL)) return undefined;
-  let path = script.startsWith("file:") ? fileURLToPath(script) : script;
-  const bundle = bundles.get(script);
-  if (bundle) {
-    bundle.map ??= new SourceMap(JSON.parse(bundle.json));
-    const entry = bundle.map.findEntry(line - 1, column - 1);
-    if (!("originalSource" in entry) || entry.generatedLine !== line - 1) return undefined;
-    if (entry.originalSource.endsWith("<stdin>")) return undefined;
-    path = resolve(bundle.directory, decodeURIComponent(entry.originalSource));
-    line = entry.originalLine + 1;
-  }
-  if (!isAbsolute(path) || path.startsWith(ENGINE)) return undefined;
-  if (!path.startsWith(PACKAGE)) return path.split(sep).includes("node_modules") ? undefined : siteAt(path, line);
-  const site = siteAt(path, line);
-  packaged.add(site);
-  return site;
+  const path = script.startsWith("file:") ? fileURLToPath(script) : script;
+  if (path.startsWith(BUILT_INS)) return builtInSite(path, line, column);
+  const bundle = maps.get(script);
+  const place = bundle ? original(bundle, line, column) : ([path, line] as [string, number]);
+  if (!place || !isAbsolute(place[0]) || place[0].startsWith(PACKAGE)) return undefined;
+  return place[0].split(sep).includes("node_modules") ? undefined : siteAt(...place);
 }
 
 /** The innermost frame of the user's. Stacks are read as text, since that is where test runners apply source maps. */

@@ -13,6 +13,8 @@ export interface Program {
   directory: string;
   /** Whether some of its code may have been imported before the lab took control of the globals. */
   preloaded?: boolean;
+  /** Called once a process has failed to repeat itself. Gives the program with less shared, if that can be done. */
+  afterDivergence?(): Promise<Program | undefined>;
 }
 
 export interface ProcessOptions {

@@ -6,7 +6,8 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { assertConsistent, check, ConsistencyError, LabError } from "cache-race-lab";
 import deleteAfter from "#lab/strategies/delete-after";
-import { folder, json, save, timeless, uncached } from "../commands/sim.js";
+import { folder, json, ROOT, save, timeless, uncached } from "../commands/sim.js";
+import { project } from "../sim/process/project.js";
 
 const small = { readers: 1, writers: 1, replicas: 0 };
 const labError = (message) => (error) => error instanceof LabError && message.test(error.message);
@@ -87,6 +88,51 @@ test("Scenarios fit the rows that a strategy's own schema has", async () => {
     [4, 4],
   );
   await rejects(check(withRows("(1, 'a')"), { keys: 2 }), labError(/no row 2 in its schema/));
+});
+
+/** Cache-aside, which has a race, unless `state.bypass` is set. `onWrite` and `onFailure` may set it. */
+const bypassing = (state, { onWrite, onFailure }) => ({
+  create: ({ redis, primary }) => ({
+    async read(id) {
+      const cached = state.bypass ? null : await redis.get("key");
+      if (cached !== null) return cached;
+      const [[{ value }]] = await primary.query("SELECT value FROM items WHERE id = ?", [id]);
+      if (!state.bypass) await redis.set("key", value);
+      return value;
+    },
+    async write(id, value) {
+      await primary.query("UPDATE items SET value = ? WHERE id = ?", [value, id]);
+      if (onWrite) state.bypass = true;
+      await redis.del("key").catch(() => (state.bypass ||= onFailure));
+    },
+  }),
+});
+
+test("An object with state outside create is refused, even once that state has settled", async () => {
+  for (const when of [{ onWrite: true }, { onFailure: true }]) {
+    const strategy = bypassing({}, when);
+    for (let attempt = 0; attempt < 2; attempt++)
+      await rejects(check(strategy, { ...small, fail: 1 }), labError(/file/));
+  }
+});
+
+test("A package whose state shows only during the search is then copied for each process", async () => {
+  const path = project({
+    "main.mjs": `import { state } from "breaker"; export default (${bypassing.toString()})(state, { onFailure: true });`,
+    "node_modules/breaker/index.js": "exports.state = {};",
+  });
+  const { results } = await check(path, { scenario: ["read-write", "cache-failure"] });
+  assert.equal(
+    results.map(({ races }) => races[0].cause),
+    ["stale-fill", "stale-fill"],
+  );
+});
+
+test("A built-in strategy's steps point at its TypeScript", async () => {
+  const { results } = await check("delete-after", small);
+  const sites = results[0].races[0].steps.flatMap(({ site }) => site ?? []);
+  assert.ok(sites.some(({ code }) => code.includes("db.query<RowDataPacket[]>(")));
+  for (const { file } of sites) assert.is(file, join(ROOT, "strategies/parts.ts"));
 });
 
 test.run();

@@ -26,6 +26,30 @@ function timeOrigin(): Patch {
   };
 }
 
+/** Given no date, a formatter reads the clock by itself. Its `format` is a getter of a bound function. */
+function formatterPatches(): Patch[] {
+  const { prototype } = Intl.DateTimeFormat;
+  const real = Object.getOwnPropertyDescriptor(prototype, "format")!;
+  const orNow = (date: unknown) => (date === undefined && running ? unixMs(running) : date);
+  function get(this: unknown) {
+    const format = real.get!.call(this);
+    return (date: unknown) => format(orNow(date));
+  }
+  const install = () => {
+    Object.defineProperty(prototype, "format", { get });
+    return () => Object.defineProperty(prototype, "format", real);
+  };
+  const parts = replace(
+    prototype,
+    "formatToParts",
+    (original) =>
+      function (date) {
+        return original().call(this, orNow(date));
+      },
+  );
+  return [{ replacement: get, install }, parts];
+}
+
 export function clockPatches(): Patch[] {
   const hrtime = dispatch(process, "hrtime", (sandbox, [since = [0, 0]]: [[number, number]?]) => {
     const ns = uptimeNs(sandbox) - BigInt(since[0]) * 1_000_000_000n - BigInt(since[1]);
@@ -43,6 +67,7 @@ export function clockPatches(): Patch[] {
     date,
     dispatch(performance, "now", uptimeMs),
     timeOrigin(),
+    ...formatterPatches(),
     bigint,
     hrtime,
     dispatch(process, "uptime", (sandbox) => uptimeMs(sandbox) / 1000),

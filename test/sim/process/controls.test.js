@@ -150,4 +150,10 @@ test("timer functions that were captured before the lab make virtual timers too"
   assert.equal(fast.outputs, run.reactions[0].outputs);
 });
 
+test("a date formatter that is given no date reads the virtual clock", async () => {
+  const formatter = new Intl.DateTimeFormat("en", { year: "numeric", timeZone: "UTC" });
+  const { value } = await runRead(() => [formatter.format(), formatter.formatToParts()[0].value, formatter.format(0)]);
+  assert.equal(value, ["2030", "2030", "1970"]);
+});
+
 test.run();

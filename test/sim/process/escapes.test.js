@@ -10,11 +10,11 @@ import { createGzip } from "node:zlib";
 import { Redis } from "ioredis";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { programOf } from "#lab/sim/process/load";
+import { adoptProgram } from "#lab/sim/process/load";
 import { failureOf, runRead } from "./drive.js";
 
 const here = import.meta.filename;
-const early = { stat: fs.stat, pbkdf2, now: Date.now, random: Math.random, randomUUID };
+const early = { stat: fs.stat, pbkdf2, now: Date.now, random: Math.random, randomUUID, Date, exists: fs.existsSync };
 
 /** The strategy swallows whatever `escape` throws, and the lab must report it all the same. */
 async function assertRefused(escape, message, watch) {
@@ -66,17 +66,21 @@ test("work started through a function captured before the lab is noticed", async
   await assertRefused(() => early.pbkdf2("a", "b", 1, 8, "sha1", () => {}), /real asynchronous work/);
 });
 
-test("a clock or randomness captured before the lab is an error, every time", async () => {
+test("a clock, randomness or file function captured before the lab is an error, every time", async () => {
   const programs = {
+    Date: { create: () => ({ read: () => new early.Date() > 0, write() {} }) },
+    "fs.existsSync": { create: () => ({ read: () => early.exists(here), write() {} }) },
     "Date.now": { create: () => ({ read: () => early.now() > 0, write() {} }) },
     "Math.random": { create: () => ({ read: () => early.random() < 1, write() {} }) },
     "crypto.randomUUID": { create: () => ({ read: () => early.randomUUID().length, write() {} }) },
   };
   for (const name of [...Object.keys(programs), "Date.now"]) {
-    const { message } = await failureOf(runRead(programOf(programs[name], "test")));
+    const { message } = await failureOf(runRead(await adoptProgram(programs[name])));
     assert.match(message, `calls ${name} through a reference`);
     assert.match(message, "early.");
   }
+  const harmless = { create: () => ({ read: () => +new early.Date(5) + (Date.now() - new Date()), write() {} }) };
+  assert.is((await runRead(await adoptProgram(harmless))).value, "5");
 });
 
 test("synchronous work and a lazy require are not escapes", async () => {

@@ -79,6 +79,25 @@ test("a library whose module-level state shows is copied for each process, and n
   }
 });
 
+test("a library's dependencies are copied only if they need to be, and may be optional", async () => {
+  for (const [body, evaluations] of [
+    ["1", 0],
+    ["++count", 2],
+  ]) {
+    const program = await loadProgram(
+      project({
+        "main.mjs": `import { work } from "library"; export default ${returning("work()")};`,
+        "node_modules/library/index.js": `const inner = require("inner"); let count = 0;
+          exports.work = () => ++count * inner(); exports.other = () => require("absent");`,
+        "node_modules/inner/index.js": `globalThis.evaluations++; let count = 0; module.exports = () => ${body};`,
+      }),
+    );
+    globalThis.evaluations = 0;
+    for (let replay = 0; replay < 2; replay++) assert.is((await runRead(program)).value, "1");
+    assert.is(globalThis.evaluations, evaluations);
+  }
+});
+
 test("what a library captures at import stays under control", async () => {
   const program = await loadProgram(
     project({
