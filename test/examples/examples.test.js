@@ -1,0 +1,44 @@
+import { join } from "node:path";
+import { test } from "uvu";
+import * as assert from "uvu/assert";
+import { assertConsistent, check } from "cache-race-lab";
+import { ROOT } from "../commands/sim.js";
+
+const example = (file) => join(ROOT, "examples", file);
+
+const RACY = [
+  { file: "bentocache.mjs", options: { processes: 1 }, cause: /stale-(local-copy|fill)/ },
+  {
+    file: "bentocache.mjs",
+    options: { params: { bus: true }, checks: ["converges"] },
+    cause: /stale-(local-copy|fill)/,
+  },
+  { file: "cache-manager.mjs", options: {}, cause: /stale-fill/ },
+  { file: "async-cache-dedupe.mjs", options: {}, cause: /never-invalidated|stale-fill/ },
+  { file: "kysely/strategy.ts", options: {}, cause: /fill-before-commit/ },
+  { file: "drizzle/strategy.ts", options: {}, cause: /stale-fill/ },
+];
+
+for (const { file, options, cause } of RACY) {
+  test(`${file} goes stale when a read overlaps a write, given ${JSON.stringify(options)}`, async () => {
+    const { results } = await check(example(file), { scenario: "read-write", ...options });
+    const [race] = results[0].races;
+    assert.is(race.check, "converges");
+    assert.match(race.cause, cause);
+    const requests = race.witness.scenario.clients.flat();
+    assert.equal(requests.map(({ op }) => op).toSorted(), ["read", "write"]);
+    const statements = race.steps.filter(({ text }) => /^(select|update) /i.test(text));
+    assert.ok(statements.length > 0);
+    for (const { site } of statements) assert.match(site.file, join("examples", file.split("/")[0]));
+  });
+}
+
+for (const file of ["kysely/strategy.ts", "drizzle/strategy.ts"]) {
+  test(`${file} is safe once corrected, under each fault too`, async () => {
+    const scenario = ["busy", "cache-failure", "eviction", "crash"];
+    const { verdict } = await assertConsistent(example(file), { scenario, params: { corrected: true } });
+    assert.is(verdict, "safe");
+  });
+}
+
+test.run();
