@@ -1,0 +1,3 @@
+import { testPages } from "../docs/pages.js";
+
+testPages({ real: true }).run();
