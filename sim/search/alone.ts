@@ -20,7 +20,7 @@ export interface Alone {
 export async function runAlone(subject: Subject): Promise<Alone> {
   const run = async (request: Request, start: "cold" | "warm"): Promise<{ cost: Cost; ops: Request["op"][] }> => {
     const scenario: Scenario = { name: "alone", clients: [[request]], keys: 1, replicas: 0, faults: {} };
-    const arena = new Arena(subject, scenario);
+    const arena = new Arena({ ...subject, invariants: {} }, scenario);
     const { events, state } = await arena.complete(() => play(arena, { start, schedule: [] }, "", true));
     const endings = events.flatMap(({ reactions }) => reactions.flatMap((it) => it.endings));
     const what = request.op === "read" ? "read(1)" : "write(1, v1)";

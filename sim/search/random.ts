@@ -3,6 +3,7 @@ import type { Violation } from "../checks/ledger.ts";
 import { STARTS } from "../scenario.ts";
 import type { State } from "../world/layout.ts";
 import type { Move } from "../world/move.ts";
+import { LOOP_BOUND } from "../world/world.ts";
 import type { Arena, Finding } from "./arena.ts";
 import { withDrift } from "./schedule.ts";
 import { StateTable } from "../world/state-table.ts";
@@ -85,7 +86,9 @@ export class Sampler {
         drifts[steps++] = driftMs;
         const edge = (driftMs === 0 && node.edges[index]) || this.take(node, index, driftMs);
         if (edge.violations.length > 0) this.report(edge.violations, start, steps);
-        if (random() < stallChance) this.priorities[move.actor] = stallChance < 1 ? -steps : 0;
+        // A loop that has gone round a few times runs on, to show what it does when it gives up.
+        if (random() < stallChance && !(move.op && move.op.lap > LOOP_BOUND))
+          this.priorities[move.actor] = stallChance < 1 ? -steps : 0;
         node = edge.to;
       }
     }

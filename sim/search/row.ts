@@ -3,7 +3,7 @@ import { LOOP_BOUND } from "../world/world.ts";
 import type { Subject } from "./arena.ts";
 import type { Meter } from "./meter.ts";
 import type { SearchOptions } from "./options.ts";
-import type { Survey } from "./survey.ts";
+import { LONG_LOOP, type Survey } from "./survey.ts";
 
 const STOPS = {
   states: "its budget of states ran out",
@@ -34,7 +34,7 @@ export function caveatsOf(
     noted.random && "The code uses Math.random or randomInt. Some sequences of values were tried, not all.",
     noted.tokens && "Tokens from crypto are assumed to be unique and opaque.",
     noted.loops &&
-      `A polling or retry loop was cut: after ${LOOP_BOUND} laps, and one more for each --fail, it goes on only when nothing else can.`,
+      `A polling or retry loop was cut: ${LOOP_BOUND} laps, and one more for each --fail, were searched in every order, and waits of up to ${LONG_LOOP} were sampled.`,
   ];
   return caveats.filter((caveat) => typeof caveat === "string");
 }

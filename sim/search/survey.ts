@@ -33,7 +33,7 @@ const SCHEDULES_PER_CHECK = 24;
 /** The sequences of `Math.random` that sampling tries. */
 const ENTROPIES = 8;
 /** Sampling lets a cut loop go round this often, to see what a long wait leads to. */
-const LONG_LOOP = 120;
+export const LONG_LOOP = 250;
 const BATCH_RUNS = 240;
 
 export async function survey(subject: Subject, scenario: Scenario, plan: Plan, meter: Meter): Promise<Survey> {

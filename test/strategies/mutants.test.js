@@ -7,11 +7,10 @@ import { search } from "../support/lab.js";
 /** A built-in strategy, with `change` applied to the context of each of its processes. */
 async function mutant(name, change) {
   const original = await builtIn(name);
-  const { create, worker } = original;
   return {
     ...original,
-    create: (context) => create({ ...context, ...change(context, "app") }),
-    ...(worker && { worker: (context) => worker({ ...context, ...change(context, "worker") }) }),
+    create: (context) => original.create({ ...context, ...change(context) }),
+    ...("worker" in original && { worker: (context) => original.worker({ ...context, ...change(context) }) }),
   };
 }
 

@@ -35,19 +35,19 @@ const cases = fc.record({
 
 function strategyOf({ reader, writer, ttl }) {
   const create = ({ redis, primary, replica }) => {
-    const run = (program) => (id, written) =>
-      new Promise(async (resolve) => {
-        let value = null;
-        for (const step of program) {
-          if (typeof step === "number") await new Promise((wake) => setTimeout(wake, step));
-          if (step === "get" && (value = await redis.get(id)) !== null) return resolve(value);
-          if (step === "select") [[{ value }]] = await replica.query("SELECT value FROM items WHERE id = ?", [id]);
-          if (step === "fill") await redis.set(id, value, ...(ttl ? ["PX", ttl] : []));
-          if (step === "del") await redis.del(id);
-          if (step === "update") await primary.query("UPDATE items SET value = ? WHERE id = ?", [written, id]);
-          if (step === "return") resolve(value);
-        }
-      });
+    async function perform(program, id, written, resolve) {
+      let value = null;
+      for (const step of program) {
+        if (typeof step === "number") await new Promise((wake) => setTimeout(wake, step));
+        if (step === "get" && (value = await redis.get(id)) !== null) return resolve(value);
+        if (step === "select") [[{ value }]] = await replica.query("SELECT value FROM items WHERE id = ?", [id]);
+        if (step === "fill") await redis.set(id, value, ...(ttl ? ["PX", ttl] : []));
+        if (step === "del") await redis.del(id);
+        if (step === "update") await primary.query("UPDATE items SET value = ? WHERE id = ?", [written, id]);
+        if (step === "return") resolve(value);
+      }
+    }
+    const run = (program) => (id, written) => new Promise((resolve) => void perform(program, id, written, resolve));
     return { read: run(reader), write: run(writer) };
   };
   return { create };
