@@ -1,9 +1,10 @@
 import seedrandom from "seedrandom";
 import type { Violation } from "../checks/ledger.ts";
+import { NOBODY } from "../memo/history.ts";
 import { STARTS } from "../scenario.ts";
 import type { State } from "../world/layout.ts";
 import type { Move } from "../world/move.ts";
-import { LOOP_BOUND } from "../world/world.ts";
+import { LOOP_BOUND } from "../world/menu.ts";
 import type { Arena, Finding } from "./arena.ts";
 import { withDrift } from "./schedule.ts";
 import { StateTable } from "../world/state-table.ts";
@@ -87,7 +88,7 @@ export class Sampler {
         const edge = (driftMs === 0 && node.edges[index]) || this.take(node, index, driftMs);
         if (edge.violations.length > 0) this.report(edge.violations, start, steps);
         // A loop that has gone round a few times runs on, to show what it does when it gives up.
-        if (random() < stallChance && !(move.op && move.op.lap > LOOP_BOUND))
+        if (random() < stallChance && !(move.op && move.op.lap > LOOP_BOUND && move.op.owner !== NOBODY))
           this.priorities[move.actor] = stallChance < 1 ? -steps : 0;
         node = edge.to;
       }

@@ -1,5 +1,5 @@
 import { type Race, type Row, type Verdict, worstVerdict } from "../result.ts";
-import { LOOP_BOUND } from "../world/world.ts";
+import { LOOP_BOUND } from "../world/menu.ts";
 import type { Subject } from "./arena.ts";
 import type { Meter } from "./meter.ts";
 import type { SearchOptions } from "./options.ts";
@@ -34,7 +34,7 @@ export function caveatsOf(
     noted.random && "The code uses Math.random or randomInt. Some sequences of values were tried, not all.",
     noted.tokens && "Tokens from crypto are assumed to be unique and opaque.",
     noted.loops &&
-      `A polling or retry loop was cut: ${LOOP_BOUND} laps, and one more for each --fail, were searched in every order, and waits of up to ${LONG_LOOP} were sampled.`,
+      `A polling or retry loop was cut: ${LOOP_BOUND} laps (1 if create() started it), and one more for each --fail, were searched in every order. Up to ${LONG_LOOP} were sampled.`,
   ];
   return caveats.filter((caveat) => typeof caveat === "string");
 }

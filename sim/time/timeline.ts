@@ -150,7 +150,7 @@ export class Timeline {
     const nowMs = clocked ? Math.ceil(-zone.most(1, 0)) : 0;
     if (phase === "settling") {
       const tag = (deadline: Deadline, index: number): Deadline =>
-        isSleep(deadline) ? { ...deadline, dueMs: Math.ceil(zone.most(this.first + index, 0)) } : deadline;
+        isSleep(deadline) ? { ...deadline, dueMs: Math.max(0, Math.ceil(zone.most(this.first + index, 0))) } : deadline;
       return {
         ...this.fields,
         phase,

@@ -1,5 +1,5 @@
 import { cached } from "../intern.ts";
-import type { Op } from "../memo/history.ts";
+import { NOBODY, type Op } from "../memo/history.ts";
 import type { StoreGraph, StoreInput, StoreState } from "../memo/store-graph.ts";
 import { processOf } from "../store.ts";
 import { isBounded } from "../time/deadlines.ts";
@@ -9,6 +9,9 @@ import { PLACE_OF } from "./layout.ts";
 import { Move, type MoveKind } from "./move.ts";
 import { deadlineOf, type Sent, type Situation } from "./situation.ts";
 import type { World } from "./world.ts";
+
+/** Laps of a polling loop that are searched in every order. */
+export const LOOP_BOUND = 3;
 
 /** A loop that has gone round this often with nothing else to wait for is taken never to end. */
 export const MAX_LAPS = 500;
@@ -103,7 +106,7 @@ export class Menu {
     const store = PLACE_OF[op.store];
     const graph = this.world.graphs[store];
     const move = (kind: MoveKind, label: string, fields: Partial<Move>): Move =>
-      new Move(kind, label, this.actorOf(situation, op), { situation, op, sent, store, loop: this.loop(op) }, fields);
+      new Move(kind, label, this.actorOf(situation, op), { situation, op, sent, store, loop: this.loop(situation, op) }, fields);
     const disconnect = (): StoreInput => graph.input({ kind: "disconnect", connection });
     if (op.kind === "close") return [move("lose", `${connection} closes`, { input: disconnect() })];
     const name = deadlineOf(processOf(connection), op);
@@ -133,7 +136,7 @@ export class Menu {
     const fire =
       kind === "timer" || isBounded(bounds) ? this.world.timelines.edit({ op: "fire", key: deadline! }) : undefined;
     const actor = this.actorOf(situation!, op);
-    const loop = kind === "timer" ? this.loop(op!) : undefined;
+    const loop = kind === "timer" ? this.loop(situation!, op!) : undefined;
     const moves = [new Move(kind, label, actor, fields, { fire, loop })];
     if (bounds.pauseMs && op && callOf(situation!.slot, op.owner) && !situation!.fields.paused.includes(op.owner)) {
       moves.push(new Move("pause", `${deadline} pauses`, actor, fields, { fire, loop }));
@@ -161,10 +164,12 @@ export class Menu {
     return moves;
   }
 
-  private loop({ lap, echo }: Op): Move["loop"] {
+  private loop({ slot }: Situation, { lap, echo, owner }: Op): Move["loop"] {
     if (Math.max(lap, echo) > MAX_LAPS) return "spent";
     const { loopBound, callCount } = this.world;
-    return lap > loopBound || echo > loopBound + PUSHES_PER_CALL * callCount ? "held" : undefined;
+    // Every process has its own housekeeping timers, so their laps multiply.
+    const isHousekeeping = slot.role !== "worker" && owner === NOBODY && echo === 0;
+    return lap > loopBound - (isHousekeeping ? LOOP_BOUND - 1 : 0) || echo > loopBound + PUSHES_PER_CALL * callCount ? "held" : undefined;
   }
 
   private actorOf({ slot }: Situation, op: Op | undefined): number {

@@ -10,14 +10,12 @@ import { Timelines } from "../time/timeline.ts";
 import { castOf, incarnation, type Slot } from "./cast.ts";
 import { BROKER, FAULTS, LEDGER, MAX_BUDGETS, oneFault, PROCESSES, type State, TIMELINE } from "./layout.ts";
 import { type InertQueries, losesAtCrash } from "./fusion.ts";
-import { Menu } from "./menu.ts";
+import { LOOP_BOUND, Menu } from "./menu.ts";
 import { Move } from "./move.ts";
 import { nothingNoted } from "./noted.ts";
 import { Processes, type StandIns } from "./processes.ts";
 import type { Situation, Transition } from "./situation.ts";
 
-/** Laps of a polling loop that are searched in every order. */
-export const LOOP_BOUND = 3;
 
 export interface WorldOptions {
   /** Take a reply with its effect, and a start with its first command, where nothing can tell the difference. */
