@@ -1,12 +1,13 @@
 /** A diagnosis in sentences: the harm, the argument and the timing that the race needs. */
 import type { Violation } from "../checks/ledger.ts";
+import type { Request } from "../messages.ts";
 import { readable } from "../redis/answer.ts";
 import type { Claim } from "../result.ts";
 import { TIMELINE } from "../world/layout.ts";
 import type { Diagnosis } from "./cause.ts";
 import { isInProcess, lingering } from "./copies.ts";
 import type { Evidence } from "./evidence.ts";
-import { act, brief, durationText, requestText, valueText, verb } from "./phrases.ts";
+import { act, brief, durationText, requestText, rowText, verb, who } from "./phrases.ts";
 import type { Steps } from "./steps.ts";
 import type { Beat, Story } from "./story.ts";
 import type { Timing } from "./timing.ts";
@@ -41,28 +42,28 @@ function lifetime({ world, played }: Story, evidence: Evidence | undefined): str
 
 export function harmOf(story: Story, { evidence }: Diagnosis): string {
   const { check, id, value, expected, call, error, stuck, probed } = story.violation!;
-  const who = call
+  const subject = call
     ? `${call.actor}'s ${requestText(call.request)}`
     : probed === undefined
       ? "background work"
       : `once everything has settled, read(${id})`;
-  const [got, due] = [valueText(value), valueText(expected)];
+  const [got, due] = [rowText(value), rowText(expected)];
   const from = evidence ? ` from ${placeOf(evidence)}` : "";
-  if (stuck) return sentence(`${who} never ends`);
+  if (stuck) return sentence(`${subject} never ends`);
   switch (check) {
     case "completes":
-      return sentence(`${who} throws ${brief(error!)}, though nothing had failed`);
+      return sentence(`${subject} throws ${brief(error!)}, though nothing had failed`);
     case "converges":
-      if (error !== undefined) return sentence(`${who} throws ${brief(error)}`);
+      if (error !== undefined) return sentence(`${subject} throws ${brief(error)}`);
       return sentence(
         `reads of row ${id} get ${got}${from} while the primary has ${due}, and it stays stale ${lifetime(story, evidence)}`,
       );
     case "committed-reads":
-      return sentence(`${who} returns ${got}${from}, a value that no commit had given the row`);
+      return sentence(`${subject} returns ${got}${from}, a value that no commit had given the row`);
     case "fresh-reads":
-      return sentence(`${who} returns ${got}${from}, though it started after the write of ${due} was acknowledged`);
+      return sentence(`${subject} returns ${got}${from}, though it started after the write of ${due} was acknowledged`);
     case "monotonic-reads":
-      return sentence(`${who} returns ${got}${from}, though an earlier read had already returned the newer ${due}`);
+      return sentence(`${subject} returns ${got}${from}, though an earlier read had already returned the newer ${due}`);
     case "durable":
       return sentence(
         `the write of ${due} to row ${id} was acknowledged and is never committed: the primary keeps ${got}`,
@@ -87,13 +88,17 @@ export function argumentOf(story: Story, diagnosis: Diagnosis, steps: Steps): Cl
       claims.push(claim(`${act(arrival!)} brings it into ${entry.copy}`, arrival));
   }
   if (commit) {
-    const newer = valueText(story.truth(commit.event.after, 0, violation.id!));
-    const outdating = claim(`${act(commit)} commits ${newer}, which outdates ${valueText(violation.value)}`, commit);
+    const newer = story.truth(commit.event.after, 0, violation.id!);
+    const committer = verb(commit) === "COMMIT" ? who(commit) : act(commit);
+    const change = newer === null ? "the row's removal" : rowText(newer);
+    const outdating = claim(`${committer} commits ${change}, which outdates ${rowText(violation.value)}`, commit);
     if ((evidence.source ?? evidence.fill ?? commit).index > commit.index) claims.unshift(outdating);
     else claims.push(outdating);
   }
   const miss = diagnosis.why ?? whyMissed(violation, diagnosis, evidence);
   if (miss) claims.push(claim(...miss));
+  const standard = standardOf(story);
+  if (standard) claims.push(claim(...standard));
   const where = holder === "database" ? "" : ` from ${placeOf(evidence)}`;
   claims.push(
     violation.check === "converges"
@@ -102,7 +107,7 @@ export function argumentOf(story: Story, diagnosis: Diagnosis, steps: Steps): Cl
           victim,
         )
       : claim(
-          `${victim.actor} gets it${where} and returns it`,
+          `${who(victim)} ${standard ? "starts after that, yet " : ""}gets ${rowText(violation.value)}${where} and returns it`,
           holder === "memory" ? undefined : evidence.fetch,
           victim,
         ),
@@ -112,11 +117,31 @@ export function argumentOf(story: Story, diagnosis: Diagnosis, steps: Steps): Cl
 
 type Point = [text: string, ...beats: (Beat | undefined)[]];
 
+/** The earlier request whose end the victim's read has to keep up with. */
+function standardOf({ beats, violation }: Story): Point | undefined {
+  const { check, id, expected } = violation!;
+  const ends = beats.filter(
+    ({ part, call, ending }) => part === "run" && call?.request.id === id && ending?.kind === "end",
+  );
+  const read = ends.find(
+    ({ call, ending }) => call!.request.op === "read" && ending?.kind === "end" && ending.value === expected,
+  );
+  const write = ends.find(({ call }) => call!.request.op !== "read" && written(call!.request) === expected);
+  if (check === "monotonic-reads" && read) return [`${who(read)} returns the newer ${rowText(expected)}`, read];
+  if (check === "fresh-reads" && write)
+    return [`${who(write)} acknowledges ${requestText(write.call!.request)}`, write];
+  return undefined;
+}
+
+function written(request: Request): string | null {
+  return "value" in request ? request.value : null;
+}
+
 function origin({ violation, world }: Story, evidence: Evidence): Point {
   const { source, fill, fetch, holder } = evidence;
-  const text = valueText(violation!.value);
+  const text = rowText(violation!.value);
   const first = holder === "memory" ? fetch : (source ?? fill);
-  if (!first) return [`${text} is in ${placeOf(evidence)}`];
+  if (!first) return [`the value ${text} is in ${placeOf(evidence)}`];
   if (first.part === "warming") {
     const warmed = evidence.trail.find(({ arrival }) => arrival?.part === "warming")?.entry ?? evidence.entry;
     return [`an earlier read has left ${text} in ${placeOf({ ...evidence, entry: warmed })}`];
@@ -126,12 +151,12 @@ function origin({ violation, world }: Story, evidence: Evidence): Point {
   const server =
     source.command?.store === "database" && world.scenario.replicas > 0 ? source.command.server : "primary";
   const lagging = evidence.commit && source.index > evidence.commit.index;
-  return [lagging ? `${act(source)} still gets ${text}` : `${source.actor} reads ${text} from the ${server}`, source];
+  return [lagging ? `${act(source)} still gets ${text}` : `${who(source)} reads ${text} from the ${server}`, source];
 }
 
 function whyMissed({ value, expected }: Violation, { cause, pivot }: Diagnosis, evidence: Evidence): Point | undefined {
   const { fill, source, commit, fetch, victim } = evidence;
-  const text = valueText(value);
+  const text = rowText(value);
   const caches = fill && `${act(fill)} caches ${text}`;
   const afterwards = caches ? `, and ${caches}${pivot ? ` after ${act(pivot)} has been and gone` : ""}` : "";
   switch (cause) {
@@ -152,7 +177,7 @@ function whyMissed({ value, expected }: Violation, { cause, pivot }: Diagnosis, 
     case "forgotten-version":
       return [`the newer entry that would have turned ${text} away leaves the cache, and then ${caches}`, pivot, fill];
     case "lost-invalidation":
-      if (pivot!.kind === "crash") return [`${pivot!.actor} crashes before it has corrected the cache`, pivot];
+      if (pivot!.kind === "crash") return [`${who(pivot!)} crashes before it has corrected the cache`, pivot];
       return [
         pivot!.command
           ? `${act(pivot!)}, which would have corrected the cache, fails`
@@ -166,14 +191,14 @@ function whyMissed({ value, expected }: Violation, { cause, pivot }: Diagnosis, 
     case "stale-local-copy":
       return [`no invalidation takes it out of that process's memory after it has arrived there`, fetch];
     case "joined-load":
-      return [`${victim.actor} starts later, but joins the load that ${fetch!.actor} still has under way`, fetch];
+      return [`${who(victim)} starts later, but joins the load that ${who(fetch!)} still has under way`, fetch];
     case "uncommitted-value":
       return [
-        `${text} is not committed${source && caches ? `, yet ${caches}, where every read can see it` : ""}`,
+        `the value ${text} is not committed${source && caches ? `, yet ${caches}, where every read can see it` : ""}`,
         source && fill,
       ];
     case "late-commit":
-      return [`the newer ${valueText(expected)} has been given out, but the primary does not have it yet`];
+      return [`the newer ${rowText(expected)} has been given out, but the primary does not have it yet`];
     default:
       return undefined;
   }
@@ -183,13 +208,11 @@ function withoutValue({ beats }: Story, { call, check, expected, stuck, probed }
   const run = beats.filter(({ part }) => part === "run");
   const faults = run
     .filter(({ fault }) => fault)
-    .map((beat): Point => [beat.kind === "crash" ? `${beat.actor} crashes` : "a fault strikes", beat]);
+    .map((beat): Point => [beat.kind === "crash" ? `${who(beat)} crashes` : "a fault strikes", beat]);
   if (check === "durable") {
-    const ack = run.find(
-      ({ kind, call }) => kind === "end" && call && ("value" in call.request ? call.request.value : null) === expected,
-    );
+    const ack = run.find(({ kind, call }) => kind === "end" && call && written(call.request) === expected);
     return [
-      [`${ack?.actor ?? "a writer"} acknowledges ${valueText(expected)} before any commit holds it`, ack],
+      [`${ack?.actor ?? "a writer"} acknowledges ${rowText(expected)} before any commit holds it`, ack],
       ...faults,
       ["no work is left that would commit it"],
     ];
@@ -206,8 +229,8 @@ function withoutValue({ beats }: Story, { call, check, expected, stuck, probed }
     ...faults,
     [
       stuck
-        ? `${last.actor} gets no further than its ${verb(last)}, and nothing is left to free it`
-        : `${last.actor} throws after its ${verb(last)}`,
+        ? `${who(last)} gets no further than its ${verb(last)}, and nothing is left to free it`
+        : `${who(last)} throws after its ${verb(last)}`,
       last,
     ],
   ];
@@ -220,8 +243,8 @@ export function timingOf(story: Story, { cause, evidence, pivot }: Diagnosis, ti
     const ms = gapMs(from, to);
     const between = `between its ${verb(from)} and its ${verb(to)}`;
     return ms > 0
-      ? `${to.actor} must take ${durationText(ms)} or more ${between}`
-      : `${to.actor} must stall ${between} ${otherwise}`;
+      ? `${who(to)} must take ${durationText(ms)} or more ${between}`
+      : `${who(to)} must stall ${between} ${otherwise}`;
   };
   const needs: string[] = [];
   if (cause === "replica-lag") {
@@ -248,12 +271,14 @@ export function timingOf(story: Story, { cause, evidence, pivot }: Diagnosis, ti
       stall(source, fill, `for as long as ${commit?.actor ?? "a writer"} takes to commit and reach the cache`),
     );
   } else if (cause === "reordered-writes")
-    needs.push(`${fill!.actor} must commit first and ${commit!.actor} second, within one write's time`);
+    needs.push(`${who(fill!)} must commit first and ${who(commit!)} second, within one write's time`);
   else if (cause === "late-invalidation" || cause === "late-commit")
-    needs.push(`${victim!.actor} must read before the background work has caught up`);
+    needs.push(`${who(victim!)} must read before the background work has caught up`);
   else if (cause === "joined-load") needs.push(`${evidence!.fetch!.actor}'s load must outlast a whole write`);
-  else if (cause === "lost-invalidation") needs.push("one fault at the wrong moment is enough, whatever the delays");
-  else if (cause === "never-invalidated") needs.push("no particular timing: any read before the write will do");
+  else if (cause === "lost-invalidation") {
+    const faults = story.played.moves.filter(({ budget }) => budget >= 0).length;
+    needs.push(faults === 1 ? "one fault must strike at the wrong moment" : `all ${faults} faults must strike`);
+  } else if (cause === "never-invalidated") needs.push("no particular timing: any read before the write will do");
   const run = story.beats.filter(({ part }) => part === "run");
   const expiry = run.find(({ event }) => event.move.kind === "expire");
   const ms = run.length > 0 ? gapMs(run[0], run.at(-1)!) : 0;

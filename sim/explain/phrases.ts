@@ -16,8 +16,14 @@ export function valueText(value: string | null | undefined): string {
   return value === null || value === undefined ? "null" : brief(value);
 }
 
+/** A value as a sentence names it. */
+export function rowText(value: string | null | undefined): string {
+  return value === null || value === undefined ? '"no such row"' : brief(value);
+}
+
 export function durationText(ms: number): string {
-  return ms >= 1000 && ms % 100 === 0 ? `${ms / 1000} s` : `${ms} ms`;
+  if (ms >= 120_000 && ms % 60_000 === 0) return `${ms / 60_000} min`;
+  return ms >= 10_000 || (ms >= 1000 && ms % 100 === 0) ? `${ms / 1000} s` : `${ms} ms`;
 }
 
 export function requestText(request: Request): string {
@@ -44,9 +50,16 @@ export function verb(beat: Beat): string {
   return command ? verbOf(command) : "step";
 }
 
-/** "writer 1's DEL" */
+const ORDINALS = ["first", "second", "third", "fourth", "fifth"];
+
+export function who({ actor }: Beat): string {
+  return actor === "worker" || actor === "probe" ? `the ${actor}` : actor;
+}
+
+/** "writer 1's DEL", or "writer 1's second DEL" if it has several. */
 export function act(beat: Beat): string {
-  return `${beat.actor}'s ${verb(beat)}`;
+  const { nth } = beat.command ? beat : (beat.effect ?? beat);
+  return `${who(beat)}'s ${nth === undefined ? "" : `${ORDINALS[nth] ?? "later"} `}${verb(beat)}`;
 }
 
 export function replyText(reply: Reply): string | undefined {

@@ -11,6 +11,7 @@ import { CACHE, DATABASE, type State } from "../world/layout.ts";
 import { deadlineOf } from "../world/situation.ts";
 import { probe } from "../world/staging.ts";
 import type { Event, World } from "../world/world.ts";
+import { verb } from "./phrases.ts";
 
 /** One thing that happened, with all that an explanation may want to know about it. */
 export interface Beat {
@@ -36,6 +37,8 @@ export interface Beat {
   /** False for a command that failed or was lost before it reached its store. */
   ran: boolean;
   fault?: string;
+  /** Its place among its actor's commands with the same verb, if there are several. */
+  nth?: number;
 }
 
 /** A recorded run as a list of beats, with a way to look into the stores at each. */
@@ -57,6 +60,13 @@ export class Story {
     for (const event of this.probeEvents()) this.tell(event, "probe");
     for (const [deadline, op] of underWay) this.ops.set(deadline, op);
     for (const event of played.aftermath) this.tell(event, "aftermath");
+    const commands = this.beats.filter(
+      (it) => it.kind === "command" && it.command && !it.effect && it.part !== "warming",
+    );
+    for (const beat of commands) {
+      const alike = commands.filter((it) => it.actor === beat.actor && verb(it) === verb(beat));
+      if (alike.length > 1) beat.nth = alike.indexOf(beat);
+    }
   }
 
   truth(state: State, server: number, id: number): string | null {

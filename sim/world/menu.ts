@@ -106,7 +106,13 @@ export class Menu {
     const store = PLACE_OF[op.store];
     const graph = this.world.graphs[store];
     const move = (kind: MoveKind, label: string, fields: Partial<Move>): Move =>
-      new Move(kind, label, this.actorOf(situation, op), { situation, op, sent, store, loop: this.loop(situation, op) }, fields);
+      new Move(
+        kind,
+        label,
+        this.actorOf(situation, op),
+        { situation, op, sent, store, loop: this.loop(situation, op) },
+        fields,
+      );
     const disconnect = (): StoreInput => graph.input({ kind: "disconnect", connection });
     if (op.kind === "close") return [move("lose", `${connection} closes`, { input: disconnect() })];
     const name = deadlineOf(processOf(connection), op);
@@ -169,7 +175,9 @@ export class Menu {
     const { loopBound, callCount } = this.world;
     // Every process has its own housekeeping timers, so their laps multiply.
     const isHousekeeping = slot.role !== "worker" && owner === NOBODY && echo === 0;
-    return lap > loopBound - (isHousekeeping ? LOOP_BOUND - 1 : 0) || echo > loopBound + PUSHES_PER_CALL * callCount ? "held" : undefined;
+    return lap > loopBound - (isHousekeeping ? LOOP_BOUND - 1 : 0) || echo > loopBound + PUSHES_PER_CALL * callCount
+      ? "held"
+      : undefined;
   }
 
   private actorOf({ slot }: Situation, op: Op | undefined): number {

@@ -16,7 +16,6 @@ import { nothingNoted } from "./noted.ts";
 import { Processes, type StandIns } from "./processes.ts";
 import type { Situation, Transition } from "./situation.ts";
 
-
 export interface WorldOptions {
   /** Take a reply with its effect, and a start with its first command, where nothing can tell the difference. */
   fuse: boolean;
