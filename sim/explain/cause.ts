@@ -41,10 +41,11 @@ export function diagnose(story: Story): Diagnosis {
   if (check === "durable") return { cause: "lost-write" };
   const evidence = gather(story, violation);
   if (!evidence) return { cause: "other" };
-  const { victim, wasCommitted } = evidence;
+  const { victim, wasCommitted, holder, fetch } = evidence;
   const run = story.beats.filter(({ part, index }) => part === "run" && index <= victim.index);
+  const answered = holder === "memory" ? victim : fetch!;
   const committed = (value: string | null | undefined): boolean =>
-    run.some(({ event }) => story.truth(event.after, 0, id!) === value);
+    run.some(({ event, index }) => index <= answered.index && story.truth(event.after, 0, id!) === value);
   if (check === "committed-reads" || (check === "converges" && !wasCommitted))
     return { cause: "uncommitted-value", evidence };
   if (check !== "converges" && !committed(expected)) return { cause: "late-commit", evidence };
@@ -70,7 +71,9 @@ function ofStaleValue(story: Story, evidence: Evidence, run: Beat[]): Diagnosis 
   if (!fill || !entry) return { cause: "other" };
 
   const lost = run.findLast((it) => losesInvalidation(it, evidence));
-  if (lost) return { cause: "lost-invalidation", pivot: lost };
+  const madeUpFor =
+    lost && invalidations.some(({ index }) => index > lost.index && index < fill.index && index > commit.index);
+  if (lost && !madeUpFor) return { cause: "lost-invalidation", pivot: lost };
   const ofTopology = missedCopy(story, evidence, run);
   if (ofTopology) return ofTopology;
   // What the cache is told after the victim has had its answer comes too late to be judged by its effect.

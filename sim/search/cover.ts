@@ -54,7 +54,7 @@ export async function cover(arena: Arena, limits: Limits, meter: Meter): Promise
   const plainStates = world.slots.length > 2 ? PLAIN_STATES : Infinity;
   const small = { ...limits, states: Math.min(limits.states, plainStates) };
   const stop = (await run(search, arena, small, meter, () => Promise.resolve(true))) as Coverage["stop"];
-  const plain = { findings: [...search.findings.values()], states: search.states, stop, noted: { ...noted } };
+  const plain = { findings: await search.findings(), states: search.states, stop, noted: { ...noted } };
   if (plain.stop !== "states" || plain.states < plainStates || limits.states <= plainStates) return plain;
   // An invariant sees the values, and the symmetry check cannot see into it.
   const symmetry = Object.keys(subject.invariants).length === 0;
@@ -104,15 +104,16 @@ export async function coverWith(
     if (stop === "refuted") continue;
     if (
       stop === undefined &&
-      search.findings.size < arena.checks.length &&
+      search.broken.size < arena.checks.length &&
       !(await arena.complete(() => verifySymmetry(world, swaps)))
     ) {
       symmetry = false;
       continue;
     }
+    const findings = await search.findings();
     return {
       findings: await arena.complete(() =>
-        [...search.findings.values()].map((it) => ({ ...it, scenario, schedule: withInertQueries(arena, it) })),
+        findings.map((it) => ({ ...it, scenario, schedule: withInertQueries(arena, it) })),
       ),
       states: search.states,
       stop,
@@ -159,9 +160,9 @@ async function run(
         if (await isRefuted()) return "refuted";
         verifyAt = search.states + Math.min(search.states, STATES_PER_SITUATION * arena.world.processes.all.length);
       }
-      if (search.findings.size > 0) maxStates = Math.min(maxStates, Math.max(STATES_AFTER_RACE, 2 * search.states));
+      if (search.broken.size > 0) maxStates = Math.min(maxStates, Math.max(STATES_AFTER_RACE, 2 * search.states));
       if (search.isComplete) break;
-      if (search.findings.size === arena.checks.length) stop = "races";
+      if (search.broken.size === arena.checks.length) stop = "races";
       else if (search.states >= maxStates || arena.world.processes.all.length >= limits.situations) stop = "states";
       else stop = await meter.check(limits.timeShare);
     }
@@ -170,6 +171,6 @@ async function run(
     else if (error instanceof LabError && (await isRefuted())) return "refuted";
     else throw error;
   }
-  const worthVerifying = stop === undefined || search.findings.size > 0;
+  const worthVerifying = stop === undefined || search.broken.size > 0;
   return worthVerifying && (await isRefuted()) ? "refuted" : stop;
 }

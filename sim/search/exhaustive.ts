@@ -15,8 +15,8 @@ const BATCH_SITUATIONS = 256;
  * so the first schedule to break a check has the fewest faults.
  */
 export class Exhaustive {
-  /** The first for each check. */
-  readonly findings = new Map<string, Finding>();
+  /** For each check, where it broke first, and where last: with all else done, the cause is often another. */
+  readonly broken = new Map<string, { id: number; last?: Move }[]>();
   private readonly table: StateTable;
   private readonly inclusion: Inclusion | undefined;
   private readonly state: State;
@@ -50,6 +50,18 @@ export class Exhaustive {
     return this.cursor === this.queue.length && this.withMoreFaults.length === 0;
   }
 
+  findings(): Promise<Finding[]> {
+    const findingOf = (check: string, id: number, last?: Move): Finding => {
+      const moves = last ? [last] : [];
+      for (; this.table.parent(id) >= 0; id = this.table.parent(id)) moves.unshift(this.moveInto(id));
+      const schedule = moves.filter(({ loop }) => !loop).map(({ label }) => label);
+      return this.arena.finding(check, STARTS[-1 - this.table.parent(id)], schedule);
+    };
+    return this.arena.complete(() =>
+      [...this.broken].flatMap(([check, places]) => places.map(({ id, last }) => findingOf(check, id, last))),
+    );
+  }
+
   /** Searches a little further, and stops short of `maxStates` but for one state's successors. */
   async advance(maxStates: number): Promise<void> {
     const situations = this.arena.world.processes.all;
@@ -73,14 +85,14 @@ export class Exhaustive {
     this.table.read(id, state);
     const count = scheduler.list(state);
     if (scheduler.status !== "open") {
-      this.report(judge.violations(state, scheduler.status, !this.findings.has("converges")), id);
+      this.report(judge.violations(state, scheduler.status, !this.broken.has("converges")), id);
     }
     for (let index = 0; index < count; index++) {
       const move = scheduler.moves[index];
       for (let place = 0; place < width; place++) next[place] = state[place];
       if (violations.length > 0) violations.length = 0;
       scheduler.advance(next, move);
-      if (violations.length > 0) this.report([...violations], id, move);
+      if (violations.length > 0) this.report(violations, id, move);
       this.reach(next, id, move.budget < 0 ? this.queue : this.withMoreFaults);
     }
   }
@@ -91,14 +103,8 @@ export class Exhaustive {
   }
 
   private report(violations: Violation[], id: number, last?: Move): void {
-    for (const { check } of violations) {
-      if (this.findings.has(check)) continue;
-      const moves = last ? [last] : [];
-      let at = id;
-      for (; this.table.parent(at) >= 0; at = this.table.parent(at)) moves.unshift(this.moveInto(at));
-      const schedule = moves.filter(({ loop }) => !loop).map(({ label }) => label);
-      this.findings.set(check, this.arena.finding(check, STARTS[-1 - this.table.parent(at)], schedule));
-    }
+    for (const { check } of violations)
+      this.broken.set(check, [this.broken.get(check)?.[0] ?? { id, last }, { id, last }]);
   }
 
   /** Finding a move again is cheaper than keeping one for every state. */

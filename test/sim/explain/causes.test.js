@@ -43,6 +43,8 @@ const CAUSES = [
   ["lease", { fail: 1 }, ["lost-invalidation"]],
   ["versioned", { evict: 1 }, ["forgotten-version"]],
   ["versioned", { fail: 1 }, ["lost-invalidation"]],
+  ["binlog", { crash: 1 }, ["stale-fill"]],
+  ["write-behind", { evict: 1, ...fresh }, ["late-commit"]],
   ["binlog", fresh, ["late-invalidation"]],
   ["binlog", { readers: 2, ...fresh }, ["late-invalidation", "stale-fill"]],
   ["write-behind", { ...alone, writers: 2 }, ["reordered-writes"]],
