@@ -90,20 +90,23 @@ const parser = yargs(process.argv.slice(2))
     throw error ?? new LabError(`${message}. See sim --help.`);
   });
 
+/** Run after parsing, since yargs lays out the help text in advance for a handler that is async. */
+let chosen: { command: Command; args: flags.Args } | undefined;
+
 for (const command of COMMANDS) {
   const options = Object.entries(command.flags).map(([name, { describe, group, kind }]) => [
     name,
     { describe, group, type: kind === "switch" ? "boolean" : "string" },
   ]);
-  parser.command(command.usage, command.describe, Object.fromEntries(options), async (parsed) => {
-    const args = readArgs(parsed, command.flags, /[<[](\w+)/.exec(command.usage)?.[1]);
-    // A library that the strategy imported may hold the event loop open.
-    process.exit(await (await command.load()).default(args));
+  parser.command(command.usage, command.describe, Object.fromEntries(options), (parsed) => {
+    chosen = { command, args: readArgs(parsed, command.flags, /[<[](\w+)/.exec(command.usage)?.[1]) };
   });
 }
 
 try {
-  const [word] = (await parser.parseAsync())._;
+  const [word] = parser.parseSync()._;
+  // A library that the strategy imported may hold the event loop open.
+  if (chosen) process.exit(await (await chosen.command.load()).default(chosen.args));
   const names = COMMANDS.map(({ usage }) => usage.split(" ")[0]);
   if (word !== undefined) throw unknownName("command", String(word), names);
   throw new LabError(`A command is missing.\n\n${await parser.getHelp()}`);

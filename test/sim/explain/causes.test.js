@@ -46,7 +46,7 @@ const CAUSES = [
   ["binlog", { crash: 1 }, ["stale-fill"]],
   ["write-behind", { evict: 1, ...fresh }, ["late-commit"]],
   ["binlog", fresh, ["late-invalidation"]],
-  ["binlog", { readers: 2, ...fresh }, ["late-invalidation", "stale-fill"]],
+  ["binlog", { readers: 2, checks: ["fresh-reads", "completes"] }, ["late-invalidation", "stale-fill"]],
   ["write-behind", { ...alone, writers: 2 }, ["reordered-writes"]],
   ["write-behind", { checks: ["committed-reads"] }, ["uncommitted-value"]],
   ["evict-before-commit.mjs", {}, ["fill-before-commit"]],
