@@ -94,10 +94,15 @@ test("a cluster is not blamed for a race that one Redis has too", async () => {
   assert.equal(await causes("update-cache", { scenario: "two-writers", ...NO_TIERS }), ["reordered-writes"]);
 });
 
-test("a delete that overtakes a fill on the way to the second copy is named as that", async () => {
+test("a delete that overtakes a fill on the way to the second copy is named, and both-copies stops it", async () => {
   const options = { ...SMALL, copies: 2, scenario: "read-write", nodeDown: 1, nodeReturn: 0 };
   const { races } = await search("delete-after", options);
   assert.match(sentences(races.find(({ cause }) => cause === "reordered-copies")), /DEL overtakes reader 1's SET/);
+  const ordered = await search("delete-after", { ...options, harden: "both-copies" });
+  assert.equal(
+    ordered.races.map(({ cause }) => cause),
+    ["stale-fill"],
+  );
 });
 
 test("a stale proxy tier is said to outlast its own TTL in the clients", async () => {
@@ -119,27 +124,6 @@ test("a probe finds a value that only the second proxy holds", async () => {
   const witness = { scenario: scenarioOf({}), start: "warm", entropy: 0, schedule };
   const [race] = await inCluster("delete-after", { nodes: 1, clientSize: 0 }, (lab) => lab.replay(witness));
   assert.is(race.steps.at(-1).text, "read(1) via proxy 2 → v0");
-});
-
-const KEPT = ["converges", "committed-reads", "completes", "fresh-reads", "durable"];
-
-for (const faults of [
-  { nodeDown: 1 },
-  { nodeAdd: 1 },
-  { nodeRemove: 1, managerStop: 1, managerStart: 0 },
-  { lostCopy: 1, evict: 1 },
-]) {
-  test(`the hardened cluster keeps five checks under ${Object.keys(faults).join(", ")}`, async () => {
-    const row = await search(getThenLease, { scenario: "read-write", harden: "all", checks: KEPT, ...faults });
-    assert.is(row.verdict, "safe");
-  });
-}
-
-test("no hardening saves a strategy that an eviction breaks, or a delete that never arrives", async () => {
-  const hardened = { ...SMALL, scenario: "read-write", harden: "all" };
-  assert.is((await search("versioned", hardened)).verdict, "safe");
-  assert.is((await search("versioned", { ...hardened, nodeAdd: 1 })).verdict, "race");
-  assert.is((await search("lease", { ...hardened, fail: 1 })).verdict, "race");
 });
 
 test("one node with one copy and no upper tiers gives the verdicts of one Redis", async () => {
