@@ -25,7 +25,7 @@ interface Flight {
   next: "start" | "copy" | "fill";
   /** The nodes that the write has yet to reach. */
   copies: number[];
-  /** A hardening has found it out of date: a fill after a write, or a copy after a change of ring. */
+  /** A hardening has found it out of date: a fill after a write, or a copy after a later write or a new ring. */
   fenced: boolean;
 }
 
@@ -91,7 +91,7 @@ export class Proxies {
     if (next === "start") return `${name} goes on to ${command}`;
     if (next === "fill")
       return `${name} passes ${key} back, ${fenced ? "fenced out of" : "keeping it in"} the upper tiers`;
-    if (fenced) return `the ring has changed under ${command}, so ${name} deletes the key's copies`;
+    if (fenced) return `it is too late to repeat ${command}, so ${name} deletes the key's copies`;
     const { up } = this.#cluster.nodes.get(copies[0]);
     return `${name} ${up ? "repeats" : "cannot repeat"} ${command} on node ${copies[0]}${up ? "" : ", which is down"}`;
   }
@@ -162,6 +162,7 @@ export class Proxies {
     const outcome =
       first < 0 ? failed(part, "ERR no node that holds this key is up") : this.#send(owners[first], part, first === 0);
     flight.values.push(...outcome.values);
+    if (part.writes && first >= 0) for (const written of part.keys) this.#overtake(written, owners[first]);
     const [, access] = outcome.touches[0] ?? [];
     if (access === "hit" || access === "miss") usage.lookedUp("node", access === "hit");
     // A write that found the key and left it alone has nothing to repeat.
@@ -171,6 +172,14 @@ export class Proxies {
     if (fills && options.clientSize + options.proxySize > 0 && !this.#beingWritten(key))
       this.#proceed(id, flight, "fill");
     else this.#proceed(id, flight, flight.copies.length > 0 ? "copy" : undefined);
+  }
+
+  /** After a failover, a write can go straight to a node that earlier ones have yet to reach. */
+  #overtake(key: Bytes, node: number): void {
+    if (!this.#has("both-copies")) return;
+    for (const flight of this.#flights.values()) {
+      flight.fenced ||= flight.next === "copy" && flight.copies.includes(node) && flight.parts[0].keys.includes(key);
+    }
   }
 
   #answerFromTiers(flight: Flight, key: Bytes): boolean {
