@@ -6,6 +6,7 @@
 //   ```sh real            needs real servers, so `npm run test:real` runs it, after the blocks above it;
 //                         so does any block that has the flag --real
 //   ```text               is output
+//   ```text excerpt       is output of the block before it, which must print these lines in this order
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { suite } from "uvu";
@@ -27,14 +28,17 @@ case $code in 1 | 3) exit 0 ;; *) exit $code ;; esac
 `;
 
 export function blocksOf(markdown) {
-  return [...markdown.matchAll(FENCE)].map(({ 1: indent, 2: language, 3: info, 4: body, index }) => ({
+  return [...markdown.matchAll(FENCE)].map(({ 0: whole, 1: indent, 2: language, 3: info, 4: body, index }) => ({
     language,
     line: markdown.slice(0, index).split("\n").length,
     real: /\breal\b/.test(info.replace(/file=\S+/, "")) || /\s--real\b/.test(body),
     file: /file=(\S+)/.exec(info)?.[1],
     code: body.replaceAll(new RegExp(`^${indent}`, "gm"), ""),
+    excerpt: /^\s*```text excerpt\n([^]*?)```/.exec(markdown.slice(index + whole.length))?.[1],
   }));
 }
+
+const squeezed = (text) => text.replaceAll(/\s+/g, " ").trim();
 
 function scriptOf(code) {
   const kept = (command) => (LEFT_OUT.test(command) ? "true" : command);
@@ -57,7 +61,7 @@ export function projectFor(name) {
   return project;
 }
 
-export async function runBlock(project, { language, line, file, code }) {
+export async function runBlock(project, { language, line, file, code, excerpt = "" }) {
   const path = join(project, file ?? `line-${line}.${language}`);
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, language === "sh" ? scriptOf(code) : code);
@@ -66,6 +70,11 @@ export async function runBlock(project, { language, line, file, code }) {
   const options = { cwd: project, env: { ...process.env, PATH }, timeout: TIMEOUT_MS };
   const outcome = await execute(RUNNERS[language], [path], options);
   assert.is(outcome.code, 0, `${code}\n${outcome.stdout.slice(-2000)}${outcome.stderr}`);
+  let rest = squeezed(outcome.stdout);
+  for (const quoted of excerpt.split("\n").map(squeezed)) {
+    assert.ok(rest.includes(quoted), `"${quoted}" does not come next in:\n${outcome.stdout}`);
+    rest = rest.slice(rest.indexOf(quoted) + quoted.length);
+  }
 }
 
 /** Defines a test for each block that needs real servers, or else for each that does not. */

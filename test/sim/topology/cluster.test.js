@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import fc from "fast-check";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
@@ -173,28 +174,56 @@ function walk(rig, [call, pick], busy) {
   rig.cache.execute(from, { store: "cache", calls: [call] }, (pick >> 3) % rig.cache.routes());
 }
 
-test("a cache that is restored from its snapshot before every step behaves like one that never is", () => {
+const SCRIPT = "return redis.call('INCR', KEYS[1])";
+const anyCall = fc.oneof(
+  { arbitrary: basicCall, weight: 3 },
+  fc.oneof(
+    fc.tuple(fc.constant("pexpire"), key, value),
+    fc.tuple(fc.constant("hset"), key, value, value),
+    fc.tuple(fc.constant("hdel"), key, value),
+    fc.tuple(fc.constant("evalsha"), fc.constant(hash("sha1", SCRIPT)), fc.constant("1"), key),
+    fc.constantFrom(["script", "load", SCRIPT], ["script", "flush"]),
+  ),
+);
+
+/** Gives a way back to this moment, in which the cache has only its snapshot to go by. */
+function bookmark(rig, busy) {
+  const [saved, tasks, replies, connections] = [rig.cache.snapshot(), [...rig.tasks], [...rig.replies], [...busy]];
+  return () => {
+    rig.cache.restore(saved);
+    Object.assign(rig, { tasks: new Map(tasks), replies: new Map(replies), log: [] });
+    return new Set(connections);
+  };
+}
+
+test("a cache that comes back from a detour by its snapshot behaves like one that never left", () => {
   const options = fc.constantFrom(
     {},
     { harden: "all" },
     { clientSize: 1, proxySize: 2, nodeSize: 2 },
     { topology: "local", localSize: 2 },
   );
-  const property = fc.property(options, many(fc.tuple(basicCall, fc.noBias(fc.nat()))), (given, steps) => {
+  const step = fc.tuple(anyCall, fc.noBias(fc.nat()));
+  const property = fc.property(options, many(fc.tuple(step, fc.array(step, { maxLength: 4 }))), (given, steps) => {
     const rigs = [new Rig(given), new Rig(given)];
     const busy = [new Set(), new Set()];
-    const initial = rigs[1].cache.snapshot();
-    for (const step of steps) {
-      const saved = rigs[1].cache.snapshot();
-      rigs[1].cache.restore(initial);
-      rigs[1].cache.restore(saved);
-      rigs.forEach((rig, at) => walk(rig, step, busy[at]));
-      assert.equal(rigs[1].cache.entries(), rigs[0].cache.entries());
-      const [live, restored] = rigs.map(({ log }) => log.splice(0).map((entry) => JSON.stringify(entry)));
-      assert.equal(new Set(restored), new Set(live));
+    const bookmarks = [];
+    for (const [taken, others] of steps) {
+      // As in a search, the detour sets out from any state that has been seen.
+      bookmarks.push(bookmark(rigs[1], busy[1]));
+      const elsewhere = bookmarks[taken[1] % bookmarks.length]();
+      for (const other of others) walk(rigs[1], other, elsewhere);
+      bookmarks.at(-1)();
+      rigs.forEach((rig, at) => walk(rig, taken, busy[at]));
+      const [live, restored] = rigs.map(({ cache, log }) => [
+        cache.entries(),
+        cache.faults(),
+        new Set(log.splice(0).map((entry) => JSON.stringify(entry))),
+      ]);
+      assert.equal(restored, live);
     }
   });
-  fc.assert(property, { seed: 1, numRuns: 60 });
+  fc.assert(property, { seed: 1, numRuns: 400 });
 });
 
 test("whatever strikes a hardened cluster, it never gives a value that a finished command replaced", () => {
