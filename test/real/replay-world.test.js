@@ -230,10 +230,15 @@ test("generated strategies", () => {
   return fc.assert(property, { ...runs(FULL ? 200 : 10), endOnFailure: true, includeErrorInReport: true });
 });
 
-test("caching libraries and query builders", async () => {
-  for (const name of ["async-cache-dedupe", "bentocache", "cache-manager", "drizzle", "kysely"]) {
-    await agrees(`../sim/clients/libraries/${name}.mjs`, {}, 1);
-  }
+test("the examples, with their caching libraries, query builders and schemas", async () => {
+  const files = [
+    "async-cache-dedupe.mjs",
+    "bentocache.mjs",
+    "cache-manager.mjs",
+    "drizzle/strategy.ts",
+    "kysely/strategy.ts",
+  ];
+  for (const file of files) await agrees(`../../examples/${file}`, {}, 1);
 });
 
 test.run();
