@@ -33,6 +33,15 @@ export function missedCopy(story: Story, evidence: Evidence, run: Beat[]): Diagn
     if (link) return link === root ? missedServer(story, write, root, root.hit) : missedTier(write, link, trail);
   }
 
+  // A write that is still to come is only late if it will reach the copy that was read.
+  const pending = beats.findLast((it) => it.part === "aftermath" && wouldReplace(story, it, key));
+  const [{ entry: served }] = trail;
+  if (pending && !isNode(served.copy!)) {
+    const left = story.entries(partsOf(pending, beats).at(-1)!.event.after);
+    if (left.some((it) => it.key === key && it.copy === served.copy && it.value === served.value))
+      return blame("stale-local-copy", `${act(pending)} is still to come, and will not reach ${served.copy}`, pending);
+  }
+
   // The write came before the fill. It would have stopped it by revoking a lease, or by leaving a newer version.
   const write = writes.findLast((it) => startOf(it) < fill.index);
   const { arrival } = root;

@@ -94,6 +94,15 @@ test("a cluster is not blamed for a race that one Redis has too", async () => {
   assert.equal(await causes("update-cache", { scenario: "two-writers", ...NO_TIERS }), ["reordered-writes"]);
 });
 
+test("a worker's delete is not called late if it would never reach the copy", async () => {
+  const options = { scenario: "read-write", checks: ["fresh-reads"] };
+  const { races } = await search("binlog", { ...options, topology: "local" });
+  assert.equal(
+    races.map(({ cause }) => cause),
+    ["stale-local-copy"],
+  );
+});
+
 test("a delete that overtakes a fill on the way to the second copy is named, and both-copies stops it", async () => {
   const options = { ...SMALL, copies: 2, scenario: "read-write", nodeDown: 1, nodeReturn: 0 };
   const { races } = await search("delete-after", options);
