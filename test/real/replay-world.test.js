@@ -225,7 +225,7 @@ test("a dump from MySQL 8, whose collations MariaDB lacks", () => {
 test("generated strategies", () => {
   const scenario = scenarioOf({ readers: 2, writers: 2, processes: 2, replicas: 1, fail: 1, evict: 1, crash: 1 });
   const property = fc.asyncProperty(plans, fc.nat(), (plan, seed) =>
-    inLab(strategyOf(plan), {}, async (lab) => void (await sampleForReal(lab, servers, scenario, 1, seed))),
+    inLab(strategyOf(plan), {}, (lab) => sampleForReal(lab, servers, scenario, 1, seed).then(() => true)),
   );
   return fc.assert(property, { ...runs(FULL ? 200 : 10), endOnFailure: true, includeErrorInReport: true });
 });
