@@ -12,6 +12,10 @@ type Experiment = History[];
 /** For each kind of look-alike histories, the experiments that have told two of them apart. */
 export type Experiments = Map<string, Experiment[]>;
 
+/** How many inputs one check of the merges may try. */
+const TRIES = 10_000;
+const TRIES_PER_MERGE = 100;
+
 /**
  * Lets one history stand for all of a process's histories that look alike: same requests done, same ops pending. A
  * finished reader then no longer remembers what it read, which takes out most states. That is a guess, as memory
@@ -25,12 +29,18 @@ export class Merger implements StandIns {
   /** The edges that the search has taken: for each history, its real children and the stand-in of each. */
   private readonly taken = new Map<History, Map<History, History>>();
   private changed = false;
+  private triesLeft = 0;
 
   constructor(
     private readonly learner: Learner,
     private readonly experiments: Experiments,
     private readonly scenario: Scenario,
   ) {}
+
+  /** Checking was given up: a process with many commands out at once has more orders of inputs than are worth trying. */
+  get isTooCostly(): boolean {
+    return this.triesLeft < 0;
+  }
 
   choose(slot: Slot, fields: SituationFields, from?: History): History {
     const real = fields.history!;
@@ -45,14 +55,16 @@ export class Merger implements StandIns {
     this.taken.clear();
   }
 
-  /** Whether every merge so far is right. If not, `experiments` has grown. Needs `Arena.complete`. */
+  /** Whether every merge so far is right. If not, `experiments` has grown or it `isTooCostly`. Needs `Arena.complete`. */
   verify(): boolean {
     if (!this.changed) return true;
     this.changed = false;
     const agreed = new Map<History, History>();
     const refuted = new Set<string>();
+    this.triesLeft = TRIES + TRIES_PER_MERGE * this.merged.size;
     for (const [history, { standIn, kind }] of this.merged) {
       const experiment = this.difference(history, standIn, agreed);
+      if (this.isTooCostly) return false;
       const text = JSON.stringify([kind, experiment?.map(({ id }) => id)]);
       if (!experiment || refuted.has(text)) continue;
       refuted.add(text);
@@ -82,6 +94,7 @@ export class Merger implements StandIns {
   private difference(history: History, standIn: History, agreed: Map<History, History>): Experiment | undefined {
     if (history === standIn || agreed.get(history) === standIn) return undefined;
     for (const [edge, next] of this.taken.get(standIn) ?? []) {
+      if (--this.triesLeft < 0) return [];
       const child = this.learner.next(history, edge.stimulus!, edge.nowMs);
       const rest = child.behaviour === edge.behaviour ? this.difference(child, next, agreed) : [];
       if (rest) return [edge, ...rest];

@@ -79,9 +79,9 @@ export async function coverWith(
 ): Promise<Coverage> {
   const experiments: Experiments = new Map();
   const mattering = new Set<History>();
-  let { symmetry, dropReplicas } = reductions;
+  let { merge, symmetry, dropReplicas } = reductions;
   for (;;) {
-    const merger = reductions.merge ? new Merger(subject.memo.learner, experiments, scenario) : undefined;
+    const merger = merge ? new Merger(subject.memo.learner, experiments, scenario) : undefined;
     const inert = reductions.inert ? new Inertia(mattering) : undefined;
     const arena = new Arena(subject, dropReplicas ? { ...scenario, replicas: 0 } : scenario, {
       fuse: reductions.fuse,
@@ -89,8 +89,11 @@ export async function coverWith(
       inert,
     });
     const { world } = arena;
-    const verify = (): Promise<boolean> =>
-      arena.complete(() => [inert, merger].map((it) => it?.verify() ?? true).every(Boolean));
+    const verify = async (): Promise<boolean> => {
+      const holds = await arena.complete(() => [inert, merger].map((it) => it?.verify() ?? true).every(Boolean));
+      if (merger?.isTooCostly) merge = false;
+      return holds;
+    };
     const starts = await arena.allStarts();
     merger?.begin();
     const swaps = symmetry ? assumeSymmetry(world, starts) : [];

@@ -15,6 +15,7 @@ const RACY = [
   },
   { file: "cache-manager.mjs", options: {}, cause: /stale-fill/ },
   { file: "async-cache-dedupe.mjs", options: {}, cause: /never-invalidated|stale-fill/ },
+  { file: "async-cache-dedupe.mjs", options: { fail: 1 }, cause: /never-invalidated|stale-fill/ },
   { file: "kysely/strategy.ts", options: {}, cause: /fill-before-commit/ },
   { file: "drizzle/strategy.ts", options: {}, cause: /stale-fill/ },
 ];
