@@ -1,5 +1,5 @@
 import { defineStrategy } from "cache-race-lab";
-import { Kysely, MysqlDialect } from "kysely";
+import { Kysely, MysqlDialect, type MysqlPool } from "kysely";
 import { readFileSync } from "node:fs";
 import { LeasedUsers, userKey, Users, type Tables, type User } from "./users.ts";
 
@@ -8,7 +8,7 @@ export default defineStrategy({
   schema: readFileSync(new URL("schema.sql", import.meta.url), "utf8"),
   truth: "SELECT display_name FROM users WHERE id = ?",
   create({ redis, primary, params }) {
-    const db = new Kysely<Tables>({ dialect: new MysqlDialect({ pool: primary.pool }) });
+    const db = new Kysely<Tables>({ dialect: new MysqlDialect({ pool: primary.pool as unknown as MysqlPool }) });
     const users = new (params.corrected ? LeasedUsers : Users)(db, redis);
     return { read: async (id) => (await users.find(id))?.display_name, write: (id, name) => users.rename(id, name) };
   },

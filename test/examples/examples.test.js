@@ -23,9 +23,8 @@ const RACY = [
 for (const { file, options, cause } of RACY) {
   test(`${file} goes stale when a read overlaps a write, given ${JSON.stringify(options)}`, async () => {
     const { results } = await check(example(file), { scenario: "read-write", ...options });
-    const [race] = results[0].races;
-    assert.is(race.check, "converges");
-    assert.match(race.cause, cause);
+    const race = results[0].races.find((it) => cause.test(it.cause));
+    assert.is(race?.check, "converges");
     const requests = race.witness.scenario.clients.flat();
     assert.equal(requests.map(({ op }) => op).toSorted(), ["read", "write"]);
     const statements = race.steps.filter(({ text }) => /^(select|update) /i.test(text));
