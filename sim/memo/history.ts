@@ -45,6 +45,8 @@ interface Pending {
   liveOp: number;
   shape: string;
   cause?: Pending;
+  /** The broker's delivery that led to it. The process is sure to remember that, so histories are not alike without it. */
+  delivery?: string;
 }
 
 const NO_CONNECTIONS: ReadonlyMap<number, Connection> = new Map();
@@ -134,6 +136,8 @@ export class History {
     const cause = stimulus.kind === "reply" || stimulus.kind === "timer" ? parent.find(stimulus.op) : undefined;
     const owner = stimulus.kind === "request" ? stimulus.request : (cause?.op.owner ?? NOBODY);
     const echo = stimulus.kind === "push" ? parent.pushes + 1 : (cause?.op.echo ?? 0);
+    const delivery =
+      stimulus.kind === "push" && stimulus.push.kind === "delivery" ? stimulus.push.delivery : cause?.delivery;
     const cleared = outputs.filter((output) => output.kind === "clear").map(({ op }) => op);
     for (const it of parent.pending) {
       if (it === cause) continue;
@@ -152,7 +156,7 @@ export class History {
         let id = liveOp === undefined ? -1 : 0;
         while (this.find(id)) id++;
         const op: Op = Object.assign(work, { id, owner, lap: lapOf(shape, cause), echo });
-        if (liveOp !== undefined) this.pending.push({ op, liveOp, shape, cause });
+        if (liveOp !== undefined) this.pending.push({ op, liveOp, shape, cause, delivery });
         this.added.push(op);
         this.sites.push(sites?.[index]);
       };
@@ -203,8 +207,8 @@ export function usesReplica(op: Op): boolean {
   return ("server" in command && command.server === "replica") || ("from" in command && command.from === "replica");
 }
 
-function pendingText({ op, shape }: Pending): string {
-  return `${op.id} ${op.owner} ${op.lap} ${op.echo} ${op.kind === "timer" ? op.immediate : op.connection} ${shape}`;
+function pendingText({ op, shape, delivery }: Pending): string {
+  return `${op.id} ${op.owner} ${op.lap} ${op.echo} ${delivery} ${op.kind === "timer" ? op.immediate : op.connection} ${shape}`;
 }
 
 /** What stays the same from one lap of a loop to the next. */
