@@ -123,7 +123,7 @@ export class Lab {
 }
 
 function planOf({ search, budget, runs, seed }: SearchOptions): Plan {
-  if (search === "random") return { fallBack: true, runs, seed };
+  if (search === "random") return { fallBack: true, runs, situations: Infinity, seed };
   const given = budget.states !== undefined || budget.ms !== undefined;
   const limits = given
     ? { ...LIMITS[search], states: budget.states ?? LIMITS.exhaustive.states, situations: Infinity }

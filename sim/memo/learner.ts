@@ -48,6 +48,11 @@ export class Learner {
     return child;
   }
 
+  /** New worlds start new trees. Whoever still holds a history can go on using it. */
+  forget(): void {
+    this.roots.clear();
+  }
+
   async close(): Promise<void> {
     const { live } = this;
     this.live = undefined;

@@ -38,6 +38,12 @@ export class Specimens {
     );
   }
 
+  /** Lets go of every world and history so far. */
+  forget(): void {
+    this.arenas.clear();
+    this.subject.memo.learner.forget();
+  }
+
   async add(finding: Finding): Promise<void> {
     const specimen = await this.examine(await this.withFewestFaults(finding));
     if (!specimen)

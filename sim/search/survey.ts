@@ -35,6 +35,8 @@ const ENTROPIES = 8;
 /** Sampling lets a cut loop go round this often, to see what a long wait leads to. */
 export const LONG_LOOP = 250;
 const BATCH_RUNS = 240;
+/** Sampling forgets what it has learned after this many situations, so that any number of runs fits in memory. */
+const SITUATIONS_PER_ROUND = 100_000;
 
 export async function survey(subject: Subject, scenario: Scenario, plan: Plan, meter: Meter): Promise<Survey> {
   const specimens = new Specimens(subject, scenario);
@@ -50,6 +52,9 @@ export async function survey(subject: Subject, scenario: Scenario, plan: Plan, m
   const { noted } = result;
   const seen = new Map<string, Set<string>>();
 
+  /** Whether sampling has broken every check, and so has no verdict left to change. */
+  const isSettled = (): boolean => seen.size === specimens.arena(usual).checks.length;
+
   const sample = async (
     runs: number,
     newSituations: number,
@@ -57,7 +62,7 @@ export async function survey(subject: Subject, scenario: Scenario, plan: Plan, m
   ): Promise<void> => {
     const arena = specimens.arena(world);
     const found: Finding[] = [];
-    const sampler = new Sampler(arena, `${plan.seed} ${world.entropy}`, (check, finding) => {
+    const sampler = new Sampler(arena, `${plan.seed} ${world.entropy} ${result.runs}`, (check, finding) => {
       const schedules = cached(seen, check, () => new Set());
       if (schedules.size >= SCHEDULES_PER_CHECK) return;
       const made = finding();
@@ -67,9 +72,7 @@ export async function survey(subject: Subject, scenario: Scenario, plan: Plan, m
     });
     const { all } = arena.world.processes;
     const situations = all.length + newSituations;
-    const isRacy = (): boolean =>
-      seen.size + specimens.byKind.size > 0 && arena.checks.every((check) => seen.has(check));
-    while (sampler.runs < runs && all.length < situations && !(isRacy() && sampler.runs >= RUNS_FOR_CAUSES)) {
+    while (sampler.runs < runs && all.length < situations && !(isSettled() && sampler.runs >= RUNS_FOR_CAUSES)) {
       if ((result.stop = await meter.check()) && sampler.runs > 0) break;
       await sampler.sample(
         Math.min(Math.max(BATCH_RUNS, Math.min(sampler.runs, 20_000)), runs - sampler.runs),
@@ -85,9 +88,13 @@ export async function survey(subject: Subject, scenario: Scenario, plan: Plan, m
 
   const few = Math.ceil(plan.runs / 4);
   if (specimens.byKind.size > 0) await sample(RUNS_FOR_CAUSES, 4 * RUNS_FOR_CAUSES, usual);
-  else if (!coverage || (coverage.stop && plan.fallBack))
-    await sample(plan.runs, plan.situations ?? Math.max(2000, 2 * plan.runs), usual);
-  else if (!coverage.stop && noted.clock) await sample(plan.runs, few, usual);
+  else if (!coverage || (coverage.stop && plan.fallBack)) {
+    for (let left = plan.situations ?? Math.max(2000, 2 * plan.runs); ; left -= SITUATIONS_PER_ROUND) {
+      await sample(plan.runs - result.runs, Math.min(left, SITUATIONS_PER_ROUND), usual);
+      if (left <= SITUATIONS_PER_ROUND || result.runs === plan.runs || result.stop || isSettled()) break;
+      specimens.forget();
+    }
+  } else if (!coverage.stop && noted.clock) await sample(plan.runs, few, usual);
   if (specimens.byKind.size > 0 || (coverage?.stop && !plan.fallBack)) return result;
   for (let entropy = 1; noted.random && entropy < ENTROPIES && specimens.byKind.size === 0; entropy++) {
     await sample(Math.ceil(plan.runs / ENTROPIES), Math.ceil(few / ENTROPIES), { entropy, loopBound: undefined });

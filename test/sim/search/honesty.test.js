@@ -156,6 +156,11 @@ test("a budget that runs out is inconclusive, or under auto a sampled result", a
   assert.is((await search("lease.mjs", { ...scope, search: "auto" })).verdict, "no-race-found");
 });
 
+test("random search makes every run that it is asked for, however few repeat", async () => {
+  const { runs } = await search("lease.mjs", { readers: 3, writers: 3, processes: 1, search: "random", runs: 500 });
+  assert.is(runs, 500);
+});
+
 test("a lone write has the states that can be counted by hand", async () => {
   // From each of the three starts: not started, updated, done.
   assert.is((await search("lease.mjs", { readers: 0 })).states, 9);
