@@ -18,7 +18,7 @@ export interface InertQueries {
 export function eagerMove(world: World, situation: Situation, moves: Move[]): Move | undefined {
   const only = onlyMove(situation, moves);
   if (isBounded(world.memo.settings.bounds)) return only && isLastReply(world, only) ? only : undefined;
-  if (only?.kind === "deliver") return only;
+  if (only?.kind === "deliver" && !startsTimer(world, only)) return only;
   const isQuery = only?.kind === "effect" && only.store === DATABASE && !only.loop && !world.clocked;
   if (isQuery && world.options.inert?.isInert(world, only)) return only;
   return moves.find((move) => gainsNothingByWaiting(world, move));
@@ -69,6 +69,11 @@ function isUndisturbed({ fields: { history, sent, inbox, staged } }: Situation):
 function onlyMove(situation: Situation, moves: Move[]): Move | undefined {
   const others = moves.filter(({ kind }) => kind !== "crash" && kind !== "pause");
   return others.length === 1 && isUndisturbed(situation) ? others[0] : undefined;
+}
+
+/** A timer that is set later is due later, which shows in its order among other timers and in the settle time. */
+function startsTimer(world: World, move: Move): boolean {
+  return !world.clocked && world.transitionOf(move, 0).reaction!.added.some(({ kind }) => kind === "timer");
 }
 
 /** Under bounds the time of a reply matters, unless nothing follows from it and it is free to come at once. */

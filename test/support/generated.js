@@ -6,10 +6,11 @@ const ACQUIRE =
   "local held = redis.call('GET', KEYS[1]) if held then return held end redis.call('SET', KEYS[1], ARGV[1]) return ARGV[1]";
 const FILL = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('SET', KEYS[1], ARGV[2]) end";
 
-const simple = fc.constantFrom("del", "del", "set", "sleep", "publish", "send", "forget", "delIfFirst");
+const simple = fc.constantFrom("del", "del", "set", "sleep", "nap", "publish", "send", "forget", "delIfFirst");
 const step = fc.oneof(
   { weight: 4, arbitrary: simple },
   fc.record({ together: fc.tuple(simple, simple) }),
+  fc.record({ first: fc.tuple(simple, simple) }),
   fc.record({ background: fc.array(simple, { minLength: 1, maxLength: 2 }) }),
 );
 const steps = (maxLength) => fc.array(step, { maxLength });
@@ -18,7 +19,7 @@ const steps = (maxLength) => fc.array(step, { maxLength });
 export const plans = fc.record({
   read: fc.constantFrom("lease", "lease", "lease", "constant-lease", "plain", "nx", "background", "ttl", "uncached"),
   from: fc.constantFrom("primary", "primary", "replica"),
-  memory: fc.constantFrom("none", "none", "none", "copy", "join"),
+  memory: fc.constantFrom("none", "none", "none", "copy", "brief-copy", "join"),
   before: steps(1),
   commit: fc.oneof(
     { weight: 3, arbitrary: fc.constant("plain") },
@@ -32,7 +33,7 @@ export const plans = fc.record({
 export function strategyOf(plan) {
   const uses = (name) => JSON.stringify(plan).includes(`"${name}"`);
   const quietly = (command) => command.catch(() => null);
-  const sleep = () => new Promise((resolve) => setTimeout(resolve, 100));
+  const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
   async function create(context) {
     const { redis, primary, queue } = context;
@@ -68,7 +69,8 @@ export function strategyOf(plan) {
           loading.finally(() => memory.delete(id)),
         );
       const value = await loading;
-      if (plan.memory === "copy") memory.set(id, value);
+      if (plan.memory.endsWith("copy")) memory.set(id, value);
+      if (plan.memory === "brief-copy") setTimeout(() => memory.delete(id), 60);
       return value;
     }
 
@@ -80,11 +82,13 @@ export function strategyOf(plan) {
         publish: () => quietly(redis.publish("changed", id)),
         send: () => queue.send(id),
         forget: () => memory.delete(id),
-        sleep,
+        sleep: () => sleep(100),
+        nap: () => sleep(40),
       };
       const run = async (list) => {
         for (const it of list) {
           if (it.together) await Promise.all(it.together.map((name) => actions[name]()));
+          else if (it.first) await Promise.race(it.first.map((name) => actions[name]()));
           else if (it.background) void run(it.background);
           else await actions[it]();
         }

@@ -161,6 +161,24 @@ test("random search makes every run that it is asked for, however few repeat", a
   assert.is(runs, 500);
 });
 
+test("a reply that is late makes the timer that it starts late too", async () => {
+  // The write's timers fire in the wrong order only if the reply to its SET waits out the whole of the read's sleep.
+  const strategy = lease(({ redis, primary }, usual) => ({
+    async read(id) {
+      if (await redis.get("writing")) await sleep(1000).then(() => redis.set("slept", "1"));
+      return usual.read(id);
+    },
+    async write(id, value) {
+      await redis.set("writing", "1");
+      const first = sleep(800).then(() => "first");
+      const slept = await redis.get("slept");
+      const winner = await Promise.race([first, sleep(500)]);
+      await (slept && winner !== "first" ? update(primary, id, value) : usual.write(id, value));
+    },
+  }));
+  assert.is((await search(strategy)).verdict, "race");
+});
+
 test("a lone write has the states that can be counted by hand", async () => {
   // From each of the three starts: not started, updated, done.
   assert.is((await search("lease.mjs", { readers: 0 })).states, 9);
