@@ -24,7 +24,9 @@ export function search(command: Job["command"], names: readonly string[], args: 
     const programs: Program[] = [];
     for (const name of names) programs.push(await loadStrategy(name));
     for (const scenario of (args.scenario ?? []) as string[]) guardUserCode(scenario);
-    const whole = await planJob(command, programs, optionsOf(args));
+    const planned = await planJob(command, programs, optionsOf(args));
+    // In the whole catalogue, a strategy that cannot run a scenario just leaves an empty cell.
+    const whole = args.strategy === undefined ? { ...planned, chosen: false } : planned;
     const job = shard ? shareOf(whole, shard) : whole;
     const onProgress: Worker["onProgress"] = (task, progress) => {
       const place = `${job.tasks.indexOf(task) + 1}/${job.tasks.length}`;

@@ -55,11 +55,21 @@ const isLoadable = (scenario: string): boolean =>
 export const UNNAMED = "strategy";
 
 /** There is none for a strategy, scenario or invariant that was given to the API as a value. */
-export function runCommand({ strategy, scenario, scope, settings, checks, search }: Row): Words[] | undefined {
+export function runCommand({
+  strategy,
+  scenario,
+  scope,
+  settings,
+  checks,
+  search,
+  runs,
+  races,
+}: Row): Words[] | undefined {
   const where = isLoadable(scenario) ? [["--scenario", scenario]] : scope && scopeFlags(scope);
   const invariants = Object.keys(checks).some((name) => !CHECKS.includes(name as Check));
   if (!where || strategy === UNNAMED || invariants) return undefined;
-  const how = scope && search === "random" ? [["--search", "random"]] : [];
+  // A replay makes one run for each race, which is no random search.
+  const how = scope && search === "random" && runs > races.length ? [["--search", "random"]] : [];
   return [["sim", "run"], ["--strategy", strategy], ...where, ...settingsFlags(settings), ...how];
 }
 

@@ -4,7 +4,7 @@ import { select, update } from "../../cases/lease.mjs";
 import { search } from "../../support/lab.js";
 
 /** Every text that the worker can have logged by the time the system has settled. */
-async function logs(listen, options, announce = () => {}) {
+async function logs(listen, options, announce = async () => {}) {
   const found = new Set();
   const strategy = {
     create: ({ primary, queue }) => ({
@@ -15,7 +15,7 @@ async function logs(listen, options, announce = () => {}) {
   };
   const record = ({ cache, value }) => void found.add(`${cache.get("log") ?? ""} ${value(1)}`);
   await search(strategy, { readers: 0, ...options, invariants: { record } });
-  return [...found].toSorted();
+  return [...found].toSorted((a, b) => (a < b ? -1 : 1));
 }
 
 const follow = ({ binlog }, log) => binlog.subscribe(({ before, after }) => log(`${before.value}>${after.value}`));
