@@ -15,7 +15,6 @@ const RACY = [
   },
   { file: "cache-manager.mjs", options: {}, cause: /stale-fill/ },
   { file: "async-cache-dedupe.mjs", options: {}, cause: /never-invalidated|stale-fill/ },
-  { file: "async-cache-dedupe.mjs", options: { fail: 1 }, cause: /never-invalidated|stale-fill/ },
   { file: "kysely/strategy.ts", options: {}, cause: /fill-before-commit/ },
   { file: "drizzle/strategy.ts", options: {}, cause: /stale-fill/ },
 ];
@@ -32,6 +31,11 @@ for (const { file, options, cause } of RACY) {
     for (const { site } of statements) assert.match(site.file, join("examples", file.split("/")[0]));
   });
 }
+
+test("a search ends though each of a library's many pipelined commands may fail", async () => {
+  const { verdict } = await check(example("async-cache-dedupe.mjs"), { scenario: "cache-failure" });
+  assert.is(verdict, "race");
+});
 
 for (const file of ["kysely/strategy.ts", "drizzle/strategy.ts"]) {
   test(`${file} is safe once corrected, under each fault too`, async () => {
