@@ -58,7 +58,7 @@ export async function planJob(command: Job["command"], programs: Program[], opti
   if (rules.checks.length + Object.keys(options.invariants ?? {}).length === 0) {
     throw new LabError("There is nothing to check: give a check or an invariant.");
   }
-  const search = searchOptionsOf(options);
+  const search = { ...searchOptionsOf(options), everyCheck: command === "compare" };
   const params = resolveParams(
     programs.map(({ strategy }) => strategy),
     options.params,

@@ -28,6 +28,9 @@ const LIMITS = {
   exhaustive: { states: 100_000_000, situations: Infinity, timeShare: 1 },
 };
 
+/** A row with a race has its verdict, so `auto` spends little real code on its other checks. */
+const SITUATIONS_AFTER_RACE = 600;
+
 /** One strategy under one set of rules. Its rows share what has been learned, which changes nothing but their speed. */
 export class Lab {
   private alone!: Alone;
@@ -122,13 +125,14 @@ export class Lab {
   }
 }
 
-function planOf({ search, budget, runs, seed }: SearchOptions): Plan {
+function planOf({ search, budget, runs, seed, everyCheck }: SearchOptions): Plan {
   if (search === "random") return { fallBack: true, runs, situations: Infinity, seed };
   const given = budget.states !== undefined || budget.ms !== undefined;
   const limits = given
     ? { ...LIMITS[search], states: budget.states ?? LIMITS.exhaustive.states, situations: Infinity }
     : LIMITS[search];
-  return { exhaustive: limits, fallBack: search === "auto", runs, seed };
+  const afterRace = search === "auto" && !everyCheck ? SITUATIONS_AFTER_RACE : undefined;
+  return { exhaustive: { ...limits, afterRace }, fallBack: search === "auto", runs, seed };
 }
 
 /** Opens a lab for the length of `work`, once the strategy has been seen to work when run alone. */

@@ -25,6 +25,8 @@ export interface Limits {
   states: number;
   /** Each new situation may run real code, which costs far more than a state. */
   situations: number;
+  /** How many situations the other checks are worth once one is broken. */
+  afterRace?: number;
   /** The part of the time budget that may be spent here. */
   timeShare: number;
 }
@@ -37,8 +39,6 @@ export interface Coverage {
   noted: Noted;
 }
 
-/** Below this, checking the reductions would cost more than they save. */
-const PLAIN_STATES = 4000;
 const SAMPLES_BEFORE_SEARCH = 600;
 /** Verifying merges costs in proportion to the situations, so it is repeated after this many states for each. */
 const STATES_PER_SITUATION = 100;
@@ -50,8 +50,7 @@ export async function cover(arena: Arena, limits: Limits, meter: Meter): Promise
   const { subject, world } = arena;
   const { scenario, noted } = world;
   const search = new Exhaustive(arena, await arena.allStarts());
-  // The reductions work between processes, so one process and the visitor's slot leave them nothing to do.
-  const plainStates = world.slots.length > 2 ? PLAIN_STATES : Infinity;
+  const plainStates = plainLimit(world.slots.length - 1);
   const small = { ...limits, states: Math.min(limits.states, plainStates) };
   const stop = (await run(search, arena, small, meter, () => Promise.resolve(true))) as Coverage["stop"];
   const plain = { findings: await search.findings(), states: search.states, stop, noted: { ...noted } };
@@ -68,6 +67,14 @@ export async function cover(arena: Arena, limits: Limits, meter: Meter): Promise
   );
   const missed = plain.findings.filter(({ check }) => reduced.findings.every((other) => other.check !== check));
   return { ...reduced, findings: [...reduced.findings, ...missed] };
+}
+
+/**
+ * How far to search before turning to the reductions, whose checks cost as much as tens of thousands of states. They
+ * work between processes, so one process leaves them nothing to do, and many are sure to need them.
+ */
+function plainLimit(processes: number): number {
+  return processes === 1 ? Infinity : processes <= 5 ? 50_000 : 1000;
 }
 
 export async function coverWith(
@@ -153,6 +160,7 @@ async function run(
 ): Promise<Coverage["stop"] | "refuted"> {
   const isRefuted = async (): Promise<boolean> => !(await verify());
   let maxStates = limits.states;
+  let maxSituations = limits.situations;
   let verifyAt = 0;
   let stop: Coverage["stop"];
   try {
@@ -163,10 +171,14 @@ async function run(
         if (await isRefuted()) return "refuted";
         verifyAt = search.states + Math.min(search.states, STATES_PER_SITUATION * arena.world.processes.all.length);
       }
-      if (search.broken.size > 0) maxStates = Math.min(maxStates, Math.max(STATES_AFTER_RACE, 2 * search.states));
+      const situations = arena.world.processes.all.length;
+      if (search.broken.size > 0) {
+        maxStates = Math.min(maxStates, Math.max(STATES_AFTER_RACE, 2 * search.states));
+        maxSituations = Math.min(maxSituations, limits.afterRace ?? Infinity);
+      }
       if (search.isComplete) break;
       if (search.broken.size === arena.checks.length) stop = "races";
-      else if (search.states >= maxStates || arena.world.processes.all.length >= limits.situations) stop = "states";
+      else if (search.states >= maxStates || situations >= maxSituations) stop = "states";
       else stop = await meter.check(limits.timeShare);
     }
   } catch (error) {

@@ -1,24 +1,30 @@
 import type { Violation } from "../checks/ledger.ts";
 import { Inclusion } from "../reduce/inclusion.ts";
 import { STARTS } from "../scenario.ts";
+import { isBounded } from "../time/deadlines.ts";
 import type { State } from "../world/layout.ts";
 import type { Move } from "../world/move.ts";
-import type { Arena, Finding } from "./arena.ts";
 import { StateTable } from "../world/state-table.ts";
+import type { Arena, Finding } from "./arena.ts";
 
 /** A batch ends after this many states or new situations, whichever comes first. */
 const BATCH_STATES = 8192;
 const BATCH_SITUATIONS = 256;
 
 /**
- * Breadth-first search of every reachable state. All the states that need n faults come before any that needs n + 1,
- * so the first schedule to break a check has the fewest faults.
+ * Searches every reachable state. All the states that need n faults come before any that needs n + 1, so the first
+ * schedule to break a check has the fewest faults.
  */
 export class Exhaustive {
   /** For each check, where it broke first, and where last: with all else done, the cause is often another. */
   readonly broken = new Map<string, { id: number; last?: Move }[]>();
   private readonly table: StateTable;
   private readonly inclusion: Inclusion | undefined;
+  /**
+   * A shared process has a history for nearly every state. Going depth first lets the live process run on, where
+   * breadth first would replay it for each. Inclusion works far better breadth first.
+   */
+  private readonly depthFirst: boolean;
   private readonly state: State;
   private readonly next: State;
   private queue: number[] = [];
@@ -32,7 +38,8 @@ export class Exhaustive {
     starts: State[],
     inclusion = true,
   ) {
-    const { width, timelines, clocked } = arena.world;
+    const { width, timelines, clocked, slots, memo } = arena.world;
+    this.depthFirst = slots.some(({ clients }) => clients.length > 1) && !isBounded(memo.settings.bounds);
     // A clock is read at the earliest time allowed, which a wider zone would change.
     this.inclusion = inclusion && !clocked ? new Inclusion(timelines, width) : undefined;
     this.table = new StateTable(width);
@@ -71,7 +78,7 @@ export class Exhaustive {
       while (!this.isComplete && this.table.size < states && situations.length < maxSituations) {
         if (this.cursor === this.queue.length)
           [this.queue, this.withMoreFaults, this.cursor] = [this.withMoreFaults, [], 0];
-        const id = this.queue[this.cursor++];
+        const id = this.depthFirst ? this.queue.pop()! : this.queue[this.cursor++];
         if (!this.inclusion?.outdone.delete(id)) this.expand(id);
       }
     });

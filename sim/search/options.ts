@@ -11,6 +11,8 @@ export interface SearchOptions {
   runs: number;
   seed: number;
   budget: Budget;
+  /** The verdict of each check is wanted, even in a row that has a race. */
+  everyCheck?: boolean;
   /** Ends the search early, as a spent budget does. */
   signal?: AbortSignal;
   /** Called several times a second during a long search. */
