@@ -10,7 +10,9 @@ export const MAX_JOBS = 64;
 /** Each thread may hold a large search in memory. */
 const MAX_DEFAULT_JOBS = 4;
 /** A thread takes about half a second to load and warm the engine, which a shorter job would not win back. */
-const SOLO_MS = 1000;
+const SOLO_MS = 1500;
+/** A job of this many rows is sure to be long. */
+const MANY_TASKS = 100;
 /** A search reports several times a second, so this much silence means that the user's code is stuck. */
 const SILENCE_MS = 10_000;
 const MAIN = 1;
@@ -40,7 +42,7 @@ export async function spread(job: Job, main: Omit<Worker, "id" | "claims">, jobs
   const threads = Math.min(jobs ?? Math.min(availableParallelism(), MAX_DEFAULT_JOBS), job.tasks.length);
   const signals = new Int32Array(new SharedArrayBuffer(4 * (threads + 1)));
   const helpers: { assignment: Assignment; running: Promise<Harvest | undefined> }[] = [];
-  const startMs = performance.now() + (jobs === undefined ? SOLO_MS : 0);
+  const startMs = performance.now() + (jobs === undefined && job.tasks.length < MANY_TASKS ? SOLO_MS : 0);
   let pool: Promise<Tinypool> | undefined;
 
   const stop = (): void => void Atomics.store(signals, 0, 1);

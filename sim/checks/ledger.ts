@@ -127,7 +127,7 @@ export class Ledgers {
   }
 
   record(before: Fields, observation: Observation): Entry {
-    const fields = JSON.parse(JSON.stringify(before)) as Fields;
+    const fields = copyOf(before);
     const violations: Violation[] = [];
     if (observation.kind === "commit") {
       fields.rows.forEach((_, index) => violations.push(...this.commit(fields, index, observation.values[index])));
@@ -215,6 +215,19 @@ export class Ledgers {
       return this.all.at(-1)!;
     });
   }
+}
+
+function copyOf({ rows, open }: Fields): Fields {
+  const floor = (it?: Floor): Floor => it! && { position: it.position, uncommitted: it.uncommitted.slice() };
+  const copy: Fields = { rows: [], open: {} };
+  for (const { commits, acked, seen, doubts } of rows) {
+    copy.rows.push({ commits: commits.slice(), acked: floor(acked), seen: floor(seen), doubts: doubts.slice() });
+  }
+  for (const index in open) {
+    const { id, acked, seen, from } = open[index];
+    copy.open[index] = { id, acked: floor(acked), seen: floor(seen), from };
+  }
+  return copy;
 }
 
 /** `position` is negative if the value is not committed yet. */

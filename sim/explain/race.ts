@@ -18,7 +18,7 @@ export async function fromScratch<T>(
 ): Promise<T> {
   const { program, settings, learner } = subject.memo;
   await learner.close();
-  const memo = new Memo(program, settings, "traced");
+  const memo = new Memo(program, settings);
   try {
     const { scenario, entropy, loopBound } = witness;
     return await work(new Arena({ ...subject, memo }, scenario, { fuse: false, entropy, loopBound }));
@@ -64,6 +64,11 @@ export function explain(
     const timing = new Timing(story);
     const steps = new Steps(story, focus, timing);
     const pass = passing && (await tell(arena, { ...witness, schedule: passing }, check));
+    const passSteps = pass && !pass.violation ? new Steps(pass, focus, new Timing(pass)) : undefined;
+    await arena.world.memo.learner.close();
+    await arena
+      .complete(() => [steps, passSteps].forEach((it) => it?.locate(subject.memo)))
+      .finally(() => subject.memo.tracer.close());
     return {
       check,
       cause: diagnosis.cause,
@@ -72,8 +77,7 @@ export function explain(
       timing: timingOf(story, diagnosis, timing),
       initial: steps.initial,
       steps: steps.steps,
-      nearestPass:
-        pass && !pass.violation ? contrast(steps.steps, new Steps(pass, focus, new Timing(pass)).steps) : undefined,
+      nearestPass: passSteps && contrast(steps.steps, passSteps.steps),
       witness,
     };
   });

@@ -1,3 +1,4 @@
+import type { Memo } from "../memo/memo.ts";
 import { readable } from "../redis/answer.ts";
 import type { Step, Values } from "../result.ts";
 import { isBounded } from "../time/deadlines.ts";
@@ -58,6 +59,13 @@ export class Steps {
     }
   }
 
+  /** Gives each step the line of the user's that it came from. */
+  locate(memo: Memo): void {
+    this.shown.forEach(({ origin }, at) => {
+      if (origin) this.steps[at].site = memo.sitesOf(origin.reaction)[origin.index];
+    });
+  }
+
   /** The step that shows a beat, or the nearest before it. None for what lies outside the run. */
   indexOf(beat: Beat | undefined): number[] {
     if (beat?.part === "probe") return [this.steps.length - 1];
@@ -84,7 +92,7 @@ export class Steps {
   }
 
   private stepOf(beat: Beat): Step {
-    const { kind, command, event, fault, site, sent, effect } = beat;
+    const { kind, command, event, fault, sent, effect } = beat;
     const step: Step = { actor: beat.actor, kind, text: this.textOf(beat), values: this.values(event.after) };
     if (kind === "background") step.actor = effect ? "cache" : this.storeOf(beat);
     if (kind === "command" || kind === "reply" || kind === "message") step.store = this.storeOf(effect ?? beat);
@@ -92,7 +100,7 @@ export class Steps {
       Object.assign(step, { command: commandText(command), reply: beat.reply && replyText(beat.reply) });
     if (kind === "reply") step.answers = this.indexOf(effect)[0];
     else if (sent && sent.part === "run") step.sentAfter = this.indexOf(sent)[0];
-    return { ...step, fault, site, atMs: this.times?.get(event) };
+    return { ...step, fault, atMs: this.times?.get(event) };
   }
 
   private textOf(beat: Beat): string {

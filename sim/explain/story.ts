@@ -1,8 +1,7 @@
 import type { Violation } from "../checks/ledger.ts";
-import type { Ending, Op, Stimulus } from "../memo/history.ts";
+import type { Ending, History, Op, Stimulus } from "../memo/history.ts";
 import type { Touch } from "../memo/store-graph.ts";
 import type { Command, Reply } from "../messages.ts";
-import type { Site } from "../process/types.ts";
 import type { Step } from "../result.ts";
 import type { Played } from "../search/schedule.ts";
 import { type CacheEntry, processOf } from "../store.ts";
@@ -32,7 +31,8 @@ export interface Beat {
   effect?: Beat;
   stimulus?: Stimulus;
   ending?: Ending;
-  site?: Site;
+  /** The reaction that started the op, and the op's place among those that it added. */
+  origin?: { reaction: History; index: number };
   touches: Touch[];
   /** False for a command that failed or was lost before it reached its store. */
   ran: boolean;
@@ -46,7 +46,7 @@ export class Story {
   readonly beats: Beat[] = [];
   readonly violation: Violation | undefined;
   /** The ops under way, by deadline. */
-  private readonly ops = new Map<string, { sent: Beat; site?: Site; effect?: Beat }>();
+  private readonly ops = new Map<string, { sent: Beat; origin: Beat["origin"]; effect?: Beat }>();
 
   /** Needs `Arena.complete`, to run the probe that failed. */
   constructor(
@@ -91,22 +91,13 @@ export class Story {
     const { kind, op, situation, stimulus } = move;
     const process = move.sent ? processOf(move.sent.op.connection) : situation?.fields.history?.identity.name;
     const known = op && this.ops.get(deadlineOf(process!, op));
-    const add = (kind: Beat["kind"], owner: number | undefined, fields: Partial<Beat> = {}): Beat => {
+    const add = (kind: Beat["kind"], owner: number | undefined, fields?: Partial<Beat>, more?: Partial<Beat>): Beat => {
       const call = owner === undefined ? undefined : callOf(situation!.slot, owner);
       const actor = call?.actor ?? (situation ? actorOf(situation.slot.name, owner, part) : "");
-      this.beats.push({
-        index: this.beats.length,
-        kind,
-        part,
-        event,
-        actor,
-        process,
-        owner,
-        call,
-        touches: [],
-        ran: true,
-        ...fields,
-      });
+      const index = this.beats.length;
+      this.beats.push(
+        Object.assign({ index, kind, part, event, actor, process, owner, call, touches: [], ran: true }, fields, more),
+      );
       return this.beats.at(-1)!;
     };
     const fault = this.world.budgets[move.budget];
@@ -114,13 +105,13 @@ export class Story {
       op,
       command: op?.kind === "command" ? op.command : undefined,
       sent: known?.sent,
-      site: known?.site,
+      origin: known?.origin,
       fault,
     };
 
     let beat: Beat;
     if (kind === "effect" || kind === "fail" || kind === "lose") {
-      beat = add("command", op!.owner, { ...about, ran: kind === "effect" });
+      beat = add("command", op!.owner, about, { ran: kind === "effect" });
       if (known) known.effect = beat;
     } else if (kind === "task" || kind === "expire") beat = add("background", undefined, { fault });
     else if (kind === "crash") beat = add("crash", undefined, { fault });
@@ -128,11 +119,14 @@ export class Story {
       beat = add("start", stimulus!.kind === "request" ? stimulus!.request : undefined, { stimulus });
     else if (kind !== "deliver") beat = add(kind, op!.owner, about);
     else if (stimulus!.kind !== "reply") beat = add("message", undefined, { stimulus });
-    else beat = add("reply", op!.owner, { ...about, effect: known?.effect, reply: stimulus!.reply });
+    else beat = add("reply", op!.owner, about, { effect: known?.effect, reply: stimulus!.reply });
 
     this.credit(beat);
-    for (const { identity, added, sites, endings } of reactions) {
-      added.forEach((op, index) => this.ops.set(deadlineOf(identity.name, op), { sent: beat, site: sites[index] }));
+    for (const reaction of reactions) {
+      const { identity, added, endings } = reaction;
+      added.forEach((op, index) =>
+        this.ops.set(deadlineOf(identity.name, op), { sent: beat, origin: { reaction, index } }),
+      );
       for (const ending of endings) add("end", ending.kind === "uncaught" ? op?.owner : ending.request, { ending });
     }
   }

@@ -1,5 +1,5 @@
 import type { LabError } from "../errors.ts";
-import { cached } from "../intern.ts";
+import { cached, textOf } from "../intern.ts";
 import type { Command, Input, Output, Push, Reply, Request, StoreName } from "../messages.ts";
 import type { ProcessOptions, Reaction, Site } from "../process/types.ts";
 import type { Connection } from "../store.ts";
@@ -214,7 +214,7 @@ function pendingText({ op, shape, delivery }: Pending): string {
 /** What stays the same from one lap of a loop to the next. */
 function shapeOf(work: Work): string {
   if (work.kind === "timer") return String(work.delayMs);
-  return work.kind === "close" ? "close" : JSON.stringify(work.command);
+  return work.kind === "close" ? "close" : textOf(work.command);
 }
 
 function lapOf(shape: string, cause: Pending | undefined): number {

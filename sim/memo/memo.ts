@@ -2,11 +2,12 @@ import { Broker } from "../broker/broker.ts";
 import { cached } from "../intern.ts";
 import { Database } from "../mysql/database.ts";
 import { startProcess } from "../process/live.ts";
-import type { ProcessOptions, Program, Site } from "../process/types.ts";
+import type { Program, Site } from "../process/types.ts";
 import { rowIds, type Scenario } from "../scenario.ts";
 import type { Settings } from "../settings.ts";
 import type { CacheStore } from "../store.ts";
 import { createCache } from "../topology/topology.ts";
+import type { History } from "./history.ts";
 import { Divergence, Learner } from "./learner.ts";
 import { StoreGraph } from "./store-graph.ts";
 
@@ -19,15 +20,17 @@ export interface Graphs {
 /** All that has been learned of one strategy and its stores. A new memo knows nothing, and so runs everything for real. */
 export class Memo {
   readonly learner: Learner;
+  /** Reading stacks is slow, so it is done apart, and only for the steps that are shown. */
+  readonly tracer: Learner;
   private readonly cache: StoreGraph<CacheStore>;
   private readonly graphs = new Map<string, Graphs>();
 
   constructor(
     readonly program: Program,
     readonly settings: Settings,
-    watch: ProcessOptions["watch"] = "guarded",
   ) {
-    this.learner = new Learner(program, settings.params, watch);
+    this.learner = new Learner(program, settings.params, "guarded");
+    this.tracer = new Learner(program, settings.params, "traced");
     this.cache = new StoreGraph("cache", { create: (port) => createCache(port, settings.topology) });
   }
 
@@ -46,6 +49,13 @@ export class Memo {
         committed: (broker, server, changes) => broker.committed(server, changes),
       }),
     }));
+  }
+
+  /** The user's lines behind what a history, from any memo, did last. Needs `synchronously`, and no other live process. */
+  sitesOf(history: History): History["sites"] {
+    let traced = this.tracer.root(history.identity);
+    for (const { stimulus, nowMs } of history.path()) traced = this.tracer.next(traced, stimulus!, nowMs);
+    return traced.sites;
   }
 
   /** Adds the user's line, by running the history that diverged once more with tracing on. */

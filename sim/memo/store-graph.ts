@@ -1,4 +1,4 @@
-import { cached, interned } from "../intern.ts";
+import { cached, interned, textOf } from "../intern.ts";
 import type { Command, Push, Reply, StoreName } from "../messages.ts";
 import { type Connection, type Delay, EPOCH_MS, type Fault, type Port, processOf, type Store } from "../store.ts";
 import type { RowChange } from "../strategy.ts";
@@ -78,6 +78,7 @@ export class StoreGraph<S extends Store<never> = Store<never>> {
   readonly store: S;
   private readonly byText = new Map<string, StoreState>();
   private readonly inputs = new Map<string, StoreInput>();
+  private readonly executions = new Map<string, Map<string, StoreInput>>();
   private readonly effects = new Map<string, Effect>();
   private readonly connections = new Set<Connection>();
   private readonly views = new Map<string, unknown>();
@@ -101,8 +102,11 @@ export class StoreGraph<S extends Store<never> = Store<never>> {
 
   /** Edges are found by the identity of their input. */
   input(input: StoreInput): StoreInput {
-    if (input.kind === "execute") this.connections.add(input.connection);
-    return interned(this.inputs, input);
+    if (input.kind !== "execute") return interned(this.inputs, input);
+    const { command, connection, route } = input;
+    const inputs = cached(this.executions, textOf(command), () => new Map<string, StoreInput>());
+    this.connections.add(connection);
+    return cached(inputs, `${connection} ${route}`, () => input);
   }
 
   deadlineKey(task: string): string {

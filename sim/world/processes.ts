@@ -1,5 +1,5 @@
 import type { Ledgers, Observation } from "../checks/ledger.ts";
-import { textOf } from "../intern.ts";
+import { cached, textOf } from "../intern.ts";
 import { type History, isAck, type Op, replyTo, type Stimulus } from "../memo/history.ts";
 import type { Arrival } from "../memo/store-graph.ts";
 import type { Reply } from "../messages.ts";
@@ -22,6 +22,8 @@ export interface StandIns {
 export class Processes {
   readonly all: Situation[] = [];
   private readonly byText = new Map<string, Situation>();
+  /** A number for each, which keeps the texts of situations short. */
+  private readonly stimuli = new Map<string, number>();
 
   constructor(
     private readonly timelines: Timelines,
@@ -196,7 +198,9 @@ export class Processes {
       const marks = `${orphan ? "o" : ""}${executing ? "e" : ""}${doomed ? "d" : ""}${late ? "w" : ""}${lone ? "l" : ""}`;
       text += `\n${orphan || op.id < 0 ? JSON.stringify(op) : op.id} ${marks}`;
     }
-    for (const { connection, stimulus, deadline } of inbox) text += `\n${connection} ${deadline} ${textOf(stimulus)}`;
+    for (const { connection, stimulus, deadline } of inbox) {
+      text += `\n${connection} ${deadline} ${cached(this.stimuli, textOf(stimulus), () => this.stimuli.size)}`;
+    }
     let situation = this.byText.get(text);
     if (!situation) {
       this.all.push((situation = new Situation(this.all.length, slot, fields)));
