@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import yargs from "yargs";
+import yargs, { type Argv } from "yargs";
 import { readArgs } from "./commands/args.ts";
 import { exitWithError } from "./commands/exit.ts";
 import * as flags from "./commands/flags.ts";
@@ -72,44 +72,57 @@ const COMMANDS: Command[] = [
   },
 ];
 
-const parser = yargs(process.argv.slice(2))
-  .scriptName("sim")
-  .usage("Finds stale-cache races between Redis and MySQL.\n\nUsage: $0 <command> [flags]")
-  .locale("en")
-  .version(VERSION)
-  .alias("help", "h")
-  .wrap(Math.min(100, process.stdout.columns || 100))
-  .parserConfiguration({
-    "boolean-negation": false,
-    "camel-case-expansion": false,
-    "dot-notation": false,
-    "parse-numbers": false,
-    "parse-positional-numbers": false,
-  })
-  .fail((message, error) => {
-    throw error ?? new LabError(`${message}. See sim --help.`);
-  });
+const nameOf = ({ usage }: Command): string => usage.split(" ")[0];
 
-/** Run after parsing, since yargs lays out the help text in advance for a handler that is async. */
-let chosen: { command: Command; args: flags.Args } | undefined;
+function parserFor(words: string[], scriptName: string): Argv {
+  return yargs(words)
+    .scriptName(scriptName)
+    .locale("en")
+    .version(VERSION)
+    .alias("help", "h")
+    .wrap(Math.min(100, process.stdout.columns || 100))
+    .parserConfiguration({
+      "boolean-negation": false,
+      "camel-case-expansion": false,
+      "dot-notation": false,
+      "parse-numbers": false,
+      "parse-positional-numbers": false,
+    })
+    .fail((message, error) => {
+      throw error ?? new LabError(`${message}. See ${scriptName} --help.`);
+    });
+}
 
-for (const command of COMMANDS) {
+/** Each command is the default of a parser of its own. For any other, yargs would lay out its help on every run. */
+async function perform(command: Command, words: string[]): Promise<number> {
   const options = Object.entries(command.flags).map(([name, { describe, group, kind }]) => [
     name,
     { describe, group, type: kind === "switch" ? "boolean" : "string" },
   ]);
-  parser.command(command.usage, command.describe, Object.fromEntries(options), (parsed) => {
-    chosen = { command, args: readArgs(parsed, command.flags, /[<[](\w+)/.exec(command.usage)?.[1]) };
-  });
+  const parsed = parserFor(words, `sim ${nameOf(command)}`)
+    .command(command.usage.replace(/\w+/, "$$0"), command.describe, Object.fromEntries(options))
+    .parseSync();
+  const positional = /[<[](\w+)/.exec(command.usage)?.[1];
+  const args = readArgs({ ...parsed, _: [nameOf(command), ...parsed._] }, command.flags, positional);
+  return (await command.load()).default(args);
+}
+
+/** Prints the help or the version if that is what was asked for, and otherwise fails. */
+async function withoutCommand(words: string[]): Promise<never> {
+  const parser = parserFor(words, "sim").usage(
+    "Finds stale-cache races between Redis and MySQL.\n\nUsage: $0 <command> [flags]",
+  );
+  for (const { usage, describe } of COMMANDS) parser.command(usage, describe);
+  const [word] = parser.parseSync()._;
+  if (word !== undefined && word === words[0]) throw unknownName("command", word, COMMANDS.map(nameOf));
+  throw new LabError(`The first argument must be a command.\n\n${await parser.getHelp()}`);
 }
 
 try {
-  const [word] = parser.parseSync()._;
+  const words = process.argv.slice(2);
+  const command = COMMANDS.find((it) => nameOf(it) === words[0]);
   // A library that the strategy imported may hold the event loop open.
-  if (chosen) process.exit(await (await chosen.command.load()).default(chosen.args));
-  const names = COMMANDS.map(({ usage }) => usage.split(" ")[0]);
-  if (word !== undefined) throw unknownName("command", String(word), names);
-  throw new LabError(`A command is missing.\n\n${await parser.getHelp()}`);
+  process.exit(await (command ? perform(command, words.slice(1)) : withoutCommand(words)));
 } catch (error) {
   await exitWithError(error);
 }

@@ -5,7 +5,7 @@ import { LabError } from "../sim/errors.ts";
 import { write } from "./exit.ts";
 import type { Args } from "./flags.ts";
 
-const STARTER = new URL("../../starter/", import.meta.url);
+const STARTER = new URL("starter/", import.meta.resolve("cache-race-lab/package.json"));
 const FILES = ["cache.strategy.mjs", "cache.test.mjs"];
 
 /** The test imports the strategy, so either both are written or neither is. */

@@ -19,7 +19,7 @@ const MAIN = 1;
 
 async function startPool(threads: number): Promise<Tinypool> {
   const { Tinypool } = await import("tinypool");
-  const filename = new URL("./thread.js", import.meta.url).href;
+  const filename = import.meta.resolve("#lab/commands/thread");
   return new Tinypool({ filename, minThreads: threads, maxThreads: threads });
 }
 

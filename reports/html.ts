@@ -4,7 +4,8 @@ import { readFile } from "node:fs/promises";
 import { pack } from "./payload.ts";
 import type { Saved } from "./schema.ts";
 
-const asset = (name: string): Promise<string> => readFile(new URL(`viewer/${name}`, import.meta.url), "utf8");
+const asset = (name: string): Promise<string> =>
+  readFile(new URL(`viewer/${name}`, import.meta.resolve("#lab/reports/html")), "utf8");
 
 const hash = (text: string): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
 

@@ -19,5 +19,5 @@ export const BUILT_IN: readonly string[] = [
 ];
 
 export async function builtIn(name: string): Promise<Strategy> {
-  return ((await import(`./${name}.js`)) as { default: Strategy }).default;
+  return ((await import(`#lab/strategies/${name}`)) as { default: Strategy }).default;
 }

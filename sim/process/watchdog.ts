@@ -43,5 +43,5 @@ export function guardAgainstEndlessLoops(limitMs = 5000): void {
   Object.defineProperty(globalThis, Symbol.for(ALARM), { value: alarm });
   const workerData: WatchdogData = { heartbeat, limitMs, alarm: `globalThis[Symbol.for("${ALARM}")]()` };
   const { Worker } = process.getBuiltinModule("node:worker_threads");
-  new Worker(new URL("./watchdog-thread.js", import.meta.url), { workerData, execArgv: [] }).unref();
+  new Worker(new URL(import.meta.resolve("#lab/sim/process/watchdog-thread")), { workerData, execArgv: [] }).unref();
 }

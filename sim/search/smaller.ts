@@ -10,9 +10,12 @@ export function smallerScenarios(scenario: Scenario): Scenario[] {
   const withClients = (kept: Request[][]): Partial<Scenario> => ({
     clients: numberValues(kept.filter((it) => it.length > 0)),
   });
-  const usedKeys = Math.max(1, ...clients.flat().map(({ id }) => id));
+  const keysFor = (kept: Request[][]): number => Math.min(keys, Math.max(1, ...kept.flat().map(({ id }) => id)));
+  const firstRequests = clients.map((requests) => requests.slice(0, 1));
+  const firsts = [...subsets(firstRequests), firstRequests].filter(({ length }) => length <= 2);
   const budgets = Object.entries(faults).filter(([, count]) => count > 0);
   const changes: Partial<Scenario>[] = [
+    ...firsts.map((kept) => ({ ...withClients(kept), keys: keysFor(kept) })),
     ...subsets(clients).map(withClients),
     ...budgets.map(([name]) => ({ faults: Object.fromEntries(budgets.filter(([other]) => other !== name)) })),
     ...budgets.filter(([, count]) => count > 1).map(([name, count]) => ({ faults: { ...faults, [name]: count - 1 } })),
@@ -20,7 +23,7 @@ export function smallerScenarios(scenario: Scenario): Scenario[] {
       requests.map((_, at) => withClients(clients.with(client, requests.toSpliced(at, 1)))),
     ),
     ...(replicas > 0 ? [{ replicas: 0 }, { replicas: 1 }] : []),
-    { keys: Math.min(keys, usedKeys) },
+    { keys: keysFor(clients) },
     ...(processes === undefined ? [] : [{ processes: undefined }]),
   ];
   const all = new Map(

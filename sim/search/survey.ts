@@ -29,6 +29,7 @@ export interface Survey {
 
 /** Different causes can end in one state, of which a breadth-first search sees one path, so races are sampled too. */
 const RUNS_FOR_CAUSES = 240;
+const SITUATIONS_FOR_CAUSES = 400;
 const SCHEDULES_PER_CHECK = 24;
 /** The sequences of `Math.random` that sampling tries. */
 const ENTROPIES = 8;
@@ -87,7 +88,7 @@ export async function survey(subject: Subject, scenario: Scenario, plan: Plan, m
   };
 
   const few = Math.ceil(plan.runs / 4);
-  if (specimens.byKind.size > 0) await sample(RUNS_FOR_CAUSES, 4 * RUNS_FOR_CAUSES, usual);
+  if (specimens.byKind.size > 0) await sample(RUNS_FOR_CAUSES, SITUATIONS_FOR_CAUSES, usual);
   else if (!coverage || (coverage.stop && plan.fallBack)) {
     for (let left = plan.situations ?? Math.max(2000, 2 * plan.runs); ; left -= SITUATIONS_PER_ROUND) {
       await sample(plan.runs - result.runs, Math.min(left, SITUATIONS_PER_ROUND), usual);
