@@ -29,6 +29,7 @@ const SEARCHES: [feature: string, strategy: string, options: object][] = [
   ["Cache library", "examples/bentocache.mjs", { readers: 2, writers: 1, replicas: 0 }],
   ["Bounds", "double-delete-async", { ...ONE_EACH, ...BOUNDS }],
   ["Bounds", "double-delete-async", { readers: 2, writers: 2, ...BOUNDS, pause: "70ms" }],
+  ["Large and racy", "lease", { readers: 7, writers: 5, fail: 1 }],
   ["Cluster", "lease", { ...ONE_EACH, ...CLUSTER, nodeDown: 1, search: "exhaustive" }],
   ["Cluster", "lease", { readers: 2, writers: 2, ...CLUSTER, nodeDown: 1 }],
 ];
@@ -72,13 +73,19 @@ export async function commands(): Promise<void> {
       (took) => `${(took / usual).toFixed(1)}x the row above`,
     );
     await show("compare");
-    const long = "compare --readers 3 --writers 2 --fail 1";
-    const alone = await show(`${long} --jobs 1`);
-    await show(`${long} --jobs 2`, (took) => `${(alone / took).toFixed(2)}x faster`);
+
     writeFileSync(`${folder}/all.json`, (await timeSim("compare --json")).output);
     await show(`report ${folder}/all.json --html ${folder}/all.html`);
   } finally {
     rmSync(folder, { recursive: true });
+  }
+}
+
+export async function jobs(): Promise<void> {
+  row(["Command", "`--jobs 1`", "`--jobs 2`", "Ratio"], true);
+  for (const line of ["compare", "compare --topology cluster"]) {
+    const [one, two] = [(await timeSim(`${line} --jobs 1`)).seconds, (await timeSim(`${line} --jobs 2`)).seconds];
+    row([`\`sim ${line}\``, seconds(one), seconds(two), `${(one / two).toFixed(2)}x`]);
   }
 }
 

@@ -2,10 +2,10 @@
 import { cpus } from "node:os";
 import { oneOf } from "../sim/names.ts";
 import { exhaustive } from "./exhaustive.ts";
-import { commands, measure, searches } from "./features.ts";
+import { commands, jobs, measure, searches } from "./features.ts";
 import { random } from "./random.ts";
 
-const TABLES = { exhaustive, random, commands, searches, measure };
+const TABLES = { exhaustive, random, commands, jobs, searches, measure };
 const names = Object.keys(TABLES) as (keyof typeof TABLES)[];
 const chosen = process.argv.slice(2).map((name) => oneOf("table", name, names));
 

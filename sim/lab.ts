@@ -17,6 +17,7 @@ import { Meter } from "./search/meter.ts";
 import { Minimiser } from "./search/minimiser.ts";
 import type { SearchOptions } from "./search/options.ts";
 import { caveatsOf, passOf, rowOf } from "./search/row.ts";
+import { FEW_CLIENTS } from "./search/smaller.ts";
 import { spotCheck } from "./search/spot-check.ts";
 import { type Plan, survey } from "./search/survey.ts";
 import type { Invariant, Settings } from "./settings.ts";
@@ -60,11 +61,15 @@ export class Lab {
   search(scenario: Scenario, options: SearchOptions): Promise<Row> {
     const meter = new Meter(options);
     return this.attempt(async (subject, minimiser) => {
-      const found = await survey(subject, scenario, planOf(options), meter);
-      const races = await minimiser.racesOf(found.specimens);
+      const auto = options.search === "auto";
+      const scout = async (): Promise<boolean> => auto && (await minimiser.racyPart(scenario, 2)) !== undefined;
+      const found = await survey(subject, scenario, { ...planOf(options), scout }, meter);
+      const { coverage, runs, specimens } = found;
+      const undecided = auto && coverage?.stop === "states" && !found.stop && specimens.byKind.size === 0;
+      const part = undecided ? await minimiser.racyPart(scenario, FEW_CLIENTS) : undefined;
+      const races = await minimiser.racesOf(part ?? specimens);
       if (races.length === 0) await spotCheck(subject, scenario);
-      const { coverage, runs } = found;
-      const sampled = !coverage || (coverage.stop && coverage.findings.length === 0 && runs > 0);
+      const sampled = !coverage || (coverage.stop && coverage.findings.length === 0 && runs > 0 && !part);
       return rowOf(subject, meter, races, passOf(found, options.search), {
         scenario: scenario.name,
         states: coverage?.states ?? 0,

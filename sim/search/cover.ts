@@ -46,7 +46,12 @@ const STATES_PER_SITUATION = 100;
 const STATES_AFTER_RACE = 100_000;
 
 /** Searches a scenario exhaustively, with the reductions that its size calls for and that its code turns out to allow. */
-export async function cover(arena: Arena, limits: Limits, meter: Meter): Promise<Coverage> {
+export async function cover(
+  arena: Arena,
+  limits: Limits,
+  meter: Meter,
+  scout?: () => Promise<boolean>,
+): Promise<Coverage> {
   const { subject, world } = arena;
   const { scenario, noted } = world;
   const search = new Exhaustive(arena, await arena.allStarts());
@@ -55,6 +60,7 @@ export async function cover(arena: Arena, limits: Limits, meter: Meter): Promise
   const stop = (await run(search, arena, small, meter, () => Promise.resolve(true))) as Coverage["stop"];
   const plain = { findings: await search.findings(), states: search.states, stop, noted: { ...noted } };
   if (plain.stop !== "states" || plain.states < plainStates || limits.states <= plainStates) return plain;
+  const racy = plain.findings.length > 0 || (await scout?.());
   // An invariant sees the values, and the symmetry check cannot see into it.
   const symmetry = Object.keys(subject.invariants).length === 0;
   const reduced = await coverWith(
@@ -62,7 +68,7 @@ export async function cover(arena: Arena, limits: Limits, meter: Meter): Promise
     scenario,
     // Each reading of a clock is an edge of its own, so checking a merge would try every one on every history.
     { fuse: true, merge: !world.clocked, inert: true, inclusion: true, symmetry, dropReplicas: !plain.noted.replica },
-    limits,
+    racy ? { ...limits, states: Math.min(limits.states, STATES_AFTER_RACE) } : limits,
     meter,
   );
   const missed = plain.findings.filter(({ check }) => reduced.findings.every((other) => other.check !== check));

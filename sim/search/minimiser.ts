@@ -1,6 +1,7 @@
 import { confirm } from "../explain/race.ts";
 import { cached } from "../intern.ts";
 import type { Race } from "../result.ts";
+import type { Scenario } from "../scenario.ts";
 import type { Subject } from "./arena.ts";
 import { Meter } from "./meter.ts";
 import { identityOf, smallerScenarios } from "./smaller.ts";
@@ -61,12 +62,29 @@ export class Minimiser {
     );
   }
 
+  /**
+   * The specimens of a part of the scenario that has a race among at most `clients` of its clients. In the whole, the
+   * states with no fault alone can outlast a search, and in a random run later requests repair most harm.
+   */
+  async racyPart(whole: Scenario, clients: number): Promise<Specimens | undefined> {
+    for (const scenario of smallerScenarios(whole)) {
+      if (scenario.clients.length > clients || scenario.clients.length === whole.clients.length) continue;
+      const specimens = await this.specimensOf(scenario);
+      if (specimens.byKind.size > 0) return specimens;
+    }
+    return undefined;
+  }
+
+  private specimensOf(scenario: Scenario): Promise<Specimens> {
+    return cached(this.surveys, identityOf(scenario), async () => {
+      return (await survey(this.subject, scenario, PLAN, new Meter({ budget: {} }))).specimens;
+    });
+  }
+
   /** The specimens of the smallest part of the scenario that has one of this kind. */
   private async smallest(specimens: Specimens, kind: string, notice: (smaller: Specimens) => void): Promise<Specimens> {
     for (const scenario of smallerScenarios(specimens.scenario)) {
-      const smaller = await cached(this.surveys, identityOf(scenario), async () => {
-        return (await survey(this.subject, scenario, PLAN, new Meter({ budget: {} }))).specimens;
-      });
+      const smaller = await this.specimensOf(scenario);
       notice(smaller);
       if (smaller.byKind.has(kind)) return this.smallest(smaller, kind, notice);
     }

@@ -2,7 +2,7 @@ import type { Request } from "../messages.ts";
 import { numberValues, type Scenario } from "../scenario.ts";
 
 /** Most races need only this many clients, so a larger workload tries those first. */
-const FEW_CLIENTS = 3;
+export const FEW_CLIENTS = 3;
 
 /** Scenarios that are part of this one, those that cut most first. */
 export function smallerScenarios(scenario: Scenario): Scenario[] {

@@ -12,6 +12,8 @@ export interface Plan {
   exhaustive?: Limits;
   /** Whether to sample when the exhaustive search runs out of budget. */
   fallBack: boolean;
+  /** Is asked, once the scenario has proved large, whether a race is known by other means. */
+  scout?: () => Promise<boolean>;
   runs: number;
   /** Each new situation runs real code, so their number limits the runs as well. By default it grows with `runs`. */
   situations?: number;
@@ -42,7 +44,7 @@ const SITUATIONS_PER_ROUND = 100_000;
 export async function survey(subject: Subject, scenario: Scenario, plan: Plan, meter: Meter): Promise<Survey> {
   const specimens = new Specimens(subject, scenario);
   const usual = { entropy: 0, loopBound: undefined };
-  const coverage = plan.exhaustive && (await cover(specimens.arena(usual), plan.exhaustive, meter));
+  const coverage = plan.exhaustive && (await cover(specimens.arena(usual), plan.exhaustive, meter, plan.scout));
   const result: Survey = {
     specimens,
     coverage,
