@@ -1,4 +1,4 @@
-/** A diagnosis in sentences: the harm, the argument and the timing that the race needs. */
+/** A diagnosis in sentences: the harm and the argument. */
 import type { Violation } from "../checks/ledger.ts";
 import type { Request } from "../messages.ts";
 import { readable } from "../redis/answer.ts";
@@ -7,14 +7,9 @@ import { TIMELINE } from "../world/layout.ts";
 import type { Diagnosis } from "./cause.ts";
 import { isInProcess, lingering } from "./copies.ts";
 import type { Evidence } from "./evidence.ts";
-import { act, brief, durationText, requestText, rowText, verb, who } from "./phrases.ts";
+import { act, brief, durationText, requestText, rowText, sentence, verb, who } from "./phrases.ts";
 import type { Steps } from "./steps.ts";
 import type { Beat, Story } from "./story.ts";
-import type { Timing } from "./timing.ts";
-
-function sentence(text: string): string {
-  return `${text[0].toUpperCase()}${text.slice(1)}.`;
-}
 
 function placeOf({ holder, entry, victim }: Evidence): string {
   if (holder === "memory")
@@ -178,6 +173,7 @@ function whyMissed({ value, expected }: Violation, { cause, pivot }: Diagnosis, 
       return [`the newer entry that would have turned ${text} away leaves the cache, and then ${caches}`, pivot, fill];
     case "lost-invalidation":
       if (pivot!.kind === "crash") return [`${who(pivot!)} crashes before it has corrected the cache`, pivot];
+      if (pivot!.ran) return [`${act(pivot!)} loses its reply, and no command to correct the cache follows`, pivot];
       return [
         pivot!.command
           ? `${act(pivot!)}, which would have corrected the cache, fails`
@@ -234,60 +230,4 @@ function withoutValue({ beats }: Story, { call, check, expected, stuck, probed }
       last,
     ],
   ];
-}
-
-export function timingOf(story: Story, { cause, evidence, pivot }: Diagnosis, timing: Timing): string[] {
-  const { source, fill, commit, victim } = evidence ?? {};
-  const gapMs = (from: Beat, to: Beat): number => timing.leastGapMs(from.event, to.event);
-  const stall = (from: Beat, to: Beat, otherwise: string): string => {
-    const ms = gapMs(from, to);
-    const between = `between its ${verb(from)} and its ${verb(to)}`;
-    return ms > 0
-      ? `${who(to)} must take ${durationText(ms)} or more ${between}`
-      : `${who(to)} must stall ${between} ${otherwise}`;
-  };
-  const needs: string[] = [];
-  if (cause === "replica-lag") {
-    const ms = gapMs(commit!, fill ?? source!);
-    const slow = fill ? ` and the time from ${act(source!)} to its ${verb(fill)} must add up to` : " must be";
-    needs.push(
-      ms > 0
-        ? `the replica's lag${slow} ${durationText(ms)} or more`
-        : `the replica must lag from ${act(commit!)} until ${act(source!)}`,
-    );
-  } else if (cause === "fill-before-commit") {
-    needs.push(
-      `${source ? act(source) : "a read"} must come before ${act(commit!)}, and ${act(fill!)} after ${act(pivot!)}`,
-    );
-  } else if (
-    source &&
-    fill &&
-    pivot &&
-    source.part === "run" &&
-    source.index < pivot.index &&
-    pivot.index < fill.index
-  ) {
-    needs.push(
-      stall(source, fill, `for as long as ${commit?.actor ?? "a writer"} takes to commit and reach the cache`),
-    );
-  } else if (cause === "reordered-writes")
-    needs.push(`${who(fill!)} must commit first and ${who(commit!)} second, within one write's time`);
-  else if (cause === "late-invalidation" || cause === "late-commit")
-    needs.push(`${who(victim!)} must read before the background work has caught up`);
-  else if (cause === "joined-load") needs.push(`${evidence!.fetch!.actor}'s load must outlast a whole write`);
-  else if (cause === "lost-invalidation") {
-    const faults = story.played.moves.filter(({ budget }) => budget >= 0).length;
-    needs.push(faults === 1 ? "one fault must strike at the wrong moment" : `all ${faults} faults must strike`);
-  } else if (cause === "never-invalidated") needs.push("no particular timing: any read before the write will do");
-  const run = story.beats.filter(({ part }) => part === "run");
-  const expiry = run.find(({ event }) => event.move.kind === "expire");
-  const ms = run.length > 0 ? gapMs(run[0], run.at(-1)!) : 0;
-  if (expiry) needs.push("a key must expire while requests are under way");
-  if (needs.length === 0)
-    needs.push(
-      ms > 0
-        ? `these steps must span ${durationText(ms)} or more`
-        : "the steps must come in this order; no timer or TTL has to run out",
-    );
-  return needs.map(sentence);
 }

@@ -1,7 +1,10 @@
+import type { Touch } from "../memo/store-graph.ts";
+import { readable } from "../redis/answer.ts";
 import type { CacheEntry } from "../store.ts";
 import { CACHE } from "../world/layout.ts";
 import { type CopyCause, missedCopy } from "./copies.ts";
 import { type Evidence, gather, isRead } from "./evidence.ts";
+import { act } from "./phrases.ts";
 import type { Beat, Story } from "./story.ts";
 
 export type Cause =
@@ -28,6 +31,8 @@ export interface Diagnosis {
   evidence?: Evidence;
   /** The beat that the cause turns on: the invalidation that missed, the fault that lost it, the eviction. */
   pivot?: Beat;
+  /** Where entries are invalidated through an index, such as a set for each tag: the command that listed this one. */
+  listing?: Beat;
   /** Why the invalidation missed, where the cause alone does not say. */
   why?: [text: string, ...beats: (Beat | undefined)[]];
 }
@@ -101,7 +106,26 @@ function ofStaleValue(story: Story, evidence: Evidence, run: Beat[]): Diagnosis 
   if (early && early.index > commit.index) return { cause: "stale-fill", pivot: early };
   const late = invalidations.find((it) => !done.includes(it));
   if (late) return { cause: "late-invalidation", pivot: late };
-  return { cause: "never-invalidated" };
+  const unlisted = listedTooLate(evidence, run);
+  if (unlisted) return unlisted;
+  // A command that took effect can still end its request, by losing its reply, before the invalidation is sent.
+  const cutShort = run.findLast((it) => it.kind === "command" && it.fault !== undefined && !isRead(it));
+  return cutShort ? { cause: "lost-invalidation", pivot: cutShort } : { cause: "never-invalidated" };
+}
+
+/** The write looked for entries to invalidate in a key that the filler wrote to only afterwards. */
+function listedTooLate({ fill, commit }: Evidence, run: Beat[]): Diagnosis | undefined {
+  const after = run.filter(({ index, kind }) => index > commit!.index && kind === "command");
+  const ofFiller = after.filter(({ process, owner }) => process === fill!.process && owner === fill!.owner);
+  for (const pivot of after.filter((it) => !isRead(it) && !ofFiller.includes(it))) {
+    const lists = ({ key, access }: Touch): boolean => access === "store" && pivot.touches.some((it) => it.key === key);
+    const listing = ofFiller.find(({ index, touches }) => index > pivot.index && touches.some(lists));
+    if (!listing) continue;
+    const key = readable(listing.touches.find(lists)!.key);
+    const text = `${act(pivot)} comes too early to find the entry: ${act(listing)} writes to ${key} after it`;
+    return { cause: "stale-fill", pivot, listing, why: [text, pivot, listing] };
+  }
+  return undefined;
 }
 
 /** A fault that kept a write or a worker from reaching the cache. A race has no fault that it does not need. */

@@ -96,3 +96,7 @@ function redisText(value: RedisValue): string {
   if (Array.isArray(value)) return `[${value.map(redisText).join(", ")}]`;
   return typeof value === "object" ? value.error : typeof value === "number" ? String(value) : readable(value);
 }
+
+export function sentence(text: string): string {
+  return `${text[0].toUpperCase()}${text.slice(1)}.`;
+}

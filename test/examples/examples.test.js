@@ -14,7 +14,7 @@ const RACY = [
     cause: /stale-(local-copy|fill)/,
   },
   { file: "cache-manager.mjs", options: {}, cause: /stale-fill/ },
-  { file: "async-cache-dedupe.mjs", options: {}, cause: /never-invalidated|stale-fill/ },
+  { file: "async-cache-dedupe.mjs", options: {}, cause: /stale-fill/ },
   { file: "kysely/strategy.ts", options: {}, cause: /fill-before-commit/ },
   { file: "drizzle/strategy.ts", options: {}, cause: /stale-fill/ },
 ];

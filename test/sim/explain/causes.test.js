@@ -72,6 +72,29 @@ test("the race of delete-after takes one reader, one writer and five commands, h
   );
 });
 
+test("a lost reply that keeps the invalidation from being sent is a lost invalidation", async () => {
+  const asksFirst = {
+    params: { lease: 5000, ttl: 0 },
+    create: (context) => ({
+      read: (id) => leasedRead(context, context.primary, id),
+      ...writes(context, async (id, commit) => {
+        await commit();
+        // The count passes 1 only if an attempt took effect and lost its reply.
+        const attempt = () => context.redis.incr("attempts");
+        if ((await attempt().catch(attempt)) > 1) return;
+        const remove = () => context.redis.del(`item:${id}`);
+        await remove().catch(remove);
+      }),
+    }),
+  };
+  const { races } = await search(asksFirst, { ...alone, fail: 1 });
+  assert.equal(
+    races.map(({ cause }) => cause),
+    ["lost-invalidation"],
+  );
+  assert.match(JSON.stringify(races[0]), "first INCR loses its reply");
+});
+
 test("a race without bounds says how long a stall it needs", async () => {
   const [{ timing }] = (await search("double-delete", { params: { delay: 1500 } })).races;
   assert.equal(timing, ["Reader 1 must take 1.5 s or more between its SELECT and its SET."]);

@@ -1,0 +1,62 @@
+import type { Diagnosis } from "./cause.ts";
+import { act, durationText, sentence, verb, who } from "./phrases.ts";
+import type { Beat, Story } from "./story.ts";
+import type { Timing } from "./timing.ts";
+
+/** The timing that a race needs, in sentences. */
+export function timingOf(story: Story, { cause, evidence, pivot, listing }: Diagnosis, timing: Timing): string[] {
+  const { source, commit, victim } = evidence ?? {};
+  const fill = listing ?? evidence?.fill;
+  const gapMs = (from: Beat, to: Beat): number => timing.leastGapMs(from.event, to.event);
+  const stall = (from: Beat, to: Beat, otherwise: string): string => {
+    const ms = gapMs(from, to);
+    const between = `between its ${verb(from)} and its ${verb(to)}`;
+    return ms > 0
+      ? `${who(to)} must take ${durationText(ms)} or more ${between}`
+      : `${who(to)} must stall ${between} ${otherwise}`;
+  };
+  const needs: string[] = [];
+  if (cause === "replica-lag") {
+    const ms = gapMs(commit!, fill ?? source!);
+    const slow = fill ? ` and the time from ${act(source!)} to its ${verb(fill)} must add up to` : " must be";
+    needs.push(
+      ms > 0
+        ? `the replica's lag${slow} ${durationText(ms)} or more`
+        : `the replica must lag from ${act(commit!)} until ${act(source!)}`,
+    );
+  } else if (cause === "fill-before-commit") {
+    needs.push(
+      `${source ? act(source) : "a read"} must come before ${act(commit!)}, and ${act(fill!)} after ${act(pivot!)}`,
+    );
+  } else if (
+    source &&
+    fill &&
+    pivot &&
+    source.part === "run" &&
+    source.index < pivot.index &&
+    pivot.index < fill.index
+  ) {
+    needs.push(
+      stall(source, fill, `for as long as ${commit?.actor ?? "a writer"} takes to commit and reach the cache`),
+    );
+  } else if (cause === "reordered-writes")
+    needs.push(`${who(fill!)} must commit first and ${who(commit!)} second, within one write's time`);
+  else if (cause === "late-invalidation" || cause === "late-commit")
+    needs.push(`${who(victim!)} must read before the background work has caught up`);
+  else if (cause === "joined-load") needs.push(`${evidence!.fetch!.actor}'s load must outlast a whole write`);
+  else if (cause === "lost-invalidation") {
+    const faults = story.played.moves.filter(({ budget }) => budget >= 0).length;
+    needs.push(faults === 1 ? "one fault must strike at the wrong moment" : `all ${faults} faults must strike`);
+  } else if (cause === "never-invalidated") needs.push("no particular timing: any read before the write will do");
+  const run = story.beats.filter(({ part }) => part === "run");
+  const expiry = run.find(({ event }) => event.move.kind === "expire");
+  const ms = run.length > 0 ? gapMs(run[0], run.at(-1)!) : 0;
+  if (expiry) needs.push("a key must expire while requests are under way");
+  if (needs.length === 0)
+    needs.push(
+      ms > 0
+        ? `these steps must span ${durationText(ms)} or more`
+        : "the steps must come in this order; no timer or TTL has to run out",
+    );
+  return needs.map(sentence);
+}
