@@ -15,10 +15,12 @@ const counts = { races: 0, passes: 0 };
 /** The real servers end as the model's report says, and the read that does the harm returns the same. */
 function assertReproduced(race, again) {
   const { real, steps } = again.find(({ check }) => check === race.check);
-  const { values, text, kind } = steps.at(-1);
+  const { values, kind } = steps.at(-1);
   assert.equal(steps, race.steps);
   assert.equal([real.primary, real.replicas], [values.primary, values.replicas]);
-  if (kind === "probe" || race.check.endsWith("-reads")) assert.match(text, new RegExp(` ${real.returned}$`));
+  // The read need not be the last step: a later commit can be what shows that its value was the older one.
+  const read = steps.findLast((step) => step.kind === "probe" || step.text.startsWith("returns "));
+  if (kind === "probe" || race.check.endsWith("-reads")) assert.match(read.text, new RegExp(` ${real.returned}$`));
   if (race.check === "converges") assert.is.not(real.returned, real.primary);
   if (values.stale) assert.ok(real.cache.some(({ value }) => value.includes(values.cache[0].value)));
   counts.races++;
