@@ -95,6 +95,8 @@ function parserFor(words: string[], scriptName: string): Argv {
 
 /** Each command is the default of a parser of its own. For any other, yargs would lay out its help on every run. */
 async function perform(command: Command, words: string[]): Promise<number> {
+  // yargs would drop it without a word.
+  if (words.includes("-")) throw new LabError('"-" is not a file. Give a path, such as /dev/stdin.');
   const options = Object.entries(command.flags).map(([name, { describe, group, kind }]) => [
     name,
     { describe, group, type: kind === "switch" ? "boolean" : "string" },

@@ -9,14 +9,14 @@ import { OPTIONS, SCOPE_OPTIONS, SEARCH_OPTIONS, type Options } from "./options.
 import { pathOf, resolveProgram, type StrategySource } from "./programs.ts";
 import { pin, racingRows, readRacingRows, replayRow, type Pinned } from "./replay.ts";
 import { assemble, resultOf } from "./results.ts";
-import { invalid } from "./values.ts";
+import { invalid, recordOf } from "./values.ts";
 import { claimsFor, work } from "./work.ts";
 
 function validate(options: Options): void {
-  if (typeof options !== "object" || options === null) throw invalid("The options", "an object", options);
   // A misspelt option would otherwise be ignored, and might buy a pass.
-  for (const name of Object.keys(options)) oneOf("option", name, OPTIONS);
-  for (const [name, invariant] of Object.entries(options.invariants ?? {})) {
+  for (const name of Object.keys(recordOf("options", options))) oneOf("option", name, OPTIONS);
+  recordOf("params", options.params ?? {});
+  for (const [name, invariant] of Object.entries(recordOf("invariants", options.invariants ?? {}))) {
     if (typeof invariant !== "function") throw invalid(`The invariant "${name}"`, "a function", invariant);
     if (CHECKS.some((check) => check === name)) throw new LabError(`The invariant "${name}" has a check's name.`);
   }

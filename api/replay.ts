@@ -3,18 +3,22 @@ import { readSaved } from "../reports/saved.ts";
 import { LabError } from "../sim/errors.ts";
 import { type Lab, withLab } from "../sim/lab.ts";
 import type { Program } from "../sim/process/types.ts";
-import type { Race, Result, Row, TuneResult, Verdict, Witness } from "../sim/result.ts";
+import type { Race, Result, Row, Step, TuneResult, Verdict, Witness } from "../sim/result.ts";
 import { CHECKS, type Settings } from "../sim/settings.ts";
 import type { Options } from "./options.ts";
 import { resolveParams } from "./params.ts";
 import { distinctRaces } from "./results.ts";
+import { checkSize } from "./scenario.ts";
 import { DEFAULT_RULES, rulesOf } from "./settings.ts";
 import { lackedMethod } from "./work.ts";
 
 /** The part of a row that repeats its races. */
 export type Pinned = Pick<Row, "scenario" | "scope" | "settings" | "races">;
 
-export const racingRows = ({ results }: Result | TuneResult): Row[] => results.filter(({ races }) => races.length > 0);
+export function racingRows({ results }: Result | TuneResult): Row[] {
+  for (const { witness } of results.flatMap(({ races }) => races)) checkSize(witness.scenario);
+  return results.filter(({ races }) => races.length > 0);
+}
 
 export async function readRacingRows(path: string): Promise<Row[]> {
   const saved = await readSaved(path);
@@ -27,6 +31,7 @@ export async function readRacingRows(path: string): Promise<Row[]> {
 /** A race does not carry its settings, so the options have to supply any that are not the defaults. */
 export function pin(race: Race): Pinned {
   const { scenario } = race.witness;
+  checkSize(scenario);
   const settings = { params: {}, ...DEFAULT_RULES, checks: CHECKS.filter((check) => check === race.check) };
   return { scenario: scenario.name, scope: scenario, settings, races: [race] };
 }
@@ -55,11 +60,15 @@ export async function replayRow(program: Program, pinned: Pinned, options: Optio
   const { invariants = {} } = options;
   const settings = settingsFor(program, pinned, options);
   const found: Race[] = [];
+  let departed: Step | undefined;
   await withLab(program, settings, invariants, async (lab) => {
-    for (const { witness } of pinned.races) {
+    for (const race of pinned.races) {
+      const { witness } = race;
       const lacked = lackedMethod(lab, witness.scenario);
       if (lacked) throw new LabError(`${program.name} has no ${lacked}(), which a saved race calls.`);
-      found.push(...(await replay(lab, witness)));
+      const again = await replay(lab, witness);
+      found.push(...again);
+      if (again.length === 0) departed ??= await lab.departure(race);
     }
   });
   const races = distinctRaces(found);
@@ -77,6 +86,9 @@ export async function replayRow(program: Program, pinned: Pinned, options: Optio
     scope: pinned.scope ?? pinned.races[0].witness.scenario,
     settings,
     checks: Object.fromEntries(checks.map((name) => [name, verdictOf(races.some(({ check }) => check === name))])),
-    caveats: ["Only the saved schedules were run. Search again to cover the others."],
+    caveats: [
+      ...(departed ? [`The code now leaves a saved schedule at ${departed.actor}'s "${departed.command}".`] : []),
+      "Only the saved schedules were run. Search again to cover the others.",
+    ],
   };
 }

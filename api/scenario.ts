@@ -81,6 +81,17 @@ export function budgetsOf(given: Faults): Faults {
   return Object.fromEntries(ALL_FAULTS.flatMap((fault) => (all[fault] > 0 ? [[fault, all[fault]]] : [])));
 }
 
+/** For a scenario from a saved result, whose shape is already known to be right. */
+export function checkSize({ clients, keys, processes = 1, replicas, faults }: Scenario): void {
+  const saved = "In a saved race,";
+  parseCount(`${saved} the number of clients`, clients.length, 1, LIMITS.clients);
+  parseCount(`${saved} the number of requests`, clients.flat().length, 1, LIMITS.requests);
+  parseCount(`${saved} keys`, keys, 0, LIMITS.keys);
+  parseCount(`${saved} processes`, processes, 1, LIMITS.clients);
+  parseCount(`${saved} replicas`, replicas, 0, LIMITS.replicas);
+  for (const [fault, budget] of Object.entries(faults)) parseCount(`${saved} ${fault}`, budget, 0, LIMITS.faults);
+}
+
 export function parseScenario(spec: ScenarioSpec, source: string): Scenario {
   try {
     const { name = source, description, processes, replicas = 1, ...fields } = fieldsOf("scenario", spec, FIELDS);

@@ -1,5 +1,5 @@
 /** Which scenarios the options ask for. */
-import { readFile } from "node:fs/promises";
+import { readText } from "../reports/saved.ts";
 import { GENERATED, SCENARIOS } from "../scenarios/catalogue.ts";
 import { CLUSTER_SCENARIOS } from "../scenarios/cluster.ts";
 import { ALL_FAULTS, LIMITS, type ScenarioSpec } from "../scenarios/spec.ts";
@@ -57,8 +57,9 @@ function counted(options: ScopeOptions): Scenario {
 }
 
 async function readJson(path: string): Promise<unknown> {
+  const text = await readText(path);
   try {
-    return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(await readFile(path)));
+    return JSON.parse(text);
   } catch (cause) {
     throw new LabError(`Cannot load ${path}: ${(cause as Error).message}`, { cause });
   }

@@ -1,4 +1,5 @@
 /** Reads single values, as text from the command line or as numbers from the API. `what` names them in errors. */
+import { inspect } from "node:util";
 import ms, { type StringValue } from "ms";
 import { LabError } from "../sim/errors.ts";
 import { oneOf } from "../sim/names.ts";
@@ -65,10 +66,16 @@ export function parseRange(what: string, value: unknown, parseEnd = parseWholeDu
   return range;
 }
 
+/** A Map or a list is refused: it has no fields, so all that it holds would be ignored. */
+export function recordOf(what: string, value: unknown): Record<string, unknown> {
+  if (typeof value === "object" && value !== null && !(Symbol.iterator in value))
+    return value as Record<string, unknown>;
+  throw new LabError(`The ${what} must be a plain object, not ${inspect(value, { depth: 0 })}.`);
+}
+
 /** An object whose fields all have valid names. A misspelt one would otherwise be ignored, and might buy a pass. */
 export function fieldsOf(what: string, value: unknown, valid: readonly string[]): Record<string, unknown> {
-  if (typeof value !== "object" || value === null || Array.isArray(value))
-    throw invalid(`The ${what}`, "an object", value);
-  for (const field of Object.keys(value)) oneOf(`${what} field`, field, valid);
-  return value as Record<string, unknown>;
+  const fields = recordOf(what, value);
+  for (const field of Object.keys(fields)) oneOf(`${what} field`, field, valid);
+  return fields;
 }

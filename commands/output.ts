@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, statSync } from "node:fs";
+import { accessSync, constants, existsSync, mkdirSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { writeAtomically } from "../reports/saved.ts";
 import { LabError } from "../sim/errors.ts";
@@ -22,11 +22,13 @@ export function checkOutputs(args: Args): void {
     if (path === undefined) continue;
     const reject = (problem: string) => new LabError(`Cannot write --${flag} ${path}: ${problem}.`);
     if (/\.(json|[cm]?[jt]s)$/i.test(path)) throw reject("that is the name of a saved result or of source code");
-    if (existsSync(path) && statSync(path).isDirectory()) throw reject("it is a folder");
+    const earlier = existsSync(path) ? statSync(path) : undefined;
+    if (earlier?.isDirectory() || /[/\\]$/.test(path)) throw reject("it is a folder");
     if (flag === "junit" && args.html !== undefined && resolve(path) === resolve(args.html as string))
       throw reject("--html names the same file");
     try {
       mkdirSync(dirname(path), { recursive: true });
+      accessSync(earlier && !earlier.isFile() ? path : dirname(path), constants.W_OK);
     } catch (error) {
       throw reject((error as Error).message);
     }

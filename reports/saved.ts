@@ -15,12 +15,16 @@ async function attempt<T>(action: () => T | Promise<T>, problem: string): Promis
   }
 }
 
-export async function readSaved(path: string): Promise<Saved> {
+export async function readText(path: string): Promise<string> {
   const bytes = await attempt(() => readFile(path), `Cannot read ${path}`);
-  const text = await attempt(
+  return attempt(
     () => new TextDecoder("utf-8", { fatal: true }).decode(bytes),
-    `${path} is not UTF-8 text`,
+    `${path} is not UTF-8 text. Save it as UTF-8`,
   );
+}
+
+export async function readSaved(path: string): Promise<Saved> {
+  const text = await readText(path);
   const document = await attempt(
     () => JSON.parse(text) as { format?: unknown } | null,
     `${path} is cut short, or is not the JSON that --json prints`,

@@ -1,5 +1,5 @@
 import type { Arbitrary } from "fast-check";
-import { explain, tell } from "./explain/race.ts";
+import { departure, explain, tell } from "./explain/race.ts";
 import type { Story } from "./explain/story.ts";
 import { Divergence } from "./memo/learner.ts";
 import { Memo } from "./memo/memo.ts";
@@ -8,7 +8,7 @@ import { loadMysql } from "./mysql/database.ts";
 import { withRuntime } from "./process/runtime.ts";
 import type { Program } from "./process/types.ts";
 import { loadRedis } from "./redis/server.ts";
-import type { Race, Row, Witness } from "./result.ts";
+import type { Race, Row, Step, Witness } from "./result.ts";
 import type { Scenario } from "./scenario.ts";
 import { type Alone, runAlone } from "./search/alone.ts";
 import { Arena, type Subject } from "./search/arena.ts";
@@ -116,6 +116,11 @@ export class Lab {
       }
       return races;
     });
+  }
+
+  /** The first command of a saved race that its schedule no longer gives in that place. */
+  departure(race: Race): Promise<Step | undefined> {
+    return this.attempt((subject) => departure(subject, race));
   }
 
   /** Does the work in a world without a clock, and again with one if the code turns out to read it. */

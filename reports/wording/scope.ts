@@ -83,8 +83,10 @@ const describeRange = ({ minMs, maxMs }: Range): string =>
 
 function describeBounds(bounds: Bounds): string {
   const parts = BOUNDS.flatMap(({ key, label }) => (bounds[key] ? `${label} ${describeRange(bounds[key])}` : []));
+  const partial = parts.length < BOUNDS.length;
   if (bounds.pauseMs) parts.push(`one pause of up to ${duration(bounds.pauseMs)} in each request`);
-  return parts.length === 0 ? "unbounded: any step may take any time" : parts.join(", ");
+  if (parts.length === 0) return "unbounded: any step may take any time";
+  return `${parts.join(", ")}${partial ? ", the rest unbounded" : ""}`;
 }
 
 export const describeScope = ({ scope, workloads = 0 }: Row): string =>

@@ -105,7 +105,7 @@ export function survival(rows: readonly Row[]): [label: string, scenarios: strin
 /** Why the rows are not the whole of what was asked for. */
 export function gaps({ interrupted, shard }: Result): string[] {
   return [
-    ...(interrupted ? ["The run was interrupted: it says nothing of the scenarios that it did not reach."] : []),
+    ...(interrupted ? ["The run was interrupted or lacks a shard: it says nothing of the scenarios left out."] : []),
     ...(shard ? [`This is one of ${count(shard.count, "shard")}. Merge them with sim report for the whole.`] : []),
   ];
 }

@@ -84,9 +84,25 @@ export function explain(
   });
 }
 
+const commandsOf = (steps: Step[]): Step[] => steps.filter(({ kind }) => kind === "command");
+
+/** A regression test keeps only the witness of its race, and so has no steps to compare. */
+export function departure(
+  subject: Subject,
+  { witness, check, steps = [] }: Pick<Race, "witness" | "check"> & Partial<Race>,
+): Promise<Step | undefined> {
+  return fromScratch(subject, witness, async (arena) => {
+    const story = await tell(arena, witness, check);
+    const focus: Focus = { check, id: arena.world.ids[0], value: undefined };
+    const now = commandsOf(new Steps(story, focus, new Timing(story)).steps);
+    return commandsOf(steps).find(({ actor, command }, at) => actor !== now[at]?.actor || command !== now[at].command);
+  });
+}
+
 function contrast(failing: Step[], passing: Step[]): Race["nearestPass"] {
   const name = ({ actor, command, text, kind }: Step): string => {
     if (kind === "timer") return `${actor}'s timer`;
+    if (kind === "crash") return `${actor}'s crash`;
     if (!command) return `the step "${kind === "background" ? text : `${actor} ${text}`}"`;
     return `${kind === "reply" ? "the reply to " : ""}${actor}'s ${command.split(" ")[0]}`;
   };

@@ -46,7 +46,7 @@ export interface StaleCounts {
  */
 export function staleRatio({ returned, stale, squaredSpells, writes }: StaleCounts): MeasureRow["staleRatio"] {
   const reads = sum(returned);
-  if (reads === 0 || writes === 0) return { value: 0, low: 0, high: 0 };
+  if (reads === 0 || writes === 0) return { value: 0, low: 0, high: reads === 0 ? 1 : 0 };
   const share = sum(stale) / reads;
   const residuals = Array.from({ length: BATCHES }, () => 0);
   returned.forEach((count, slice) => {

@@ -1,4 +1,5 @@
 import type { BuildFailure, Loader, Plugin } from "esbuild";
+import { isUtf8 } from "node:buffer";
 import { readFileSync } from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
 import { dirname, extname, resolve } from "node:path";
@@ -108,6 +109,9 @@ async function compile(path: string, isCopied: (folder: string) => boolean) {
     if (!failure.errors) throw failure;
     const { text, location } = failure.errors[0];
     const inFile = location && location.file !== "<stdin>";
+    if (inFile && !isUtf8(readFileSync(resolve(directory, location.file)))) {
+      throw new LabError(`${location.file} is not UTF-8 text. Save it as UTF-8.`);
+    }
     throw new LabError(located(text, inFile ? siteAt(resolve(directory, location.file), location.line) : undefined));
   });
   return { outputFiles, metafile, libraries };

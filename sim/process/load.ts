@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
+import { closestMatch } from "leven";
 import { LabError } from "../errors.ts";
 import type { Strategy } from "../strategy.ts";
 import { type LoadedFile, loadFile } from "./link.ts";
@@ -33,6 +34,12 @@ function validate(candidate: unknown, name: string): Strategy {
   for (const [field, type] of Object.entries(types)) {
     const value = (candidate as Record<string, unknown>)[field];
     if (value !== undefined && typeof value !== type) throw reject(`its ${field} must be of type ${type}`);
+  }
+  // A strategy may have fields of its own, but a misspelt one would change the verdict.
+  const absent = Object.keys(types).filter((field) => !(field in strategy));
+  for (const field of Object.keys(strategy)) {
+    const meant = !(field in types) && closestMatch(field.toLowerCase(), absent, { maxDistance: 2 });
+    if (meant) throw reject(`its field "${field}" looks like a misspelling of "${meant}"`);
   }
   for (const [param, value] of Object.entries(strategy.params ?? {})) {
     if (!["number", "string", "boolean"].includes(typeof value)) {

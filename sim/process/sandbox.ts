@@ -6,6 +6,15 @@ import type { ProcessOptions, Reaction } from "./types.ts";
 
 /** A loop that sends without waiting would fill the memory long before the watchdog noticed it. */
 const MAX_OUTPUTS = 100_000;
+const MAX_COMMAND_BYTES = 2_000_000;
+
+function bytesOf(command: Command): number {
+  if (command.store === "database") return command.sql.length;
+  if (command.store === "broker") return JSON.stringify(command).length;
+  let bytes = 0;
+  for (const call of command.calls) for (const word of call) bytes += word.length;
+  return bytes;
+}
 
 /** The process whose code is running right now. It is only ever set within one synchronous stretch. */
 export let running: Sandbox | undefined;
@@ -92,6 +101,12 @@ export class Sandbox implements Host {
   }
 
   send(connection: number, command: Command, onReply: (reply: Reply) => void): void {
+    if (bytesOf(command) > MAX_COMMAND_BYTES) {
+      throw this.refuse(
+        `A command is over ${MAX_COMMAND_BYTES / 1e6} MB`,
+        "every state keeps a copy, so use small values.",
+      );
+    }
     const op = this.nextOp();
     this.replies.set(op, onReply);
     this.output({ kind: "send", op, connection, command });

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Request } from "../messages.ts";
 import { numberValues, type Scenario } from "../scenario.ts";
 
@@ -7,9 +8,11 @@ export const FEW_CLIENTS = 3;
 /** Scenarios that are part of this one, those that cut most first. */
 export function smallerScenarios(scenario: Scenario): Scenario[] {
   const { clients, faults, replicas, keys, processes } = scenario;
-  const withClients = (kept: Request[][]): Partial<Scenario> => ({
-    clients: numberValues(kept.filter((it) => it.length > 0)),
-  });
+  const ownValues = !isDeepStrictEqual(clients, numberValues(clients));
+  const withClients = (some: Request[][]): Partial<Scenario> => {
+    const kept = some.filter((it) => it.length > 0);
+    return { clients: ownValues ? kept : numberValues(kept) };
+  };
   const keysFor = (kept: Request[][]): number => Math.min(keys, Math.max(1, ...kept.flat().map(({ id }) => id)));
   const firstRequests = clients.map((requests) => requests.slice(0, 1));
   const firsts = [...subsets(firstRequests), firstRequests].filter(({ length }) => length <= 2);

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
@@ -11,6 +11,7 @@ import { folder, json, save, sim } from "./sim.js";
 test("Bad input gets a message that names the cause, no stack trace, and exit code 2", async () => {
   save("broken.mjs", "export default {");
   save("cut.json", '{"format": 1, "resul');
+  writeFileSync("wide.mjs", "\ufeffexport default {};", "utf16le");
   const run = "run --strategy lease";
   const cases = {
     rnu: 'Did you mean "run"',
@@ -31,6 +32,9 @@ test("Bad input gets a message that names the cause, no stack trace, and exit co
     "run --strategy write-behind --scenario insert": "has no insert()",
     "report --html cut.json broken.mjs": "name of a saved result",
     "replay cut.json": "cut short",
+    "report cut.json -": '"-" is not a file',
+    "run --strategy wide.mjs": "wide.mjs is not UTF-8 text",
+    [`${run} --html new/`]: "it is a folder",
   };
   const refused = async ([line, expected]) => {
     const { code, stdout, stderr } = await sim(line);

@@ -45,7 +45,7 @@ test("A client may insert a row that it has removed", () => {
 test("A scenario that is malformed, or that would blame the strategy for its own mistake, is refused", () => {
   const write = (value) => ({ op: "write", value });
   const cases = [
-    [null, /must be an object/],
+    [null, /must be a plain object/],
     [{ clients: [] }, /list of requests for each client/],
     [{ clients: ["read"] }, /list of requests for each client/],
     [{ clients: [["raed"]] }, /Did you mean "read"/],

@@ -1,0 +1,48 @@
+// Slips that would otherwise buy a pass, or a result about something else.
+import { rejects } from "node:assert";
+import { test } from "uvu";
+import * as assert from "uvu/assert";
+import { check } from "cache-race-lab";
+import { save, uncached } from "../commands/sim.js";
+
+const small = { readers: 1, writers: 1, replicas: 0 };
+const strategy = (name, from, to) => save(name, uncached().replace(from, to));
+
+test("a write that changes another column than the one that is judged is refused", () =>
+  rejects(
+    check(strategy("column.mjs", "SET value = ? WHERE id = ?", "SET version = LENGTH(?) WHERE id = ?"), small),
+    /still v0/,
+  ));
+
+test("a misspelt field of a strategy is refused, and a field of its own is not", async () => {
+  await rejects(check(strategy("typo.mjs", "create:", "workers() {}, create:"), small), /misspelling of "worker"/);
+  assert.is((await check(strategy("named.mjs", "create:", 'name: "mine", create:'), small)).verdict, "safe");
+});
+
+test("a Map is not taken for an empty object", async () => {
+  await rejects(check("lease", { ...small, invariants: new Map([["never", () => false]]) }), /plain object/);
+  await rejects(check("lease", { ...small, params: new Map([["lease", 1]]) }), /plain object/);
+  await rejects(check("lease", new Map()), /plain object/);
+});
+
+test("a huge value is refused", () =>
+  rejects(
+    check(save("huge.mjs", uncached('await primary.query("SELECT ?", ["x".repeat(3e6)]);')), small),
+    /over 2 MB/,
+  ));
+
+test("a race keeps the scenario's own values", async () => {
+  const scenario = { clients: [["read"], ["read"], [{ op: "write", value: "alice" }]] };
+  const { results } = await check("delete-after", { scenario });
+  assert.match(results[0].races[0].harm, "alice");
+});
+
+test("a replay says where the code leaves the saved schedule, and keeps to the limits", async () => {
+  const replay = await check("delete-after", small);
+  const { results } = await check("lease", { replay });
+  assert.match(results[0].caveats[0], `leaves a saved schedule at reader 1's "GET item:1"`);
+  replay.results[0].races[0].witness.scenario.keys = 99_999;
+  await rejects(check("delete-after", { replay }), /keys must be a whole number from 0 to 32/);
+});
+
+test.run();
