@@ -20,6 +20,8 @@ export interface DatabaseCommand {
   store: "database";
   server: "primary" | "replica";
   sql: string;
+  /** On a replica connection that the code holds: its first statement picks the replica, and later ones stay there. */
+  held?: "first" | "later";
 }
 
 export type BrokerCommand = { store: "broker" } & (

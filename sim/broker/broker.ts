@@ -16,6 +16,10 @@ interface Subscription {
   delivered?: true;
 }
 
+/** The task that keeps the binlog's changes for a subscription that has yet to be made. */
+export const retainTask = ({ subscription, from }: Extract<BrokerCommand, { action: "follow" }>): string =>
+  `retain ${subscription} ${from}`;
+
 /**
  * The message queue and the binlog feed. A delivery is named `queue N` or `binlog N`, and the task that makes it
  * `queue N>CONNECTION` or `binlog N>`. A waiting message has one task per consumer, and the first to run wins.
@@ -46,9 +50,7 @@ export class Broker implements Store<BrokerCommand> {
       this.consumers = [...this.consumers, connection].toSorted();
       for (const [id, { holder }] of this.messages) if (!holder) this.offer(id, [connection]);
     } else if (command.action === "follow") {
-      const server = command.from === "replica" && this.replicas > 0 ? route + 1 : 0;
-      const subscription = (this.subscriptions[command.subscription] ??= { server, backlog: [] });
-      subscription.connection = connection;
+      this.subscription(command.subscription, command.from, route).connection = connection;
       this.resume(command.subscription);
     } else {
       this.answer(connection, command.delivery, command.action === "ack");
@@ -66,6 +68,8 @@ export class Broker implements Store<BrokerCommand> {
   }
 
   run(task: string): void {
+    const [word, number, from] = task.split(" ");
+    if (word === "retain") return void this.subscription(Number(number), from, 0);
     const [delivery, consumer] = task.split(">");
     const id = numberOf(delivery);
     if (consumer) {
@@ -78,6 +82,11 @@ export class Broker implements Store<BrokerCommand> {
       subscription.delivered = true;
       this.port.push(subscription.connection!, { kind: "delivery", delivery, body: subscription.backlog[0] });
     }
+  }
+
+  private subscription(id: number, from: string, route: number): Subscription {
+    const server = from === "replica" && this.replicas > 0 ? route + 1 : 0;
+    return (this.subscriptions[id] ??= { server, backlog: [] });
   }
 
   disconnect(connection: Connection): void {

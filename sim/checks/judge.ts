@@ -39,12 +39,13 @@ export class Judge {
   private stuck(state: State): Violation[] {
     const { world } = this;
     if (!this.checks.includes("completes")) return NONE;
-    return world.slots.flatMap((slot) =>
-      (world.situation(state, slot.index).fields.history?.open ?? []).map((number): Violation => {
-        const call = callOf(slot, number);
-        return { check: "completes", call, id: call?.request.id, stuck: true };
-      }),
-    );
+    return world.slots.flatMap((slot) => {
+      const { history } = world.situation(state, slot.index).fields;
+      if (!history) return NONE;
+      const neverReady = !history.methods && !history.mayDie;
+      const calls = neverReady ? slot.clients.map(([first]) => first) : history.open.map((it) => callOf(slot, it));
+      return calls.map((call): Violation => ({ check: "completes", call, id: call?.request.id, stuck: true }));
+    });
   }
 
   private divergence(state: State): Violation[] {

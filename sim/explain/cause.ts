@@ -110,7 +110,19 @@ function ofStaleValue(story: Story, evidence: Evidence, run: Beat[]): Diagnosis 
   if (unlisted) return unlisted;
   // A command that took effect can still end its request, by losing its reply, before the invalidation is sent.
   const cutShort = run.findLast((it) => it.kind === "command" && it.fault !== undefined && !isRead(it));
-  return cutShort ? { cause: "lost-invalidation", pivot: cutShort } : { cause: "never-invalidated" };
+  return cutShort ? { cause: "lost-invalidation", pivot: cutShort } : ofUntouchedEntry(evidence, run);
+}
+
+/** No write touched the entry's key. It may have tried to outdate the entry through another, such as a generation. */
+function ofUntouchedEntry({ fill, commit }: Evidence, run: Beat[]): Diagnosis {
+  const attempts = run.filter((it) => it !== fill && it.command?.store === "cache" && !isRead(it));
+  const last = attempts.at(-1);
+  const began = Math.min(commit!.index, attempts[0]?.index ?? Infinity);
+  const undisturbed = run.every(({ event, fault }) => !fault && event.move.kind !== "expire");
+  const alone = new Set(attempts.map(({ call }) => call ?? commit!.call)).size === 1;
+  if (!last || (fill!.index < began && undisturbed && alone)) return { cause: "never-invalidated" };
+  if (last.index < commit!.index && last.index < fill!.index) return { cause: "fill-before-commit", pivot: last };
+  return { cause: "other" };
 }
 
 /** The write looked for entries to invalidate in a key that the filler wrote to only afterwards. */

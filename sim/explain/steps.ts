@@ -1,3 +1,4 @@
+import { NOBODY } from "../memo/history.ts";
 import type { Memo } from "../memo/memo.ts";
 import { readable } from "../redis/answer.ts";
 import type { Step, Values } from "../result.ts";
@@ -113,8 +114,9 @@ export class Steps {
         const blocked = !beat.effect && event.stores[0].step.effects.some(({ kind }) => kind === "block");
         const answer = blocked ? undefined : reply && replyText(reply);
         if (blocked) return `${text} waits for a lock`;
-        const route = routeText(this.story, beat);
-        return `${text}${answer ? ` → ${answer}` : ""}${route ? ` (${route})` : ""}`;
+        const fromCreate = op!.owner === NOBODY && op!.echo === 0 && event.move.situation!.slot.role === "app";
+        const notes = [routeText(this.story, beat), fromCreate && "begun by create"].filter(Boolean).join(", ");
+        return `${text}${answer ? ` → ${answer}` : ""}${notes ? ` (${notes})` : ""}`;
       }
       case "reply":
         return `the reply arrives${replyText(reply!) ? `: ${replyText(reply!)}` : ""}`;
@@ -125,8 +127,10 @@ export class Steps {
           ? `its ${durationText(op.delayMs)} timer fires`
           : "setImmediate runs";
       case "pause":
-        return "stalls";
+        if (!event.move.behind) return "stalls";
+        return `${op ? (op.kind === "timer" ? "a timer" : "a reply") : "a message"} is due, and waits for the stall`;
       case "crash":
+        if (!beat.fault) return "that error ends its process";
         return beat.actor === "worker" ? "crashes and restarts" : "its process crashes";
       case "start":
         return `starts ${requestText(call!.request)}`;

@@ -117,7 +117,7 @@ export class Story {
     else if (kind === "crash") beat = add("crash", undefined, { fault });
     else if (kind === "start")
       beat = add("start", stimulus!.kind === "request" ? stimulus!.request : undefined, { stimulus });
-    else if (kind !== "deliver") beat = add(kind, op!.owner, about);
+    else if (kind !== "deliver") beat = add(kind, op?.owner, about);
     else if (stimulus!.kind !== "reply") beat = add("message", undefined, { stimulus });
     else beat = add("reply", op!.owner, about, { effect: known?.effect, reply: stimulus!.reply });
 

@@ -1,4 +1,5 @@
 import { isSleep, isUrgent, type Window } from "../time/deadlines.ts";
+import { TIMELINE } from "../world/layout.ts";
 import type { Event } from "../world/world.ts";
 import type { Story } from "./story.ts";
 
@@ -34,11 +35,12 @@ export class Timing {
       open.delete(key);
     };
     this.events = [...played.warming, ...played.events];
-    this.events.forEach(({ edits, readings }, at) => {
+    this.events.forEach(({ edits, readings, after }, at) => {
+      const warming = world.timelines.all[after[TIMELINE]].phase === "warming";
       if (at > 0) add(at, at - 1, 0);
       for (const { deadline, ms } of readings) if (deadline === undefined) add(at, 0, -ms);
       for (const edit of edits) {
-        if (edit.op === "open" && (at >= played.warming.length || isSleep(edit.window))) {
+        if (edit.op === "open" && (!warming || isSleep(edit.window))) {
           close(edit.window.key, at);
           const window = { ...edit.window };
           open.set(window.key, window);

@@ -29,6 +29,8 @@ export interface Link {
   executing: Trip | undefined;
   lastArrivalMs: number;
   closing: boolean;
+  /** That of its last command. */
+  route: number;
 }
 
 /** One command's round trip. */
@@ -100,13 +102,23 @@ export class Network {
   }
 
   open(name: Connection, store: StoreName, peer: Peer): Link {
-    const link: Link = { name, store, peer, waiting: [], executing: undefined, lastArrivalMs: 0, closing: false };
+    const link: Link = {
+      name,
+      store,
+      peer,
+      waiting: [],
+      executing: undefined,
+      lastArrivalMs: 0,
+      closing: false,
+      route: 0,
+    };
     this.#links.set(name, link);
     return link;
   }
 
   send(link: Link, op: number, command: Command, cause: Cause): void {
-    const route = pick(this.#random, this.#stores[link.store].routes(command));
+    const stays = command.store === "database" && command.held === "later";
+    const route = stays ? link.route : (link.route = pick(this.#random, this.#stores[link.store].routes(command)));
     const trip: Trip = {
       link,
       op,

@@ -87,6 +87,11 @@ export class History {
     if (parent && stimulus && reaction) this.react(parent, stimulus, reaction);
   }
 
+  /** It has just left an error unhandled. Node then ends a process, unless the application has set a handler. */
+  get mayDie(): boolean {
+    return this.endings.some(({ kind }) => kind === "uncaught");
+  }
+
   /** All that the world can see of the process now. */
   get signature(): string {
     return this.describe().signature;
@@ -116,7 +121,8 @@ export class History {
     if (!this.texts) {
       const { added, cleared, endings, reaction, failure } = this;
       const connections = this.listening && [...this.connections.values()].toSorted().join();
-      const signature = `${this.pending.map(pendingText).join()} ${this.open.join()} ${connections}`;
+      const stage = `${this.methods ? "" : "starting"}${this.mayDie ? "dying" : ""}`;
+      const signature = `${this.pending.map(pendingText).join()} ${this.open.join()} ${connections} ${stage}`;
       // An op that was added is among those pending, unless it is a close.
       const changes = `${added.map((op) => (op.kind === "close" ? op.connection : op.id)).join()} ${cleared.map(({ id }) => id).join()}`;
       const flags = `${reaction?.readClock} ${reaction?.readRandom} ${failure?.message}`;

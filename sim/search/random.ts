@@ -44,6 +44,8 @@ export class Sampler {
   private table: StateTable;
   private nodes: Node[] = [];
   private starts: (Node | undefined)[] = [];
+  /** How often this run lets a timer of no request repeat while there is other work. */
+  private laps = 0;
   private priorities = new Float64Array(64);
   private readonly path: Move[] = [];
   private readonly drifts: number[] = [];
@@ -69,6 +71,9 @@ export class Sampler {
     if (this.nodes.length > MAX_NODES) [this.table, this.nodes, this.starts] = [new StateTable(world.width), [], []];
     for (let run = 0; run < count && world.processes.all.length < maxSituations; run++) {
       const start = this.runs++ % STARTS.length;
+      // Each doubling is half as common. Left alone, intervals pile up work until one run has spent the whole budget.
+      const round = Math.ceil(this.runs / STARTS.length);
+      this.laps = 1 + (round & -round);
       let node = (this.starts[start] ??= this.nodeOf(arena.start(STARTS[start])));
       const stallChance = STALL_CHANCES[(random() * STALL_CHANCES.length) | 0];
       const faultChance = FAULT_CHANCES[(random() * FAULT_CHANCES.length) | 0];
@@ -103,7 +108,9 @@ export class Sampler {
     let highest = -Infinity;
     let ties = 0;
     for (let index = 0; index < ordinary; index++) {
-      const priority = (priorities[moves[index].actor] ||= random());
+      const { actor, kind, op } = moves[index];
+      const waits = kind === "timer" && op!.lap > this.laps && op!.owner === NOBODY;
+      const priority = waits ? -Infinity : (priorities[actor] ||= random());
       if (priority > highest) {
         best = index;
         highest = priority;

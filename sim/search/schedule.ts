@@ -51,7 +51,9 @@ export function play(
     const at = entries.findIndex(({ label }) => listed.some((move) => move.label === label && !move.loop));
     const [entry] = at < 0 ? [] : entries.splice(at, 1);
     const ordinary =
-      scheduler.status === "settled" ? [] : listed.filter(({ budget, kind }) => budget < 0 && kind !== "pause");
+      scheduler.status === "settled"
+        ? []
+        : listed.filter(({ budget, kind }) => budget < 0 && kind !== "pause" && kind !== "crash");
     const move = entry
       ? listed.find(({ label }) => label === entry.label)
       : (ordinary.find(({ actor }) => actor === played.moves.at(-1)?.actor) ??

@@ -8,6 +8,7 @@ import { FORMAT, type Race, type Row, type TuneResult, type Verdict } from "../r
 import type { Scenario } from "../scenario.ts";
 import type { SearchOptions } from "../search/options.ts";
 import { smallerScenarios } from "../search/smaller.ts";
+import { LONG_LOOP } from "../search/survey.ts";
 import type { Settings } from "../settings.ts";
 import { estimate, threshold } from "./threshold.ts";
 
@@ -105,18 +106,26 @@ export async function tune(
     ]);
   }
   const row = await rowAt(value);
-  const claim = row.verdict === "safe" ? "is safe" : "showed no race";
-  if (value === 0) return result(0, row.verdict, `Even ${param} = 0 ${claim} under these bounds.`, [row]);
+  const claim = (verdict: Verdict): string => (verdict === "safe" ? "is safe" : "showed no race");
+  if (value === 0) return result(0, row.verdict, `Even ${param} = 0 ${claim(row.verdict)} under these bounds.`, [row]);
   const below = await rowAt(value - 1);
-  const terms = await at(value - 1, (lab) => termsOf(lab, below.races[0]));
+  const { terms, laps } = await at(value - 1, (lab) => anatomyOf(lab, below.races[0]));
+  if (laps >= LONG_LOOP) {
+    const why = `a loop goes round ${LONG_LOOP} times in that race, and the lab follows none further`;
+    return result(null, "inconclusive", `${param} = ${value - 1} still has a race, and there is no answer: ${why}.`, [
+      below,
+    ]);
+  }
+  // Only sampling found the race below, so it may have missed one here.
+  const verdict = below.races[0].witness.loopBound === undefined ? row.verdict : "no-race-found";
   const sum =
     terms.length > 0
       ? ` The bounds leave a window of ${durationText(total(terms))}, which the wait has to outlast.`
       : "";
   return result(
     value,
-    row.verdict,
-    `${param} = ${value} ${claim}, and ${value - 1} has a race.${sum}`,
+    verdict,
+    `${param} = ${value} ${claim(verdict)}, and ${value - 1} has a race.${sum}`,
     [below, row],
     terms,
   );
@@ -132,13 +141,17 @@ function total(terms: { ms: number }[]): number {
   return Math.ceil(terms.reduce((sum, { ms }) => sum + ms, 0));
 }
 
-function termsOf(lab: Lab, { witness, check }: Race): Promise<TuneResult["terms"]> {
+/** The bounds that add up to a race's window, and the most laps that a loop makes in it. */
+function anatomyOf(lab: Lab, { witness, check }: Race): Promise<{ terms: TuneResult["terms"]; laps: number }> {
   const label = ({ window: { kind }, ms }: Term): string =>
     kind === "timer" ? "a timer" : kind === "expiry" ? "a TTL" : `${ms < 0 ? "least " : ""}${BOUND_NAMES[kind]}`;
   return lab.attempt((subject) =>
     fromScratch(subject, witness, async (arena) => {
-      const terms = new Timing(await tell(arena, witness, check)).tightestSleep();
-      return terms.map((term) => ({ label: label(term), ms: Math.ceil(term.ms) }));
+      const story = await tell(arena, witness, check);
+      return {
+        terms: new Timing(story).tightestSleep().map((term) => ({ label: label(term), ms: Math.ceil(term.ms) })),
+        laps: Math.max(0, ...story.played.moves.map(({ op, loop }) => (op && !loop ? op.lap : 0))),
+      };
     }),
   );
 }

@@ -16,6 +16,7 @@ export interface InertQueries {
 
 /** The move that may as well be made as soon as the process is in this situation. */
 export function eagerMove(world: World, situation: Situation, moves: Move[]): Move | undefined {
+  if (situation.fields.history?.mayDie) return undefined;
   const only = onlyMove(situation, moves);
   if (isBounded(world.memo.settings.bounds)) return only && isLastReply(world, only) ? only : undefined;
   if (only?.kind === "deliver" && !startsTimer(world, only)) return only;
@@ -60,6 +61,7 @@ function isUndisturbed({ fields: { history, sent, inbox, staged } }: Situation):
   return (
     !staged &&
     history?.listening === false &&
+    !history.mayDie &&
     history.ops.length <= 1 &&
     history.ops.length === sent.length + inbox.length
   );

@@ -51,7 +51,7 @@ export class Menu {
   }
 
   private list(situation: Situation): Move[] {
-    const { slot, fields } = situation;
+    const { fields } = situation;
     const { history, sent, inbox } = fields;
     const moves: Move[] = [];
     for (const it of firstOfEach(sent, ({ op }) => op.connection)) moves.push(...this.ofSent(situation, it));
@@ -75,18 +75,48 @@ export class Menu {
         }),
       );
     }
-    const active = history.ops.length > 0 || inbox.length > 0 || history.open.length > 0 || slot.role === "worker";
     if (!fields.staged) moves.push(...this.starts(situation));
+    return [...moves, ...this.holds(situation), ...this.crashes(situation)];
+  }
+
+  /** An unhandled error may end its process at no cost to the budget. */
+  private crashes(situation: Situation): Move[] {
+    const { slot, fields } = situation;
+    const { ops, open, methods, mayDie, identity } = fields.history!;
+    if (ops.length + fields.inbox.length + open.length === 0 && methods && slot.role !== "worker") return [];
+    const crash = (how: string, budget: number): Move[] => [
+      new Move("crash", `${identity.name} ${how}`, this.actor(identity.name), { situation, budget }),
+    ];
+    if (mayDie && fields.restarts < LOOP_BOUND) return crash("dies", -1);
     const budget = this.world.budget("crash");
-    if (active && budget >= 0)
-      moves.push(new Move("crash", `${name} crashes`, this.actor(name), { situation, budget }));
-    return moves;
+    return budget < 0 ? [] : crash("crashes", budget);
+  }
+
+  /** While a request is paused, its other inputs and those of no request may wait too, as in a garbage collection. */
+  private holds(situation: Situation): Move[] {
+    const { history, inbox, stalls } = situation.fields;
+    if (stalls.length === 0) return [];
+    const timers = history!.ops.filter(({ kind }) => kind === "timer");
+    const inputs = [...inbox, ...timers.map((op) => ({ op, deadline: deadlineOf(history!.identity.name, op) }))];
+    return inputs.flatMap(({ op, deadline }) => {
+      const owner = op?.owner ?? NOBODY;
+      const behind = stalls.find((it) => !it.behind && (owner === NOBODY || owner === it.owner))?.deadline;
+      if (!behind || stalls.some((it) => it.deadline === deadline)) return [];
+      const fire = this.world.timelines.edit({ op: "fire", key: deadline });
+      return new Move("pause", `${deadline} waits`, this.actorOf(situation, op), {
+        situation,
+        op,
+        deadline,
+        fire,
+        behind,
+      });
+    });
   }
 
   private starts(situation: Situation): Move[] {
     const { slot, fields } = situation;
     const { history, progress } = fields;
-    if (!situation.busy) return [];
+    if (!situation.busy || !history!.methods) return [];
     return slot.clients.flatMap((calls, client) => {
       const next = calls[progress[client]];
       if (!next || calls.some(({ number }) => history!.open.includes(number))) return [];
@@ -119,7 +149,9 @@ export class Menu {
     const moves: Move[] = [];
     const budget = op.store === "cache" && !orphan ? this.world.budget("fail") : -1;
     const routes = executing ? 0 : graph.store.routes(op.command as never);
+    const held = routes > 1 && op.command.store === "database" ? op.command.held : undefined;
     for (let route = 0; route < routes; route++) {
+      if (held === "later" && route !== situation.fields.pins![connection]) continue;
       const input = (cached(this.executions, op, () => [])[route] ??= graph.input({
         kind: "execute",
         connection,
@@ -127,7 +159,7 @@ export class Menu {
         route,
       }));
       const label = route === 0 ? `${name} runs` : `${name} runs by route ${route}`;
-      moves.push(move("effect", label, { input }));
+      moves.push(move("effect", label, { input, pins: held === "first" ? route : -1 }));
       if (budget >= 0) moves.push(move("effect", `${label} and fails`, { input, budget }));
     }
     if (budget >= 0 && !executing) moves.push(move("fail", `${name} fails`, { budget }));

@@ -26,11 +26,15 @@ export class Move {
   /** The place of the store in a state, and what that store is given. */
   store = -1;
   input: StoreInput | undefined = undefined;
+  /** The route to which it ties its connection. */
+  pins = -1;
   /** The index of the fault budget that it uses. */
   budget = -1;
   /** The deadline that it waits for, and the edit that fires it. */
   deadline: string | undefined = undefined;
   fire: Edit | undefined = undefined;
+  /** For an input that waits for its process's pause to end: the deadline of that pause. */
+  behind: string | undefined = undefined;
   /** It belongs to a loop past the bound: `held` back while anything else can move, or `spent` and never taken. */
   loop: "held" | "spent" | undefined = undefined;
   /** It is the first request of a process with a twin in this slot, which must start first. */

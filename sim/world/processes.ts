@@ -1,6 +1,6 @@
 import type { Ledgers, Observation } from "../checks/ledger.ts";
 import { cached, textOf } from "../intern.ts";
-import { type History, isAck, type Op, replyTo, type Stimulus } from "../memo/history.ts";
+import { type History, isAck, NOBODY, type Op, replyTo, type Stimulus } from "../memo/history.ts";
 import type { Arrival } from "../memo/store-graph.ts";
 import type { Reply } from "../messages.ts";
 import { processOf } from "../store.ts";
@@ -34,7 +34,16 @@ export class Processes {
   /** A process that has had no input yet, or with no `history`, an empty slot. */
   fresh(slot: Slot, history?: History): Situation {
     const progress = slot.clients.map(() => 0);
-    return this.intern(slot, { history, restarts: 0, progress, sent: [], inbox: [], paused: [], staged: true });
+    return this.intern(slot, {
+      history,
+      restarts: 0,
+      progress,
+      sent: [],
+      inbox: [],
+      paused: [],
+      stalls: [],
+      staged: true,
+    });
   }
 
   change({ slot, fields }: Situation, changes: Partial<SituationFields>): Situation {
@@ -50,7 +59,7 @@ export class Processes {
   }
 
   /** The process has received the move's stimulus, and `reaction` is what it did. */
-  react({ situation, stimulus, delivery, client }: Move, reaction: History): Transition {
+  react({ situation, stimulus, delivery, client, deadline }: Move, reaction: History): Transition {
     const { slot, fields: before } = situation!;
     const { name } = reaction.identity;
     const lone = (reaction.added.length === 1 && isAck(reaction.added[0])) || undefined;
@@ -63,9 +72,13 @@ export class Processes {
       paused: before.paused.filter(
         (request) => reaction.open.includes(request) || reaction.ops.some(({ owner }) => owner === request),
       ),
+      stalls: before.stalls,
+      pins: before.pins,
       staged: before.staged,
     };
-    const edits = reaction.cleared.map((op) => this.close(deadlineOf(name, op)));
+    const cleared = reaction.cleared.map((op) => deadlineOf(name, op));
+    const edits = cleared.map((key) => this.close(key));
+    if (before.stalls.length > 0) edits.push(...this.endStalls(fields, [deadline!, ...cleared]));
     for (const op of reaction.added) {
       if (op.kind !== "timer") fields.sent.push({ op, lone });
       edits.push(...this.open(this.windowOf(name, op)));
@@ -131,16 +144,31 @@ export class Processes {
     );
   }
 
-  /** A request stalls just before it would have had a reply or a timer. */
-  pause({ situation, op, delivery, deadline }: Move): Transition {
+  /** A request stalls just before it would have had a reply or a timer, or another input waits behind that one. */
+  pause({ situation, op, delivery, deadline, behind }: Move): Transition {
     const { inbox, paused } = situation!.fields;
-    const window: Window = { key: deadline!, kind: "pause", minMs: 0, maxMs: this.timelines.settings.bounds.pauseMs! };
+    const stall = { deadline: deadline!, owner: op?.owner ?? NOBODY, behind };
+    const stalls = [...situation!.fields.stalls, stall].toSorted((a, b) => (a.deadline < b.deadline ? -1 : 1));
+    if (behind) return this.to(situation!, { stalls });
     const held = inbox.map((it) => (it === delivery ? { ...it, connection: undefined } : it));
     return this.to(
       situation!,
-      { inbox: held, paused: [...paused, op!.owner].toSorted((a, b) => a - b) },
-      this.open(window),
+      { inbox: held, stalls, paused: [...paused, stall.owner].toSorted((a, b) => a - b) },
+      this.open({ key: deadline!, kind: "pause", minMs: 0, maxMs: this.timelines.settings.bounds.pauseMs! }),
     );
+  }
+
+  /** The inputs with these deadlines are gone, so whatever waited behind them is due at once. */
+  private endStalls(fields: SituationFields, gone: string[]): Edit[] {
+    const left = fields.stalls.filter(({ deadline }) => !gone.includes(deadline));
+    const due = left.filter(({ behind }) => behind && gone.includes(behind));
+    fields.stalls = left.filter((it) => !due.includes(it));
+    return due.flatMap(({ deadline }) => this.open({ key: deadline, kind: "pause", minMs: 0, maxMs: 0 }));
+  }
+
+  /** A connection that the code holds has reached a replica, and stays with it. */
+  pin(situation: Situation, { op }: Sent, route: number): Transition {
+    return this.to(situation, { pins: { ...situation.fields.pins, [op.connection]: route } });
   }
 
   /** What was sent stays in flight, with the closing of its connection behind it. `next` is the restarted worker. */
@@ -164,6 +192,7 @@ export class Processes {
       sent: [...sent, ...closings].map((it): Sent => ({ ...it, orphan: true })),
       inbox: [],
       paused: [],
+      stalls: [],
     };
     return this.to(
       situation,
@@ -191,9 +220,10 @@ export class Processes {
   }
 
   private intern(slot: Slot, fields: SituationFields): Situation {
-    const { history, restarts, progress, sent, inbox, paused, staged } = fields;
+    const { history, restarts, progress, sent, inbox, paused, stalls, pins, staged } = fields;
     // A live op is fixed by the history and its id.
     let text = `${slot.index} ${history?.id} ${restarts} ${progress.join()} ${paused.join()} ${staged}`;
+    if (stalls.length > 0 || pins) text += JSON.stringify([stalls, pins]);
     for (const { op, orphan, executing, doomed, late, lone } of sent) {
       const marks = `${orphan ? "o" : ""}${executing ? "e" : ""}${doomed ? "d" : ""}${late ? "w" : ""}${lone ? "l" : ""}`;
       text += `\n${orphan || op.id < 0 ? JSON.stringify(op) : op.id} ${marks}`;
@@ -211,8 +241,18 @@ export class Processes {
 }
 
 /** A spread would do, but is several times slower on this hot path. */
-function copyOf({ history, restarts, progress, sent, inbox, paused, staged }: SituationFields): SituationFields {
-  return { history, restarts, progress, sent, inbox, paused, staged };
+function copyOf({
+  history,
+  restarts,
+  progress,
+  sent,
+  inbox,
+  paused,
+  stalls,
+  pins,
+  staged,
+}: SituationFields): SituationFields {
+  return { history, restarts, progress, sent, inbox, paused, stalls, pins, staged };
 }
 
 /** Only the order within a connection matters, so the inbox is kept sorted by connection. */

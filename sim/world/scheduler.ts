@@ -73,6 +73,10 @@ export class Scheduler {
         if (move.twin < 0 || !world.situation(state, move.twin).unstarted) this.moves[this.count++] = move;
         continue;
       }
+      if (move.kind === "crash") {
+        this.moves[this.count++] = move;
+        continue;
+      }
       if (move.loop === "spent") {
         world.noted.loops = true;
         continue;

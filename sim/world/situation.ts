@@ -33,6 +33,14 @@ export interface Delivery {
   deadline: string;
 }
 
+/** An input that is due, and that a pause holds up. */
+export interface Stall {
+  deadline: string;
+  owner: number;
+  /** The deadline of the input on which the pause began, unless it is this one. */
+  behind?: string;
+}
+
 export interface SituationFields {
   /** Absent if the slot is empty or its process is dead. */
   history?: History;
@@ -44,6 +52,9 @@ export interface SituationFields {
   inbox: Delivery[];
   /** The requests that have used their pause. */
   paused: number[];
+  stalls: readonly Stall[];
+  /** The route of each connection that the code holds, where there is a choice of replicas. */
+  pins?: Record<Connection, number>;
   /** It is booting, being warmed or being probed, rather than being searched. */
   staged?: true;
 }

@@ -1,10 +1,12 @@
 /** Runs the reads that are no part of a scenario, in one fixed order: those that warm a start, and probes. */
+import { retainTask } from "../broker/broker.ts";
 import { LabError } from "../errors.ts";
 import type { Ending } from "../memo/history.ts";
+import type { Command } from "../messages.ts";
 import type { Start } from "../scenario.ts";
 import { type Slot, STAGED } from "./cast.ts";
-import { CACHE, PROCESSES, type State, TIMELINE } from "./layout.ts";
-import type { Move } from "./move.ts";
+import { BROKER, CACHE, PROCESSES, type State, TIMELINE } from "./layout.ts";
+import { Move } from "./move.ts";
 import type { Event, World } from "./world.ts";
 
 /** How a read ended. Undefined if it never does. */
@@ -15,12 +17,47 @@ const REASONS = { warm: 0, probe: 1, again: 2 };
 export function startState(world: World, start: Start): { state: State; warming: Event[] } {
   const state = world.blank();
   world.driftMs = 0;
-  return { state, warming: world.record(() => stage(world, state, start)) };
+  const members = world.slots.slice(0, -1);
+  const late = start === "cold" ? lateStarters(world, members) : new Map<Slot, Command[]>();
+  const warming = world.record(() => {
+    for (const slot of members) if (!late.has(slot)) boot(world, state, slot, slot.name);
+    warmUp(world, state, members, start);
+    world.enter(state, "running");
+    for (const [slot, commands] of late) bootLate(world, state, slot, commands);
+  });
+  for (const { index } of members) state[PROCESSES + index] = world.processes.release(world.situation(state, index)).id;
+  world.violations.length = 0;
+  return { state, warming };
 }
 
-function stage(world: World, state: State, start: Start): void {
+/**
+ * The processes whose start-up is searched, with the commands that it sends: each app process, and a worker that
+ * queries the database. Any other worker only subscribes, and is taken to have done so before the first write.
+ */
+function lateStarters(world: World, members: Slot[]): Map<Slot, Command[]> {
+  const state = world.blank();
+  const late = new Map<Slot, Command[]>();
+  for (const slot of members) {
+    const events = world.record(() => boot(world, state, slot, slot.name));
+    const commands = events.flatMap(({ move: { op } }) => (op?.kind === "command" ? [op.command] : []));
+    if (slot.role === "app" || commands.some(({ store }) => store === "database")) late.set(slot, commands);
+  }
+  return late;
+}
+
+/** However late a worker subscribes to the binlog, it gets every change. */
+function bootLate(world: World, state: State, slot: Slot, commands: Command[]): void {
+  for (const command of commands) {
+    if (command.store !== "broker" || command.action !== "follow") continue;
+    const task = retainTask(command);
+    const input = world.stores.broker.input({ kind: "run", task });
+    world.step(state, new Move("task", task, -1, { store: BROKER, input }));
+  }
+  world.boot(state, slot, slot.name);
+}
+
+function warmUp(world: World, state: State, members: Slot[], start: Start): void {
   const visitor = world.slots.at(-1)!;
-  const members = world.slots.slice(0, -1);
   const warm = (slot: Slot): void => {
     for (const id of world.ids) {
       const outcome = read(world, state, slot, id, "warm");
@@ -28,15 +65,11 @@ function stage(world: World, state: State, start: Start): void {
         throw failsAlone(`read(${id}) ${outcome ? `threw ${outcome.error}` : "never ended"}`);
     }
   };
-  for (const slot of members) boot(world, state, slot, slot.name);
   if (start === "warm") {
     boot(world, state, visitor, "outside");
     warm(visitor);
     world.dismiss(state, visitor);
   } else if (start === "warm-everywhere") members.filter(({ role }) => role === "app").forEach(warm);
-  for (const { index } of members) state[PROCESSES + index] = world.processes.release(world.situation(state, index)).id;
-  world.enter(state, "running");
-  world.violations.length = 0;
 }
 
 /** Reads, lets the work that this starts finish, and reads again, all by one route to the cache. Changes the state. */
@@ -98,7 +131,7 @@ function run(world: World, state: State, waiting: () => boolean, isWork: (timer:
     const keep = (move: Move): void => {
       const { kind, budget, loop, deadline, fire, store, input } = move;
       if (store === CACHE && input?.kind === "execute" && input.route !== route) return;
-      if (budget >= 0 || loop === "spent" || kind === "expire" || kind === "pause") return;
+      if (budget >= 0 || loop === "spent" || kind === "expire" || kind === "pause" || kind === "crash") return;
       if (kind !== "timer" || (timeline.has(deadline!) && timeline.after(fire!) !== null)) moves.push(move);
     };
     for (const { index } of world.slots) world.menu.ofProcess(world.situation(state, index)).forEach(keep);

@@ -186,7 +186,6 @@ export class World {
     this.state = state;
     this.edit(this.timelines.edit({ op: "enter", phase }));
     this.edit(this.elapse);
-    this.noticeEnd();
   }
 
   /** What a move does to its process. `nowMs` is the time that the process would read. */
@@ -239,7 +238,8 @@ export class World {
         const step = this.storeStep(move.store, move.input!);
         if (step.waiting || move.budget >= 0) {
           this.take((move.transition ??= processes.mark(move.situation!, move.sent!, move.budget >= 0)));
-        }
+        } else if (move.pins >= 0)
+          this.take((move.transition ??= processes.pin(move.situation!, move.sent!, move.pins)));
         return this.spread(move.store, step);
       }
       case "task":

@@ -6,7 +6,18 @@ const ACQUIRE =
   "local held = redis.call('GET', KEYS[1]) if held then return held end redis.call('SET', KEYS[1], ARGV[1]) return ARGV[1]";
 const FILL = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('SET', KEYS[1], ARGV[2]) end";
 
-const simple = fc.constantFrom("del", "del", "set", "sleep", "nap", "publish", "send", "forget", "delIfFirst");
+const simple = fc.constantFrom(
+  "del",
+  "del",
+  "set",
+  "sleep",
+  "nap",
+  "publish",
+  "send",
+  "forget",
+  "delIfFirst",
+  "unhandled",
+);
 const step = fc.oneof(
   { weight: 4, arbitrary: simple },
   fc.record({ together: fc.tuple(simple, simple) }),
@@ -20,6 +31,7 @@ export const plans = fc.record({
   read: fc.constantFrom("lease", "lease", "lease", "constant-lease", "plain", "nx", "background", "ttl", "uncached"),
   from: fc.constantFrom("primary", "primary", "replica"),
   memory: fc.constantFrom("none", "none", "none", "copy", "brief-copy", "join"),
+  start: fc.constantFrom("plain", "plain", "plain", "unawaited", "preload"),
   before: steps(1),
   commit: fc.oneof(
     { weight: 3, arbitrary: fc.constant("plain") },
@@ -41,8 +53,10 @@ export function strategyOf(plan) {
     if (uses("publish") && plan.memory !== "none") {
       const subscriber = redis.duplicate();
       subscriber.on("error", () => {}).on("message", (_, id) => memory.delete(Number(id)));
-      await subscriber.subscribe("changed");
+      const subscribed = subscriber.subscribe("changed");
+      if (plan.start !== "unawaited") await subscribed;
     }
+    if (plan.start === "preload") await load(1);
 
     async function load(id) {
       const select = async () =>
@@ -80,6 +94,7 @@ export function strategyOf(plan) {
         delIfFirst: () => value === "v1" && actions.del(),
         set: () => quietly(redis.set(id, value)),
         publish: () => quietly(redis.publish("changed", id)),
+        unhandled: () => void redis.del("other"),
         send: () => queue.send(id),
         forget: () => memory.delete(id),
         sleep: () => sleep(100),

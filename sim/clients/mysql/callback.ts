@@ -58,8 +58,8 @@ export abstract class Queryable extends EventEmitter {
 
 export class Connection extends Queryable {
   readonly threadId: number;
-  /** Whether the pool may hand it out. */
-  free = false;
+  /** What its next statement is, unless the pool has taken it for a single query. */
+  held: DatabaseCommand["held"] = "first";
   /** The socket, as far as other libraries' pools look at it to see whether a connection is alive. */
   readonly stream = { destroyed: false };
   readonly #pool: Pool | undefined;
@@ -88,7 +88,9 @@ export class Connection extends Queryable {
       return process.nextTick(() => callback?.(error));
     }
     const { server, foundRows = true } = this.endpoint;
-    this.host.send(this.#number, { store: "database", server, sql }, (reply) => {
+    const command: DatabaseCommand = { store: "database", server, sql };
+    if (server === "replica" && this.held) [command.held, this.held] = [this.held, "later"];
+    this.host.send(this.#number, command, (reply) => {
       let shaped: [unknown, unknown];
       try {
         if (!("result" in reply)) throw shapeError(reply, sql);
@@ -126,9 +128,7 @@ export class Connection extends Queryable {
 
   /** As in mysql2, an open transaction stays open for the connection's next user. */
   release(): void {
-    if (this.closed || this.free || !this.#pool) return;
-    this.free = true;
-    this.#pool.emit("release", this);
+    if (!this.closed) this.#pool?.releaseConnection(this);
   }
 
   end(callback?: Callback): void {
@@ -147,35 +147,39 @@ export class Connection extends Queryable {
   }
 }
 
-/** Has no limit, and hands out its lowest free connection, so that concurrent queries are unordered. */
+/** Has no limit, so concurrent queries are unordered. As in mysql2, the last connection released is the next used. */
 export class Pool extends Queryable {
   #connections: Connection[] = [];
+  readonly #free: Connection[] = [];
   #ended = false;
 
-  #acquire(): Connection {
-    let connection = this.#connections.find(({ free, closed }) => free && !closed);
+  #acquire(held: Connection["held"]): Connection {
+    let connection = this.#free.pop();
+    while (connection?.closed) connection = this.#free.pop();
     if (!connection) {
       connection = new Connection(this.host, this.endpoint, this);
       this.#connections = [...this.#connections.filter(({ closed }) => !closed), connection];
       this.emit("connection", connection);
     }
-    connection.free = false;
+    connection.held = held;
     this.emit("acquire", connection);
     return connection;
   }
 
   getConnection(callback: Callback<Connection>): void {
     if (this.#ended) process.nextTick(callback, new Error("Pool is closed."));
-    else process.nextTick(callback, null, this.#acquire());
+    else process.nextTick(callback, null, this.#acquire("first"));
   }
 
   releaseConnection(connection: Connection): void {
-    connection.release();
+    if (this.#free.includes(connection)) return;
+    this.#free.push(connection);
+    this.emit("release", connection);
   }
 
   run({ sql, options, callback }: Statement): void {
     if (this.#ended) return process.nextTick(() => callback?.(new Error("Pool is closed.")));
-    const connection = this.#acquire();
+    const connection = this.#acquire(undefined);
     const done: Callback = (error, result, fields) => {
       connection.release();
       if (callback) callback(error, result, fields);

@@ -1,6 +1,6 @@
 import { EPOCH_MS } from "../../store.ts";
 import { running, type Sandbox } from "../sandbox.ts";
-import { dispatch, dispatchClass, replace, type Patch } from "./patch.ts";
+import { constant, dispatch, dispatchClass, replace, type Patch } from "./patch.ts";
 
 /** A process has been up for a while when it boots: libraries such as lru-cache take a start time of 0 as "none". */
 const UPTIME_MS = 1000;
@@ -13,18 +13,6 @@ function read(sandbox: Sandbox): number {
 const unixMs = (sandbox: Sandbox) => EPOCH_MS + Math.floor(read(sandbox));
 const uptimeMs = (sandbox: Sandbox) => UPTIME_MS + read(sandbox);
 const uptimeNs = (sandbox: Sandbox) => BigInt(Math.round(uptimeMs(sandbox) * 1e6));
-
-function timeOrigin(): Patch {
-  const real = performance.timeOrigin;
-  const get = () => (running ? EPOCH_MS - UPTIME_MS : real);
-  return {
-    replacement: get,
-    install() {
-      Object.defineProperty(performance, "timeOrigin", { get, configurable: true });
-      return () => Reflect.deleteProperty(performance, "timeOrigin");
-    },
-  };
-}
 
 /** Given no date, a formatter reads the clock by itself. Its `format` is a getter of a bound function. */
 function formatterPatches(): Patch[] {
@@ -66,7 +54,7 @@ export function clockPatches(): Patch[] {
     replace(Date.prototype, "constructor", () => date.replacement),
     date,
     dispatch(performance, "now", uptimeMs),
-    timeOrigin(),
+    constant(performance, "timeOrigin", () => EPOCH_MS - UPTIME_MS),
     ...formatterPatches(),
     bigint,
     hrtime,

@@ -42,6 +42,20 @@ export function replace(owner: object, key: string, wrap: (real: () => Callable)
   };
 }
 
+/** Gives a constant another value inside simulated processes. */
+export function constant(owner: object, key: string, simulated: (sandbox: Sandbox) => unknown): Patch {
+  const real = (owner as Record<string, unknown>)[key];
+  const get = () => (running ? simulated(running) : real);
+  return {
+    replacement: get,
+    install() {
+      const own = Object.getOwnPropertyDescriptor(owner, key);
+      Object.defineProperty(owner, key, { get, configurable: true, enumerable: own?.enumerable ?? false });
+      return () => (own ? Object.defineProperty(owner, key, own) : Reflect.deleteProperty(owner, key));
+    },
+  };
+}
+
 /** Sends calls from a simulated process to `simulated`, and all others to the real function. */
 export function dispatch<Args extends unknown[]>(
   owner: object,

@@ -1,6 +1,6 @@
 import seedrandom from "seedrandom";
 import type { Sandbox } from "../sandbox.ts";
-import { dispatch, type Callable, type Patch } from "./patch.ts";
+import { constant, dispatch, type Callable, type Patch } from "./patch.ts";
 
 type Generator = seedrandom.PRNG;
 type Fillable = ArrayBuffer | ArrayBufferView;
@@ -45,6 +45,12 @@ function uuid(sandbox: Sandbox): string {
   return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-${hex.slice(12, 16)}-${hex.slice(16, 20)}-${hex.slice(20)}`;
 }
 
+/** Code uses it as it would a token, to tell its own process from the others. */
+function pid(sandbox: Sandbox): number {
+  sandbox.reaction.drewToken = true;
+  return 2 + Math.floor(seedrandom.alea(sandbox.options.name)() * 2 ** 22);
+}
+
 /** Gives a function the optional last argument of crypto's: a callback that takes the result instead. */
 function orCallback<Args extends unknown[]>(draw: (sandbox: Sandbox, ...args: Args) => unknown) {
   return (sandbox: Sandbox, args: unknown[]) => {
@@ -67,6 +73,7 @@ export function randomPatches(): Patch[] {
   const crypto = process.getBuiltinModule("node:crypto");
   const bytes = (sandbox: Sandbox, size: number) => fill(sandbox, Buffer.alloc(size));
   return [
+    constant(process, "pid", pid),
     dispatch(Math, "random", random),
     dispatch(crypto, "randomInt", orCallback(integer)),
     dispatch(crypto, "randomUUID", uuid),

@@ -61,7 +61,7 @@ test("a write gives a result header, and an error has mysql2's fields", async ()
   assert.equal(value[1], { ...fields, sqlMessage: message, sql: "BAD" });
 });
 
-test("a pool hands out its lowest free connection, and a held one is not free", async () => {
+test("a pool hands out the connection released last, and a held one is not free", async () => {
   const run = await runRead(async ({ primary, replica }) => {
     await Promise.all([primary.query("A"), primary.query("B")]);
     const held = await primary.getConnection();
@@ -73,7 +73,7 @@ test("a pool hands out its lowest free connection, and a held one is not free", 
     await replica.query("E");
   }, done);
   assert.equal(run.commands, ["A", "B", "START TRANSACTION", "C", "COMMIT", "D", "E"]);
-  assert.equal(connections(run), [0, 1, 0, 1, 0, 0, 2]);
+  assert.equal(connections(run), [0, 1, 1, 0, 1, 1, 2]);
   assert.is(run.outputs.at(-2).command.server, "replica");
 });
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { check } from "cache-race-lab";
-import { invalidate, leasedRead, writes } from "#lab/strategies/parts";
+import { invalidate, leasedRead, select, writes } from "#lab/strategies/parts";
 import { search } from "../../support/lab.js";
 
 const fresh = { checks: ["fresh-reads"] };
@@ -30,6 +30,25 @@ const snapshotReader = {
   }),
 };
 
+/** A write never touches an entry, and moves reads on to another key. */
+const generations = (early) => ({
+  create: (context) => ({
+    async read(id) {
+      const key = `${id}:${await context.redis.get("generation")}`;
+      const hit = await context.redis.get(key);
+      if (hit !== null) return hit;
+      const value = await select(context.primary, id);
+      await context.redis.set(key, value);
+      return value;
+    },
+    ...writes(context, async (_, commit) => {
+      if (!early) await commit();
+      await context.redis.incr("generation");
+      if (early) await commit();
+    }),
+  }),
+});
+
 const CAUSES = [
   ["delete-after", {}, ["stale-fill"]],
   ["delete-after", { readers: 2, writers: 2, replicas: 1 }, ["replica-lag", "stale-fill"]],
@@ -54,6 +73,8 @@ const CAUSES = [
   ["overtaken-reply.mjs", {}, ["stale-local-copy"]],
   ["joined-load.mjs", { readers: 2, processes: 1, ...fresh }, ["joined-load"]],
   [snapshotReader, {}, ["old-snapshot"]],
+  [generations(true), {}, ["fill-before-commit"]],
+  [generations(false), { evict: 1 }, ["other"]],
 ];
 
 for (const [strategy, options, causes] of CAUSES) {

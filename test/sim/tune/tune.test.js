@@ -3,6 +3,8 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { threshold } from "#lab/sim/tune/threshold";
 import { tune } from "#lab/sim/tune/tune";
+import { sleep } from "#lab/strategies/parts";
+import { select, update } from "../../cases/lease.mjs";
 import { runs } from "../../support/generated.js";
 import { programFor, range, scenarioOf, searchOptions, settingsOf } from "../../support/lab.js";
 
@@ -62,6 +64,30 @@ test("a missing bound is named", async () => {
   const { value, summary } = await tuned("double-delete", { replicas: 1, bounds: { ...usual, lag: undefined } });
   assert.is(value, null);
   assert.match(summary, /A bound is missing.* Give --lag\./);
+});
+
+test("the most laps that the lab follows are not given as a threshold", async () => {
+  const waiting = {
+    params: { tries: 10 },
+    create: ({ redis, primary, params }) => ({
+      async read(id) {
+        const hit = await redis.get(id);
+        if (hit !== null || !(await redis.set("lock", "1", "NX"))) return hit ?? select(primary, id);
+        const value = await select(primary, id);
+        await redis.set(id, value);
+        await redis.del("lock");
+        return value;
+      },
+      async write(id, value) {
+        await update(primary, id, value);
+        for (let tries = 0; tries < params.tries && (await redis.exists("lock")); tries++) await sleep(10);
+        await redis.del(id);
+      },
+    }),
+  };
+  const under = (ms) => tuned(waiting, { bounds: { database: range(ms), cache: range(5) } }, "tries");
+  const [near, far] = [await under(200), await under(3000)];
+  assert.equal([near.verdict, far.verdict, far.value], ["no-race-found", "inconclusive", null]);
 });
 
 test("the threshold is found from any guess", () =>
