@@ -79,7 +79,7 @@ export class Menu {
     return [...moves, ...this.holds(situation), ...this.crashes(situation)];
   }
 
-  /** An unhandled error may end its process at no cost to the budget. */
+  /** An unhandled error may end its process at no cost to the budget. A worker that keeps dying is a loop. */
   private crashes(situation: Situation): Move[] {
     const { slot, fields } = situation;
     const { ops, open, methods, mayDie, identity } = fields.history!;
@@ -87,7 +87,10 @@ export class Menu {
     const crash = (how: string, budget: number): Move[] => [
       new Move("crash", `${identity.name} ${how}`, this.actor(identity.name), { situation, budget }),
     ];
-    if (mayDie && fields.restarts < LOOP_BOUND) return crash("dies", -1);
+    if (mayDie) {
+      if (fields.restarts < this.world.loopBound) return crash("dies", -1);
+      this.world.noted.loops = true;
+    }
     const budget = this.world.budget("crash");
     return budget < 0 ? [] : crash("crashes", budget);
   }

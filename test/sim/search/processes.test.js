@@ -140,6 +140,24 @@ test("a rejection that nothing handles can end the process before its invalidati
   );
 });
 
+test("a worker that dies again and again is a loop: the cut is stated, and later deaths are sampled", async () => {
+  const dying = (harmAfter) => ({
+    create: (context) => ({ ...unfilled(context), write: (id, value) => update(context.primary, id, value) }),
+    worker: ({ redis, binlog }) =>
+      binlog.subscribe(async ({ after }) => {
+        if (after.value !== "v2") return;
+        if ((await redis.incr("deliveries")) > harmAfter) await redis.set(key(1), "v0");
+        void Promise.reject(new Error("unhandled"));
+        await redis.ping();
+      }),
+  });
+  const scope = { readers: 0, writers: 2 };
+  for (const seed of [1, 2, 3]) assert.is(await verdictOf(dying(5), { ...scope, seed }), "race");
+  const { verdict, caveats } = await search(dying(Infinity), scope);
+  assert.is(verdict, "safe");
+  assert.match(caveats.join(), "loop was cut");
+});
+
 test("an interval's second tick is sampled", async () => {
   const strategy = {
     create(context) {
