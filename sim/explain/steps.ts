@@ -1,4 +1,4 @@
-import { NOBODY } from "../memo/history.ts";
+import { isFromStartUp } from "../memo/history.ts";
 import type { Memo } from "../memo/memo.ts";
 import { readable } from "../redis/answer.ts";
 import type { Step, Values } from "../result.ts";
@@ -114,7 +114,7 @@ export class Steps {
         const blocked = !beat.effect && event.stores[0].step.effects.some(({ kind }) => kind === "block");
         const answer = blocked ? undefined : reply && replyText(reply);
         if (blocked) return `${text} waits for a lock`;
-        const fromCreate = op!.owner === NOBODY && op!.echo === 0 && event.move.situation!.slot.role === "app";
+        const fromCreate = isFromStartUp(op!) && event.move.situation!.slot.role === "app";
         const notes = [routeText(this.story, beat), fromCreate && "begun by create"].filter(Boolean).join(", ");
         return `${text}${answer ? ` → ${answer}` : ""}${notes ? ` (${notes})` : ""}`;
       }

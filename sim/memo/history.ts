@@ -33,6 +33,9 @@ export type Op = Work & {
 
 export const NOBODY = -1;
 
+/** No request or push led to it, so it goes back to the process's start-up. */
+export const isFromStartUp = ({ owner, echo }: Op): boolean => owner === NOBODY && echo === 0;
+
 export type Ending = Extract<Output, { kind: "end" | "threw" | "uncaught" }>;
 export type Identity = Pick<ProcessOptions, "name" | "role" | "entropy">;
 

@@ -1,6 +1,6 @@
 /** Runs single requests with nothing else going on: to see that a strategy works at all, and what it costs. */
 import { valueText } from "../explain/phrases.ts";
-import { NOBODY } from "../memo/history.ts";
+import { isFromStartUp } from "../memo/history.ts";
 import type { Request } from "../messages.ts";
 import type { Cost } from "../result.ts";
 import type { Scenario } from "../scenario.ts";
@@ -83,7 +83,7 @@ function costOf(events: Event[], cold: boolean): Cost {
     ended ||= endings.length > 0;
     for (const op of added) {
       if (op.kind !== "command" || (op.command.store === "broker" && op.command.action !== "send")) continue;
-      if (cold && op.owner === NOBODY && op.echo === 0) continue;
+      if (cold && isFromStartUp(op)) continue;
       cost[ended || identity.role === "worker" ? "background" : op.store === "broker" ? "queue" : op.store]++;
     }
   }

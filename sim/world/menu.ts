@@ -1,5 +1,5 @@
 import { cached } from "../intern.ts";
-import { NOBODY, type Op } from "../memo/history.ts";
+import { isFromStartUp, NOBODY, type Op } from "../memo/history.ts";
 import type { StoreGraph, StoreInput, StoreState } from "../memo/store-graph.ts";
 import { processOf } from "../store.ts";
 import { isBounded } from "../time/deadlines.ts";
@@ -205,11 +205,12 @@ export class Menu {
     return moves;
   }
 
-  private loop({ slot }: Situation, { lap, echo, owner }: Op): Move["loop"] {
+  private loop({ slot }: Situation, op: Op): Move["loop"] {
+    const { lap, echo } = op;
     if (Math.max(lap, echo) > MAX_LAPS) return "spent";
     const { loopBound, callCount } = this.world;
     // Every process has its own housekeeping timers, so their laps multiply.
-    const isHousekeeping = slot.role !== "worker" && owner === NOBODY && echo === 0;
+    const isHousekeeping = slot.role !== "worker" && isFromStartUp(op);
     return lap > loopBound - (isHousekeeping ? LOOP_BOUND - 1 : 0) || echo > loopBound + PUSHES_PER_CALL * callCount
       ? "held"
       : undefined;

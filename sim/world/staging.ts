@@ -32,7 +32,7 @@ export function startState(world: World, start: Start): { state: State; warming:
 
 /**
  * The processes whose start-up is searched, with the commands that it sends: each app process, and a worker that
- * queries the database. Any other worker only subscribes, and is taken to have done so before the first write.
+ * queries the database. Any other worker is taken to have finished starting before the first request.
  */
 function lateStarters(world: World, members: Slot[]): Map<Slot, Command[]> {
   const state = world.blank();
