@@ -15,6 +15,9 @@ export interface CacheCommand {
   calls: Bytes[][];
 }
 
+/** The names of the calls that start or end a subscription. */
+export const SUBSCRIPTION = /^(p|s)?(un)?subscribe$/;
+
 /** One MySQL statement, with its parameters already written in. */
 export interface DatabaseCommand {
   store: "database";

@@ -1,9 +1,8 @@
 import type { Command, Redis } from "ioredis";
-import type { Bytes, Push, RedisValue, Reply } from "../messages.ts";
+import { type Bytes, type Push, type RedisValue, type Reply, SUBSCRIPTION } from "../messages.ts";
 import type { Host } from "./host.ts";
 
 const CLOSED = "Connection is closed.";
-const SUBSCRIPTION = /^(p|s)?(un)?subscribe$/;
 
 const toBuffer = (bytes: Bytes) => Buffer.from(bytes, "latin1");
 

@@ -2,7 +2,7 @@
 import { retainTask } from "../broker/broker.ts";
 import { LabError } from "../errors.ts";
 import type { Ending } from "../memo/history.ts";
-import type { Command } from "../messages.ts";
+import { type Command, SUBSCRIPTION } from "../messages.ts";
 import type { Start } from "../scenario.ts";
 import { type Slot, STAGED } from "./cast.ts";
 import { BROKER, CACHE, PROCESSES, type State, TIMELINE } from "./layout.ts";
@@ -32,7 +32,7 @@ export function startState(world: World, start: Start): { state: State; warming:
 
 /**
  * The processes whose start-up is searched, with the commands that it sends: each app process, and a worker that
- * queries the database. Any other worker is taken to have finished starting before the first request.
+ * does more than subscribe. Any other worker is taken to have subscribed before the first request.
  */
 function lateStarters(world: World, members: Slot[]): Map<Slot, Command[]> {
   const state = world.blank();
@@ -40,9 +40,14 @@ function lateStarters(world: World, members: Slot[]): Map<Slot, Command[]> {
   for (const slot of members) {
     const events = world.record(() => boot(world, state, slot, slot.name));
     const commands = events.flatMap(({ move: { op } }) => (op?.kind === "command" ? [op.command] : []));
-    if (slot.role === "app" || commands.some(({ store }) => store === "database")) late.set(slot, commands);
+    if (slot.role === "app" || !commands.every(isSubscription)) late.set(slot, commands);
   }
   return late;
+}
+
+function isSubscription(command: Command): boolean {
+  if (command.store === "cache") return command.calls.every(([name]) => SUBSCRIPTION.test(name));
+  return command.store === "broker" && (command.action === "follow" || command.action === "consume");
 }
 
 /** However late a worker subscribes to the binlog, it gets every change. */

@@ -82,6 +82,20 @@ test("a worker that queries before it subscribes still gets every change", async
   assert.is(await verdictOf(strategy), "safe");
 });
 
+test("a worker's start-up races with writes even if it uses only the cache", async () => {
+  const strategy = {
+    create: (context) => ({
+      ...unfilled(context),
+      write: async (id, value) => [await context.redis.set("old", "v0"), await unfilled(context).write(id, value)],
+    }),
+    async worker({ redis }) {
+      const old = await redis.get("old");
+      if (old) await redis.set(key(1), old);
+    },
+  };
+  for (const options of [{}, { bounds }]) assert.is(await verdictOf(strategy, options), "race");
+});
+
 test("a start-up that another process blocks for ever breaks completes", async () => {
   const strategy = {
     async create(context) {
