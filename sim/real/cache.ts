@@ -8,7 +8,7 @@ import type { Connection } from "../store.ts";
 import { Difference } from "./difference.ts";
 import { call, callTogether, connectRedis } from "./redis-calls.ts";
 import { isTtl, withLatitude } from "./redis-latitude.ts";
-import type { Cue, Holdings } from "./cue.ts";
+import type { Instruction, Holdings } from "./instruction.ts";
 import type { Servers } from "./servers.ts";
 import type { Outlet, RealStore } from "./store.ts";
 import { eventually } from "./waiting.ts";
@@ -48,10 +48,15 @@ export class RealCache implements RealStore<CacheCommand> {
     await this.admin.script("FLUSH");
   }
 
-  async execute(connection: Connection, { calls }: CacheCommand, _route: number, cue: Cue): Promise<void> {
+  async execute(
+    connection: Connection,
+    { calls }: CacheCommand,
+    _route: number,
+    instruction: Instruction,
+  ): Promise<void> {
     const { client } = await cached(this.clients, connection, () => this.connect(connection));
-    const before = cue.ttlsBefore.map(([key, ms]) => ["pexpire", key, String(ms)]);
-    const after = cue.ttlsAfter.flatMap(([key]) => [
+    const before = instruction.ttlsBefore.map(([key, ms]) => ["pexpire", key, String(ms)]);
+    const after = instruction.ttlsAfter.flatMap(([key]) => [
       ["pttl", key],
       ["pexpire", key, String(HELD_MS)],
     ]);
@@ -59,10 +64,10 @@ export class RealCache implements RealStore<CacheCommand> {
     const all = await callTogether(client, [...before, ...calls, ...after]);
     const elapsedMs = performance.now() - startMs;
     const values = all.splice(0, before.length + calls.length).slice(before.length);
-    const expected = cue.effects.find((effect) => effect.kind === "reply")?.reply;
+    const expected = instruction.effects.find((effect) => effect.kind === "reply")?.reply;
     const picked = expected && "values" in expected ? expected.values : [];
     this.outlet.reply(connection, { values: withLatitude(calls, picked, values, elapsedMs) });
-    cue.ttlsAfter.forEach(([key, ms], at) => {
+    instruction.ttlsAfter.forEach(([key, ms], at) => {
       const leftMs = Number(all[2 * at]);
       if (!isTtl(ms, leftMs, elapsedMs)) throw new Difference(`The PTTL of ${readable(key)}`, ms, leftMs);
     });

@@ -8,7 +8,7 @@ import { rowIds, type Scenario } from "../scenario.ts";
 import { type Connection, EPOCH_MS } from "../store.ts";
 import type { Strategy } from "../strategy.ts";
 import type { Member } from "./member.ts";
-import { cannotReplay, type Cue, type Holdings } from "./cue.ts";
+import { cannotReplay, type Instruction, type Holdings } from "./instruction.ts";
 import { ask, connectSql, scalar } from "./sql.ts";
 import type { Outlet, RealStore } from "./store.ts";
 import { eventually } from "./waiting.ts";
@@ -75,7 +75,12 @@ export class RealDatabase implements RealStore<DatabaseCommand> {
     this.reported = this.members.map(() => seeded);
   }
 
-  async execute(connection: Connection, { server, sql }: DatabaseCommand, route: number, cue: Cue): Promise<void> {
+  async execute(
+    connection: Connection,
+    { server, sql }: DatabaseCommand,
+    route: number,
+    instruction: Instruction,
+  ): Promise<void> {
     const [primary, ...replicas] = this.members;
     const pool = server === "replica" && replicas.length > 0 ? replicas : [primary];
     const session = this.sessions.get(connection) ?? (await this.connect(connection, pool));
@@ -84,7 +89,7 @@ export class RealDatabase implements RealStore<DatabaseCommand> {
     const client = clients.get((session.last = stays ? last : pool[route]))!;
     // A setting belongs to the connection, whichever replica serves it next.
     if (/^\s*set\b/i.test(sql)) for (const other of clients.values()) if (other !== client) await ask(other, sql);
-    if (cue.nowMs !== undefined) await client.query(`SET timestamp = ${cue.nowMs / 1000}`);
+    if (instruction.nowMs !== undefined) await client.query(`SET timestamp = ${instruction.nowMs / 1000}`);
     const statement = { sql };
     this.running.set(connection, statement);
     ask(client, sql).then(
@@ -94,7 +99,7 @@ export class RealDatabase implements RealStore<DatabaseCommand> {
   }
 
   /** The only task is a replica's next commit. */
-  async run(_task: string, { effects }: Cue): Promise<void> {
+  async run(_task: string, { effects }: Instruction): Promise<void> {
     const { server } = effects.find((effect) => effect.kind === "commit")!;
     await this.members[server].applyUpTo(this.reported[server] + 1);
   }
@@ -106,7 +111,7 @@ export class RealDatabase implements RealStore<DatabaseCommand> {
     for (const [member, client] of clients) await member.kill(client);
   }
 
-  async settle({ effects }: Cue): Promise<void> {
+  async settle({ effects }: Instruction): Promise<void> {
     // A statement that has just been given its lock still counts as waiting, so the count alone would not do.
     const due = new Set(effects.flatMap((effect) => (effect.kind === "reply" ? effect.connection : [])));
     await eventually(async () => {

@@ -28,7 +28,7 @@ export interface Turn {
 }
 
 /** One event. */
-export interface Cue {
+export interface Instruction {
   /** Where it stands in the run, for a person. */
   name: string;
   inputs: { store: StoreName; input: StoreInput }[];
@@ -48,7 +48,7 @@ export function cannotReplay(what: string, why: string): never {
   throw new LabError(`${what} cannot be replayed on real servers: ${why}.`);
 }
 
-export function cueOf(world: World, event: Event, name: string): Cue {
+export function instructionOf(world: World, event: Event, name: string): Instruction {
   const { move, stores, reactions, readings, after } = event;
   const inputs = world.graphs.flatMap(({ name: store }, place) => {
     const input = move.drops?.[place] ?? (place === move.store ? move.input : undefined);
@@ -78,7 +78,7 @@ export function cueOf(world: World, event: Event, name: string): Cue {
 }
 
 /** The end of a process that only warmed the cache, for which the world records no event. */
-export function dismissal(world: World, process: string, after: State): Cue {
+export function dismissal(world: World, process: string, after: State): Instruction {
   const input: StoreInput = { kind: "drop", process, except: [] };
   return {
     name: "the end of the process that warmed the cache",

@@ -4,9 +4,9 @@ import { readable } from "../redis/answer.ts";
 import type { Race, Row, Witness } from "../result.ts";
 import { rowIds } from "../scenario.ts";
 import { castOf } from "../world/cast.ts";
-import { enact } from "./enactment.ts";
+import { runForReal } from "./run.ts";
 import { record } from "./recording.ts";
-import { cannotReplay } from "./cue.ts";
+import { cannotReplay } from "./instruction.ts";
 import type { Servers } from "./servers.ts";
 
 /** Repeats a race on the real servers, and reads its harm from them. */
@@ -15,7 +15,7 @@ async function reproduce(lab: Lab, servers: Servers, race: Race): Promise<Race> 
   const { scenario } = witness;
   const recording = await record(lab, witness, check);
   const { program, violation } = recording;
-  const { cache, rows, ends } = await enact(servers, recording, `${program.name}'s ${cause} race (${check})`);
+  const { cache, rows, ends } = await runForReal(servers, recording, `${program.name}'s ${cause} race (${check})`);
   const ids = rowIds(scenario);
   const { id = ids[0], call, probed, stuck, error } = violation!;
   const [primary, ...replicas] = rows.map((values) => values[ids.indexOf(id)]);
@@ -35,7 +35,7 @@ export async function replayForReal(lab: Lab, servers: Servers, witness: Witness
   for (const race of await lab.replay(witness)) races.push(await reproduce(lab, servers, race));
   if (races.length === 0) {
     const recording = await record(lab, witness, "converges");
-    await enact(servers, recording, `a schedule that ${recording.program.name} passes`);
+    await runForReal(servers, recording, `a schedule that ${recording.program.name} passes`);
   }
   return races;
 }

@@ -15,7 +15,7 @@ import { RealCache } from "./cache.ts";
 import { RealDatabase } from "./database.ts";
 import { deedOf, Difference, expectSame, expectSameItems, gistOf } from "./difference.ts";
 import type { Recording } from "./recording.ts";
-import type { Cue, Holdings, Turn } from "./cue.ts";
+import type { Instruction, Holdings, Turn } from "./instruction.ts";
 import type { Servers } from "./servers.ts";
 import type { Outlet, RealStore } from "./store.ts";
 
@@ -27,7 +27,7 @@ export interface Outcome extends Holdings {
 
 const serverName = (server: number): string => (server === 0 ? "the primary" : `replica ${server}`);
 
-class Enactment {
+class RealRun {
   private readonly cache: RealCache;
   private readonly database: RealDatabase;
   private readonly stores: Record<StoreName, RealStore<never>>;
@@ -37,7 +37,7 @@ class Enactment {
   private readonly heldReplies = new Map<string, Reply>();
   private readonly heldPushes = new Map<Connection, Push[]>();
   private readonly ends: Outcome["ends"] = [];
-  /** What the stores have done during the current cue. */
+  /** What the stores have done during the current instruction. */
   private replies = new Map<Connection, Reply>();
   private pushes: { connection: Connection; push: Push }[] = [];
   private commits: { server: number; changes: RowChange[] }[] = [];
@@ -62,14 +62,14 @@ class Enactment {
     this.stores = { cache: this.cache, database: this.database, broker };
   }
 
-  async enact(cues: Cue[], subject: string): Promise<Outcome> {
+  async perform(instructions: Instruction[], subject: string): Promise<Outcome> {
     let where = "the start";
     try {
       await this.cache.empty();
       await this.database.seed();
-      for (const cue of cues) {
-        where = cue.name;
-        await this.follow(cue);
+      for (const instruction of instructions) {
+        where = instruction.name;
+        await this.follow(instruction);
       }
       return { cache: await this.cache.holdings(), rows: await this.database.holdings(), ends: this.ends };
     } catch (error) {
@@ -84,29 +84,29 @@ class Enactment {
     }
   }
 
-  private async follow(cue: Cue): Promise<void> {
+  private async follow(instruction: Instruction): Promise<void> {
     [this.replies, this.pushes, this.commits] = [new Map(), [], []];
-    for (const { store, input } of cue.inputs) await this.give(this.stores[store], input, cue);
-    this.compareEffects(cue);
-    for (const { store } of cue.inputs) await this.compareHoldings(store, cue.holdings);
+    for (const { store, input } of instruction.inputs) await this.give(this.stores[store], input, instruction);
+    this.compareEffects(instruction);
+    for (const { store } of instruction.inputs) await this.compareHoldings(store, instruction.holdings);
     for (const [connection, reply] of this.replies) this.heldReplies.set(this.ops.get(connection)!, reply);
     for (const { connection, push } of this.pushes) cached(this.heldPushes, connection, () => []).push(push);
-    for (const turn of cue.turns) await this.take(turn);
+    for (const turn of instruction.turns) await this.take(turn);
   }
 
-  private async give(store: RealStore<never>, input: StoreInput, cue: Cue): Promise<void> {
+  private async give(store: RealStore<never>, input: StoreInput, instruction: Instruction): Promise<void> {
     if (input.kind === "execute") {
-      this.ops.set(input.connection, cue.op!);
-      await store.execute(input.connection, input.command as never, input.route, cue);
-    } else if (input.kind === "run") await store.run(input.task, cue);
+      this.ops.set(input.connection, instruction.op!);
+      await store.execute(input.connection, input.command as never, input.route, instruction);
+    } else if (input.kind === "run") await store.run(input.task, instruction);
     else if (input.kind === "disconnect") await store.disconnect(input.connection);
     else if (input.kind === "drop") {
       for (const connection of droppedBy(input, this.ops.keys())) await store.disconnect(connection);
     }
-    await store.settle?.(cue);
+    await store.settle?.(instruction);
   }
 
-  private compareEffects({ effects }: Cue): void {
+  private compareEffects({ effects }: Instruction): void {
     const expected = new Map(
       effects.flatMap((it) => (it.kind === "reply" ? [[it.connection, it.reply] as const] : [])),
     );
@@ -154,8 +154,9 @@ class Enactment {
 }
 
 /** For use inside `withRuntime`. Throws a LabError that names `subject` and the first step that differs, if one does. */
-export async function enact(servers: Servers, recording: Recording, subject: string): Promise<Outcome> {
+export async function runForReal(servers: Servers, recording: Recording, subject: string): Promise<Outcome> {
   let outcome!: Outcome;
-  for (const cues of recording.runs) outcome = await new Enactment(servers, recording).enact(cues, subject);
+  for (const instructions of recording.runs)
+    outcome = await new RealRun(servers, recording).perform(instructions, subject);
   return outcome;
 }

@@ -1,4 +1,4 @@
-import { enact } from "#lab/sim/real/enactment";
+import { runForReal } from "#lab/sim/real/run";
 import { record } from "#lab/sim/real/recording";
 import { replayForReal } from "#lab/sim/real/replay";
 import { test } from "uvu";
@@ -20,14 +20,14 @@ function spoiled(strategy, options, name, spoil) {
     const { races } = await lab.search(scenarioOf(options), searchOptions({}));
     const race = races.find(({ cause }) => cause === (options.cause ?? "stale-fill"));
     const recording = await record(lab, race.witness, race.check);
-    const cues = structuredClone(recording.runs[0]);
+    const instructions = structuredClone(recording.runs[0]);
     spoil(
-      cues.find((cue) => name.test(cue.name)),
-      cues,
+      instructions.find((instruction) => name.test(instruction.name)),
+      instructions,
     );
-    const message = await messageOf(enact(servers, { ...recording, runs: [cues] }, "the race"));
+    const message = await messageOf(runForReal(servers, { ...recording, runs: [instructions] }, "the race"));
     // The servers are none the worse for it.
-    await enact(servers, recording, "the race");
+    await runForReal(servers, recording, "the race");
     return message;
   });
 }
@@ -35,9 +35,9 @@ function spoiled(strategy, options, name, spoil) {
 const effect = ({ effects }, kind) => effects.find((it) => it.kind === kind);
 
 test("of two wrong expectations, the first is reported, with its step and both values", async () => {
-  const message = await spoiled("delete-after", {}, /SELECT/, (cue, cues) => {
-    effect(cue, "reply").reply.result.rows[0][0] = "v9";
-    cues.at(-1).turns[0].outputs = [];
+  const message = await spoiled("delete-after", {}, /SELECT/, (instruction, instructions) => {
+    effect(instruction, "reply").reply.result.rows[0][0] = "v9";
+    instructions.at(-1).turns[0].outputs = [];
   });
   assert.equal(message.split("\n"), [
     "In the race, the real servers differ from the model at step 2 (reader 1: SELECT value FROM items WHERE id = 1 → v0).",
@@ -50,46 +50,46 @@ test("of two wrong expectations, the first is reported, with its step and both v
 const SPOILS = {
   "a Redis reply": {
     at: /DEL/,
-    spoil: (cue) => (effect(cue, "reply").reply.values = [7]),
+    spoil: (instruction) => (effect(instruction, "reply").reply.values = [7]),
     says: /step 4 \(writer 1: DEL.*\nThe reply to writer-1\n.*\[7\]\n.*\[0\]/,
   },
   "a cached value": {
     at: /: SET item/,
-    spoil: (cue) => (cue.holdings.cache[0].value = "v1"),
+    spoil: (instruction) => (instruction.holdings.cache[0].value = "v1"),
     says: /step 5 .*\nAn entry in Redis\n.*"v1".*\n.*"v0"/,
   },
   "a TTL": {
     options: { params: { ttl: 60_000 } },
     at: /: SET item/,
-    spoil: (cue) => (cue.ttlsAfter[0][1] = 600_000),
+    spoil: (instruction) => (instruction.ttlsAfter[0][1] = 600_000),
     says: /step 5 .*\nThe PTTL of item:1\n.*600000\n/,
   },
   "a wait for a lock": {
     at: /UPDATE/,
-    spoil: (cue) => (cue.effects = cue.effects.filter(({ kind }) => kind !== "reply")),
+    spoil: (instruction) => (instruction.effects = instruction.effects.filter(({ kind }) => kind !== "reply")),
     says: /step 3 .*\nThe reply to writer-1\n.*still waiting.*\n.*affectedRows/,
   },
   "a row in the binlog": {
     at: /UPDATE/,
-    spoil: (cue) => (effect(cue, "commit").changes[0].after.version = 5),
+    spoil: (instruction) => (effect(instruction, "commit").changes[0].after.version = 5),
     says: /step 3 .*\nA commit in the binlog\n.*"version":5.*\n.*"version":1/,
   },
   "a replica that is ahead": {
     options: { replicas: 1, cause: "replica-lag" },
     at: /UPDATE/,
-    spoil: (cue) => (cue.holdings.rows[1] = ["v1"]),
+    spoil: (instruction) => (instruction.holdings.rows[1] = ["v1"]),
     says: /step \d .*\nThe rows on replica 1\n.*"v1".*\n.*"v0"/,
   },
   "a published message": {
     strategy: "overtaken-reply.mjs",
     options: { cause: "stale-local-copy" },
     at: /PUBLISH/,
-    spoil: (cue) => (effect(cue, "push").push.message = "2"),
+    spoil: (instruction) => (effect(instruction, "push").push.message = "2"),
     says: /PUBLISH.*\nA message to .*\n.*"message":"2".*\n.*"message":"1"/,
   },
   "what a read returns": {
     at: /./,
-    spoil: (_, cues) => (cues.at(-1).turns[0].outputs[0].value = "v1"),
+    spoil: (_, instructions) => (instructions.at(-1).turns[0].outputs[0].value = "v1"),
     says: /at the probe .*\nWhat probe does next\n.*"v1".*\n.*"v0"/,
   },
 };
