@@ -62,41 +62,65 @@ export type Reply =
   | { result: SqlResult }
   | { sqlError: { code: string; errno: number; sqlState: string; message: string } }
   | { accepted: true }
-  /** The connection failed: the client cannot tell whether the command took effect. */
+  /** The server answered with an error, such as LOADING, and the command took no effect. */
   | { failure: string };
 
 /** What a store sends unasked. */
 export type Push =
   | { kind: "message"; channel: Bytes; message: Bytes; pattern?: Bytes }
-  /** The server has dropped this subscriber, and its subscriptions with it. */
-  | { kind: "disconnected" }
+  /**
+   * The connection has dropped, and no command on it will be answered. In an `outage` the server stays out of reach
+   * until the driver has given up on those commands.
+   */
+  | { kind: "disconnected"; outage?: true }
   /** A queue message or a row change, to be answered with `ack` or `retry`. */
   | { kind: "delivery"; delivery: string; body: Json | RowChange };
 
 export type Request = { op: "read" | "remove"; id: number } | { op: "write" | "insert"; id: number; value: string };
 
+/** A call of one of a strategy's named `reads` or `writes`. No two writes of a schedule have the same `n`. */
+export type NamedRequest = { op: "read"; name: string } | { op: "write"; name: string; n: number };
+
+/** The names of a strategy's `reads` and `writes`, in the order written. */
+export interface OperationNames {
+  reads: string[];
+  writes: string[];
+}
+
+/** What a connection brings to its process. */
+export type Incoming = { kind: "reply"; op: number; reply: Reply } | { kind: "push"; connection: number; push: Push };
+
 /** A process is a function of these. `op` and `connection` are numbers that the process chose in its outputs. */
 export type Input =
   | { kind: "boot" }
-  | { kind: "request"; request: number; call: Request }
-  | { kind: "reply"; op: number; reply: Reply }
+  | { kind: "request"; request: number; call: Request | NamedRequest }
   | { kind: "timer"; op: number }
-  | { kind: "push"; connection: number; push: Push };
+  | Incoming
+  /** Several replies and pushes of one connection, which the driver gets in one read of its socket. */
+  | { kind: "chunk"; parts: Incoming[] };
 
 /** Commands and timers share one `op` counter. Connections to all stores share one `connection` counter. */
 export type Output =
   /** `create` has resolved, to a repository with these methods. A worker is ready once `worker` has resolved. */
-  | { kind: "ready"; ops: Request["op"][] }
-  | { kind: "send"; op: number; connection: number; command: Command }
+  | { kind: "ready"; ops: Request["op"][]; names?: OperationNames }
+  /** `request` is the one that it serves, where that is known and the input that led to it was another's. */
+  | { kind: "send"; op: number; connection: number; command: Command; request?: number }
   /** The process has closed a connection. This takes effect after the commands sent on it. */
   | { kind: "close"; connection: number; store: StoreName }
   /** From now on a store may push to this process. */
   | { kind: "listen" }
-  /** One firing, after whole milliseconds. An interval sets the next as it fires. */
-  | { kind: "timer"; op: number; delayMs: number; immediate?: true }
+  /**
+   * One firing, after whole milliseconds. An interval sets the next as it fires. `connecting` marks an immediate that
+   * stands for a connection being made.
+   */
+  | { kind: "timer"; op: number; delayMs: number; immediate?: true; connecting?: true }
   | { kind: "clear"; op: number }
-  /** A request has resolved. `value` is a read's result (a string as it is, else JSON text), and otherwise null. */
-  | { kind: "end"; request: number; value: string | null }
+  /**
+   * A request has resolved. `value` is null for a write. For `read(id)` it is a string as it is, and else JSON text;
+   * for a named read it is always JSON text. `shape` gives the types in a named read's answer that JSON would lose,
+   * by JSON pointer: `{ "/ends_at": "Date" }`.
+   */
+  | { kind: "end"; request: number; value: string | null; shape?: Record<string, string> }
   | { kind: "threw"; request: number; error: string }
   /** An exception or rejection that nothing handled, or one from `create` or `worker`. */
   | { kind: "uncaught"; error: string };

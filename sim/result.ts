@@ -69,7 +69,32 @@ export interface Witness {
   schedule: string[];
 }
 
+/** The first field in which a wrong answer differs from the right one. A value is JSON text, or a type's name. */
+export interface Difference {
+  /** As in JavaScript, such as `[0].title`. Empty for the whole answer. */
+  field: string;
+  got: string;
+  expected: string;
+}
+
+/** A change to the strategy that removes a finding. */
+export interface Repair {
+  /** It names the operation, the key and the line. */
+  text: string;
+  /** Of searching the finding's read, writes and scenario again with the change applied. */
+  verdict: Verdict;
+  site?: Site;
+}
+
 export interface Race {
+  /** For named operations: the read that is wrong, if one is, and a smallest list of writes after which it is. */
+  read?: string;
+  writes?: string[];
+  difference?: Difference;
+  /** The longest that a read can return the value after the requests and faults have ended. Null if nothing ends it. */
+  staleMs?: number | null;
+  /** Smallest first. */
+  repairs?: Repair[];
   /** A built-in check, or the name of the user's invariant. */
   check: string;
   cause: string;
@@ -90,6 +115,17 @@ export interface Race {
   real?: Omit<Values, "stale"> & { id: number; returned?: string | null };
 }
 
+/** What a row of named operations covered. */
+export interface Operations {
+  reads: string[];
+  writes: string[];
+  /** The pairs that touch the same data. Any other read and write are unrelated. */
+  related: { read: string; write: string }[];
+  /** The reads that were never served from a cache, and the writes that changed nothing. Neither was really tested. */
+  uncached: string[];
+  unchanged: string[];
+}
+
 /** One strategy in one scenario. */
 export interface Row {
   /** A built-in name, or the path as the user gave it. */
@@ -101,6 +137,10 @@ export interface Row {
   ms: number;
   /** One for each distinct check and cause, those with the fewest faults first. */
   races: Race[];
+  /** The races that `maxStale` or `accept` lets pass. They are not among `races`. */
+  tolerated?: Race[];
+  /** On the rows `in-turn`, `overlap` and `faults`, which have this in place of a `scope`. */
+  operations?: Operations;
   search: "exhaustive" | "random";
   /** What was searched. Absent for generated workloads, where `workloads` counts them. */
   scope?: Scenario;

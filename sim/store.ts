@@ -27,9 +27,12 @@ export interface Port {
   /** Asks for `run(task)`, replacing a pending task of that name. Tasks in one lane run in the order scheduled. */
   schedule(task: string, delay: Delay, lane?: string): void;
   cancel(task: string): void;
-  /** A commit is now visible on a server: 0 is the primary, and replicas count from 1. */
-  commit(server: number, changes: RowChange[]): void;
-  /** A cache command read a key, or tried to store or delete it. A delete counts even if the key is absent. */
+  /** A commit is now visible on a server: 0 is the primary, where `connection` made it, and replicas count from 1. */
+  commit(server: number, changes: RowChange[], connection?: Connection): void;
+  /**
+   * A cache command read a key, or tried to store or delete it. A delete counts even if the key is absent. A database
+   * names each table that a statement reads, as a `hit`, or tries to change, as a `store`.
+   */
   touch(key: string, access: "hit" | "miss" | "store" | "delete", copy?: CacheEntry["copy"]): void;
   /** Unix time. Reading it costs the search its `safe` verdict, so do it only when the answer depends on it. */
   nowMs(): number;

@@ -56,6 +56,10 @@ export interface Strategy<P extends Params = Params> {
   schema?: string;
   /** A SELECT of the value by id, with `?` for the id. */
   truth?: string;
+  /** Runs once, in a process of its own and before any other: for migrations and seed data. */
+  setup?(context: Context<NoInfer<P>>): unknown;
+  /** Redis keys that hold data and not cache, as glob patterns. The uncached read keeps them. */
+  dataKeys?: string[];
   /** Called once in each simulated process. */
   create(context: Context<NoInfer<P>>): Repository | Promise<Repository>;
   /** Runs in a process of its own, which restarts after a crash. */

@@ -149,8 +149,8 @@ export class Story {
           effect: command,
         });
     }
-    for (const { step } of stores) {
-      beat.touches.push(...step.touches);
+    for (const { place, step } of stores) {
+      if (place === CACHE) beat.touches.push(...step.touches);
       for (const effect of step.effects) {
         if (effect.kind !== "reply") continue;
         const command = unanswered.findLast((it) => connectionOf(it) === effect.connection);

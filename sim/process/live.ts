@@ -75,11 +75,13 @@ class LiveProcess implements AppProcess {
         return void this.#boot();
       case "request":
         sandbox.lastRequest = input.request;
-        return void this.#serve(input.request, input.call);
+        return void this.#serve(input.request, input.call as Request);
       case "reply":
         return take(sandbox.replies, input.op)?.(input.reply);
       case "timer":
         return sandbox.timers.get(input.op)?.fire();
+      case "chunk":
+        return input.parts.forEach((part) => this.#receive(part));
       case "push":
         return sandbox.listeners.get(input.connection)?.(input.push);
     }

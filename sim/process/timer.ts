@@ -3,7 +3,7 @@ import { running, type Sandbox } from "./sandbox.ts";
 
 export type TimerKind = "timeout" | "interval" | "immediate";
 
-/** Node takes a longer delay as 1 ms. */
+/** Node takes a longer delay as 1 ms, as it does one below 1 ms. It drops any fraction. */
 const MAX_DELAY_MS = 2 ** 31 - 1;
 /** Numeric ids start far above those of real timers, which a process may also clear. */
 const FIRST_ID = 2 ** 40;
@@ -30,13 +30,13 @@ export class VirtualTimer {
   }
 
   constructor(sandbox: Sandbox, kind: TimerKind, delay: unknown, callback: () => void) {
-    const delayMs = Math.ceil(Number(delay)) || 0;
+    const delayMs = Number(delay);
     this.repeats = kind === "interval";
     this.#sandbox = sandbox;
     // As with a real timer, the callback sees the AsyncLocalStorage context in which it was set.
     const context = new AsyncResource("VirtualTimer");
     this.#callback = () => context.runInAsyncScope(callback);
-    this.#delayMs = delayMs > MAX_DELAY_MS ? 1 : Math.max(delayMs, this.repeats ? 1 : 0);
+    this.#delayMs = delayMs >= 1 && delayMs <= MAX_DELAY_MS ? Math.trunc(delayMs) : 1;
     this.#immediate = kind === "immediate";
     this.#arm();
   }

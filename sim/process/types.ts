@@ -20,7 +20,14 @@ export interface Program {
 export interface ProcessOptions {
   /** Seeds the process's crypto tokens, so that they repeat on a replay and differ between processes. */
   name: string;
-  role: "app" | "worker";
+  /** A `setup` process calls the strategy's `setup`, and is ready once that has resolved. */
+  role: "app" | "worker" | "setup";
+  /** Several clients share it, so a request may start while another is under way. */
+  shared?: boolean;
+  /** How far its time of day is ahead of the servers'. */
+  skewMs?: number;
+  /** Makes `Math.random` give values next to this one, outside warming and probing, to reach a rare branch. */
+  draw?: number;
   params: Params;
   /** With `name`, seeds `Math.random` and `crypto.randomInt`. */
   entropy: number;
@@ -30,6 +37,9 @@ export interface ProcessOptions {
    */
   watch: "fast" | "guarded" | "traced";
 }
+
+/** Warming and probing reads are numbered from here, beyond any request of a scenario. */
+export const FIRST_STAGED_REQUEST = 1_000_000;
 
 /** A place in the user's code. */
 export interface Site {

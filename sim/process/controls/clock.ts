@@ -10,7 +10,7 @@ function read(sandbox: Sandbox): number {
   return sandbox.nowMs;
 }
 
-const unixMs = (sandbox: Sandbox) => EPOCH_MS + Math.floor(read(sandbox));
+const unixMs = (sandbox: Sandbox) => EPOCH_MS + (sandbox.options.skewMs ?? 0) + Math.floor(read(sandbox));
 const uptimeMs = (sandbox: Sandbox) => UPTIME_MS + read(sandbox);
 const uptimeNs = (sandbox: Sandbox) => BigInt(Math.round(uptimeMs(sandbox) * 1e6));
 

@@ -1,11 +1,15 @@
 import seedrandom from "seedrandom";
 import type { Sandbox } from "../sandbox.ts";
+import { FIRST_STAGED_REQUEST } from "../types.ts";
 import { constant, dispatch, type Callable, type Patch } from "./patch.ts";
 
 type Generator = seedrandom.PRNG;
 type Fillable = ArrayBuffer | ArrayBufferView;
 
 type Streams = WeakMap<Sandbox, { request: number; next: Generator }>;
+
+/** Values next to a chosen draw still differ from each other, since code also makes ids from them. */
+const DRAW_SPREAD = 1e-6;
 
 const numbers: Streams = new WeakMap();
 const tokens: Streams = new WeakMap();
@@ -21,7 +25,11 @@ function generator(streams: Streams, sandbox: Sandbox, seed: string): Generator 
 
 function random(sandbox: Sandbox): number {
   sandbox.reaction.readRandom = true;
-  return generator(numbers, sandbox, `${sandbox.options.entropy} ${sandbox.options.name}`).double();
+  const { entropy, name, draw } = sandbox.options;
+  const value = generator(numbers, sandbox, `${entropy} ${name}`).double();
+  return draw === undefined || sandbox.lastRequest >= FIRST_STAGED_REQUEST
+    ? value
+    : draw + (value - draw) * DRAW_SPREAD;
 }
 
 /** `offset` and `size` count elements, as in `crypto.randomFill`. */

@@ -12,12 +12,12 @@ const delays = ({ outputs }) => outputs.filter(({ kind }) => kind === "timer").m
 const flags = ({ reactions }) =>
   ["readClock", "readRandom", "drewToken"].filter((flag) => reactions.some((reaction) => reaction[flag]));
 
-test("delays are whole milliseconds, rounded up, and only an interval is at least 1", async () => {
+test("as in Node, a delay is at least 1 ms and loses its fraction", async () => {
   const run = await runRead(() => {
-    for (const delay of [0, 0.2, "7", undefined, -5, 2 ** 31]) setTimeout(() => {}, delay);
+    for (const delay of [0, 2.9, "7", undefined, -5, 2 ** 31]) setTimeout(() => {}, delay);
     setInterval(() => {}, 0);
   });
-  assert.equal(delays(run), [0, 1, 7, 0, 0, 1, 1]);
+  assert.equal(delays(run), [1, 2, 7, 1, 1, 1, 1]);
 });
 
 test("every way of sleeping takes virtual time", async () => {
