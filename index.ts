@@ -12,7 +12,18 @@ export type { ScenarioSpec } from "./scenarios/spec.ts";
 export type { Race, Row, Step, Verdict } from "./sim/result.ts";
 export type { Scenario } from "./sim/scenario.ts";
 export type { Check, Invariant, SettledSystem } from "./sim/settings.ts";
-export type { Binlog, Context, Params, Queue, Repository, RowChange, Strategy, WorkerContext } from "./sim/strategy.ts";
+export type {
+  Acceptance,
+  Binlog,
+  Context,
+  Operations,
+  Params,
+  Queue,
+  Repository,
+  RowChange,
+  Strategy,
+  WorkerContext,
+} from "./sim/strategy.ts";
 
 /** Its message is the explained schedule, as `sim run` prints it. */
 export class ConsistencyError extends Error {

@@ -91,7 +91,7 @@ export async function work(job: Job, worker: Worker): Promise<Harvest> {
     const done: Harvest["rows"] = [];
     try {
       await withLab(program, settings, worker.invariants ?? {}, async (lab) => {
-        const rows = new OwnRows(program.strategy);
+        const rows = new OwnRows(program);
         for (const index of taken) {
           const task = job.tasks[index];
           const onProgress: SearchOptions["onProgress"] = (progress) => worker.onProgress?.(task, progress);

@@ -5,7 +5,7 @@
 import fc from "fast-check";
 import { createRequire } from "node:module";
 import initSqlJs from "sql.js";
-import type { Context, Strategy } from "../sim/strategy.ts";
+import type { Context, Repository, Strategy } from "../sim/strategy.ts";
 
 type Call = (...args: unknown[]) => unknown;
 
@@ -39,7 +39,7 @@ export async function harness(strategy: Strategy): Promise<(runs: number) => Pro
     return { redis, primary: pool, replica: pool, params: strategy.params } as unknown as Context;
   }
 
-  const outsider = await strategy.create(contextWith(() => Promise.resolve()));
+  const outsider = (await strategy.create(contextWith(() => Promise.resolve()))) as Repository;
   return async (runs) => {
     let stale = 0;
     const property = fc.asyncProperty(fc.scheduler(), fc.boolean(), async (scheduler, warm) => {
@@ -47,7 +47,7 @@ export async function harness(strategy: Strategy): Promise<(runs: number) => Pro
       query("UPDATE items SET value = 'v0', version = 0");
       if (warm) await outsider.read(1);
       const turn = (): Promise<void> => scheduler.schedule(Promise.resolve());
-      const app = await strategy.create(contextWith(turn));
+      const app = (await strategy.create(contextWith(turn))) as Repository;
       const requests = [() => app.read(1), () => app.read(1), () => app.write(1, "v1"), () => app.write(1, "v2")];
       await scheduler.waitFor(Promise.all(requests.map((request) => turn().then(request))));
       if ((await outsider.read(1)) !== query("SELECT value FROM items")[0][0].value) stale++;

@@ -26,7 +26,7 @@ export default function find(args: Args): Promise<number> {
     oneOf("numeric parameter", param, numeric);
     if (subject === GENERATED || tasks.length > 1) throw new LabError("sim tune searches one fixed scenario.");
     const scenario = await withLab(program, settings, {}, (lab) =>
-      Promise.resolve(runnable(lab, new OwnRows(program.strategy), name, subject)),
+      Promise.resolve(runnable(lab, new OwnRows(program), name, subject)),
     );
     if (scenario instanceof LabError) throw scenario;
     return tune(program, settings, scenario, param, {

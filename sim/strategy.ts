@@ -38,6 +38,24 @@ export interface WorkerContext<P extends Params = Params> extends Context<P> {
   binlog: Binlog;
 }
 
+/** An application's own operations, each under the name by which reports call it. */
+export interface Operations {
+  /** Each is judged against what it returns in a new process with an empty cache. */
+  reads?: Record<string, () => unknown>;
+  /** `n` is a positive integer, and different for each write in a schedule. Resolving acknowledges the write. */
+  writes?: Record<string, (n: number) => unknown>;
+}
+
+/** A finding to tolerate. It must match every field that is given. */
+export interface Acceptance {
+  read?: string;
+  write?: string;
+  cause?: string;
+  /** For whoever reads the strategy or the report. */
+  reason?: string;
+}
+
+/** One read and one write of a single value, by id. */
 export interface Repository {
   /** Returns the value, or null. */
   read(id: number): unknown;
@@ -52,8 +70,16 @@ export interface Strategy<P extends Params = Params> {
   description?: string;
   /** Defaults, which `--param` overrides. */
   params?: P;
-  /** MySQL DDL and starting rows, in place of the `items` table. */
-  schema?: string;
+  /** What `primary` and `replica` are. The default is MySQL. */
+  database?: "mysql" | "postgres";
+  /** Tables and starting rows, in place of `items`: SQL text, a file, or a folder of migrations run in name order. */
+  schema?: string | URL;
+  /** Added to `process.env`, in simulated processes only. */
+  env?: Record<string, string | number | boolean>;
+  /** The server behind each address that is written into the code, as `host:port` or `host`. */
+  hosts?: Record<string, "cache" | "primary" | "replica">;
+  /** Findings that happen every time, and that are tolerated all the same. */
+  accept?: Acceptance[];
   /** A SELECT of the value by id, with `?` for the id. */
   truth?: string;
   /** Runs once, in a process of its own and before any other: for migrations and seed data. */
@@ -61,7 +87,7 @@ export interface Strategy<P extends Params = Params> {
   /** Redis keys that hold data and not cache, as glob patterns. The uncached read keeps them. */
   dataKeys?: string[];
   /** Called once in each simulated process. */
-  create(context: Context<NoInfer<P>>): Repository | Promise<Repository>;
+  create(context: Context<NoInfer<P>>): Operations | Partial<Repository> | Promise<Operations | Partial<Repository>>;
   /** Runs in a process of its own, which restarts after a crash. */
   worker?(context: WorkerContext<NoInfer<P>>): unknown;
 }

@@ -83,7 +83,7 @@ function checkWorks({ name }: Program, figures: Figures, { thrown }: Fleet, { fr
 async function run(program: Program, params: Params, load: Load, progress?: Progress): Promise<MeasureRow> {
   const beganMs = performance.now();
   const agenda = new Agenda();
-  const network = new Network(agenda, load, program.strategy);
+  const network = new Network(agenda, load, program);
   const { meter, cache, database } = network;
   const fleet = new Fleet(program, params, load, agenda, network);
   const onBreak = (): void => progress?.(Math.min(1, (agenda.nowMs - meter.originMs) / load.durationMs));

@@ -1,13 +1,12 @@
+import assert from "node:assert";
 import { createContext } from "../clients/context.ts";
 import { LabError } from "../errors.ts";
-import type { Input, Request } from "../messages.ts";
-import type { Repository } from "../strategy.ts";
+import type { Input, NamedRequest, Request } from "../messages.ts";
 import { auditCaptures, endAudit } from "./captured.ts";
+import { type Served, serve } from "./operations.ts";
 import { describeError, Sandbox } from "./sandbox.ts";
 import { synchronously, takeTurn, unwind } from "./turn.ts";
 import type { AppProcess, ProcessOptions, Program, Reaction } from "./types.ts";
-
-const OPS = ["read", "write", "insert", "remove"] as const;
 
 function take<T>(waiting: Map<number, T>, op: number): T | undefined {
   const value = waiting.get(op);
@@ -15,18 +14,12 @@ function take<T>(waiting: Map<number, T>, op: number): T | undefined {
   return value;
 }
 
-function valueText(value: unknown): string | null {
-  if (value === null || value === undefined) return null;
-  if (typeof value === "string" || typeof value === "bigint") return String(value);
-  return JSON.stringify(value) ?? null;
-}
-
 class LiveProcess implements AppProcess {
   readonly #program: Program;
   readonly #sandbox: Sandbox;
   /** Kept under `guarded`, to find the line behind a refusal by running again under `traced`. */
   readonly #history: [Input, number][] = [];
-  #repository: Repository | undefined;
+  #served: Served | undefined;
 
   constructor(program: Program, options: ProcessOptions) {
     this.#program = program;
@@ -75,7 +68,7 @@ class LiveProcess implements AppProcess {
         return void this.#boot();
       case "request":
         sandbox.lastRequest = input.request;
-        return void this.#serve(input.request, input.call as Request);
+        return void this.#serve(input.request, input.call);
       case "reply":
         return take(sandbox.replies, input.op)?.(input.reply);
       case "timer":
@@ -87,8 +80,14 @@ class LiveProcess implements AppProcess {
     }
   }
 
-  #reject(problem: string): void {
-    this.#sandbox.failure ??= new LabError(`${this.#program.name}: ${problem}`);
+  /** Runs a step that checks the strategy's form. A LabError from it ends the check. */
+  #checked<T>(step: () => T): T {
+    try {
+      return step();
+    } catch (error) {
+      if (error instanceof LabError) this.#sandbox.failure ??= new LabError(`${this.#program.name}: ${error.message}`);
+      throw error;
+    }
   }
 
   async #boot(): Promise<void> {
@@ -99,33 +98,26 @@ class LiveProcess implements AppProcess {
       const strategy = await this.#program.instantiate();
       sandbox.evaluating = false;
       const context = createContext(sandbox, this.#program.directory, params);
-      if (role === "worker") {
-        await strategy.worker?.(context);
+      if (role !== "app") {
+        await strategy[role]?.(context);
         return sandbox.output({ kind: "ready", ops: [] });
       }
-      const repository = (this.#repository = await strategy.create(context));
-      const ops = OPS.filter((op) => typeof repository?.[op] === "function");
-      const missing = (["read", "write"] as const).filter((op) => !ops.includes(op));
-      if (missing.length > 0) {
-        this.#reject(
-          `create() returned no ${missing.join(" or ")} method. It must return { read(id), write(id, value) }.`,
-        );
-      }
-      sandbox.output({ kind: "ready", ops });
+      const created = await strategy.create(context);
+      this.#served = this.#checked(() => serve(created));
+      sandbox.output({ kind: "ready", ...this.#served.ready });
     } catch (error) {
       sandbox.uncaught(error);
     }
   }
 
-  async #serve(request: number, call: Request): Promise<void> {
-    const repository = this.#repository as Record<Request["op"], (id: number, value?: string) => unknown> | undefined;
-    if (typeof repository?.[call.op] !== "function") {
-      return this.#reject(`the scenario calls ${call.op}(), but create() returned no such method.`);
-    }
+  async #serve(request: number, call: Request | NamedRequest): Promise<void> {
+    const served = this.#served;
+    assert(served, "A request came before the process was ready.");
     this.#sandbox.openRequests++;
     try {
-      const result = await ("value" in call ? repository[call.op](call.id, call.value) : repository[call.op](call.id));
-      this.#sandbox.output({ kind: "end", request, value: call.op === "read" ? valueText(result) : null });
+      const operation = this.#checked(() => served.find(call));
+      const result = await operation.call();
+      this.#sandbox.output({ kind: "end", request, ...this.#checked(() => operation.answer(result)) });
     } catch (error) {
       this.#sandbox.output({ kind: "threw", request, error: describeError(error) });
     }

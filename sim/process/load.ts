@@ -1,6 +1,5 @@
 import { statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { closestMatch } from "leven";
 import { LabError } from "../errors.ts";
 import type { Strategy } from "../strategy.ts";
 import { type LoadedFile, loadFile } from "./link.ts";
@@ -8,8 +7,10 @@ import type { Packages } from "./packages.ts";
 import { rehearse } from "./rehearsal.ts";
 import { withRuntime } from "./runtime.ts";
 import { describeError } from "./sandbox.ts";
+import { resolveSchema } from "./schema.ts";
 import { located, siteOfStack } from "./sites.ts";
 import type { Program } from "./types.ts";
+import { validate } from "./validate.ts";
 import { ownsProcess } from "./watchdog.ts";
 
 async function load(path: string, packages: Packages): Promise<LoadedFile> {
@@ -24,31 +25,6 @@ async function load(path: string, packages: Packages): Promise<LoadedFile> {
   }
 }
 
-function validate(candidate: unknown, name: string): Strategy {
-  const reject = (problem: string) => new LabError(`${name} is not a strategy: ${problem}.`);
-  const strategy = candidate as Strategy | null;
-  if (typeof strategy?.create !== "function") {
-    throw reject("it must be an object with a create() function that returns { read, write }");
-  }
-  const types = { worker: "function", schema: "string", truth: "string", description: "string", params: "object" };
-  for (const [field, type] of Object.entries(types)) {
-    const value = (candidate as Record<string, unknown>)[field];
-    if (value !== undefined && typeof value !== type) throw reject(`its ${field} must be of type ${type}`);
-  }
-  // A strategy may have fields of its own, but a misspelt one would change the verdict.
-  const absent = Object.keys(types).filter((field) => !(field in strategy));
-  for (const field of Object.keys(strategy)) {
-    const meant = !(field in types) && closestMatch(field.toLowerCase(), absent, { maxDistance: 2 });
-    if (meant) throw reject(`its field "${field}" looks like a misspelling of "${meant}"`);
-  }
-  for (const [param, value] of Object.entries(strategy.params ?? {})) {
-    if (!["number", "string", "boolean"].includes(typeof value)) {
-      throw reject(`its parameter ${param} must be a number, a string or a boolean`);
-    }
-  }
-  return strategy;
-}
-
 /** The default export of a file. Not for use inside `withRuntime`. */
 export async function loadModule(path: string): Promise<unknown> {
   return (await load(path, "shared")).exported;
@@ -56,10 +32,8 @@ export async function loadModule(path: string): Promise<unknown> {
 
 function programFrom(path: string, { exported, evaluate, sharesPackages }: LoadedFile): Program {
   return {
-    name: path,
-    strategy: validate(exported, path),
+    ...programOf(exported, path, dirname(resolve(path))),
     instantiate: evaluate as Program["instantiate"],
-    directory: dirname(resolve(path)),
     preloaded: sharesPackages && !ownsProcess,
     afterDivergence: sharesPackages ? () => copying(path, "copied") : undefined,
   };
@@ -95,9 +69,10 @@ export async function loadProgram(path: string): Promise<Program> {
 }
 
 /** A strategy of the lab's own, which keeps nothing outside `create`. */
-export function programOf(candidate: unknown, name: string): Program {
+export function programOf(candidate: unknown, name: string, directory = process.cwd()): Program {
   const strategy = validate(candidate, name);
-  return { name, strategy, instantiate: () => strategy, directory: process.cwd() };
+  const schema = strategy.schema === undefined ? undefined : resolveSchema(strategy.schema, directory);
+  return { name, strategy, schema, instantiate: () => strategy, directory };
 }
 
 /** Objects that have shown state outside `create`. It may since have settled, and would then no longer show. */

@@ -1,5 +1,5 @@
 import { LabError } from "../errors.ts";
-import type { Command, Input, Reply, Request } from "../messages.ts";
+import type { Command, Input, NamedRequest, Output, Reply, Request } from "../messages.ts";
 import { startProcess } from "./live.ts";
 import { withRuntime } from "./runtime.ts";
 import type { AppProcess, ProcessOptions, Program } from "./types.ts";
@@ -10,6 +10,12 @@ const CALLS: Request[] = [
   { op: "read", id: 1 },
 ];
 const MAX_INPUTS = 100;
+
+function callsFor({ ops, names }: Output & { kind: "ready" }): (Request | NamedRequest)[] {
+  if (!names) return CALLS.filter(({ op }) => ops.includes(op));
+  const reads = names.reads.map((name) => ({ op: "read" as const, name }));
+  return [...reads, ...names.writes.map((name, index) => ({ op: "write" as const, name, n: index + 1 })), ...reads];
+}
 
 /** What the stores might say. It need not be right, only the same every time and good enough to get on. */
 function answer(command: Command): Reply {
@@ -32,8 +38,8 @@ async function* perform(process: AppProcess): AsyncGenerator<string> {
     for (const output of reaction.outputs) {
       if (output.kind === "send") inputs.push({ kind: "reply", op: output.op, reply: answer(output.command) });
       if (output.kind === "timer") timers.push({ kind: "timer", op: output.op });
-      if (output.kind === "ready" && output.ops.length > 0) {
-        requests.push(...CALLS.map((call, request) => ({ kind: "request" as const, request, call })));
+      if (output.kind === "ready") {
+        requests.push(...callsFor(output).map((call, request) => ({ kind: "request" as const, request, call })));
       }
     }
     // A library may draw random bytes for many tokens at once. That matters only if a token shows in an output.

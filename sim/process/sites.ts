@@ -33,6 +33,12 @@ export function registerBundle(json: string, directory: string): string {
   return script;
 }
 
+/** A path as messages give it: from the working directory, if it is inside that. */
+export function shortPath(path: string): string {
+  const near = relative(process.cwd(), path);
+  return near.startsWith("..") ? path : near || ".";
+}
+
 export function siteAt(path: string, line: number): Site {
   if (!sources.has(path)) {
     try {
@@ -42,8 +48,7 @@ export function siteAt(path: string, line: number): Site {
       sources.set(path, []);
     }
   }
-  const near = relative(process.cwd(), path);
-  return { file: near.startsWith("..") ? path : near, line, code: sources.get(path)?.[line - 1]?.trim() ?? "" };
+  return { file: shortPath(path), line, code: sources.get(path)?.[line - 1]?.trim() ?? "" };
 }
 
 /** Where a place in generated code came from. Lines and columns count from 1. */

@@ -1,12 +1,21 @@
 import type { Input, Output } from "../messages.ts";
 import type { Params, Strategy } from "../strategy.ts";
 
+/** One file of a schema, or its text. `sql` has no byte-order mark, no CRLF and nothing that undoes a migration. */
+export interface SchemaScript {
+  /** For messages: the file's path, or "the schema". */
+  name: string;
+  sql: string;
+}
+
 /** A strategy ready to run. */
 export interface Program {
   /** A built-in name, or the path as the user gave it. */
   name: string;
-  /** For its `params`, `schema`, `truth` and whether it has a `worker`. */
+  /** For its plain fields, and whether it has a `setup` or a `worker`. */
   strategy: Strategy;
+  /** The strategy's `schema`, in the order to run it. */
+  schema?: SchemaScript[];
   /** The strategy for one more process, with module-level state of its own where it came from a file. */
   instantiate(): Strategy | Promise<Strategy>;
   /** The folder from which the user's own ioredis is resolved. */

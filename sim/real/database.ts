@@ -4,9 +4,10 @@ import type { DatabaseCommand, Reply, SqlResult } from "../messages.ts";
 import { blueprintOf, DEFAULT_TRUTH, defaultSchema, truthText } from "../mysql/blueprint.ts";
 import { statementsOf } from "../mysql/schema/script.ts";
 import type { Table } from "../mysql/schema/table.ts";
+import { schemaText } from "../process/schema.ts";
+import type { Program } from "../process/types.ts";
 import { rowIds, type Scenario } from "../scenario.ts";
 import { type Connection, EPOCH_MS } from "../store.ts";
-import type { Strategy } from "../strategy.ts";
 import type { Member } from "./member.ts";
 import { cannotReplay, type Instruction, type Holdings } from "./instruction.ts";
 import { ask, connectSql, scalar } from "./sql.ts";
@@ -51,12 +52,12 @@ export class RealDatabase implements RealStore<DatabaseCommand> {
 
   constructor(
     members: Member[],
-    private readonly strategy: Strategy,
+    private readonly program: Program,
     private readonly scenario: Scenario,
     private readonly outlet: Outlet,
   ) {
     this.members = members.slice(0, scenario.replicas + 1);
-    this.tables = blueprintOf(strategy.schema, scenario.keys).catalog.tables;
+    this.tables = blueprintOf(schemaText(program.schema), scenario.keys).catalog.tables;
   }
 
   /** Gives every server the schema and its starting rows, and nothing else. */
@@ -66,7 +67,7 @@ export class RealDatabase implements RealStore<DatabaseCommand> {
     for (const sql of [`SET foreign_key_checks = 0, timestamp = ${EPOCH_MS / 1000}`, ...fresh]) {
       await primary.admin.query(sql);
     }
-    for (const sql of statementsOf(this.strategy.schema ?? defaultSchema(this.scenario.keys))) {
+    for (const sql of statementsOf(schemaText(this.program.schema) ?? defaultSchema(this.scenario.keys))) {
       const reply = await ask(primary.admin, ported(sql));
       if ("sqlError" in reply) unknownToMariadb(sql, reply.sqlError.message);
     }
@@ -152,7 +153,7 @@ export class RealDatabase implements RealStore<DatabaseCommand> {
   }
 
   private async truth({ admin }: Member, id: number): Promise<string | null> {
-    const sql = (this.strategy.truth ?? DEFAULT_TRUTH).replaceAll("?", String(id));
+    const sql = (this.program.strategy.truth ?? DEFAULT_TRUTH).replaceAll("?", String(id));
     const reply = await ask(admin, sql);
     if ("sqlError" in reply) unknownToMariadb(sql, reply.sqlError.message);
     const { columns, rows } = (reply as { result: Extract<SqlResult, { rows: unknown }> }).result;

@@ -58,7 +58,7 @@ class RealRun {
     // No server stands for the queue, so the lab's own broker carries the real messages and the real binlog's rows.
     const broker = new Broker({ ...outlet, schedule() {}, cancel() {} } as unknown as Port, scenario.replicas);
     this.cache = new RealCache(servers, outlet);
-    this.database = new RealDatabase(servers.members, program.strategy, scenario, outlet);
+    this.database = new RealDatabase(servers.members, program, scenario, outlet);
     this.stores = { cache: this.cache, database: this.database, broker };
   }
 

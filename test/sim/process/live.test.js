@@ -66,7 +66,7 @@ test("boot reports the repository's methods, or what create threw", async () => 
     { kind: "uncaught", error: "TypeError: no" },
   ]);
   assert.equal(await boot({ create() {}, worker() {} }, { role: "worker" }), [{ kind: "ready", ops: [] }]);
-  assert.match((await failureOf(boot({ create: () => ({ write() {} }) }))).message, "mine: create() returned no read");
+  assert.match((await failureOf(boot({ create: () => ({ get() {} }) }))).message, "mine: create() returned no read");
 });
 
 test("a request for a method that the repository lacks is an error", async () => {

@@ -156,7 +156,7 @@ test("a file that cannot be used gets one message that says why", async () => {
     ],
     [{ "a.txt": "" }, /must be a \.ts/],
     [{ "a.ts": "export default {};" }, /not a strategy.*create\(\)/],
-    [{ "a.ts": "export default { create() {}, schema: 1 };" }, /schema must be of type string/],
+    [{ "a.ts": "export default { create() {}, schema: 1 };" }, /schema must be SQL text/],
     [{ "a.ts": "export default { create() {}, params: { a: [] } };" }, /parameter a must be/],
   ];
   for (const [files, message] of cases) {
