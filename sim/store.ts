@@ -29,6 +29,10 @@ export interface Port {
   cancel(task: string): void;
   /** A commit is now visible on a server: 0 is the primary, where `connection` made it, and replicas count from 1. */
   commit(server: number, changes: RowChange[], connection?: Connection): void;
+  /** Subscribers to a server's binlog may now get these changes. On the primary, this can come before `commit`. */
+  binlog(server: number, changes: RowChange[]): void;
+  /** From the broker: something now follows the primary's binlog. */
+  follow(): void;
   /**
    * A cache command read a key, or tried to store or delete it. A delete counts even if the key is absent. A database
    * names each table that a statement reads, as a `hit`, or tries to change, as a `store`.
@@ -97,6 +101,20 @@ export interface CacheStore extends Store<Extract<Command, { store: "cache" }>> 
 export interface DatabaseStore extends Store<Extract<Command, { store: "database" }>> {
   /** The committed value of a row as the `truth` query gives it, or null. Server 0 is the primary. */
   truth(server: number, id: number): string | null;
+  /**
+   * A snapshot in which every server holds this server's committed rows, with no session, lock or backlog. Equal rows
+   * give equal text, even where a counter such as AUTO_INCREMENT differs.
+   */
+  committed(server: number): string;
+  /**
+   * The same for the primary, but with its counters. States that follow from it hold only the rows that differ from
+   * it, so start from it after `setup`.
+   */
+  baseline?(): string;
+  /** Whether the connection has changed rows that it has neither committed nor rolled back. */
+  hasUncommitted(connection: Connection): boolean;
+  /** From now on, a commit on the primary reaches the binlog first, and a `round-trip` task makes it visible. */
+  follow?(): void;
 }
 
 /** Virtual time starts at 2030-01-01T00:00:00Z. */

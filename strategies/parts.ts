@@ -37,11 +37,18 @@ export function retryQueuedDeletes({ redis, queue }: Context): Promise<void> {
   return queue.consume((id: number) => redis.del(key(id)));
 }
 
+/** MySQL sends an event before its commit is visible. A locking read of the row waits until it is. */
+export function awaitCommit({ primary }: Context, id: number): Promise<unknown> {
+  return primary.query("SELECT id FROM items WHERE id = ? LOCK IN SHARE MODE", [id]);
+}
+
 export async function invalidateFromBinlog(context: WorkerContext): Promise<void> {
   await retryQueuedDeletes(context);
-  await context.binlog.subscribe<{ id: number }>(({ before, after }) =>
-    invalidateOrQueue(context, (after ?? before)!.id),
-  );
+  await context.binlog.subscribe<{ id: number }>(async ({ before, after }) => {
+    const { id } = (after ?? before)!;
+    await awaitCommit(context, id);
+    await invalidateOrQueue(context, id);
+  });
 }
 
 /** GET; on a miss, SELECT on the replica and SET. */

@@ -13,8 +13,13 @@ export default defineStrategy({
     return { read: async (id) => (await users.find(id))?.display_name, write: (id, name) => users.rename(id, name) };
   },
   // The rest of the correction: a follower of the binlog repeats any delete that a failure or a crash lost.
-  async worker({ redis, binlog, params }) {
-    if (params.corrected)
-      await binlog.subscribe<User>(({ before, after }) => redis.del(userKey((before ?? after)!.id)));
+  async worker({ redis, primary, binlog, params }) {
+    if (!params.corrected) return;
+    await binlog.subscribe<User>(async ({ before, after }) => {
+      const { id } = (before ?? after)!;
+      // MySQL sends an event before its commit is visible. A locking read waits until it is.
+      await primary.query("SELECT id FROM users WHERE id = ? LOCK IN SHARE MODE", [id]);
+      await redis.del(userKey(id));
+    });
   },
 });

@@ -86,6 +86,7 @@ export class Broker implements Store<BrokerCommand> {
 
   private subscription(id: number, from: string, route: number): Subscription {
     const server = from === "replica" && this.replicas > 0 ? route + 1 : 0;
+    if (server === 0 && !this.subscriptions[id]) this.port.follow();
     return (this.subscriptions[id] ??= { server, backlog: [] });
   }
 

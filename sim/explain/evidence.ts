@@ -74,7 +74,9 @@ export function gather(story: Story, { id, value = null, call, probed }: Violati
   const entry = entryOf(story, trail, victim);
   const past = beats.filter(({ part, index }) => part === "run" && index <= victim.index);
   const holds = (state: Int32Array): boolean => story.truth(state, 0, id) === value;
-  const commit = past.findLast(({ event, kind }) => kind === "command" && holds(event.before) && !holds(event.after));
+  const commit = past.findLast(
+    ({ event, kind }) => (kind === "command" || kind === "background") && holds(event.before) && !holds(event.after),
+  );
   const isFiller = (beat: Beat): boolean =>
     beat.process === fill?.process &&
     beat.owner === fill?.owner &&

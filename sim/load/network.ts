@@ -209,7 +209,7 @@ export class Network {
     const { op, cause, failure, replyMs, blocked, gate } = link.executing!;
     link.executing = undefined;
     const atMs = blocked ? this.#agenda.nowMs + this.#random() * this.#latency[link.store]() : replyMs;
-    this.#arrive(link, atMs, () => {
+    this.#arrive(link, Math.max(atMs, this.#agenda.nowMs), () => {
       gate?.leave();
       if (link.store === "database") {
         cause.sawDatabase = true;
@@ -252,10 +252,12 @@ export class Network {
       },
       cancel: (task) => tasks.cancel(task),
       commit: (server, changes) => {
-        (this.#stores.broker as Broker).committed(server, changes);
         if (server === 0) this.#commits.push(...changes);
       },
+      binlog: (server, changes) => (this.#stores.broker as Broker).committed(server, changes),
+      follow: () => this.database.follow(),
       touch: (key, access, copy) => {
+        if (name !== "cache") return;
         if (access === "store" && this.#load.evictionsPerSecond > 0) this.evictions.stored(key, copy);
         const trip = this.#current;
         if (!trip || trip.stored === key) return;

@@ -44,6 +44,7 @@ export class Memo {
       database: new StoreGraph("database", {
         create: (port) => new Database(port, { schema, truth, keys, replicas }),
         values: (database, server) => ids.map((id) => database.truth(server, id)),
+        followed: (database) => database.follow(),
       }),
       broker: new StoreGraph("broker", {
         create: (port) => new Broker(port, replicas),

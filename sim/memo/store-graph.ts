@@ -9,7 +9,9 @@ export type StoreInput =
   | { kind: "disconnect"; connection: Connection }
   /** Disconnects all of a process's connections but those named. */
   | { kind: "drop"; process: string; except: Connection[] }
-  | { kind: "commit"; server: number; changes: RowChange[] };
+  | { kind: "commit"; server: number; changes: RowChange[] }
+  /** Tells the database that something follows the primary's binlog. */
+  | { kind: "follow" };
 
 export function droppedBy({ process, except }: StoreInput & { kind: "drop" }, all: Iterable<Connection>): Connection[] {
   return [...all].filter((connection) => processOf(connection) === process && !except.includes(connection)).toSorted();
@@ -25,6 +27,8 @@ export type Effect =
   | Arrival
   | { kind: "schedule"; key: string; delay: Delay; process?: string }
   | { kind: "cancel"; key: string }
+  | { kind: "binlog"; server: number; changes: RowChange[] }
+  | { kind: "follow" }
   /** `values` are those of the rows that are judged, on that server. */
   | { kind: "commit"; server: number; changes: RowChange[]; values: (string | null)[] };
 
@@ -68,6 +72,7 @@ export interface StoreFactory<S> {
   create(port: Port): S;
   /** For the database. */
   values?(store: S, server: number): (string | null)[];
+  followed?(store: S): void;
   /** For the broker. */
   committed?(store: S, server: number, changes: RowChange[]): void;
 }
@@ -163,6 +168,7 @@ export class StoreGraph<S extends Store<never> = Store<never>> {
     else if (input.kind === "run") store.run(input.task);
     else if (input.kind === "disconnect") store.disconnect(input.connection);
     else if (input.kind === "commit") this.factory.committed!(store, input.server, input.changes);
+    else if (input.kind === "follow") this.factory.followed!(store);
     else for (const connection of droppedBy(input, this.connections)) store.disconnect(connection);
   }
 
@@ -196,6 +202,8 @@ export class StoreGraph<S extends Store<never> = Store<never>> {
       },
       commit: (server, changes) =>
         emit({ kind: "commit", server, changes, values: this.factory.values!(this.store, server) }),
+      binlog: (server, changes) => emit({ kind: "binlog", server, changes }),
+      follow: () => emit({ kind: "follow" }),
       touch: (key, access, copy) => void this.run.touches.push({ key, access, copy }),
       nowMs: () => EPOCH_MS + this.run.clock(undefined),
       remainingMs: (task) => this.run.clock(this.deadlineKey(task)),

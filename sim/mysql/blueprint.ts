@@ -4,7 +4,7 @@ import { EPOCH_MS } from "../store.ts";
 import { Catalog } from "./catalog.ts";
 import { Executor, type Host } from "./executor.ts";
 import { Server } from "./innodb/server.ts";
-import { explaining, readSchema } from "./schema/script.ts";
+import { explaining, readSchema, type Schema } from "./schema/script.ts";
 import { toJson, wireText } from "./values/convert.ts";
 import type { Row } from "./values/types.ts";
 
@@ -29,15 +29,15 @@ export function defaultSchema(keys: number): string {
 /** A run makes several databases of one schema, which share its plans. */
 const blueprints = new Map<string, Blueprint>();
 
-export function blueprintOf(schema: string | undefined, keys: number): Blueprint {
+export function blueprintOf(schema: Schema | undefined, keys: number): Blueprint {
   if (schema === undefined) return { ...blueprintOf(DEFAULT_TABLE, 0), rows: [defaultRows(keys)] };
-  if (typeof schema !== "string") throw new LabError("`schema` must be a string of MySQL statements.");
+  const text = JSON.stringify(schema);
   if (blueprints.size > MAX_BLUEPRINTS) blueprints.clear();
-  if (!blueprints.has(schema)) blueprints.set(schema, build(schema));
-  return blueprints.get(schema)!;
+  if (!blueprints.has(text)) blueprints.set(text, build(schema));
+  return blueprints.get(text)!;
 }
 
-function build(schema: string): Blueprint {
+function build(schema: Schema): Blueprint {
   const { tables, data } = readSchema(schema);
   const catalog = new Catalog(tables);
   const server = new Server(
@@ -51,12 +51,14 @@ function build(schema: string): Blueprint {
       if ("sqlError" in reply) throw new LabError(reply.sqlError.message);
     },
     block() {},
+    touch() {},
+    logged() {},
     committed() {},
     nowMs: () => EPOCH_MS,
   };
   const executor = new Executor(catalog, [server], host);
-  for (const sql of data)
-    explaining("the schema", sql, () => executor.execute("schema/0", { store: "database", server: "primary", sql }, 0));
+  for (const { name, sql } of data)
+    explaining(name, sql, () => executor.execute("schema/0", { store: "database", server: "primary", sql }, 0));
   return {
     catalog,
     rows: server.dump(),

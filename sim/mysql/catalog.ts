@@ -10,6 +10,7 @@ import type { Control, Statement } from "./syntax/ast.ts";
 import { Cursor } from "./syntax/cursor.ts";
 import { lift } from "./syntax/lexer.ts";
 import { parseStatement } from "./syntax/statement.ts";
+import { Touches } from "./touches.ts";
 import type { Cell } from "./values/types.ts";
 
 const MAX_PLANS = 1000;
@@ -47,7 +48,12 @@ export class Catalog {
     const cursor = new Cursor(lifted);
     const statement = parseStatement(cursor);
     const planning: Planning = {
-      table: (name) => this.tables.find((table) => table.name === name) ?? fail("ER_NO_SUCH_TABLE", name),
+      table: (name) => {
+        const found = this.tables.find((table) => table.name === name) ?? fail("ER_NO_SUCH_TABLE", name);
+        planning.touches.read(found);
+        return found;
+      },
+      touches: new Touches(),
       literals,
       strict: statement.kind !== "select",
       readValue: cursor.readValue,

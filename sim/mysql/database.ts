@@ -7,7 +7,7 @@ import type { Catalog } from "./catalog.ts";
 import { Executor, type Host, type SavedSessions } from "./executor.ts";
 import { Server } from "./innodb/server.ts";
 import type { Change } from "./innodb/transaction.ts";
-import { explained } from "./schema/script.ts";
+import { explained, type Schema } from "./schema/script.ts";
 import type { Table } from "./schema/table.ts";
 import { toJson } from "./values/convert.ts";
 import type { Row } from "./values/types.ts";
@@ -18,6 +18,7 @@ export { loadSqlite as loadMysql } from "./query/sqlite.ts";
 interface Saved {
   rows: Row[][][];
   serials: number[];
+  followed?: true;
   executor?: SavedSessions;
   pending: [task: string, changes: Change[]][][];
 }
@@ -28,6 +29,10 @@ function rowObject({ columns }: Table, row: Row | null): Record<string, unknown>
   for (let at = 0; at < columns.length; at++) object[columns[at].name] = toJson(row[at], columns[at].type);
   return object;
 }
+
+const COMMIT = "commit/";
+/** The task that makes a connection's commit visible, once it is in the binlog. */
+export const commitTask = (connection: Connection): string => COMMIT + connection;
 
 const replicaOf = (task: string): number => Number.parseInt(task.slice("replicate/".length));
 
@@ -41,20 +46,27 @@ export class Database implements DatabaseStore {
   /** For each replica, the commits that it has yet to apply, by task and in order. */
   private pending!: Map<string, Change[]>[];
 
-  constructor(port: Port, options: { schema?: string; truth?: string; keys: number; replicas: number }) {
+  constructor(port: Port, options: { schema?: Schema; truth?: string; keys: number; replicas: number }) {
     const { catalog, rows, serials } = blueprintOf(options.schema, options.keys);
     [this.port, this.catalog, this.truthQuery] = [port, catalog, options.truth ?? DEFAULT_TRUTH];
     this.host = {
       reply: (connection, reply) => port.reply(connection, reply),
       block: (connection) => port.block(connection),
       nowMs: () => port.nowMs(),
-      committed: (changes) => this.committed(changes),
+      touch: (table, access) => port.touch(table, access),
+      logged: (changes, connection) => {
+        port.binlog(0, this.binlog(changes));
+        port.schedule(commitTask(connection), { within: "round-trip" }, "commits");
+      },
+      committed: (changes, connection, wasLogged) => {
+        this.report(0, changes, connection, wasLogged);
+        this.replicate(changes);
+      },
     };
     const replicas = Array.from({ length: options.replicas }, () => []);
     this.load({ rows: [rows, ...replicas.map(() => rows)], serials, pending: replicas });
     if (typeof this.truthQuery !== "string")
       throw new LabError("`truth` must be a string: a SELECT of the value by id.");
-    if (options.schema !== undefined || options.truth !== undefined) this.truth(0, 1);
   }
 
   routes(command: DatabaseCommand): number {
@@ -74,11 +86,34 @@ export class Database implements DatabaseStore {
   }
 
   run(task: string): void {
+    if (task.startsWith(COMMIT)) return this.executor.publish(task.slice(COMMIT.length));
     const replica = replicaOf(task);
     const changes = this.pending[replica - 1].get(task)!;
     this.pending[replica - 1].delete(task);
     this.executor.servers[replica].apply(changes);
-    this.port.commit(replica, this.binlog(changes));
+    this.report(replica, changes);
+  }
+
+  follow(): void {
+    this.executor.servers[0].followed = true;
+  }
+
+  hasUncommitted(connection: Connection): boolean {
+    return this.executor.hasUncommitted(connection);
+  }
+
+  committed(server: number): string {
+    const { tables } = this.catalog;
+    const rows = this.executor.servers[server].dump();
+    for (const { id, hiddenKey } of tables) if (hiddenKey) rows[id] = rows[id].map((row, at) => row.with(-1, at + 1));
+    const serials = tables.map(({ id, serial, hiddenKey }) =>
+      hiddenKey ? rows[id].length + 1 : rows[id].reduce((next, row) => Math.max(next, Number(row[serial] ?? 0) + 1), 1),
+    );
+    return JSON.stringify({
+      rows: this.executor.servers.map(() => rows),
+      serials,
+      pending: this.pending.map(() => []),
+    });
   }
 
   disconnect(connection: Connection): void {
@@ -90,6 +125,7 @@ export class Database implements DatabaseStore {
   }
 
   describe(task: string): string {
+    if (task.startsWith(COMMIT)) return "the commit, which is already in the binlog, becomes visible";
     return `replica ${replicaOf(task)} applies the next commit`;
   }
 
@@ -103,6 +139,7 @@ export class Database implements DatabaseStore {
     return JSON.stringify({
       rows,
       serials: executor.servers[0].serials,
+      followed: executor.servers[0].followed || undefined,
       executor,
       pending: this.pending.map((commits) => [...commits]),
     });
@@ -117,14 +154,20 @@ export class Database implements DatabaseStore {
     this.load({ rows: [this.catalog.tables.map(() => [])], serials: [], pending: [] });
   }
 
-  private load({ rows, serials, executor, pending }: Saved): void {
+  private load({ rows, serials, followed, executor, pending }: Saved): void {
     const servers = rows.map((own) => new Server(this.catalog.tables, own, serials));
+    servers[0].followed = followed ?? false;
     this.executor = new Executor(this.catalog, servers, this.host, executor);
     this.pending = pending.map((commits) => new Map(commits));
   }
 
-  private committed(changes: Change[]): void {
-    this.port.commit(0, this.binlog(changes));
+  private report(server: number, changes: Change[], connection?: Connection, wasLogged = false): void {
+    const rows = this.binlog(changes);
+    this.port.commit(server, rows, connection);
+    if (!wasLogged) this.port.binlog(server, rows);
+  }
+
+  private replicate(changes: Change[]): void {
     if (this.pending.length === 0) return;
     // Named by content and not by a counter, so that equal backlogs are equal states.
     const content = changes.map(({ before, after }) => (after ?? before)!.join()).join(";");

@@ -1,21 +1,31 @@
 /** Runs statements on the servers: in transactions, waiting for locks and going on when they are free. */
+import assert from "node:assert";
 import { refuse } from "../errors.ts";
 import type { DatabaseCommand, Reply, SqlResult } from "../messages.ts";
 import type { Connection, Port } from "../store.ts";
 import type { Catalog, Plan, Work } from "./catalog.ts";
 import { fail, SqlError } from "./errors.ts";
-import { Locks, WAIT } from "./innodb/locks.ts";
+import { Locks, UncertainWait, WAIT } from "./innodb/locks.ts";
 import type { Server } from "./innodb/server.ts";
-import { byKey, Transaction, type Change, type Progress, type SavedTransaction } from "./innodb/transaction.ts";
+import {
+  byKey,
+  Transaction,
+  type Change,
+  type Committing,
+  type Progress,
+  type SavedTransaction,
+} from "./innodb/transaction.ts";
 import type { Run } from "./innodb/write.ts";
 import type { Query } from "./statements/select.ts";
 import { control, isBlank, newSession, newTransaction, ownCharacteristics, type Session } from "./session.ts";
 import { wireText } from "./values/convert.ts";
 import type { Cell, Row } from "./values/types.ts";
 
-export interface Host extends Pick<Port, "reply" | "block" | "nowMs"> {
-  /** The primary has committed these. */
-  committed(changes: Change[]): void;
+export interface Host extends Pick<Port, "reply" | "block" | "touch" | "nowMs"> {
+  /** These are in the binlog of a primary that is followed, and wait for `publish`. */
+  logged(changes: Change[], connection: Connection): void;
+  /** These are now visible on the primary. */
+  committed(changes: Change[], connection: Connection, wasLogged: boolean): void;
   seeding?: true;
 }
 
@@ -59,17 +69,21 @@ export class Executor {
     try {
       const { plan, literals } = this.catalog.prepare(command.sql);
       const { action } = plan;
+      for (const [table, access] of plan.planning.touches.byTable) this.host.touch(table, access);
       if (action.kind === "control") {
         control(session, action, {
           begin: (readOnly) => this.begin(session, connection, server, false, readOnly),
-          end: (how) => this.end(session, how),
+          end: (how) => {
+            if (how === "commit" && this.log(session, { sql: command.sql })) throw WAIT;
+            this.end(session, how);
+          },
           undo: (mark) => this.undo(session.transaction!, mark),
         });
         this.host.reply(connection, OK);
       } else this.start(session, connection, command, server, plan, action, literals);
     } catch (error) {
-      if (!(error instanceof SqlError)) throw error;
-      this.host.reply(connection, error.reply());
+      if (error instanceof SqlError) this.host.reply(connection, error.reply());
+      else if (error !== WAIT) throw error;
     }
     this.keep(connection, session);
     this.settle();
@@ -78,9 +92,33 @@ export class Executor {
   disconnect(connection: Connection): void {
     const session = this.sessions.get(connection);
     if (!session) return;
+    if (session.transaction?.committing) return void (session.transaction.committing = {});
     this.end(session, "rollback");
     this.sessions.delete(connection);
     this.settle();
+  }
+
+  /** Makes a commit that is in the binlog visible. */
+  publish(connection: Connection): void {
+    const session = this.sessions.get(connection);
+    assert(session?.transaction?.committing);
+    const { reply, sql } = session.transaction.committing;
+    this.end(session, "commit");
+    for (const [, { transaction }] of byKey(this.sessions)) {
+      if (!transaction?.parked) continue;
+      transaction.parked = undefined;
+      this.locks.ready.push(transaction);
+    }
+    this.keep(connection, session);
+    if (sql !== undefined) return this.execute(connection, { store: "database", server: "primary", sql }, 0);
+    if (reply) this.host.reply(connection, reply);
+    else this.sessions.delete(connection);
+    this.settle();
+  }
+
+  hasUncommitted(connection: Connection): boolean {
+    const transaction = this.sessions.get(connection)?.transaction;
+    return transaction !== undefined && transaction.log.length > 0 && !transaction.committing;
   }
 
   private start(
@@ -148,7 +186,14 @@ export class Executor {
     try {
       reply = { result: this.perform(plan.action as Work, run) };
     } catch (error) {
-      if (error === WAIT) return this.wait(session, run, plan);
+      // A write's own commit has to follow those in the binlog anyway, so it loses little by waiting for them.
+      if (
+        error instanceof UncertainWait &&
+        plan.action.kind === "write" &&
+        [...run.server.open].some((it) => it.committing)
+      )
+        transaction.parked = true;
+      if (error === WAIT || transaction.parked) return this.wait(session, run, plan);
       if (!(error instanceof SqlError)) throw error;
       this.undo(transaction, progress.mark);
       reply = error.reply();
@@ -176,9 +221,18 @@ export class Executor {
     const transaction = session.transaction!;
     transaction.progress = undefined;
     session.lastInsertId = firstSerial ?? session.lastInsertId;
-    if (ending) this.end(session, ending);
+    const isPending = ending === "commit" && this.log(session, { reply });
+    if (ending && !isPending) this.end(session, ending);
     this.keep(transaction.connection, session);
-    this.host.reply(transaction.connection, reply);
+    if (!isPending) this.host.reply(transaction.connection, reply);
+  }
+
+  /** Takes the first of a commit's two steps, if it has two. From here on only its certain locks count. */
+  private log({ transaction }: Session, committing: Committing): boolean {
+    if (!this.servers[0].followed || !transaction?.log.length) return false;
+    Object.assign(transaction, { committing, doubts: [] });
+    this.host.logged(transaction.log, transaction.connection);
+    return true;
   }
 
   private wait(session: Session, run: Run, { planning }: Plan): void {
@@ -244,7 +298,7 @@ export class Executor {
     if (transaction.log.length === 0) return;
     if (how === "rollback") return this.locks.inherit();
     this.servers[0].apply(transaction.log);
-    this.host.committed(transaction.log);
+    this.host.committed(transaction.log, transaction.connection, transaction.committing !== undefined);
   }
 
   private keep(connection: Connection, session: Session): void {

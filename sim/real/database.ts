@@ -2,7 +2,8 @@ import type { Connection as Client } from "mysql2/promise";
 import { brief } from "../explain/phrases.ts";
 import type { DatabaseCommand, Reply, SqlResult } from "../messages.ts";
 import { blueprintOf, DEFAULT_TRUTH, defaultSchema, truthText } from "../mysql/blueprint.ts";
-import { statementsOf } from "../mysql/schema/script.ts";
+import { commitTask } from "../mysql/database.ts";
+import { isWrite, statementsOf } from "../mysql/schema/script.ts";
 import type { Table } from "../mysql/schema/table.ts";
 import { schemaText } from "../process/schema.ts";
 import type { Program } from "../process/types.ts";
@@ -40,11 +41,42 @@ interface Session {
   last?: Member;
 }
 
+/** A statement that the model has begun, with its outcome once it has one. */
+interface Running {
+  sql: string;
+  client: Client;
+  reply?: Reply;
+  error?: unknown;
+  /**
+   * A real commit cannot be stopped between the binlog and the tables, so it is put off until the model makes it
+   * visible: a statement that would commit stays `unsent`, and a write under autocommit is `wrapped` in a transaction.
+   */
+  deferred?: "unsent" | "wrapped";
+  /** Its connection has gone, and its commit has yet to become visible. */
+  abandoned?: true;
+}
+
+function send(statement: Running): Promise<unknown> {
+  return ask(statement.client, statement.sql).then(
+    (reply) => (statement.reply = reply),
+    (error: unknown) => (statement.error = error),
+  );
+}
+
+async function complete(statement: Running): Promise<void> {
+  const { deferred, client } = statement;
+  statement.deferred = undefined;
+  if (deferred === "unsent") await send(statement);
+  if (deferred !== "wrapped") return;
+  await eventually(() => Boolean(statement.reply ?? statement.error));
+  await client.query("COMMIT");
+}
+
 /** A real primary and its replicas for the length of one run. */
 export class RealDatabase implements RealStore<DatabaseCommand> {
   private readonly sessions = new Map<Connection, Session>();
-  /** The statements that have been sent, each with its outcome once it has one. */
-  private readonly running = new Map<Connection, { sql: string; reply?: Reply; error?: unknown }>();
+  private readonly running = new Map<Connection, Running>();
+  private followed = false;
   /** The last commit of each server that the outlet has heard of. */
   private reported: number[] = [];
   private readonly members: Member[];
@@ -91,21 +123,37 @@ export class RealDatabase implements RealStore<DatabaseCommand> {
     // A setting belongs to the connection, whichever replica serves it next.
     if (/^\s*set\b/i.test(sql)) for (const other of clients.values()) if (other !== client) await ask(other, sql);
     if (instruction.nowMs !== undefined) await client.query(`SET timestamp = ${instruction.nowMs / 1000}`);
-    const statement = { sql };
+    const statement: Running = { sql, client };
     this.running.set(connection, statement);
-    ask(client, sql).then(
-      (reply) => Object.assign(statement, { reply }),
-      (error: unknown) => Object.assign(statement, { error }),
-    );
+    if (this.followed && server === "primary")
+      statement.deferred = await this.defer(connection, statement, instruction);
+    if (statement.deferred !== "unsent") void send(statement);
   }
 
-  /** The only task is a replica's next commit. */
-  async run(_task: string, { effects }: Instruction): Promise<void> {
+  follow(): void {
+    this.followed = true;
+  }
+
+  /** A task makes a commit visible, on the primary or on a replica. */
+  async run(task: string, { effects }: Instruction): Promise<void> {
+    for (const [connection, statement] of this.running) {
+      if (task !== commitTask(connection)) continue;
+      await complete(statement);
+      if (statement.abandoned) await this.disconnect(connection);
+      return;
+    }
     const { server } = effects.find((effect) => effect.kind === "commit")!;
     await this.members[server].applyUpTo(this.reported[server] + 1);
   }
 
   async disconnect(connection: Connection): Promise<void> {
+    const statement = this.running.get(connection);
+    if (statement?.deferred === "unsent" || (statement?.deferred && statement.reply))
+      return void (statement.abandoned = true);
+    await this.kill(connection);
+  }
+
+  private async kill(connection: Connection): Promise<void> {
     const clients = this.sessions.get(connection)?.clients ?? [];
     this.sessions.delete(connection);
     this.running.delete(connection);
@@ -115,14 +163,16 @@ export class RealDatabase implements RealStore<DatabaseCommand> {
   async settle({ effects }: Instruction): Promise<void> {
     // A statement that has just been given its lock still counts as waiting, so the count alone would not do.
     const due = new Set(effects.flatMap((effect) => (effect.kind === "reply" ? effect.connection : [])));
+    for (const statement of [...due].flatMap((connection) => this.running.get(connection) ?? []))
+      await complete(statement);
     await eventually(async () => {
-      const open = [...this.running].filter(([, { reply, error }]) => !reply && !error);
+      const open = [...this.running].filter(([, it]) => !it.reply && !it.error && it.deferred !== "unsent");
       if (open.some(([connection]) => due.has(connection))) return false;
       return open.length === 0 || (await this.members[0].waiters()) === open.length;
     });
-    for (const [connection, { sql, reply, error }] of this.running) {
+    for (const [connection, { sql, reply, error, deferred }] of this.running) {
       if (error) throw error;
-      if (!reply) continue;
+      if (!reply || deferred) continue;
       this.running.delete(connection);
       if ("sqlError" in reply && UNKNOWN_TO_MARIADB.includes(reply.sqlError.code)) {
         unknownToMariadb(sql, reply.sqlError.message);
@@ -131,9 +181,14 @@ export class RealDatabase implements RealStore<DatabaseCommand> {
     }
     for (const [server, member] of this.members.entries()) {
       for (const last = await member.lastCommit(); this.reported[server] < last;) {
-        this.outlet.commit(server, await member.binlog.changes(++this.reported[server], this.tables));
+        const changes = await member.binlog.changes(++this.reported[server], this.tables);
+        this.outlet.commit(server, changes);
+        if (server > 0 || !this.followed) this.outlet.binlog(server, changes);
       }
     }
+    // These are the model's rows. The real binlog's are compared with them once the commit has been let through.
+    for (const effect of this.followed ? effects : [])
+      if (effect.kind === "binlog" && effect.server === 0) this.outlet.binlog(0, effect.changes);
   }
 
   holdings(): Promise<Holdings["rows"]> {
@@ -142,7 +197,21 @@ export class RealDatabase implements RealStore<DatabaseCommand> {
   }
 
   async close(): Promise<void> {
-    await Promise.allSettled([...this.sessions.keys()].map((connection) => this.disconnect(connection)));
+    await Promise.allSettled([...this.sessions.keys()].map((connection) => this.kill(connection)));
+  }
+
+  private async defer(
+    connection: Connection,
+    { sql, client }: Running,
+    { effects }: Instruction,
+  ): Promise<Running["deferred"]> {
+    if (isWrite(sql) && (await scalar(client, "SELECT @@autocommit AND NOT @@in_transaction")) === "1") {
+      await client.query("BEGIN");
+      return "wrapped";
+    }
+    return effects.some((it) => it.kind === "schedule" && it.key.endsWith(commitTask(connection)))
+      ? "unsent"
+      : undefined;
   }
 
   private async connect(connection: Connection, pool: Member[]): Promise<Session> {

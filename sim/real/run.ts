@@ -50,10 +50,9 @@ class RealRun {
     const outlet: Outlet = {
       reply: (connection, reply) => void this.replies.set(connection, reply),
       push: (connection, push) => void this.pushes.push({ connection, push }),
-      commit: (server, changes) => {
-        this.commits.push({ server, changes });
-        broker.committed(server, changes);
-      },
+      commit: (server, changes) => void this.commits.push({ server, changes }),
+      binlog: (server, changes) => broker.committed(server, changes),
+      follow: () => this.database.follow(),
     };
     // No server stands for the queue, so the lab's own broker carries the real messages and the real binlog's rows.
     const broker = new Broker({ ...outlet, schedule() {}, cancel() {} } as unknown as Port, scenario.replicas);

@@ -3,7 +3,7 @@ import type { Connection, Port } from "../store.ts";
 import type { Instruction } from "./instruction.ts";
 
 /** Where a real store reports what it has sent and committed. */
-export type Outlet = Pick<Port, "reply" | "push" | "commit">;
+export type Outlet = Pick<Port, "reply" | "push" | "commit" | "binlog" | "follow">;
 
 /** A store that takes its time. `instruction` is the event that the call belongs to. */
 export interface RealStore<C extends Command> {

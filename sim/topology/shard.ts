@@ -64,6 +64,8 @@ export class Shard {
       push: (connection, push) => this.#emit(() => port.push(connection, push)),
       block: (connection) => this.#emit(() => port.block(connection)),
       commit: (server, changes) => this.#emit(() => port.commit(server, changes)),
+      binlog: (server, changes) => this.#emit(() => port.binlog(server, changes)),
+      follow: () => this.#emit(() => port.follow()),
     };
     this.#server = new RedisServer(inner, options);
   }

@@ -8,7 +8,7 @@ import { rowIds, type Scenario } from "../scenario.ts";
 import { type Edit, type Phase, taskWindow } from "../time/deadlines.ts";
 import { Timelines } from "../time/timeline.ts";
 import { castOf, incarnation, type Slot } from "./cast.ts";
-import { BROKER, FAULTS, LEDGER, MAX_BUDGETS, oneFault, PROCESSES, type State, TIMELINE } from "./layout.ts";
+import { BROKER, DATABASE, FAULTS, LEDGER, MAX_BUDGETS, oneFault, PROCESSES, type State, TIMELINE } from "./layout.ts";
 import { type InertQueries, losesAtCrash } from "./fusion.ts";
 import { LOOP_BOUND, Menu } from "./menu.ts";
 import { Move } from "./move.ts";
@@ -338,15 +338,14 @@ export class World {
     for (let index = 0; index < effects.length; index++) {
       const effect = effects[index];
       if (effect.kind === "reply" || effect.kind === "push" || effect.kind === "block") this.arrive(effect);
-      else {
+      else if (effect.kind === "follow") this.runStore(DATABASE, this.stores.database.input(effect));
+      else if (effect.kind === "binlog") {
+        if (this.memo.program.strategy.worker) this.runStore(BROKER, this.feedOf(effect));
+      } else {
         let action = this.effects.get(effect);
         if (action === undefined) this.effects.set(effect, (action = this.actionOf(effect)));
-        if (effect.kind !== "commit") {
-          if (action) this.edit(action as Edit);
-          continue;
-        }
-        if (action) this.observe(action as Observation);
-        if (this.memo.program.strategy.worker) this.runStore(BROKER, this.feedOf(effect));
+        if (action && effect.kind === "commit") this.observe(action as Observation);
+        else if (action) this.edit(action as Edit);
       }
     }
   }
@@ -358,7 +357,7 @@ export class World {
     this.take(transition);
   }
 
-  private actionOf(effect: Exclude<Effect, Arrival>): Edit | Observation | null {
+  private actionOf(effect: Extract<Effect, { kind: "schedule" | "cancel" | "commit" }>): Edit | Observation | null {
     if (effect.kind === "cancel") return this.timelines.edit({ op: "close", key: effect.key });
     if (effect.kind === "commit") {
       return (effect.server === 0 && this.ledgers.observe({ kind: "commit", values: effect.values })) || null;
@@ -368,7 +367,7 @@ export class World {
   }
 
   private readonly feeds = new Map<Effect, StoreInput>();
-  private feedOf(effect: Extract<Effect, { kind: "commit" }>): StoreInput {
+  private feedOf(effect: Extract<Effect, { kind: "binlog" }>): StoreInput {
     const { server, changes } = effect;
     return cached(this.feeds, effect, () => this.stores.broker.input({ kind: "commit", server, changes }));
   }

@@ -1,5 +1,5 @@
 /** InnoDB's row locks: who blocks whom, the queue of waiters, and deadlocks. */
-import { refuse } from "../../errors.ts";
+import { LabError, refuse } from "../../errors.ts";
 import { moves, type Table } from "../schema/table.ts";
 import type { Key } from "../values/types.ts";
 import type { Server } from "./server.ts";
@@ -20,10 +20,12 @@ function blocks(held: Lock, wanted: Lock): boolean {
 const structureOf = ({ table, index, key, mode, span }: Lock): string =>
   `${table} ${index} ${mode} ${key === null && span === "gap" ? "next" : span}`;
 
+export class UncertainWait extends LabError {}
+
 export function refuseDoubt(table: Table): never {
-  return refuse(
-    `Whether this statement waits for another transaction's locks on ${table.name}`,
-    "that depends on the optimiser's choice of index or on gap locks in a secondary index; find the rows by primary key",
+  throw new UncertainWait(
+    `Whether this statement waits for another transaction's locks on ${table.name} is not modelled: ` +
+      "that depends on the optimiser's choice of index or on gap locks in a secondary index; find the rows by primary key",
   );
 }
 
@@ -40,7 +42,7 @@ export class Locks {
 
   /** Nothing can block this statement, and it commits before anything else runs, so it needs no locks. */
   isAlone(transaction: Transaction): boolean {
-    return transaction.single && this.server.open.size === 1;
+    return transaction.single && this.server.open.size === 1 && !this.server.followed;
   }
 
   /** The intention lock on a table. It blocks nothing, but adds to the transaction's weight. */

@@ -11,6 +11,8 @@ export class Server {
   /** The next AUTO_INCREMENT value of each table. */
   readonly serials: number[];
   readonly open = new Set<Transaction>();
+  /** Something follows its binlog, so a commit takes two steps. */
+  followed = false;
   private readonly rows: Map<Key, Row>[];
   /** Built on first use, and kept up from then on. */
   private readonly entries: (Map<Index, Entries> | undefined)[] = [];

@@ -1,3 +1,4 @@
+import type { Reply } from "../../messages.ts";
 import type { Isolation, Locking } from "../syntax/ast.ts";
 import { compareKeys, type Key, type Row } from "../values/types.ts";
 
@@ -59,6 +60,12 @@ export interface Progress {
   nowMs?: number;
 }
 
+/** What follows a commit: a reply, the rest of the statement that caused it, or nothing if the connection has gone. */
+export interface Committing {
+  reply?: Reply;
+  sql?: string;
+}
+
 /** By table: rows that stand in for the committed ones. Null hides a row. */
 export type Overlay = (Map<Key, Row | null> | undefined)[];
 
@@ -89,6 +96,10 @@ export class Transaction {
   progress?: Progress;
   /** The lock that it waits for. */
   request?: Lock;
+  /** Its statement waits for a commit that is in the binlog, whose locks may or may not be in its way. */
+  parked?: true;
+  /** It is in the binlog, and keeps its locks until it is visible. */
+  committing?: Committing;
 
   constructor(settings: Pick<Transaction, "connection" | "server" | "isolation" | "readOnly" | "single">) {
     this.connection = settings.connection;
@@ -150,6 +161,8 @@ export class Transaction {
       doubts,
       savepoints,
       request,
+      parked: this.parked,
+      committing: this.committing,
       progress: this.progress && (Object.fromEntries(byKey(Object.entries(this.progress))) as Progress),
       view: this.view && Array.from(this.view, (rows) => byKey(rows ?? [])),
       locks: this.held(),
@@ -177,6 +190,8 @@ type Plain =
   | "doubts"
   | "savepoints"
   | "request"
+  | "parked"
+  | "committing"
   | "progress"
   | "structures";
 export type SavedTransaction = Pick<Transaction, Plain> & { view?: [Key, Row | null][][]; locks: Lock[] };

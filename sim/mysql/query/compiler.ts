@@ -3,6 +3,7 @@ import { refuse } from "../../errors.ts";
 import { fail } from "../errors.ts";
 import type { Table } from "../schema/table.ts";
 import { isCall, isConstant, type Call, type ColumnName, type Expression, type Subquery } from "../syntax/ast.ts";
+import type { Touches } from "../touches.ts";
 import { DOUBLE, type Cell, type Type } from "../values/types.ts";
 import { AGGREGATES, FUNCTIONS } from "./functions.ts";
 import { query } from "./sqlite.ts";
@@ -12,6 +13,7 @@ import { shift } from "./times.ts";
 /** What is known of a statement while it is planned. */
 export interface Planning {
   table(name: string): Table;
+  touches: Touches;
   literals: Cell[];
   strict: boolean;
   /** The plan depends on a literal's value, so other statements of this shape cannot share it. */

@@ -12,6 +12,19 @@ const DATA = /^(insert|replace|update|delete)\b/i;
 const IGNORED =
   /^(set(?! +(global|persist|@@global(?!\.gtid_purged))| .*isolation)|use|lock tables?|unlock tables?|begin|start transaction|commit|drop (database|schema))\b/i;
 
+/** A file of a schema. `name` is what an error calls it. */
+export interface SchemaFile {
+  name: string;
+  sql: string;
+}
+
+export type Schema = string | readonly SchemaFile[];
+
+export const isWrite = (sql: string): boolean => DATA.test(lift(sql).shape.trimStart());
+
+export const filesOf = (schema: Schema): readonly SchemaFile[] =>
+  typeof schema === "string" ? [{ name: "the schema", sql: schema }] : schema;
+
 /** Gives whatever goes wrong in `action` as a LabError that quotes the SQL. */
 export function explaining<T>(what: string, sql: string, action: () => T): T {
   try {
@@ -46,15 +59,15 @@ function tableOf(data: string): string {
 }
 
 /** The tables, and the statements that fill them. */
-export function readSchema(script: string): { tables: Table[]; data: string[] } {
+export function readSchema(schema: Schema): { tables: Table[]; data: SchemaFile[] } {
   const drafts = new Map<string, Draft>();
   const database: Encoding = {};
-  const data: string[] = [];
+  const data: SchemaFile[] = [];
   const filled = new Set<string>();
   const find = (name: string): Draft => drafts.get(name) ?? fail("ER_NO_SUCH_TABLE", name);
 
-  function fill(sql: string): void {
-    data.push(sql);
+  function fill(name: string, sql: string): void {
+    data.push({ name, sql });
     filled.add(tableOf(sql));
   }
 
@@ -95,9 +108,9 @@ export function readSchema(script: string): { tables: Table[]; data: string[] } 
     cursor.end();
   }
 
-  for (const sql of statementsOf(script))
-    explaining("the schema", sql, () => (DATA.test(sql) ? fill(sql) : define(sql)));
-  if (drafts.size === 0) throw new LabError("The schema has no CREATE TABLE statement.");
+  for (const { name, sql: script } of filesOf(schema))
+    for (const sql of statementsOf(script))
+      explaining(name, sql, () => (DATA.test(sql) ? fill(name, sql) : define(sql)));
   for (const [name, draft] of drafts) explaining("the table", name, () => draft.finish(database));
   for (const [name, draft] of drafts) explaining("the table", name, () => draft.link((parent) => find(parent).table));
   return { tables: [...drafts.values()].map((draft) => draft.table), data };

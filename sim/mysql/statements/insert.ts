@@ -45,6 +45,8 @@ export class Inserter {
   constructor(statement: Insert, planning: Planning) {
     const { alias, updates } = (this.statement = statement);
     const table = (this.table = planning.table(statement.table));
+    planning.touches.insert(table);
+    if (statement.replace) planning.touches.delete(table);
     this.rows = planRows(table, statement, planning);
     this.check = planChecks(table, planning);
     this.assign =

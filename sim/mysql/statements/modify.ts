@@ -19,6 +19,7 @@ export function planModify(statement: Modify, planning: Planning): (run: Run) =>
   const table = planning.table(statement.table);
   const search = new Search(assignments ? "update" : "delete", table, alias, statement, { mode: "X" }, planning);
   const assign = assignments && planAssignments(table, alias, assignments, rowScope(table, alias), planning);
+  if (!assign) planning.touches.delete(table);
   return (run) =>
     search.visit(run, (before) => {
       const after = assign?.(run, before);

@@ -69,6 +69,10 @@ export function planAssignments(
     if (qualifier !== alias) fail("ER_BAD_FIELD_ERROR", `${qualifier}.${name}`);
     return { column: table.column(name), get: cellOf(table, table.column(name), value, scope, planning) };
   });
+  planning.touches.update(
+    table,
+    steps.map(({ column }) => column),
+  );
   const stamps = table.columns.flatMap(({ onUpdate }, column) =>
     onUpdate && !steps.some((step) => step.column === column)
       ? [{ column, get: columnFormula(table, column, onUpdate, planning) }]

@@ -142,4 +142,80 @@ test("the default schema as text gives the same state as no schema", () => {
   assert.is(openLab({ schema: defaultSchema(2) }).database.snapshot(), openLab().database.snapshot());
 });
 
+test("the committed rows of a server give one text, whatever else the database holds", () => {
+  const schema = "CREATE TABLE t (id SERIAL, v INT); CREATE TABLE log (line TEXT)";
+  const [plain, busy] = [0, 1].map(() => openLab({ schema, replicas: 1 }));
+  const empty = plain.database.committed(0);
+  const [row, line] = ["INSERT INTO t VALUES (1, 1)", "INSERT INTO log VALUES ('a')"];
+  for (const sql of [row, line]) plain.run("a/0", sql);
+  busy.database.follow();
+  for (const sql of ["BEGIN", "INSERT INTO t (v) VALUES (1), (2)", line, "ROLLBACK", "BEGIN", row, line, "COMMIT"])
+    busy.run("a/0", sql);
+  busy.database.run(busy.tasks[0].task);
+  for (const sql of ["BEGIN", "DELETE FROM t"]) busy.run("b/0", sql);
+  assert.is(busy.database.committed(0), plain.database.committed(0));
+  assert.is(busy.database.committed(1), empty);
+  busy.database.restore(busy.database.committed(0));
+  assert.equal(busy.run("r/0", "SELECT * FROM t", "replica"), [["1", "1"]]);
+  assert.is(busy.send("c/0", "INSERT INTO t (v) VALUES (2)").result.insertId, 2);
+  assert.is(busy.run("c/0", line), 1);
+});
+
+test("a connection has uncommitted changes until it commits or rolls them back", () => {
+  const lab = openLab();
+  const steps = ["BEGIN", `${SELECT} FOR UPDATE`, "SAVEPOINT a", update("v1"), "ROLLBACK TO a", update("v2"), "COMMIT"];
+  assert.equal(
+    steps.map((sql) => (lab.run("a/0", sql), lab.database.hasUncommitted("a/0"))),
+    [false, false, false, true, false, true, false],
+  );
+  assert.is(lab.committer, "a/0");
+});
+
+test("a statement touches the tables that it reads, and those that it or a foreign key may change", () => {
+  const child = (name, parent, action) =>
+    `CREATE TABLE ${name} (id INT PRIMARY KEY, p INT, FOREIGN KEY (p) REFERENCES ${parent} (id) ON DELETE ${action});`;
+  const tables = [child("b", "a", "CASCADE"), child("c", "b", "SET NULL"), child("d", "c", "CASCADE")];
+  const lab = openLab({ schema: `CREATE TABLE a (id INT PRIMARY KEY); ${tables.join("")}` });
+  const touched = (sql) => (lab.run("a/0", sql), lab.touches.splice(0).toSorted());
+  assert.equal(touched("SELECT (SELECT 1 FROM b) FROM a"), ["hit a", "hit b"]);
+  assert.equal(touched("INSERT INTO b VALUES (1, 1)"), ["hit a", "store b"]);
+  assert.equal(touched("DELETE FROM a WHERE id = 1"), ["store a", "store b", "store c"]);
+});
+
+for (const [name, steps] of Object.entries({
+  "under autocommit": [update("v1")],
+  "by COMMIT": ["BEGIN", update("v1"), "COMMIT"],
+  "by the next BEGIN": ["BEGIN", update("v1"), "BEGIN"],
+})) {
+  test(`a commit ${name} is in a followed binlog before it is visible, and a locking read waits for it`, () => {
+    const lab = openLab({ replicas: 1 });
+    lab.database.follow();
+    assert.is(steps.map((sql) => lab.run("w/0", sql)).at(-1), "waits");
+    assert.equal([lab.events.length, lab.commits, lab.blocked], [1, [], []]);
+    assert.equal(lab.run("r/0", SELECT), [["v0"]]);
+    assert.is(lab.run("r/0", `${SELECT} LOCK IN SHARE MODE`), "waits");
+    lab.database.run(lab.tasks[0].task);
+    assert.equal(lab.commits, lab.events);
+    assert.equal([lab.answer("w/0"), lab.answer("r/0")], [steps.length === 1 ? 1 : 0, [["v1"]]]);
+  });
+}
+
+test("a commit that is in the binlog outlives its connection", () => {
+  const lab = openLab();
+  lab.database.follow();
+  lab.run("w/0", update("v1"));
+  lab.database.disconnect("w/0");
+  lab.database.run(lab.tasks[0].task);
+  assert.equal([lab.database.truth(0, 1), lab.answer("w/0")], ["v1", "waits"]);
+});
+
+test("a write whose locks are uncertain waits for a commit that is in the binlog", () => {
+  const lab = openLab();
+  lab.database.follow();
+  lab.run("a/0", update("v1"));
+  assert.is(lab.run("b/0", "UPDATE items SET value = 'v2' WHERE id > 1"), "waits");
+  for (const at of [0, 1]) lab.database.run(lab.tasks[at].task);
+  assert.equal([lab.answer("b/0"), lab.database.truth(0, 2)], [1, "v2"]);
+});
+
 test.run();

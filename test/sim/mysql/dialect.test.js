@@ -190,7 +190,16 @@ test("words that only look like columns, and boundless nesting, are refused", ()
 test("a bad schema or truth gets a LabError that names the cause", () => {
   const table = "CREATE TABLE t (id INT PRIMARY KEY, v INT);";
   for (const [options, message] of [
-    [{ schema: "" }, "no CREATE TABLE"],
+    [{ schema: "" }, "Table 'items' doesn't exist"],
+    [
+      {
+        schema: [
+          { name: "1.sql", sql: table },
+          { name: "2.sql", sql: "INSERT INTO t VALUES (NULL, 1)" },
+        ],
+      },
+      "cannot be null\n  in 2.sql: INSERT",
+    ],
     [{ schema: "CREATE TABLE t (id INT" }, "ends early"],
     [{ schema: "CREATE TABLE t (id GEOMETRY)" }, "GEOMETRY"],
     [{ schema: "CREATE TABLE t (id INT, KEY (nope))" }, "Unknown column 'nope'"],
@@ -207,7 +216,7 @@ test("a bad schema or truth gets a LabError that names the cause", () => {
     [{ truth: "SELECT value FROM items WHERE id >= ?" }, "2 rows"],
   ]) {
     assert.throws(
-      () => openLab(options),
+      () => openLab(options).database.truth(0, 1),
       (error) => error.name === "LabError" && error.message.includes(message),
       message,
     );

@@ -5,11 +5,22 @@ await loadMysql();
 
 /** A database with a port that records. With `restores`, its state passes through a snapshot before each statement. */
 export function openLab({ restores = true, ...options } = {}) {
-  const lab = { replies: new Map(), blocked: [], commits: [], tasks: [], clockReads: 0, nowMs: EPOCH_MS };
+  const lab = {
+    replies: new Map(),
+    blocked: [],
+    commits: [],
+    events: [],
+    touches: [],
+    tasks: [],
+    clockReads: 0,
+    nowMs: EPOCH_MS,
+  };
   const port = {
     reply: (connection, reply) => lab.replies.set(connection, reply),
     block: (connection) => lab.blocked.push(connection),
-    commit: (server, changes) => lab.commits.push({ server, changes }),
+    commit: (server, changes, connection) => (lab.commits.push({ server, changes }), (lab.committer = connection)),
+    binlog: (server, changes) => lab.events.push({ server, changes }),
+    touch: (table, access) => lab.touches.push(`${access} ${table}`),
     schedule: (task, delay, lane) => lab.tasks.push({ task, delay, lane }),
     nowMs: () => (lab.clockReads++, lab.nowMs),
   };
