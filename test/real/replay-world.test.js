@@ -27,7 +27,16 @@ async function agrees(strategy, options, count, wanted = []) {
 
 test("every kind of fault, with two replicas", async () => {
   const options = { readers: 2, writers: 2, replicas: 2, fail: 1, evict: 1, crash: 1 };
-  const wanted = [/#\d fails$/, /runs and fails$/, /evict:/, /crashes$/, /by route 1/, /replicate\/2/, /binlog/];
+  const wanted = [
+    /#\d fails$/,
+    /runs and fails$/,
+    /evict:/,
+    /crashes$/,
+    /by route 1/,
+    /replicate\/2/,
+    /binlog/,
+    /commit\//,
+  ];
   await agrees("binlog", options, 10, wanted);
   for (const name of BUILT_IN) await agrees(name, options, 1);
 });

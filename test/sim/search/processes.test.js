@@ -76,7 +76,10 @@ test("a worker that queries before it subscribes still gets every change", async
     }),
     async worker({ redis, primary, binlog }) {
       await primary.query("SELECT 1");
-      await binlog.subscribe(({ after }) => redis.del(key(after.id)));
+      await binlog.subscribe(async ({ after }) => {
+        await primary.query("SELECT id FROM items WHERE id = ? LOCK IN SHARE MODE", [after.id]);
+        await redis.del(key(after.id));
+      });
     },
   };
   assert.is(await verdictOf(strategy), "safe");
