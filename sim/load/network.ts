@@ -3,7 +3,6 @@ import { cached } from "../intern.ts";
 import type { Command, DatabaseCommand, Push, Reply, StoreName } from "../messages.ts";
 import { Database } from "../mysql/database.ts";
 import { type Connection, type Delay, EPOCH_MS, type Port, processOf, type Store } from "../store.ts";
-import { schemaText } from "../process/schema.ts";
 import type { Program } from "../process/types.ts";
 import type { RowChange } from "../strategy.ts";
 import { type Cache, createCache } from "../topology/topology.ts";
@@ -97,7 +96,7 @@ export class Network {
     this.#latency = { cache, database, broker: queue, queue };
     this.cache = createCache(this.#port("cache"), load.topology);
     this.evictions = new Evictions(this.cache);
-    this.database = new Database(this.#port("database"), { schema: schemaText(schema), truth, keys, replicas });
+    this.database = new Database(this.#port("database"), { schema, truth, keys, replicas });
     this.#stores = { cache: this.cache, database: this.database, broker: new Broker(this.#port("broker"), replicas) };
     this.freshness = new Freshness((id) => this.database.truth(0, id));
     this.meter = new Meter(agenda, load, this.freshness);

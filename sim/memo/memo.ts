@@ -2,7 +2,6 @@ import { Broker } from "../broker/broker.ts";
 import { cached } from "../intern.ts";
 import { Database } from "../mysql/database.ts";
 import { startProcess } from "../process/live.ts";
-import { schemaText } from "../process/schema.ts";
 import type { Program, Site } from "../process/types.ts";
 import { rowIds, type Scenario } from "../scenario.ts";
 import type { Settings } from "../settings.ts";
@@ -37,7 +36,7 @@ export class Memo {
 
   storesFor(scenario: Scenario): Graphs {
     const { keys, replicas } = scenario;
-    const [schema, { truth }] = [schemaText(this.program.schema), this.program.strategy];
+    const [{ schema }, { truth }] = [this.program, this.program.strategy];
     const ids = rowIds(scenario);
     return cached(this.graphs, JSON.stringify([keys, replicas, ids]), () => ({
       cache: this.cache,

@@ -30,7 +30,8 @@ export function defaultSchema(keys: number): string {
 const blueprints = new Map<string, Blueprint>();
 
 export function blueprintOf(schema: Schema | undefined, keys: number): Blueprint {
-  if (schema === undefined) return { ...blueprintOf(DEFAULT_TABLE, 0), rows: [defaultRows(keys)] };
+  if (schema === undefined)
+    return { ...blueprintOf([{ name: "the schema", sql: DEFAULT_TABLE }], 0), rows: [defaultRows(keys)] };
   const text = JSON.stringify(schema);
   if (blueprints.size > MAX_BLUEPRINTS) blueprints.clear();
   if (!blueprints.has(text)) blueprints.set(text, build(schema));

@@ -98,8 +98,3 @@ export function resolveSchema(schema: string | URL, directory: string): SchemaSc
     throw new LabError(`Cannot read the schema ${shortPath(culprit)}: ${reason}.`, { cause: error });
   }
 }
-
-/** All the scripts as one. */
-export function schemaText(scripts: SchemaScript[] | undefined): string | undefined {
-  return scripts?.map(({ sql }) => sql).join("\n;\n");
-}

@@ -5,7 +5,6 @@ import { blueprintOf, DEFAULT_TRUTH, defaultSchema, truthText } from "../mysql/b
 import { commitTask } from "../mysql/database.ts";
 import { isWrite, statementsOf } from "../mysql/schema/script.ts";
 import type { Table } from "../mysql/schema/table.ts";
-import { schemaText } from "../process/schema.ts";
 import type { Program } from "../process/types.ts";
 import { rowIds, type Scenario } from "../scenario.ts";
 import { type Connection, EPOCH_MS } from "../store.ts";
@@ -89,7 +88,7 @@ export class RealDatabase implements RealStore<DatabaseCommand> {
     private readonly outlet: Outlet,
   ) {
     this.members = members.slice(0, scenario.replicas + 1);
-    this.tables = blueprintOf(schemaText(program.schema), scenario.keys).catalog.tables;
+    this.tables = blueprintOf(program.schema, scenario.keys).catalog.tables;
   }
 
   /** Gives every server the schema and its starting rows, and nothing else. */
@@ -99,7 +98,8 @@ export class RealDatabase implements RealStore<DatabaseCommand> {
     for (const sql of [`SET foreign_key_checks = 0, timestamp = ${EPOCH_MS / 1000}`, ...fresh]) {
       await primary.admin.query(sql);
     }
-    for (const sql of statementsOf(schemaText(this.program.schema) ?? defaultSchema(this.scenario.keys))) {
+    const scripts = this.program.schema?.map(({ sql }) => sql) ?? [defaultSchema(this.scenario.keys)];
+    for (const sql of scripts.flatMap(statementsOf)) {
       const reply = await ask(primary.admin, ported(sql));
       if ("sqlError" in reply) unknownToMariadb(sql, reply.sqlError.message);
     }

@@ -46,12 +46,9 @@ const MUTANTS = [
   ["versioned", "with a plain SET in the write", { readers: 0, writers: 2 }, plainSetAfter("primary")],
   [
     "lease-binlog",
-    "with a worker that does not wait for the commit, and no delete in the write",
-    { replicas: 0 },
-    ({ redis, primary, binlog }) => {
-      if (binlog) return { primary: { query: (sql, values) => primary.query(sql.split(" LOCK")[0], values) } };
-      redis.del = async () => 0;
-    },
+    "with a worker that does not wait for the commit",
+    { replicas: 0, crash: 1 },
+    ({ primary }) => ({ primary: { query: (sql, values) => primary.query(sql.split(" LOCK")[0], values) } }),
   ],
   [
     "lease-binlog",

@@ -141,7 +141,7 @@ export class Draft {
       else if (cursor.take("after")) place = this.table.column(cursor.name()) + 1;
       else if (cursor.take("check")) this.check(cursor, literals, undefined, column);
       else if (cursor.take("generated", "as")) refuse("A generated column");
-      else if (cursor.take("references")) refuse("REFERENCES on a column", "MySQL 8 ignores it, so write FOREIGN KEY");
+      else if (cursor.peek() === "references") this.reference(cursor, undefined, [name]);
       else cursor.stuck();
     }
     columns.splice(place, 0, column);
@@ -155,9 +155,13 @@ export class Draft {
     else checks.push({ name: name ?? `${this.table.name}_chk_${checks.length + 1}`, expression: condition, literals });
   }
 
-  private reference(cursor: Cursor, name = `${this.table.name}_ibfk_${this.references.length + 1}`): void {
+  private reference(
+    cursor: Cursor,
+    name = `${this.table.name}_ibfk_${this.references.length + 1}`,
+    own?: string[],
+  ): void {
     const names = (): string[] => cursor.parenthesised(() => cursor.name());
-    const [columns, , parent, targets] = [names(), cursor.expect("references"), cursor.tableName(), names()];
+    const [columns, , parent, targets] = [own ?? names(), cursor.expect("references"), cursor.tableName(), names()];
     const actions = { onDelete: "restrict", onUpdate: "restrict" };
     for (let event; (event = cursor.take("on delete", "on update"));) {
       actions[event === "on delete" ? "onDelete" : "onUpdate"] = cursor

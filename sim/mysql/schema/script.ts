@@ -1,5 +1,6 @@
 /** Reads a schema as people write it, and as SHOW CREATE TABLE, mysqldump and migration tools print it. */
 import { LabError, refuse } from "../../errors.ts";
+import type { SchemaScript } from "../../process/types.ts";
 import { fail, SqlError } from "../errors.ts";
 import { Cursor } from "../syntax/cursor.ts";
 import { lift, splitScript } from "../syntax/lexer.ts";
@@ -12,18 +13,9 @@ const DATA = /^(insert|replace|update|delete)\b/i;
 const IGNORED =
   /^(set(?! +(global|persist|@@global(?!\.gtid_purged))| .*isolation)|use|lock tables?|unlock tables?|begin|start transaction|commit|drop (database|schema))\b/i;
 
-/** A file of a schema. `name` is what an error calls it. */
-export interface SchemaFile {
-  name: string;
-  sql: string;
-}
-
-export type Schema = string | readonly SchemaFile[];
+export type Schema = readonly SchemaScript[];
 
 export const isWrite = (sql: string): boolean => DATA.test(lift(sql).shape.trimStart());
-
-export const filesOf = (schema: Schema): readonly SchemaFile[] =>
-  typeof schema === "string" ? [{ name: "the schema", sql: schema }] : schema;
 
 /** Gives whatever goes wrong in `action` as a LabError that quotes the SQL. */
 export function explaining<T>(what: string, sql: string, action: () => T): T {
@@ -59,10 +51,10 @@ function tableOf(data: string): string {
 }
 
 /** The tables, and the statements that fill them. */
-export function readSchema(schema: Schema): { tables: Table[]; data: SchemaFile[] } {
+export function readSchema(schema: Schema): { tables: Table[]; data: SchemaScript[] } {
   const drafts = new Map<string, Draft>();
   const database: Encoding = {};
-  const data: SchemaFile[] = [];
+  const data: SchemaScript[] = [];
   const filled = new Set<string>();
   const find = (name: string): Draft => drafts.get(name) ?? fail("ER_NO_SUCH_TABLE", name);
 
@@ -108,7 +100,7 @@ export function readSchema(schema: Schema): { tables: Table[]; data: SchemaFile[
     cursor.end();
   }
 
-  for (const { name, sql: script } of filesOf(schema))
+  for (const { name, sql: script } of schema)
     for (const sql of statementsOf(script))
       explaining(name, sql, () => (DATA.test(sql) ? fill(name, sql) : define(sql)));
   for (const [name, draft] of drafts) explaining("the table", name, () => draft.finish(database));

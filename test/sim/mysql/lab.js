@@ -4,7 +4,7 @@ import { EPOCH_MS } from "#lab/sim/store";
 await loadMysql();
 
 /** A database with a port that records. With `restores`, its state passes through a snapshot before each statement. */
-export function openLab({ restores = true, ...options } = {}) {
+export function openLab({ restores = true, schema, ...options } = {}) {
   const lab = {
     replies: new Map(),
     blocked: [],
@@ -24,7 +24,8 @@ export function openLab({ restores = true, ...options } = {}) {
     schedule: (task, delay, lane) => lab.tasks.push({ task, delay, lane }),
     nowMs: () => (lab.clockReads++, lab.nowMs),
   };
-  lab.database = new Database(port, { keys: 2, replicas: 0, ...options });
+  const scripts = typeof schema === "string" ? [{ name: "the schema", sql: schema }] : schema;
+  lab.database = new Database(port, { keys: 2, replicas: 0, schema: scripts, ...options });
   /** The reply, or undefined while the statement waits. */
   lab.send = (connection, sql, server = "primary", route = 0) => {
     if (restores) lab.database.restore(lab.database.snapshot());
