@@ -1,14 +1,29 @@
 const MAX_JUMPS = 12;
+const STRIDE = 8;
+
+type Passes = (value: number) => Promise<boolean>;
+
+/** A passing value that is next to a failing one, between these two. Either may be the larger. */
+export async function bisect(passes: Passes, failing: number, passing: number): Promise<number> {
+  while (Math.abs(passing - failing) > 1) {
+    const middle = Math.floor((failing + passing) / 2);
+    if (await passes(middle)) passing = middle;
+    else failing = middle;
+  }
+  return passing;
+}
+
+/** A few values above `from`, each several times the one before, that end at `max`. */
+export function rungs(from: number, max: number): number[] {
+  const next = Math.min(max, Math.max(1, from * STRIDE));
+  return from >= max ? [] : [next, ...rungs(next, max)];
+}
 
 /**
  * The least whole number from 0 to `max` that passes, or null if `max` fails, given that larger is safer. It gallops
  * outward from `guess` and then bisects, so a right guess costs two tries.
  */
-export async function threshold(
-  passes: (value: number) => Promise<boolean>,
-  guess: number,
-  max: number,
-): Promise<number | null> {
+export async function threshold(passes: Passes, guess: number, max: number): Promise<number | null> {
   let failing = -1;
   let passing = Infinity;
   const attempt = async (value: number): Promise<void> => {
@@ -16,13 +31,12 @@ export async function threshold(
     else failing = value;
   };
   await attempt(guess);
-  for (let stride = 1; passing === Infinity; stride *= 8) {
+  for (let stride = 1; passing === Infinity; stride *= STRIDE) {
     if (failing === max) return null;
     await attempt(Math.min(max, failing + stride));
   }
-  for (let stride = 1; failing < 0 && passing > 0; stride *= 8) await attempt(Math.max(0, passing - stride));
-  while (passing - failing > 1) await attempt(Math.floor((failing + passing) / 2));
-  return passing;
+  for (let stride = 1; failing < 0 && passing > 0; stride *= STRIDE) await attempt(Math.max(0, passing - stride));
+  return bisect(passes, failing, passing);
 }
 
 /**

@@ -1,34 +1,139 @@
 import { durationText } from "../explain/phrases.ts";
-import { fromScratch, tell } from "../explain/race.ts";
-import { type Term, Timing } from "../explain/timing.ts";
 import { cached } from "../intern.ts";
 import { type Lab, withLab } from "../lab.ts";
 import type { Program } from "../process/types.ts";
-import { FORMAT, type Race, type Row, type TuneResult, type Verdict } from "../result.ts";
+import { FORMAT, type Row, type TuneResult } from "../result.ts";
 import type { Scenario } from "../scenario.ts";
 import type { SearchOptions } from "../search/options.ts";
 import { smallerScenarios } from "../search/smaller.ts";
 import { LONG_LOOP } from "../search/survey.ts";
 import type { Settings } from "../settings.ts";
-import { estimate, threshold } from "./threshold.ts";
+import { anatomyOf, timerDelays, total, windowAt } from "./anatomy.ts";
+import { bisect, estimate, rungs, threshold } from "./threshold.ts";
 
 /** No value is tried beyond this many times all the bounds together, or beyond the longest timer that Node has. */
 const REACH = 16;
 const MAX_VALUE = 2 ** 31 - 1;
 
-const BOUND_NAMES = {
-  cache: "cache latency",
-  database: "database latency",
-  broker: "queue latency",
-  lag: "replica lag",
-  pause: "pause",
-};
-
 class Undecided {
   constructor(readonly value: number) {}
 }
 
-/** Finds the least whole value of a parameter at which the scenario has no race. */
+type Answer = Pick<TuneResult, "value" | "verdict" | "summary" | "results" | "unsafeFrom"> & Partial<TuneResult>;
+
+const claimOf = ({ verdict }: Pick<Row, "verdict">): string => (verdict === "safe" ? "is safe" : "showed no race");
+
+class Tuner {
+  readonly tried: TuneResult["tried"] = [];
+  private readonly rows = new Map<number, Promise<Row>>();
+  /** The system is given time to finish a sleep, or two. A TTL earns no such time, or any TTL would be safe. */
+  private isSleep = false;
+
+  constructor(
+    private readonly program: Program,
+    private readonly settings: Settings,
+    private readonly scenario: Scenario,
+    private readonly param: string,
+    private readonly options: SearchOptions,
+  ) {}
+
+  private at<T>(value: number, work: (lab: Lab) => Promise<T>): Promise<T> {
+    const { program, settings, param } = this;
+    const settleMs = settings.settleMs + (this.isSleep ? 2 * value : 0);
+    return withLab(program, { ...settings, params: { ...settings.params, [param]: value }, settleMs }, {}, work);
+  }
+
+  rowAt(value: number): Promise<Row> {
+    return cached(this.rows, value, async () => {
+      const row = await this.at(value, (lab) => lab.search(this.scenario, this.options));
+      this.tried.push({ value, verdict: row.verdict });
+      return row;
+    });
+  }
+
+  private readonly passes = async (value: number): Promise<boolean> => {
+    const { verdict } = await this.rowAt(value);
+    if (verdict === "inconclusive" || this.options.signal?.aborted) throw new Undecided(value);
+    return verdict !== "race";
+  };
+
+  async answer(): Promise<Answer> {
+    const { settings, scenario, param, options } = this;
+    const given = Math.max(1, Math.ceil(Number(settings.params[param])));
+    const delaysAt = async (value: number) => String(await this.at(value, (lab) => timerDelays(lab, scenario)));
+    this.isSleep = (await delaysAt(given)) !== (await delaysAt(given + 1));
+    const { pauseMs = 0, ...ranges } = settings.bounds;
+    const totalMs = Object.values(ranges).reduce((sum, range) => sum + (range?.maxMs ?? 0), pauseMs);
+    const max = Math.min(MAX_VALUE, Math.ceil(REACH * Math.max(totalMs, given)));
+
+    // The answer for a small part of the scenario is cheap, and is usually the answer for the whole.
+    let guess = 0;
+    for (const part of smallerScenarios(scenario).filter(({ clients }) => clients.length <= 2)) {
+      guess = await estimate((value) => this.at(value, (lab) => windowAt(lab, part, options)), guess, max);
+      if (guess === max) break;
+    }
+    const least = (await threshold(this.passes, guess, max)) ?? (await this.anyPassing(max));
+    if (least === undefined) {
+      const row = await this.rowAt(max);
+      const summary = `No value of ${param} is safe among those tried: the race is still there at ${max}.${whyNot(row)}`;
+      return { value: null, verdict: "race", summary, results: [row] };
+    }
+    // A TTL becomes unsafe where it passes the settle time.
+    const reach = Math.max(max, this.isSleep ? 0 : Math.min(MAX_VALUE, 2 * settings.settleMs));
+    let passing = least;
+    for (const value of rungs(least, reach)) {
+      if (!(await this.passes(value))) return this.unsafeAbove(least, await bisect(this.passes, value, passing));
+      passing = value;
+    }
+    return this.safeFrom(least, reach);
+  }
+
+  /** The largest value has a race, which rules out the smaller ones only if larger is safer. */
+  private async anyPassing(max: number): Promise<number | undefined> {
+    for (const value of [0, ...rungs(0, max)]) {
+      const race = await this.at(value, (lab) => lab.firstRace(this.scenario, this.options));
+      if (!race && (await this.passes(value))) return value;
+    }
+    return undefined;
+  }
+
+  private async unsafeAbove(least: number, last: number): Promise<Answer> {
+    const { param } = this;
+    const [passing, racing] = [await this.rowAt(last), await this.rowAt(last + 1)];
+    const also = least < last ? `, as does ${least},` : ",";
+    const summary =
+      `${param} = ${last} passes${also} but ${last + 1} has a race. ` +
+      `A larger value is less safe, so there is no least ${param} above which all are safe.`;
+    return { value: null, unsafeFrom: last + 1, verdict: "race", summary, results: [racing, passing] };
+  }
+
+  private async safeFrom(value: number, reach: number): Promise<Answer> {
+    const { param } = this;
+    const row = await this.rowAt(value);
+    const time = this.isSleep ? ", each with twice its length added to the settle time" : "";
+    const larger = value < reach ? ` The larger values that were tried, up to ${reach}, pass too${time}.` : "";
+    if (value === 0) {
+      const summary = `Even ${param} = 0 ${claimOf(row)} under these bounds.${larger}`;
+      return { value, verdict: row.verdict, summary, results: [row] };
+    }
+    const below = await this.rowAt(value - 1);
+    const [race] = below.races;
+    const { terms, laps } = await this.at(value - 1, (lab) => anatomyOf(lab, race));
+    if (laps >= LONG_LOOP) {
+      const why = `a loop goes round ${LONG_LOOP} times in that race, and the lab follows none further`;
+      const summary = `${param} = ${value - 1} still has a race, and there is no answer: ${why}.`;
+      return { value: null, verdict: "inconclusive", summary, results: [below] };
+    }
+    // Only sampling found the race below, so it may have missed one here.
+    const verdict = race.witness.loopBound === undefined ? row.verdict : "no-race-found";
+    const window = `The bounds leave a window of ${durationText(total(terms))}, which the wait has to outlast.`;
+    const boundary = `${param} = ${value} ${claimOf({ verdict })}, and ${value - 1} has a race.`;
+    const summary = `${boundary}${terms.length > 0 ? ` ${window}` : ""}${larger}`;
+    return { value, verdict, summary, terms, results: [below, row] };
+  }
+}
+
+/** Finds the least whole value of a parameter at which the scenario has no race, and tries larger ones too. */
 export async function tune(
   program: Program,
   settings: Settings,
@@ -36,124 +141,15 @@ export async function tune(
   param: string,
   options: SearchOptions,
 ): Promise<TuneResult> {
-  const given = Number(settings.params[param]);
-  const { pauseMs = 0, ...ranges } = settings.bounds;
-  const totalMs = Object.values(ranges).reduce((sum, range) => sum + (range?.maxMs ?? 0), pauseMs);
-  const max = Math.min(MAX_VALUE, Math.ceil(REACH * Math.max(totalMs, given, 1)));
-  // The value may be a sleep, or two, which the system must be given time to finish.
-  const at = <T>(value: number, work: (lab: Lab) => Promise<T>): Promise<T> =>
-    withLab(
-      program,
-      { ...settings, params: { ...settings.params, [param]: value }, settleMs: settings.settleMs + 2 * value },
-      {},
-      work,
-    );
-
-  // The answer for a small part of the scenario is cheap, and is usually the answer for the whole.
-  let guess = 0;
-  for (const part of smallerScenarios(scenario).filter(({ clients }) => clients.length <= 2)) {
-    guess = await estimate((value) => at(value, (lab) => windowAt(lab, part, options)), guess, max);
-    if (guess === max) break;
-  }
-
-  const rows = new Map<number, Promise<Row>>();
-  const rowAt = (value: number): Promise<Row> =>
-    cached(rows, value, () => at(value, (lab) => lab.search(scenario, options)));
-  const tried: TuneResult["tried"] = [];
-  const passes = async (value: number): Promise<boolean> => {
-    const { verdict } = await rowAt(value);
-    tried.push({ value, verdict });
-    if (verdict === "inconclusive" || options.signal?.aborted) throw new Undecided(value);
-    return verdict !== "race";
-  };
-  const result = (
-    value: number | null,
-    verdict: Verdict,
-    summary: string,
-    results: Row[],
-    terms: TuneResult["terms"] = [],
-  ): TuneResult => {
-    return {
-      format: FORMAT,
-      command: "tune",
-      strategy: program.name,
-      param,
-      value,
-      verdict,
-      summary,
-      terms,
-      tried: tried.toSorted((a, b) => a.value - b.value),
-      results,
-    };
-  };
-
-  let value: number | null;
-  try {
-    value = await threshold(passes, guess, max);
-  } catch (thrown) {
+  const tuner = new Tuner(program, settings, scenario, param, options);
+  const answer = await tuner.answer().catch(async (thrown: unknown): Promise<Answer> => {
     if (!(thrown instanceof Undecided)) throw thrown;
-    return result(
-      null,
-      "inconclusive",
-      `The search of ${param} = ${thrown.value} did not finish, so there is no answer.`,
-      [await rowAt(thrown.value)],
-    );
-  }
-  if (value === null) {
-    const row = await rowAt(max);
-    return result(null, "race", `No value of ${param} is safe: the race is still there at ${max}.${whyNot(row)}`, [
-      row,
-    ]);
-  }
-  const row = await rowAt(value);
-  const claim = (verdict: Verdict): string => (verdict === "safe" ? "is safe" : "showed no race");
-  if (value === 0) return result(0, row.verdict, `Even ${param} = 0 ${claim(row.verdict)} under these bounds.`, [row]);
-  const below = await rowAt(value - 1);
-  const { terms, laps } = await at(value - 1, (lab) => anatomyOf(lab, below.races[0]));
-  if (laps >= LONG_LOOP) {
-    const why = `a loop goes round ${LONG_LOOP} times in that race, and the lab follows none further`;
-    return result(null, "inconclusive", `${param} = ${value - 1} still has a race, and there is no answer: ${why}.`, [
-      below,
-    ]);
-  }
-  // Only sampling found the race below, so it may have missed one here.
-  const verdict = below.races[0].witness.loopBound === undefined ? row.verdict : "no-race-found";
-  const sum =
-    terms.length > 0
-      ? ` The bounds leave a window of ${durationText(total(terms))}, which the wait has to outlast.`
-      : "";
-  return result(
-    value,
-    verdict,
-    `${param} = ${value} ${claim(verdict)}, and ${value - 1} has a race.${sum}`,
-    [below, row],
-    terms,
-  );
-}
-
-/** The longest that a sleep could have been in some race, or 0 if no bound limits it. Undefined if there is no race. */
-async function windowAt(lab: Lab, scenario: Scenario, options: SearchOptions): Promise<number | undefined> {
-  const story = await lab.firstRace(scenario, options);
-  return story && total(new Timing(story).tightestSleep());
-}
-
-function total(terms: { ms: number }[]): number {
-  return Math.ceil(terms.reduce((sum, { ms }) => sum + ms, 0));
-}
-
-/** The bounds that add up to a race's window, and the most laps that a loop makes in it. */
-function anatomyOf(lab: Lab, { witness, check }: Race): Promise<{ terms: TuneResult["terms"]; laps: number }> {
-  const label = ({ window: { kind }, ms }: Term): string =>
-    kind === "timer" ? "a timer" : kind === "expiry" ? "a TTL" : `${ms < 0 ? "least " : ""}${BOUND_NAMES[kind]}`;
-  return lab.attempt((subject) =>
-    fromScratch(subject, witness, async (arena) => {
-      const story = await tell(arena, witness, check);
-      return {
-        terms: new Timing(story).tightestSleep().map((term) => ({ label: label(term), ms: Math.ceil(term.ms) })),
-        laps: Math.max(0, ...story.played.moves.map(({ op, loop }) => (op && !loop ? op.lap : 0))),
-      };
-    }),
-  );
+    const summary = `The search of ${param} = ${thrown.value} did not finish, so there is no answer.`;
+    return { value: null, verdict: "inconclusive", summary, results: [await tuner.rowAt(thrown.value)] };
+  });
+  const { results, terms = [], ...conclusion } = answer;
+  const tried = tuner.tried.toSorted((a, b) => a.value - b.value);
+  return { format: FORMAT, command: "tune", strategy: program.name, param, ...conclusion, terms, tried, results };
 }
 
 /** The bounds that the race leans on and was not given, or else the fault that no wait can make up for. */

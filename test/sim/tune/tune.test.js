@@ -90,6 +90,32 @@ test("the most laps that the lab follows are not given as a threshold", async ()
   assert.equal([near.verdict, far.verdict, far.value], ["no-race-found", "inconclusive", null]);
 });
 
+test("a TTL is unsafe once it passes the settle time, though the least one is safe", async () => {
+  const { value, unsafeFrom, verdict, results } = await tuned("ttl-only", { bounds: usual }, "ttl");
+  assert.equal([value, verdict], [null, "race"]);
+  assert.ok(Math.abs(unsafeFrom - 10_000) <= 1);
+  assert.equal(
+    results.map(({ settings, verdict }) => [settings.params.ttl, settings.settleMs, verdict]),
+    [
+      [unsafeFrom, 10_000, "race"],
+      [unsafeFrom - 1, 10_000, "safe"],
+    ],
+  );
+});
+
+test("a wait that is safe only within a range has no least safe value", async () => {
+  const { default: doubleDelete } = await import("#lab/strategies/double-delete");
+  const ranged = {
+    params: { delay: 100 },
+    create: (context) => {
+      const { delay } = context.params;
+      return doubleDelete.create({ ...context, params: { delay: delay > 3000 ? 1 : delay, ttl: 0 } });
+    },
+  };
+  const { value, unsafeFrom } = await tuned(ranged, { replicas: 1, bounds: usual });
+  assert.equal([value, unsafeFrom], [null, 3001]);
+});
+
 test("the threshold is found from any guess", () =>
   fc.assert(
     fc.asyncProperty(fc.nat(1200), fc.nat(1000), async (least, guess) => {
