@@ -49,7 +49,7 @@ const COMMANDS: Command[] = [
   {
     usage: "replay <file>",
     describe: "Run the races in a saved result again",
-    flags: { ...flags.replayFlags, ...flags.realFlags, ...reporting },
+    flags: { ...flags.replayFlags, ...flags.realFlags, ...searchFlags, ...reporting },
     load: () => import("./commands/replay.ts"),
   },
   {

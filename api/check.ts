@@ -2,12 +2,15 @@
 import { LabError } from "../sim/errors.ts";
 import { oneOf } from "../sim/names.ts";
 import type { Program } from "../sim/process/types.ts";
-import type { Result, Row } from "../sim/result.ts";
+import type { Race, Result, Row } from "../sim/result.ts";
 import { CHECKS } from "../sim/settings.ts";
 import { planJob } from "./job.ts";
-import { OPTIONS, SCOPE_OPTIONS, SEARCH_OPTIONS, type Options } from "./options.ts";
-import { pathOf, resolveProgram, type StrategySource } from "./programs.ts";
-import { pin, racingRows, readRacingRows, replayRow, type Pinned } from "./replay.ts";
+import { withOptionNames } from "./option-names.ts";
+import { OPTIONS, SCOPE_OPTIONS, type Options } from "./options.ts";
+import { pathOf } from "./paths.ts";
+import { resolveProgram, type StrategySource } from "./programs.ts";
+import { repeatable } from "./repeat.ts";
+import { pin, racingRows, readReplayable, replayRow, type Pinned } from "./replay.ts";
 import { assemble, resultOf } from "./results.ts";
 import { invalid, recordOf } from "./values.ts";
 import { claimsFor, work } from "./work.ts";
@@ -23,29 +26,40 @@ function validate(options: Options): void {
 }
 
 async function pinnedRows(saved: NonNullable<Options["replay"]>): Promise<Pinned[]> {
-  if (typeof saved === "string" || saved instanceof URL) return readRacingRows(pathOf(saved) ?? String(saved));
-  if (saved && "witness" in saved) return [pin(saved)];
-  const flaw = (await import("../reports/schema.ts")).flawIn(saved);
+  if (typeof saved === "string" || saved instanceof URL) {
+    return racingRows(await readReplayable(pathOf(saved) ?? String(saved)));
+  }
+  const { flawIn, pinnedRace } = await import("../reports/schema.ts");
+  const isRace = (it: typeof saved): it is Race => Object.hasOwn(it ?? {}, "witness");
+  const flaw = flawIn(saved, isRace(saved) ? pinnedRace : undefined);
   if (flaw) throw new LabError(`The replay option is neither a result nor a race: ${flaw}.`);
-  return racingRows(saved);
+  return isRace(saved) ? [pin(saved)] : racingRows(saved);
 }
 
 async function replay(program: Program, options: Options): Promise<Result> {
-  const unused = [...SCOPE_OPTIONS, ...SEARCH_OPTIONS].find((name) => options[name] !== undefined);
-  if (unused) throw new LabError(`The option ${unused} cannot be used with replay, which does not search.`);
+  const unused = SCOPE_OPTIONS.find((name) => options[name] !== undefined);
+  if (unused) throw new LabError(`The option ${unused} cannot be used with replay: a saved race has its own scenario.`);
   const pinned = await pinnedRows(options.replay!);
   if (pinned.length === 0) throw new LabError("The saved result holds no race, so replaying it would test nothing.");
   const rows: Row[] = [];
   for (const row of pinned) rows.push(await replayRow(program, row, options));
-  return resultOf("replay", rows, true);
+  return resultOf("replay", rows, !options.signal?.aborted);
 }
 
-export async function check(source: StrategySource, options: Options): Promise<Result> {
-  validate(options);
-  const program = await resolveProgram(source);
-  if (options.replay !== undefined) return replay(program, options);
+async function search(program: Program, options: Options): Promise<Result> {
   const { invariants, signal } = options;
   const job = await planJob("run", [program], options);
   const harvest = await work(job, { id: 1, claims: claimsFor(job), program: () => program, invariants, signal });
-  return assemble("run", [harvest], !signal?.aborted);
+  return repeatable(assemble("run", [harvest], !signal?.aborted), options);
+}
+
+export async function check(source: StrategySource, options: Options): Promise<Result> {
+  try {
+    validate(options);
+    return await (options.replay === undefined ? search : replay)(await resolveProgram(source), options);
+  } catch (error) {
+    if (!(error instanceof LabError)) throw error;
+    const message = withOptionNames(error.message);
+    throw message === error.message ? error : new LabError(message, { cause: error.cause });
+  }
 }

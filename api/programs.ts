@@ -1,19 +1,12 @@
-import { fileURLToPath } from "node:url";
 import { unknownName } from "../sim/names.ts";
 import { adoptProgram, loadProgram, programOf } from "../sim/process/load.ts";
 import type { Program } from "../sim/process/types.ts";
 import type { Strategy } from "../sim/strategy.ts";
 import { BUILT_IN, builtIn } from "../strategies/catalogue.ts";
+import { pathOf } from "./paths.ts";
 
 /** A strategy itself, a built-in name, or the path or URL of a file that exports one by default. */
 export type StrategySource = Strategy | string | URL;
-
-/** The path that a name or URL gives, or undefined for a bare word, which has no dot or slash. */
-export function pathOf(source: string | URL): string | undefined {
-  const text = String(source);
-  if (text.startsWith("file:")) return fileURLToPath(text);
-  return /[./\\]/.test(text) ? text : undefined;
-}
 
 export async function resolveProgram(source: StrategySource): Promise<Program> {
   if (typeof source !== "string" && !(source instanceof URL)) return adoptProgram(source);

@@ -1,31 +1,34 @@
 /** Runs saved races again. */
 import { readSaved } from "../reports/saved.ts";
+import { distinct } from "../reports/wording/phrases.ts";
 import { LabError } from "../sim/errors.ts";
 import { type Lab, withLab } from "../sim/lab.ts";
 import type { Program } from "../sim/process/types.ts";
-import type { Race, Result, Row, Step, TuneResult, Verdict, Witness } from "../sim/result.ts";
+import type { Race, Result, Row, TuneResult, Verdict, Witness } from "../sim/result.ts";
+import type { Scenario } from "../sim/scenario.ts";
 import { CHECKS, type Settings } from "../sim/settings.ts";
 import type { Options } from "./options.ts";
 import { resolveParams } from "./params.ts";
-import { distinctRaces } from "./results.ts";
+import { portable } from "./paths.ts";
+import { combine, distinctRaces } from "./results.ts";
 import { checkSize } from "./scenario.ts";
-import { DEFAULT_RULES, rulesOf } from "./settings.ts";
+import { DEFAULT_RULES, rulesOf, searchOptionsOf } from "./settings.ts";
 import { lackedMethod } from "./work.ts";
 
 /** The part of a row that repeats its races. */
-export type Pinned = Pick<Row, "scenario" | "scope" | "settings" | "races">;
+export type Pinned = Pick<Row, "scenario" | "scope" | "settings" | "races" | "repeat">;
 
 export function racingRows({ results }: Result | TuneResult): Row[] {
   for (const { witness } of results.flatMap(({ races }) => races)) checkSize(witness.scenario);
   return results.filter(({ races }) => races.length > 0);
 }
 
-export async function readRacingRows(path: string): Promise<Row[]> {
+export async function readReplayable(path: string): Promise<Result | TuneResult> {
   const saved = await readSaved(path);
   if (saved.command === "measure") {
     throw new LabError(`${path} is a result of sim measure, which holds no schedules.`);
   }
-  return racingRows(saved);
+  return saved;
 }
 
 /** A race does not carry its settings, so the options have to supply any that are not the defaults. */
@@ -55,40 +58,82 @@ export type Replayer = (lab: Lab, witness: Witness) => Promise<Race[]>;
 
 const inModel: Replayer = (lab, witness) => lab.replay(witness);
 
+/** The row of the saved schedules that still give a race. */
+function reproduced(strategy: string, { scenario }: Pinned, settings: Settings, checks: string[], races: Race[]): Row {
+  const verdictOf = (name: string): Verdict => (races.some(({ check }) => check === name) ? "race" : "no-race-found");
+  return {
+    strategy,
+    scenario,
+    verdict: "race",
+    states: 0,
+    runs: 0,
+    ms: 0,
+    races: distinctRaces(races),
+    search: "random",
+    settings,
+    checks: Object.fromEntries(checks.map((name) => [name, verdictOf(name)])),
+    caveats: [],
+  };
+}
+
+async function departureOf(lab: Lab, race: Race): Promise<string> {
+  const step = await lab.departure(race);
+  const what = step
+    ? `The code now leaves a saved schedule at ${step.actor}'s "${step.command}"`
+    : "A saved schedule no longer gives its race";
+  return `${what}, so that schedule's scenario was searched.`;
+}
+
+/**
+ * Runs a row's saved schedules. Any edit to the code can shift a schedule so that it misses a race which is still
+ * there, so a schedule that passes proves nothing, and its scenario is searched instead.
+ */
 export async function replayRow(program: Program, pinned: Pinned, options: Options, replay = inModel): Promise<Row> {
   const startMs = performance.now();
-  const { invariants = {} } = options;
+  const { invariants = {}, signal } = options;
   const settings = settingsFor(program, pinned, options);
+  const { runs = pinned.repeat?.runs, seed = pinned.repeat?.seed } = options;
+  const search = { ...searchOptionsOf({ ...options, runs, seed }), signal, everyCheck: true };
   const found: Race[] = [];
-  let departed: Step | undefined;
+  const departures: string[] = [];
+  const searched = new Map<string, Scenario>();
+  const searches: Row[] = [];
   await withLab(program, settings, invariants, async (lab) => {
     for (const race of pinned.races) {
-      const { witness } = race;
-      const lacked = lackedMethod(lab, witness.scenario);
+      const { scenario } = race.witness;
+      const lacked = lackedMethod(lab, scenario);
       if (lacked) throw new LabError(`${program.name} has no ${lacked}(), which a saved race calls.`);
-      const again = await replay(lab, witness);
+      const again = await replay(lab, race.witness);
       found.push(...again);
-      if (again.length === 0) departed ??= await lab.departure(race);
+      if (again.some(({ check }) => check === race.check)) continue;
+      departures.push(await departureOf(lab, race));
+      searched.set(JSON.stringify(scenario), scenario);
+    }
+    for (const scenario of searched.values()) {
+      const row = await lab.search(scenario, search);
+      // What a search finds has been run in the model alone.
+      for (const { witness } of replay === inModel ? [] : row.races) found.push(...(await replay(lab, witness)));
+      searches.push(row);
     }
   });
-  const races = distinctRaces(found);
-  const verdictOf = (broken: boolean): Verdict => (broken ? "race" : "no-race-found");
   const checks = [...settings.checks, ...Object.keys(invariants)];
+  const row = combine([
+    ...(found.length > 0 ? [reproduced(program.name, pinned, settings, checks, found)] : []),
+    ...searches,
+  ]);
   return {
-    strategy: program.name,
+    ...row,
     scenario: pinned.scenario,
-    verdict: verdictOf(races.length > 0),
-    states: 0,
-    runs: pinned.races.length,
+    runs: searches.length > 0 ? row.runs : pinned.races.length,
     ms: Math.round(performance.now() - startMs),
-    races,
-    search: "random",
-    scope: pinned.scope ?? pinned.races[0].witness.scenario,
-    settings,
-    checks: Object.fromEntries(checks.map((name) => [name, verdictOf(races.some(({ check }) => check === name))])),
-    caveats: [
-      ...(departed ? [`The code now leaves a saved schedule at ${departed.actor}'s "${departed.command}".`] : []),
-      "Only the saved schedules were run. Search again to cover the others.",
-    ],
+    search: searches.length > 0 && searches.every((it) => it.search === "exhaustive") ? "exhaustive" : "random",
+    scope: searched.size === 1 && found.length === 0 ? [...searched.values()][0] : pinned.scope,
+    caveats: distinct([
+      ...departures,
+      ...row.caveats,
+      `Only the saved schedules were run${searches.length > 0 ? ", or their own scenarios searched" : ""}. Search again to cover the rest.`,
+    ]),
+    ...(pinned.repeat && { repeat: { ...pinned.repeat, strategy: portable(program.name) } }),
+    replayed: { schedules: pinned.races.length, searched: [...searched.values()] },
   };
 }

@@ -1,25 +1,40 @@
 /** Puts rows together into results, in an order that does not depend on who searched what. */
-import { grouped } from "../reports/wording/phrases.ts";
-import { groupBy } from "../reports/wording/summary.ts";
-import { FORMAT, worstVerdict, type Race, type Result, type Row } from "../sim/result.ts";
+import { distinct, grouped } from "../reports/wording/phrases.ts";
+import { faultsUsed, groupBy, rowKey } from "../reports/wording/summary.ts";
+import { FORMAT, type Operations, type Race, type Result, type Row, worstVerdict } from "../sim/result.ts";
 import type { Harvest } from "./work.ts";
 
-/** One for each check and cause, the first of each. */
+/** One for each check, cause, read and list of writes: the first of each. */
 export function distinctRaces(races: readonly Race[]): Race[] {
-  return races.filter(
-    (race) => races.find(({ check, cause }) => check === race.check && cause === race.cause) === race,
-  );
+  const kinds = groupBy(races, ({ check, cause, read, writes }) => JSON.stringify([check, cause, read, writes]));
+  return kinds.map(([, [first]]) => first);
 }
 
-const faultCount = ({ steps }: Race): number => steps.filter(({ fault }) => fault).length;
+/** A read is uncached, or a write unchanged, only if it was so in every batch that had it. */
+function combineOperations(all: Operations[]): Operations {
+  const [reads, writes] = [distinct(all.flatMap((it) => it.reads)), distinct(all.flatMap((it) => it.writes))];
+  const pairs = groupBy(
+    all.flatMap(({ related }) => related),
+    ({ read, write }) => JSON.stringify([read, write]),
+  );
+  return {
+    reads,
+    writes,
+    related: pairs.map(([, [pair]]) => pair),
+    uncached: reads.filter((read) => all.every((it) => !it.reads.includes(read) || it.uncached.includes(read))),
+    unchanged: writes.filter((write) => all.every((it) => !it.writes.includes(write) || it.unchanged.includes(write))),
+  };
+}
 
-/** The row of a random search that ran in batches. */
-function combine(batches: Row[]): Row {
+/** The row of a search that ran in batches. */
+export function combine(batches: Row[]): Row {
   const [first] = batches;
   if (batches.length === 1) return first;
   const sum = (field: "states" | "runs" | "ms" | "workloads"): number =>
     batches.reduce((total, row) => total + (row[field] ?? 0), 0);
-  const races = batches.flatMap((row) => row.races);
+  const simplest = (field: "races" | "tolerated"): Race[] =>
+    distinctRaces(batches.flatMap((row) => row[field] ?? []).toSorted((a, b) => faultsUsed(a) - faultsUsed(b)));
+  const operations = batches.flatMap((row) => row.operations ?? []);
   const worstOf = (check: string) => worstVerdict(batches.map(({ checks }) => ({ verdict: checks[check] })));
   // A caveat that counts a batch's runs must count them all.
   const recounted = ({ caveats, runs }: Row): string[] =>
@@ -31,16 +46,17 @@ function combine(batches: Row[]): Row {
     runs: sum("runs"),
     ms: sum("ms"),
     ...(first.workloads !== undefined && { workloads: sum("workloads") }),
-    races: distinctRaces(races.toSorted((a, b) => faultCount(a) - faultCount(b))),
+    races: simplest("races"),
+    ...(batches.some(({ tolerated }) => tolerated) && { tolerated: simplest("tolerated") }),
+    ...(operations.length > 0 && { operations: combineOperations(operations) }),
     checks: Object.fromEntries(Object.keys(first.checks).map((check) => [check, worstOf(check)])),
-    caveats: [...new Set(batches.flatMap(recounted))],
+    caveats: distinct(batches.flatMap(recounted)),
   };
 }
 
-/** A result that did not cover all that was asked is never a pass, and only a search can find a strategy safe. */
+/** A result that did not cover all that was asked is never a pass, and one with no row has found nothing safe. */
 export function resultOf(command: Result["command"], results: Row[], complete: boolean): Result {
-  const searched = command !== "replay" && results.length > 0;
-  const best = !complete ? "inconclusive" : searched ? "safe" : "no-race-found";
+  const best = !complete ? "inconclusive" : results.length > 0 ? "safe" : "no-race-found";
   const verdict = worstVerdict([...results, { verdict: best }]);
   return { format: FORMAT, command, verdict, results, ...(!complete && { interrupted: true }) };
 }
@@ -50,7 +66,7 @@ export const inOrder = (harvests: Harvest[]): Harvest["rows"] =>
 
 /** The result of one job. Within a job, rows of the same strategy and scenario are batches of one search. */
 export function assemble(command: Result["command"], harvests: Harvest[], complete: boolean): Result {
-  const batches = groupBy(inOrder(harvests), ({ row }) => JSON.stringify([row.strategy, row.scenario]));
+  const batches = groupBy(inOrder(harvests), ({ row }) => rowKey(row));
   const rows = batches.map(([, same]) => combine(same.map(({ row }) => row)));
   const place = (name: string): number => rows.findIndex(({ strategy }) => strategy === name);
   const costs = harvests

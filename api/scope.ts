@@ -1,5 +1,5 @@
 /** Which scenarios the options ask for. */
-import { readText } from "../reports/saved.ts";
+import { readJson } from "../reports/json.ts";
 import { GENERATED, SCENARIOS } from "../scenarios/catalogue.ts";
 import { CLUSTER_SCENARIOS } from "../scenarios/cluster.ts";
 import { ALL_FAULTS, LIMITS, type ScenarioSpec } from "../scenarios/spec.ts";
@@ -9,7 +9,7 @@ import { loadModule } from "../sim/process/load.ts";
 import type { Scenario } from "../sim/scenario.ts";
 import { CLUSTER_FAULTS } from "../sim/topology/options.ts";
 import { CONDITIONS, SCOPE_OPTIONS, type ScenarioSource, type ScopeOptions } from "./options.ts";
-import { pathOf } from "./programs.ts";
+import { pathOf } from "./paths.ts";
 import { budgetsOf, parseScenario } from "./scenario.ts";
 import type { TopologyOptions } from "./topology.ts";
 import { parseCount } from "./values.ts";
@@ -56,15 +56,6 @@ function counted(options: ScopeOptions): Scenario {
   );
 }
 
-async function readJson(path: string): Promise<unknown> {
-  const text = await readText(path);
-  try {
-    return JSON.parse(text);
-  } catch (cause) {
-    throw new LabError(`Cannot load ${path}: ${(cause as Error).message}`, { cause });
-  }
-}
-
 async function load(source: string): Promise<Subject> {
   const path = pathOf(source);
   if (path === undefined) {
@@ -72,7 +63,7 @@ async function load(source: string): Promise<Subject> {
     oneOf("scenario", source, [...named.map(({ name }) => name), GENERATED]);
     return named.find(({ name }) => name === source) ?? GENERATED;
   }
-  const spec = await (/\.json$/i.test(path) ? readJson(path) : loadModule(path));
+  const spec = await (/\.jsonc?$/i.test(path) ? readJson(path) : loadModule(path));
   return { ...parseScenario(spec as ScenarioSpec, path), name: path };
 }
 

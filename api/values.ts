@@ -14,7 +14,7 @@ const GROUPED = /^[1-9]\d{0,2}([_,]\d{3})+$/;
 const DECIMAL = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 
 export function invalid(what: string, expected: string, value: unknown): LabError {
-  const given = typeof value === "number" ? value : JSON.stringify(value);
+  const given = typeof value === "string" ? JSON.stringify(value) : inspect(value, { depth: 1, breakLength: Infinity });
   return new LabError(`${what} must be ${expected}, not ${given}.`);
 }
 

@@ -1,3 +1,4 @@
+import { isUnfinished } from "../reports/wording/summary.ts";
 import type { Result, TuneResult } from "../sim/result.ts";
 import { withActivity, type Activity } from "./activity.ts";
 import { EXIT_CODES } from "./exit.ts";
@@ -7,7 +8,7 @@ import { checkOutputs, publish } from "./output.ts";
 /** A comparison expects races, so it fails only by being incomplete. */
 function exitCode(result: Result | TuneResult): number {
   if (result.command !== "compare") return EXIT_CODES[result.verdict];
-  return result.interrupted ? EXIT_CODES.inconclusive : EXIT_CODES.safe;
+  return isUnfinished(result) ? EXIT_CODES.inconclusive : EXIT_CODES.safe;
 }
 
 /** Does the work of a command that ends in a verdict, puts out its result, and gives the exit code. */

@@ -1,4 +1,6 @@
-import { readRacingRows, type Replayer, replayRow } from "../api/replay.ts";
+import { existsSync } from "node:fs";
+import { pathOf } from "../api/paths.ts";
+import { racingRows, readReplayable, type Replayer, replayRow } from "../api/replay.ts";
 import { resultOf } from "../api/results.ts";
 import type { Program } from "../sim/process/types.ts";
 import type { Row } from "../sim/result.ts";
@@ -8,12 +10,24 @@ import { warn } from "./exit.ts";
 import type { Args } from "./flags.ts";
 import { loadStrategy } from "./strategies.ts";
 
+/** The project may have moved since, or the command be run in another of its folders. */
+function savedStrategy({ strategy, repeat }: Row): string {
+  const path = repeat && pathOf(repeat.strategy);
+  return path !== undefined && existsSync(path) ? path : strategy;
+}
+
 export default function replay(args: Args): Promise<number> {
   return conclude(args, async ({ signal, show }) => {
     const [path] = args.files;
-    const saved = await readRacingRows(path);
+    const result = await readReplayable(path);
+    const saved = racingRows(result);
+    if (result.verdict === "inconclusive" && saved.length === 0) {
+      await warn(`${path} holds no race, but its search did not finish. Search again.`);
+      return { ...resultOf("replay", [], true), verdict: "inconclusive" };
+    }
     if (saved.length === 0) await warn(`${path} holds no race.`);
-    const names = saved.map(({ strategy }) => (args.strategy as string | undefined) ?? strategy);
+    const names = saved.map((row) => (args.strategy as string | undefined) ?? savedStrategy(row));
+    const options = { ...optionsOf(args), signal };
     const programs = new Map<string, Program>();
     for (const name of new Set(names)) programs.set(name, await loadStrategy(name));
     const rows: Row[] = [];
@@ -22,7 +36,7 @@ export default function replay(args: Args): Promise<number> {
       for (const [at, row] of saved.entries()) {
         if (signal.aborted) break;
         show(`${at + 1}/${saved.length} ${names[at]} in ${row.scenario}`);
-        rows.push({ ...(await replayRow(programs.get(names[at])!, row, optionsOf(args), replayer)), servers });
+        rows.push({ ...(await replayRow(programs.get(names[at])!, row, options, replayer)), servers });
       }
     }
 
@@ -36,6 +50,6 @@ export default function replay(args: Args): Promise<number> {
         if (!signal.aborted) throw error;
       });
     } else await replayAll();
-    return resultOf("replay", rows, rows.length === saved.length);
+    return resultOf("replay", rows, !signal.aborted);
   });
 }

@@ -1,4 +1,7 @@
+import { resolve } from "node:path";
 import { readSaved } from "../reports/saved.ts";
+import { count } from "../reports/wording/phrases.ts";
+import { groupBy } from "../reports/wording/summary.ts";
 import { LabError } from "../sim/errors.ts";
 import type { MeasureResult } from "../sim/load/result.ts";
 import { conclude } from "./conclude.ts";
@@ -16,17 +19,19 @@ async function reportMeasurement(args: Args, result: MeasureResult, path: string
 export default async function report(args: Args): Promise<number> {
   checkOutputs(args);
   const files: SavedFile[] = [];
-  for (const path of args.files) {
+  const paths = groupBy(args.files, (path) => resolve(path)).map(([, [path]]) => path);
+  for (const path of paths) {
     const result = await readSaved(path);
     if (result.command !== "tune" && result.command !== "measure") {
       files.push({ path, result });
-    } else if (args.files.length > 1) {
+    } else if (paths.length > 1) {
       throw new LabError(`${path} is a result of sim ${result.command}, which cannot be merged with others.`);
     } else {
       return result.command === "tune" ? conclude(args, async () => result) : reportMeasurement(args, result, path);
     }
   }
-  const { result, missing } = merge(files);
-  if (missing.length > 0) await warn(`The result is incomplete. Missing shards: ${missing.join(", ")}.`);
+  const { result, repeats } = merge(files);
+  if (result.missingShards) await warn(`The result is incomplete. Missing shards: ${result.missingShards.join(", ")}.`);
+  if (repeats > 0) await warn(`Left out ${count(repeats, "row")} that the files repeat.`);
   return conclude(args, async () => result);
 }

@@ -1,5 +1,6 @@
 /** What `run` and `compare` share. */
 import { planJob, type Job } from "../api/job.ts";
+import { repeatable } from "../api/repeat.ts";
 import { assemble } from "../api/results.ts";
 import { nameOf } from "../api/scope.ts";
 import { parseCount } from "../api/values.ts";
@@ -11,7 +12,7 @@ import { optionsOf } from "./args.ts";
 import { conclude } from "./conclude.ts";
 import type { Args } from "./flags.ts";
 import { guardUserCode, loadStrategy } from "./strategies.ts";
-import { parseShard, shardResult, shareOf } from "./shards.ts";
+import { notRun, parseShard, shardResult, shareOf } from "./shards.ts";
 import { MAX_JOBS, spread } from "./threads.ts";
 
 export function search(command: Job["command"], names: readonly string[], args: Args): Promise<number> {
@@ -34,6 +35,14 @@ export function search(command: Job["command"], names: readonly string[], args: 
     };
     const harvests = await spread(job, { program: (entrant) => programs[entrant], signal, onProgress }, jobs);
     const complete = !signal.aborted;
-    return shard ? shardResult(whole, shard, harvests, complete) : assemble(command, harvests, complete);
+    const result = shard ? shardResult(whole, shard, harvests, complete) : assemble(command, harvests, complete);
+    const described = programs.flatMap(({ name, strategy: { description } }) =>
+      description ? [[name, description]] : [],
+    );
+    return {
+      ...repeatable(result, optionsOf(args)),
+      ...(command === "compare" && { descriptions: Object.fromEntries(described) }),
+      ...((shard || !complete) && { notRun: notRun(whole, complete ? job : undefined, result.results) }),
+    };
   });
 }

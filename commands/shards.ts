@@ -2,12 +2,15 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import type { Job } from "../api/job.ts";
-import { pathOf } from "../api/programs.ts";
+import { pathOf } from "../api/paths.ts";
 import { assemble, inOrder, resultOf } from "../api/results.ts";
+import { nameOf } from "../api/scope.ts";
 import { invalid } from "../api/values.ts";
 import type { Harvest } from "../api/work.ts";
+import { distinct } from "../reports/wording/phrases.ts";
+import { groupBy, rowKey } from "../reports/wording/summary.ts";
 import { LabError } from "../sim/errors.ts";
-import type { Result } from "../sim/result.ts";
+import { type Result, type Row, type RowName, worstVerdict } from "../sim/result.ts";
 import { VERSION } from "./version.ts";
 
 export interface Shard {
@@ -48,12 +51,20 @@ export function shardResult(whole: Job, shard: Shard, harvests: Harvest[], compl
   };
 }
 
+/** The rows of a job that were not reached. A task that was `finished` without a row is one that the strategy cannot run. */
+export function notRun(whole: Job, finished: Job | undefined, rows: Row[]): RowName[] {
+  const namesIn = ({ tasks, entrants }: Job): RowName[] =>
+    tasks.map(({ entrant, subject }) => ({ strategy: entrants[entrant].name, scenario: nameOf(subject) }));
+  const reached = new Set([...rows, ...(finished ? namesIn(finished) : [])].map(rowKey));
+  return groupBy(namesIn(whole), rowKey).flatMap(([key, [name]]) => (reached.has(key) ? [] : name));
+}
+
 export interface SavedFile {
   path: string;
   result: Result;
 }
 
-function mergeShards(files: SavedFile[]): { result: Result; missing: string[] } {
+function mergeShards(files: SavedFile[]): Result {
   const [first] = files;
   const { job, count } = first.result.shard!;
   const paths = new Map<number, string>();
@@ -72,23 +83,36 @@ function mergeShards(files: SavedFile[]): { result: Result; missing: string[] } 
   });
   const missing = Array.from({ length: count }, (_, at) => at + 1).filter((index) => !paths.has(index));
   const complete = missing.length === 0 && !files.some(({ result }) => result.interrupted);
+  const lacking = files.map(({ result }) => new Set(result.notRun?.map(rowKey)));
   return {
-    result: assemble(first.result.command, harvests, complete),
-    missing: missing.map((index) => `${index}/${count}`),
+    ...assemble(first.result.command, harvests, complete),
+    descriptions: first.result.descriptions,
+    missingShards: missing.map((index) => `${index}/${count}`),
+    notRun: first.result.notRun?.filter((name) => lacking.every((keys) => keys.has(rowKey(name)))),
   };
 }
 
-/** The shards of one run become that run's result. Whole results are put one after another. */
-export function merge(files: SavedFile[]): { result: Result; missing: string[] } {
+/** The shards of one run become that run's result. Whole results are put one after another, and no row comes twice. */
+export function merge(files: SavedFile[]): { result: Result; repeats: number } {
   const shards = files.filter(({ result }) => result.shard);
-  const merged = shards.length > 0 ? mergeShards(shards) : undefined;
-  const wholes = files.flatMap((file) => (!file.result.shard ? file.result : file === shards[0] ? merged!.result : []));
+  const wholes = files.flatMap((file) =>
+    !file.result.shard ? file.result : file === shards[0] ? mergeShards(shards) : [],
+  );
   const command = wholes.every((whole) => whole.command === wholes[0].command) ? wholes[0].command : "run";
-  const rows = wholes.flatMap(({ results }) => results);
-  const costs = wholes.flatMap((whole) => Object.entries(whole.costs ?? {}));
-  const result = resultOf(command, rows, !wholes.some(({ interrupted }) => interrupted));
-  return {
-    result: { ...result, ...(wholes.some((whole) => whole.costs) && { costs: Object.fromEntries(costs) }) },
-    missing: merged?.missing ?? [],
+  const given = wholes.flatMap(({ results }) => results);
+  const rows = groupBy(given, (row) => JSON.stringify({ ...row, ms: 0 })).map(([, [row]]) => row);
+  const united = <T>(records: (Record<string, T> | undefined)[]): Record<string, T> | undefined =>
+    records.some(Boolean) ? Object.fromEntries(records.flatMap((it) => Object.entries(it ?? {}))) : undefined;
+  const [costs, descriptions] = [united(wholes.map((it) => it.costs)), united(wholes.map((it) => it.descriptions))];
+  const missingShards = distinct(wholes.flatMap((whole) => whole.missingShards ?? []));
+  const partial = wholes.filter(({ interrupted }) => interrupted);
+  const result: Result = {
+    ...resultOf(command, rows, partial.length === 0),
+    verdict: worstVerdict(wholes),
+    ...(costs && { costs }),
+    ...(descriptions && { descriptions }),
+    ...(missingShards.length > 0 && { missingShards }),
+    ...(partial.length > 0 && partial.every((it) => it.notRun) && { notRun: partial.flatMap((it) => it.notRun ?? []) }),
   };
+  return { result, repeats: given.length - rows.length };
 }

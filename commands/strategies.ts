@@ -1,4 +1,5 @@
-import { pathOf, resolveProgram } from "../api/programs.ts";
+import { pathOf } from "../api/paths.ts";
+import { resolveProgram } from "../api/programs.ts";
 import type { Program } from "../sim/process/types.ts";
 import { guardAgainstEndlessLoops } from "../sim/process/watchdog.ts";
 

@@ -1,5 +1,6 @@
 import { planJob } from "../api/job.ts";
 import { OwnRows } from "../api/own-rows.ts";
+import { repeatable } from "../api/repeat.ts";
 import { runnable } from "../api/work.ts";
 import { GENERATED } from "../scenarios/catalogue.ts";
 import { LabError } from "../sim/errors.ts";
@@ -29,10 +30,11 @@ export default function find(args: Args): Promise<number> {
       Promise.resolve(runnable(lab, new OwnRows(program), name, subject)),
     );
     if (scenario instanceof LabError) throw scenario;
-    return tune(program, settings, scenario, param, {
+    const result = await tune(program, settings, scenario, param, {
       ...search,
       signal,
       onProgress: (progress) => show(`Tuning ${param}: ${describeProgress(progress)}`),
     });
+    return repeatable(result, optionsOf(args));
   });
 }

@@ -1,44 +1,27 @@
 /** Reading and writing the files that hold results. */
 import { statSync } from "node:fs";
-import { readFile, realpath, rename, rm, writeFile } from "node:fs/promises";
-import { LabError } from "../sim/errors.ts";
+import { realpath, rename, rm, writeFile } from "node:fs/promises";
+import { attempt, LabError } from "../sim/errors.ts";
 import { FORMAT } from "../sim/result.ts";
+import { readJson } from "./json.ts";
 import type { Saved } from "./schema.ts";
 
 export type { Saved };
 
-async function attempt<T>(action: () => T | Promise<T>, problem: string): Promise<T> {
-  try {
-    return await action();
-  } catch (cause) {
-    throw new LabError(`${problem}: ${(cause as Error).message}`, { cause });
-  }
-}
-
-export async function readText(path: string): Promise<string> {
-  const bytes = await attempt(() => readFile(path), `Cannot read ${path}`);
-  return attempt(
-    () => new TextDecoder("utf-8", { fatal: true }).decode(bytes),
-    `${path} is not UTF-8 text. Save it as UTF-8`,
-  );
-}
-
+/** A result of an earlier format is a valid one of the present format. */
 export async function readSaved(path: string): Promise<Saved> {
-  const text = await readText(path);
-  const document = await attempt(
-    () => JSON.parse(text) as { format?: unknown } | null,
-    `${path} is cut short, or is not the JSON that --json prints`,
-  );
-  const format = document?.format;
-  if (typeof format === "number" && format > FORMAT) {
+  const document = await readJson(path, `${path} is cut short, or is not the JSON that --json prints`);
+  const format = (document as { format?: unknown } | null)?.format;
+  if (typeof format !== "number")
+    throw new LabError(`${path} is not a result of cache-race-lab. Save one with --json.`);
+  if (format > FORMAT) {
     throw new LabError(
-      `${path} has format ${format}, and this version reads format ${FORMAT}. Upgrade cache-race-lab.`,
+      `${path} has format ${format}, and this version reads formats up to ${FORMAT}. Upgrade cache-race-lab.`,
     );
   }
-  if (format !== FORMAT) throw new LabError(`${path} is not a result of cache-race-lab. Save one with --json.`);
   const flaw = (await import("./schema.ts")).flawIn(document);
   if (flaw) throw new LabError(`${path} is not a valid result: ${flaw}.`);
-  return document as Saved;
+  return { ...(document as Saved), format: FORMAT };
 }
 
 // The atomic-write packages call write(2) once, so on a disk that fills up they put a cut file in place of the old one.

@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import type { MeasureResult } from "../sim/load/result.ts";
 import { FORMAT, type Result, type TuneResult, VERDICTS, worstVerdict } from "../sim/result.ts";
-import { STARTS } from "../sim/scenario.ts";
+import { type Scenario, STARTS } from "../sim/scenario.ts";
 import { CHECKS } from "../sim/settings.ts";
 import type { Topology } from "../sim/topology/topology.ts";
 
@@ -17,10 +17,17 @@ const each = <const Keys extends [string, ...string[]], Schema>(keys: Keys, sche
 const verdict = picklist(VERDICTS);
 const params = v.record(text, v.union([number, text, v.boolean()]));
 
-const request = v.variant("op", [
-  object({ op: picklist(["read", "remove"]), id: number }),
-  object({ op: picklist(["write", "insert"]), id: number, value: text }),
-]);
+const names = array(text);
+
+const request = v.union(
+  [
+    object({ op: picklist(["read", "remove"]), id: number }),
+    object({ op: picklist(["write", "insert"]), id: number, value: text }),
+    object({ op: v.literal("read"), name: text }),
+    object({ op: v.literal("write"), name: text, n: whole }),
+  ],
+  "Expected a request",
+) as v.GenericSchema<unknown, Scenario["clients"][number][number]>;
 
 const scenario = object({
   name: text,
@@ -45,9 +52,11 @@ const settings = object({
 const values = object({
   primary: nullable(text),
   replicas: array(nullable(text)),
-  cache: array(object({ key: text, value: text, place: optional(text) })),
+  cache: array(object({ key: text, value: text, place: optional(text), stale: optional(v.literal(true)) })),
   stale: v.boolean(),
 });
+
+const site = optional(object({ file: text, line: number, code: text }));
 
 const steps = v.pipe(
   array(
@@ -56,7 +65,7 @@ const steps = v.pipe(
       kind: picklist(["start", "command", "reply", "message", "timer", "pause", "end", "background", "crash", "probe"]),
       ...each(["store", "command", "reply", "fault"], optional(text)),
       ...each(["sentAfter", "answers"], optional(whole)),
-      site: optional(object({ file: text, line: number, code: text })),
+      site,
       atMs: optional(number),
       values,
     }),
@@ -69,15 +78,22 @@ const steps = v.pipe(
 
 const claim = object({ text, steps: array(whole) });
 
+const witness = object({ scenario, start: picklist(STARTS), entropy: number, schedule: array(text) });
+
 const race = v.pipe(
   object({
+    read: optional(text),
+    writes: optional(names),
+    difference: optional(object(each(["field", "got", "expected"], text))),
+    staleMs: optional(nullable(number)),
+    repairs: optional(array(object({ text, verdict, site }))),
     ...each(["check", "cause", "harm"], text),
     argument: array(claim),
     timing: array(text),
     initial: values,
     steps,
     nearestPass: optional(object({ steps, difference: claim, marked: array(whole) })),
-    witness: object({ scenario, start: picklist(STARTS), entropy: number, schedule: array(text) }),
+    witness,
     real: optional(object({ ...v.omit(values, ["stale"]).entries, id: number, returned: optional(nullable(text)) })),
   }),
   v.check(
@@ -92,6 +108,13 @@ const rows = array(
     verdict,
     ...each(["states", "runs", "ms"], number),
     races: array(race),
+    tolerated: optional(array(race)),
+    operations: optional(
+      object({
+        ...each(["reads", "writes", "uncached", "unchanged"], names),
+        related: array(object(each(["read", "write"], text))),
+      }),
+    ),
     search: picklist(["exhaustive", "random"]),
     scope: optional(scenario),
     workloads: optional(whole),
@@ -100,11 +123,26 @@ const rows = array(
     caveats: array(text),
     fixes: optional(array(object({ strategy: text, params }))),
     servers: optional(text),
+    repeat: optional(
+      object({
+        strategy: text,
+        scenario: optional(text),
+        search: picklist(["auto", "exhaustive", "random"]),
+        ...each(["runs", "seed"], whole),
+        budget: object(each(["states", "ms"], optional(number))),
+      }),
+    ),
+    replayed: optional(object({ schedules: whole, searched: array(scenario) })),
   }),
 );
 
-const format = v.literal(FORMAT);
-const cost = object(each(["cache", "database", "queue", "background"], number));
+const format = v.pipe(
+  whole,
+  v.minValue(1),
+  v.maxValue(FORMAT),
+  v.transform((): typeof FORMAT => FORMAT),
+);
+const cost = object({ ...each(["cache", "database", "queue", "background"], number), replica: optional(number) });
 
 const result = object({
   format,
@@ -114,6 +152,9 @@ const result = object({
   costs: optional(v.record(text, object(each(["hit", "miss", "write"], cost)))),
   shard: optional(object({ index: whole, count: whole, job: text, positions: array(whole) })),
   interrupted: optional(v.literal(true)),
+  descriptions: optional(v.record(text, text)),
+  missingShards: optional(names),
+  notRun: optional(array(object(each(["strategy", "scenario"], text)))),
 });
 
 const tuning = object({
@@ -121,6 +162,7 @@ const tuning = object({
   command: v.literal("tune"),
   ...each(["strategy", "param", "summary"], text),
   value: nullable(number),
+  unsafeFrom: optional(number),
   verdict,
   terms: array(object({ label: text, ms: number })),
   tried: array(object({ value: number, verdict })),
@@ -171,9 +213,12 @@ const saved: v.GenericSchema<unknown, Saved> = v.pipe(
   ),
 );
 
+/** A regression test keeps no more of its race than this. */
+export const pinnedRace = object({ check: text, witness });
+
 /** What is wrong with a saved result, if anything. */
-export function flawIn(document: unknown): string | undefined {
-  const [issue] = v.safeParse(saved, document, { abortEarly: true }).issues ?? [];
+export function flawIn(document: unknown, schema: v.GenericSchema = saved): string | undefined {
+  const [issue] = v.safeParse(schema, document, { abortEarly: true }).issues ?? [];
   if (!issue) return undefined;
   const where = v.getDotPath(issue);
   if (where === null) return issue.message;

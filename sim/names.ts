@@ -12,8 +12,9 @@ export function unknownName(kind: string, name: string, valid: readonly string[]
 }
 
 export function oneOf<Name extends string>(kind: string, name: unknown, valid: readonly Name[]): Name {
-  if (!valid.includes(name as Name)) throw unknownName(kind, String(name), valid);
-  return name as Name;
+  if (valid.includes(name as Name)) return name as Name;
+  // The text of a list is that of all that it holds, however deep.
+  throw unknownName(kind, Array.isArray(name) ? "[…]" : String(name), valid);
 }
 
 /** The API's name for a flag or a fault: `node-down` is `nodeDown`. */

@@ -1,9 +1,11 @@
 /** The saved result of `run`, `compare`, `replay` and `report`. Every report is rendered from this alone. */
 import type { Site } from "./process/types.ts";
 import type { Scenario, Start } from "./scenario.ts";
+import type { SearchOptions } from "./search/options.ts";
 import type { Settings } from "./settings.ts";
 
-export const FORMAT = 1;
+/** Every earlier format is read too. Each later one has only added fields. */
+export const FORMAT = 2;
 
 /** From best to worst. */
 export const VERDICTS = ["safe", "no-race-found", "inconclusive", "race"] as const;
@@ -18,7 +20,7 @@ export interface Values {
   primary: string | null;
   replicas: (string | null)[];
   /** The cache's entries for that row. `place` says where, if the topology has more than one. */
-  cache: { key: string; value: string; place?: string }[];
+  cache: { key: string; value: string; place?: string; stale?: true }[];
   /** Whether the value that does the harm is cached here while the primary holds another. */
   stale: boolean;
 }
@@ -126,6 +128,13 @@ export interface Operations {
   unchanged: string[];
 }
 
+/** With a row's settings, what searches it again. A file is named so that it is found from any folder of the project. */
+export interface Repeat extends Pick<SearchOptions, "search" | "runs" | "seed" | "budget"> {
+  strategy: string;
+  /** Absent if counts described it, or if it was given as an object. */
+  scenario?: string;
+}
+
 /** One strategy in one scenario. */
 export interface Row {
   /** A built-in name, or the path as the user gave it. */
@@ -154,7 +163,12 @@ export interface Row {
   fixes?: Fix[];
   /** From `replay --real`: the real servers on which every step matched the model. */
   servers?: string;
+  repeat?: Repeat;
+  /** From `replay`: how many saved schedules were run, and the scenarios of those that no longer gave their race. */
+  replayed?: { schedules: number; searched: Scenario[] };
 }
+
+export type RowName = Pick<Row, "strategy" | "scenario">;
 
 export interface Fix {
   strategy: string;
@@ -165,6 +179,8 @@ export interface Fix {
 export interface Cost {
   cache: number;
   database: number;
+  /** How many of `database` go to a replica. */
+  replica?: number;
   queue: number;
   background: number;
 }
@@ -176,10 +192,16 @@ export interface Result {
   results: Row[];
   /** By strategy, from `compare`. */
   costs?: Record<string, { hit: Cost; miss: Cost; write: Cost }>;
+  /** By strategy, from `compare`: what it does, if it says. */
+  descriptions?: Record<string, string>;
   /** Set on a part of a sharded run: `positions` are the places of its rows in the whole, which `job` identifies. */
   shard?: { index: number; count: number; job: string; positions: number[] };
   /** The run was stopped before it had covered every row. */
   interrupted?: true;
+  /** From `report`, as in "2/4". */
+  missingShards?: string[];
+  /** The rows that an interrupted run or a shard lacks. */
+  notRun?: RowName[];
 }
 
 export interface TuneResult {
@@ -187,8 +209,10 @@ export interface TuneResult {
   command: "tune";
   strategy: string;
   param: string;
-  /** The least safe whole value, or null if none is. */
+  /** The least safe whole value, or null if there is none above which all are safe. */
   value: number | null;
+  /** Set if there is no answer because a larger value is less safe: this one has a race, and one less does not. */
+  unsafeFrom?: number;
   /** The verdict at that value, or at the largest tried. */
   verdict: Verdict;
   /** The conclusion in a sentence. */

@@ -1,5 +1,6 @@
 /** What many rows add up to. */
-import { type Fix, type Race, type Result, type Row, type TuneResult } from "../../sim/result.ts";
+import { cached } from "../../sim/intern.ts";
+import type { Fix, Race, Result, Row, RowName, TuneResult } from "../../sim/result.ts";
 import type { Check } from "../../sim/settings.ts";
 import { count, distinct, list, MEANINGS } from "./phrases.ts";
 import { pairs } from "./scope.ts";
@@ -10,15 +11,19 @@ export interface Example {
 }
 
 export function groupBy<T>(items: readonly T[], name: (item: T) => string): [string, T[]][] {
-  return distinct(items.map(name)).map((group) => [group, items.filter((item) => name(item) === group)]);
+  const groups = new Map<string, T[]>();
+  for (const item of items) cached(groups, name(item), () => []).push(item);
+  return [...groups];
 }
+
+export const rowKey = ({ strategy, scenario }: RowName): string => JSON.stringify([strategy, scenario]);
 
 export const byStrategy = <T extends { strategy: string }>(rows: readonly T[]): [string, T[]][] =>
   groupBy(rows, ({ strategy }) => strategy);
 
 export const causes = ({ races }: Row): string[] => distinct(races.map(({ cause }) => cause));
 
-const faultsUsed = ({ steps }: Race): number => steps.filter(({ fault }) => fault).length;
+export const faultsUsed = ({ steps }: Race): number => steps.filter(({ fault }) => fault).length;
 
 /** For each cause of each strategy, the race with the fewest faults and then the fewest steps. */
 export function examples(rows: readonly Row[]): Example[] {
@@ -45,6 +50,10 @@ const HARMS: ReadonlyMap<string, string> = new Map(
     durable: "can lose an acknowledged write",
   } satisfies Record<Check, string>),
 );
+
+/** Whether a row is missing, or a search ran out of its budget, even one that had found a race by then. */
+export const isUnfinished = ({ interrupted, results: rows }: Result): boolean =>
+  interrupted || rows.some(({ checks }) => Object.values(checks).includes("inconclusive"));
 
 export function headline({ verdict, results: rows }: Result): string {
   if (rows.length === 0) return "nothing was searched";
@@ -84,8 +93,10 @@ export function describeFix({ strategy, params }: Fix): string {
 
 export const NO_FIX = "No built-in strategy was proved safe in this scenario.";
 
-export const tuneHeadline = ({ strategy, param, value }: TuneResult): string =>
-  value === null ? `${strategy}: no safe ${param} was found` : `${strategy} needs ${param}=${value} or more`;
+export function tuneHeadline({ strategy, param, value, unsafeFrom }: TuneResult): string {
+  if (unsafeFrom !== undefined) return `${strategy}: a larger ${param} is not always safer`;
+  return value === null ? `${strategy}: no safe ${param} was found` : `${strategy} needs ${param}=${value} or more`;
+}
 
 const SURVIVAL = {
   safe: "Survives",

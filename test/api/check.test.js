@@ -67,7 +67,7 @@ test("A race can be pinned as a file, a result or by itself", async () => {
   const path = join(folder, save("race.json", found));
   for (const replay of [path, pathToFileURL(path), JSON.parse(readFileSync(path, "utf8")), found.results[0].races[0]]) {
     await rejects(assertConsistent(deleteAfter, { replay }), /stale-fill/);
-    assert.is((await assertConsistent("lease", { replay })).verdict, "no-race-found");
+    assert.is((await assertConsistent("lease", { replay })).verdict, "safe");
   }
 });
 

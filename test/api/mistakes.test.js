@@ -45,4 +45,23 @@ test("a replay says where the code leaves the saved schedule, and keeps to the l
   await rejects(check("delete-after", { replay }), /keys must be a whole number from 0 to 32/);
 });
 
+test("an error names the option that was passed, and not a flag", async () => {
+  const cases = [
+    [{ readers: -1 }, /^`readers` must be a whole number/],
+    [{ dbLatency: "--seed" }, /^`dbLatency` must be .*, not "--seed"/],
+    [{ nodeDown: 1 }, /needs `topology: "cluster"`/],
+    [{ localSize: 5 }, /^`localSize` needs `topology: "local"`/],
+    [{ scenario: "busy", keys: 2 }, /^`keys` cannot be used with `scenario`/],
+  ];
+  for (const [options, message] of cases) await rejects(check("lease", options), { name: "LabError", message });
+});
+
+test("a value that is nested without end is refused like any other", async () => {
+  let deep = [];
+  for (let level = 0; level < 100_000; level++) deep = [deep];
+  for (const scenario of [{ name: deep }, { clients: [[{ op: deep }]] }, { clients: [[{ op: "read", id: deep }]] }])
+    await rejects(check("lease", { scenario }), { name: "LabError" });
+  await rejects(check("lease", { replay: { check: "converges", witness: deep } }), /neither a result nor a race/);
+});
+
 test.run();

@@ -14,7 +14,7 @@ test("a sweep gives a row for each value to the strategies that have the paramet
     `measure --strategy double-delete --strategy lease --sweep delay=0,0.5s ${SHORT}`,
   );
   const { format, reads, writes, staleReads, hitRatio, rows } = result;
-  assert.equal([code, format], [0, 1]);
+  assert.equal([code, format], [0, 2]);
   assert.equal(
     [reads, writes, staleReads, hitRatio],
     [rows[0].reads, rows[0].writes, rows[0].staleReads, rows[0].hitRatio],

@@ -34,12 +34,12 @@ test("A saved race replays with exit code 1, and with 0 once the code is fixed",
   assert.is(again.code, 1);
   assert.equal(again.result.results[0].races[0].steps, found.result.results[0].races[0].steps);
   const fixed = await json("replay race.json --strategy lease");
-  assert.equal([fixed.code, fixed.result.verdict], [0, "no-race-found"]);
+  assert.equal([fixed.code, fixed.result.verdict], [0, "safe"]);
 });
 
-test("A scenario file may be code, or JSON with a byte order mark", async () => {
+test("A scenario file may be code, or JSON with a byte order mark, CRLF and comments", async () => {
   const scenario = JSON.stringify({ clients: [["write", "read"]] });
-  save("own.json", `\uFEFF${scenario}\r\n`);
+  save("own.json", `\uFEFF// Mine\r\n${scenario} /* ends */\r\n`);
   save("own.ts", `import { defineScenario } from "cache-race-lab"; export default defineScenario(${scenario});`);
   const { result } = await json(
     "run --strategy lease --scenario own.json --scenario own.ts,replicas=0 --check fresh-reads",
@@ -72,8 +72,9 @@ test("--html lists the built-in strategies that are safe in the scenario of a ra
 });
 
 test("A result larger than a pipe reaches a slow reader whole, and one that leaves causes no error", async () => {
-  const race = readFileSync(join(folder, "race.json"), "utf8");
-  const report = `"${process.execPath}" "${CLI}" report ${`${save("copy.json", race)} `.repeat(60)} --json`;
+  const race = JSON.parse(readFileSync(join(folder, "race.json"), "utf8"));
+  const results = Array.from({ length: 60 }, (_, at) => ({ ...race.results[0], scenario: `copy ${at}` }));
+  const report = `"${process.execPath}" "${CLI}" report ${save("many.json", { ...race, results })} --json`;
   const slow = await execute("sh", ["-c", `${report} | (sleep 1; cat)`]);
   assert.ok(slow.stdout.length > 2 ** 17);
   assert.is(JSON.parse(slow.stdout).results.length, 60);

@@ -34,11 +34,13 @@ test("Threads give the result of one thread", async () => {
 });
 
 test("A worker thread can do a whole job", async () => {
-  const { job } = await plan("compare", ["delete-after", "lease"], { scenario: ["read-write", "crash", "remove"] });
+  const { job, alone } = await plan("compare", ["delete-after", "lease"], {
+    scenario: ["read-write", "crash", "remove"],
+  });
   const pool = new Tinypool({ filename: import.meta.resolve("#lab/commands/thread"), minThreads: 1, maxThreads: 1 });
   const signals = new Int32Array(new SharedArrayBuffer(12));
   const harvest = await pool.run({ job, id: 2, claims: claimsFor(job), signals }).finally(() => pool.destroy());
-  assert.equal(timeless(JSON.parse(JSON.stringify(assemble("compare", [harvest], true)))), whole);
+  assert.equal(timeless(assemble("compare", [harvest], true)), timeless(assemble("compare", [await alone(job)], true)));
 });
 
 test("A missing shard is never a pass", async () => {
@@ -48,6 +50,28 @@ test("A missing shard is never a pass", async () => {
   assert.equal([code, result.verdict], [3, "inconclusive"]);
   assert.match(stderr, "Missing shards: 2/2");
   assert.is((await sim("report 1.json")).code, 3);
+});
+
+test("Part of a comparison names the shards and the rows that it lacks", async () => {
+  const { result } = await json("report 1.json");
+  assert.equal(result.missingShards, ["2/2"]);
+  assert.equal(
+    result.notRun,
+    shards[1].results.map(({ strategy, scenario }) => ({ strategy, scenario })),
+  );
+});
+
+test("A comparison that ran out of budget exits with 3, and so does its replay", async () => {
+  const { code, result } = await json("compare --strategy lease --scenario busy --search exhaustive --budget 10");
+  assert.is(code, 3);
+  const replayed = await json(`replay ${save("unfinished.json", result)}`);
+  assert.equal([replayed.code, replayed.result.verdict], [3, "inconclusive"]);
+  assert.is((await sim(`report ${save("replayed.json", replayed.result)}`)).code, 3);
+});
+
+test("A row counts once, however many of the files hold it", async () => {
+  const files = `${save("whole.json", whole)} ./whole.json ${save("copy.json", whole)} 1.json 2.json`;
+  assert.equal(timeless((await json(`report ${files}`)).result), whole);
 });
 
 test("A shard of another run, or the same shard twice, is refused", () => {

@@ -91,7 +91,7 @@ export const passingRow = (verdict, overrides) =>
   sampleRow({ verdict, races: [], checks: { converges: verdict }, fixes: undefined, ...overrides });
 
 export const resultOf = (rows, overrides) => ({
-  format: 1,
+  format: 2,
   command: "run",
   verdict: rows[0].verdict,
   results: rows,
@@ -117,7 +117,7 @@ export function sampleTuning() {
   below.settings.params = { delay: 555 };
   at.settings.params = { delay: 556 };
   return {
-    format: 1,
+    format: 2,
     command: "tune",
     strategy: below.strategy,
     param: "delay",
@@ -175,7 +175,7 @@ export function sampleMeasurement(sweep) {
   const { reads, writes, staleReads, hitRatio } = rows[0];
   const totals = { reads, writes, staleReads, hitRatio, durationMs: 60_000 };
   return {
-    format: 1,
+    format: 2,
     command: "measure",
     ...totals,
     sweep: sweep && "delay",

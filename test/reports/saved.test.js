@@ -50,7 +50,7 @@ test("a missing, truncated, foreign, newer or UTF-16 file each gets its own mess
   await refused(readSaved(join(folder, "absent.json")), /^Cannot read .*absent\.json/);
   for (const text of ["", json.slice(0, 900)]) await refused(read(text), "is cut short");
   for (const text of ["null", "[]", '{"name":"x"}']) await refused(read(text), "is not a result of cache-race-lab");
-  await refused(read('{"format":2}'), "has format 2, and this version reads format 1");
+  await refused(read('{"format":3}'), "has format 3, and this version reads formats up to 2");
   await refused(read(Buffer.from(`\ufeff${json}`, "utf16le")), "is not UTF-8");
 });
 

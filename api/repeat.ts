@@ -1,0 +1,29 @@
+/** Records in each row what a report needs to offer a command that searches it again. */
+import type { Repeat, Row } from "../sim/result.ts";
+import type { Options } from "./options.ts";
+import { portable } from "./paths.ts";
+import { searchOptionsOf } from "./settings.ts";
+
+/** A scenario's name may end in changes, as in "busy,fail=1". */
+const portableScenario = (name: string): string => name.replace(/^.*?(?=,[\w-]+=|$)/s, portable);
+
+export function repeatOf({ strategy, scenario }: Pick<Row, "strategy" | "scenario">, options: Options): Repeat {
+  const { search, runs, seed, budget } = searchOptionsOf(options);
+  // One that was given as an object may have any name, even that of a built-in one.
+  const given = [options.scenario ?? []]
+    .flat()
+    .flatMap((it) => (typeof it === "string" || it instanceof URL ? [] : it));
+  const inline = given.some(({ name = "custom" }) => scenario === name || scenario.startsWith(`${name},`));
+  return {
+    strategy: portable(strategy),
+    ...(!inline && scenario !== "custom" && { scenario: portableScenario(scenario) }),
+    search,
+    runs,
+    seed,
+    budget,
+  };
+}
+
+export function repeatable<R extends { results: Row[] }>(result: R, options: Options): R {
+  return { ...result, results: result.results.map((row) => ({ ...row, repeat: repeatOf(row, options) })) };
+}

@@ -1,0 +1,36 @@
+// The files in format-1 were saved by the first release.
+import { readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { test } from "uvu";
+import * as assert from "uvu/assert";
+import { unpack } from "#lab/reports/payload";
+import { FORMAT } from "#lab/sim/result";
+import { json, sim } from "../commands/sim.js";
+
+const pathOf = (command) => fileURLToPath(new URL(`format-1/${command}.json`, import.meta.url));
+const savedBy = (command) => JSON.parse(readFileSync(pathOf(command), "utf8"));
+const kinds = ({ races }) => races.map(({ check }) => check);
+
+for (const command of ["run", "compare", "tune", "measure"]) {
+  test(`a saved ${command} opens whole`, async () => {
+    const { stdout, stderr } = await sim(`report ${pathOf(command)} --html page.html`);
+    assert.is(stderr, "");
+    assert.not.match(stdout, /undefined|NaN/);
+    const [, payload] = /id="result">(.*)<\/script>/.exec(readFileSync("page.html", "utf8"));
+    const shown = unpack(payload);
+    for (const row of shown.results ?? []) delete row.fixes;
+    assert.equal(shown, { ...savedBy(command), format: FORMAT });
+  });
+}
+
+for (const command of ["run", "compare", "tune"]) {
+  test(`every race of a saved ${command} happens again`, async () => {
+    const { code, result } = await json(`replay ${pathOf(command)}`);
+    const racing = savedBy(command).results.filter(({ races }) => races.length > 0);
+    assert.equal([code, result.results.length], [1, racing.length]);
+    for (const [at, row] of racing.entries())
+      for (const check of kinds(row)) assert.ok(kinds(result.results[at]).includes(check), `${row.scenario}: ${check}`);
+  });
+}
+
+test.run();
