@@ -1,12 +1,13 @@
-import type { LuaEngine, LuaWasmModule, ReplyValue } from "lua-redis-wasm";
+import assert from "node:assert";
+import type { LuaEngine, LuaWasmModule, ReplyValue } from "#lua";
 import { LabError, refuse } from "../errors.ts";
 import type { Bytes } from "../messages.ts";
 import { type Answer, fail, readable } from "./answer.ts";
-import { CONVERTER, FAILED, FETCH_CONVERTER, MISSING_GLOBAL, OUT_OF_FUEL, REFUSE, withPrelude } from "./lua-prelude.ts";
+import { FAILED, LOCK, OUT_OF_FUEL, PRELUDE, REFUSE } from "./lua-prelude.ts";
 
 export interface Script {
   sha: string;
-  source: Buffer;
+  body: Bytes;
 }
 
 interface Run {
@@ -21,14 +22,21 @@ type LuaError = Extract<ReplyValue, { err: Buffer }>;
 
 const MAX_INSTRUCTIONS = 10_000_000;
 
+/** Code that writes values into its scripts makes new ones without end, and the interpreter's memory is fixed. */
+const MAX_COMPILED = 1000;
+/** In the C struct of a Lua table, the `int` that makes it read-only comes after a pointer and three bytes. */
+const READONLY_OFFSET = 8;
+
 let loading: Promise<void> | undefined;
 let wasm: LuaWasmModule | undefined;
 let engine: LuaEngine | undefined;
 /** Scripts are synchronous and cannot nest, so all servers share one interpreter. */
 let current: Run;
+/** For each script that the interpreter holds compiled, the short chunk that runs it. */
+const compiled = new Map<Script, Buffer>();
 
 export function loadLua(): Promise<void> {
-  loading ??= import("lua-redis-wasm").then(async ({ load }) => {
+  loading ??= import("#lua").then(async ({ load }) => {
     wasm = await load({ profile: "redis-7.0", limits: { maxFuel: MAX_INSTRUCTIONS } });
   });
   return loading;
@@ -36,7 +44,23 @@ export function loadLua(): Promise<void> {
 
 function interpreter(): LuaEngine {
   if (!wasm) throw new Error("loadRedis() has to be awaited before a script runs");
-  return (engine ??= wasm.create({ redisCall: host, redisPcall: host, log() {} }));
+  if (engine) return engine;
+  engine = wasm.create({ redisCall: host, redisPcall: host, log() {} });
+  current = { call: setLock };
+  assert.equal(engine.eval(PRELUDE), 1, "The Lua prelude has failed");
+  return engine;
+}
+
+/**
+ * lua-redis-wasm makes every global table read-only and has no way to keep a function between runs, so the prelude
+ * has this lift a table's flag while it installs itself. The layout is that of the one version in the lock file, which
+ * the build copies into the package. With any other, the prelude fails at once.
+ */
+function setLock([name, table, flag]: Bytes[]): Answer {
+  assert.equal(name, LOCK);
+  const { HEAPU8: memory } = (engine as unknown as { exports: { HEAPU8: Uint8Array } }).exports;
+  memory[Number(table.slice(table.indexOf("0x"))) + READONLY_OFFSET] = Number(flag);
+  return null;
 }
 
 const toBuffer = (bytes: Bytes): Buffer => Buffer.from(bytes, "latin1");
@@ -47,7 +71,6 @@ function host(args: Buffer[]): ReplyValue {
   try {
     if (current.escaping) return { err: toBuffer("ERR the script was stopped") };
     if (call[0] === REFUSE) refuse(`In a Lua script, ${readable(call[1])}`);
-    if (call[0] === FETCH_CONVERTER) return toBuffer(CONVERTER);
     if (call[0] !== FAILED) return toLua(current.call(call));
     current.failure = [call[1], call[2]];
     return null;
@@ -86,26 +109,27 @@ function scriptError(sha: string, message: Bytes, at = message): Answer {
   if (message.endsWith(OUT_OF_FUEL)) {
     throw new LabError(`A Lua script ran ${MAX_INSTRUCTIONS / 1e6} million instructions without ending: does it loop?`);
   }
-  const [text, global] = message.split(MISSING_GLOBAL.marker);
-  const error = global === undefined ? text : `${text}${MISSING_GLOBAL.words} '${global}'`;
   const place = /user_script:\d+/.exec(at);
-  return { error: `${error} script: ${sha}${place ? `, on @${place[0]}.` : ""}` };
+  return { error: `${message} script: ${sha}${place ? `, on @${place[0]}.` : ""}` };
 }
 
-export function compile(body: Bytes, sha: string): Script {
-  if (body.startsWith("#!")) refuse("A Lua script with a #! line");
-  const problem = interpreter().evalWithArgs(
-    "return (select(2, loadstring(ARGV[1], '@user_script')))",
-    [],
-    [toBuffer(body)],
-  );
+/** Compiles a script unless that has been done, and gives the chunk that runs it. */
+export function compile(script: Script): Buffer {
+  let chunk = compiled.get(script);
+  if (chunk) return chunk;
+  if (script.body.startsWith("#!")) refuse("A Lua script with a #! line");
+  if (compiled.size === MAX_COMPILED) compiled.clear();
+  const slot = compiled.size + 1;
+  const problem = interpreter().evalWithArgs(`return __compile(${slot}, ARGV[1])`, [], [toBuffer(script.body)]);
   if (Buffer.isBuffer(problem)) fail(`ERR Error compiling script (new function): ${toBytes(problem)}`);
-  return { sha, source: toBuffer(withPrelude(body)) };
+  compiled.set(script, (chunk = toBuffer(`return __run(${slot})`)));
+  return chunk;
 }
 
 export function runScript(script: Script, keys: Bytes[], args: Bytes[], call: Run["call"]): Answer {
+  const chunk = compile(script);
   current = { call };
-  const result = interpreter().evalWithArgs(script.source, keys.map(toBuffer), args.map(toBuffer));
+  const result = interpreter().evalWithArgs(chunk, keys.map(toBuffer), args.map(toBuffer));
   if (current.escaping) throw current.escaping;
   if (current.failure) return scriptError(script.sha, ...current.failure);
   const aborted = result !== null && typeof result === "object" && "meta" in result;

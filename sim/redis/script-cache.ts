@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import type { Bytes } from "../messages.ts";
 import { compile, type Script } from "./lua.ts";
 
-/** Compiled scripts by body and by digest. Either name fixes the script, so these are caches and not state. */
+/** Scripts by body and by digest. Either name fixes the script, so these are caches and not state. */
 const byBody = new Map<Bytes, Script>();
 const bySha = new Map<string, Script>();
 
@@ -18,7 +18,8 @@ export class ScriptCache {
   add(body: Bytes, by: "eval" | "load"): Script {
     let script = byBody.get(body);
     if (!script) {
-      script = compile(body, createHash("sha1").update(body, "latin1").digest("hex"));
+      script = { body, sha: createHash("sha1").update(body, "latin1").digest("hex") };
+      compile(script);
       byBody.set(body, script);
       bySha.set(script.sha, script);
     }

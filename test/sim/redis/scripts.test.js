@@ -32,6 +32,13 @@ test("a server that forgets scripts keeps no trace of EVAL", () => {
   assert.is(model.server.snapshot(), before);
 });
 
+test("a script still runs after so many others that it had to be compiled again", () => {
+  const model = new Model();
+  model.eval("return 1");
+  for (let i = 2; i < 2500; i++) assert.is(model.eval(`return ${i}`), i);
+  assert.is(model.send(`evalsha ${RETURN_ONE} 0`), 1);
+});
+
 test("an endless script is stopped, even if it catches errors, and the next script runs", () => {
   const model = new Model();
   for (const script of ["while true do end", "while true do pcall(function() while true do end end) end"]) {
@@ -49,8 +56,10 @@ test("a script cannot swallow a refusal, or go on writing after one", () => {
 
 test("nothing that a script changes outlives it", () => {
   const model = new Model();
-  model.eval("redis.call = nil math.floor = nil cjson.encode = nil KEYS[1] = 'x'");
-  assert.match(model.eval("string.x = 1").error, "readonly");
+  model.eval("KEYS[1] = 'x'");
+  for (const name of ["redis.call", "math.floor", "cjson.encode", "string.x", "pcall", "x"]) {
+    assert.match(model.eval(`${name} = 1`).error, "readonly", name);
+  }
   assert.equal(model.eval("return {redis.call('echo', math.floor(1.5)), cjson.encode(1), #KEYS}"), ["1", "1", 0]);
   for (const script of [
     "cjson.encode_number_precision(3)",
