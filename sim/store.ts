@@ -1,4 +1,4 @@
-import type { Command, Push, Reply } from "./messages.ts";
+import type { Bytes, Command, Push, Reply } from "./messages.ts";
 import type { RowChange } from "./strategy.ts";
 
 /** `process/number`, such as `reader-1/0`. */
@@ -10,10 +10,15 @@ export function processOf(connection: Connection): string {
 
 /** When a task runs. */
 export type Delay =
-  /** After exactly this long, and possibly after the system counts as settled. */
-  | { expiresInMs: number }
+  /**
+   * After exactly this long, and possibly after the system counts as settled. With `wakes`, it is no expiry but the
+   * timeout of that connection's blocked command.
+   */
+  | { expiresInMs: number; wakes?: Connection }
   /** Within the bound of that name, and always before the system has settled. */
   | { within: "lag" | "queue" | "cache" }
+  /** At any time before the system has settled. */
+  | { within: "failover" }
   /** A hop inside the round trip of a command that is waiting for its reply. It has no bound of its own. */
   | { within: "round-trip" };
 
@@ -21,9 +26,11 @@ export type Delay =
 export interface Port {
   /** Answers the connection's current command, during `execute` or in any later call. */
   reply(connection: Connection, reply: Reply): void;
-  /** The connection's current command waits for a lock, so its latency bound starts again when it is answered. */
+  /** The connection's current command waits for a lock or for data, so its latency bound starts again when it is answered. */
   block(connection: Connection): void;
   push(connection: Connection, push: Push): void;
+  /** The server has been replaced, and every connection to it has dropped. The store has already forgotten them. */
+  reset(): void;
   /** Asks for `run(task)`, replacing a pending task of that name. Tasks in one lane run in the order scheduled. */
   schedule(task: string, delay: Delay, lane?: string): void;
   cancel(task: string): void;
@@ -94,6 +101,11 @@ export interface Standing {
 
 export interface CacheStore extends Store<Extract<Command, { store: "cache" }>> {
   entries(): CacheEntry[];
+  /**
+   * The snapshot `base`, but with the keys that match a glob pattern as they are in `donor`, and without what
+   * connections have left. It may leave the store in any state.
+   */
+  withKeys(base: string, donor: string, patterns: Bytes[]): string;
   /** Only where keys are spread over servers. */
   standing?(key: string, copy: string, route: number): Standing;
 }

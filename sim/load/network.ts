@@ -1,3 +1,4 @@
+import assert from "node:assert";
 import { Broker } from "../broker/broker.ts";
 import { cached } from "../intern.ts";
 import type { Command, DatabaseCommand, Push, Reply, StoreName } from "../messages.ts";
@@ -227,6 +228,7 @@ export class Network {
     if ("expiresInMs" in delay) return delay.expiresInMs;
     if (delay.within === "lag")
       return cached(this.#lags, lane, () => lagSampler(this.#random, this.#load.latency.lag))(this.#agenda.nowMs);
+    assert(delay.within !== "failover", "A load has no failovers");
     if (delay.within !== "round-trip") return this.#latency[delay.within]();
     return this.#random() * Math.max(0, (this.#current?.replyMs ?? 0) - this.#agenda.nowMs);
   }
@@ -243,6 +245,7 @@ export class Network {
         const delayMs = name === "cache" ? this.#random() * this.#latency.cache() : 0;
         this.#arrive(link, agenda.nowMs + delayMs, () => link.peer.onPush(push));
       },
+      reset: () => assert.fail("A load has no failovers"),
       schedule: (task, delay, lane) => {
         const trip = "within" in delay && delay.within === "round-trip" ? this.#current : undefined;
         tasks.schedule(task, this.#delayMs(delay, lane), lane, () =>

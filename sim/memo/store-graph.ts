@@ -29,6 +29,8 @@ export type Effect =
   | { kind: "cancel"; key: string }
   | { kind: "binlog"; server: number; changes: RowChange[] }
   | { kind: "follow" }
+  /** Every connection to the store drops. */
+  | { kind: "reset" }
   /** `values` are those of the rows that are judged, on that server. */
   | { kind: "commit"; server: number; changes: RowChange[]; values: (string | null)[] };
 
@@ -191,6 +193,7 @@ export class StoreGraph<S extends Store<never> = Store<never>> {
       reply: (connection, reply) => emit({ kind: "reply", ...to(connection), reply }),
       block: (connection) => emit({ kind: "block", ...to(connection) }),
       push: (connection, push) => emit({ kind: "push", ...to(connection), push }),
+      reset: () => emit({ kind: "reset" }),
       schedule: (task, delay, lane) => {
         forget(task);
         this.run.tasks.push({ task, delay, lane });

@@ -4,6 +4,7 @@ import type { Bytes, CacheCommand, RedisValue } from "../messages.ts";
 import { readable } from "../redis/answer.ts";
 import { describeEntry, loadEntry, type SavedEntry, type Type } from "../redis/entry.ts";
 import { parseTask } from "../redis/server.ts";
+import { emptyStream, type StreamItem } from "../redis/stream.ts";
 import type { Connection } from "../store.ts";
 import { Difference } from "./difference.ts";
 import { call, callTogether, connectRedis } from "./redis-calls.ts";
@@ -22,9 +23,11 @@ const READS: Record<Type, Bytes[]> = {
   set: ["smembers"],
   list: ["lrange", "0", "-1"],
   zset: ["zrange", "0", "-1", "withscores"],
+  stream: ["xrange", "-", "+"],
 };
 
 function savedEntry(type: Type, value: RedisValue): SavedEntry {
+  if (type === "stream") return [type, { ...emptyStream(), items: value as StreamItem[] }];
   if (type !== "hash" && type !== "zset") return [type, value] as SavedEntry;
   const items = value as Bytes[];
   const second = (text: Bytes): Bytes => (type === "zset" ? text.replace("inf", "Infinity") : text);

@@ -2,9 +2,11 @@ import type { Bytes } from "../messages.ts";
 import type { Connection, Port } from "../store.ts";
 import type { Answer } from "./answer.ts";
 import type { Keyspace } from "./keyspace.ts";
+import type { Notifications } from "./notifications.ts";
 import type { ScriptCache } from "./script-cache.ts";
 import type { Subscriptions } from "./subscriptions.ts";
 import type { Transactions } from "./transactions.ts";
+import type { Wanted } from "./waiters.ts";
 
 /** Who makes a call: a script may make fewer, and a read-only script no writes. */
 export type Caller = "client" | "script" | "read-only script";
@@ -15,9 +17,12 @@ export interface Context {
   readonly keyspace: Keyspace;
   readonly transactions: Transactions;
   readonly subscriptions: Subscriptions;
+  readonly notifications: Notifications;
   readonly scripts: ScriptCache;
   /** The sender of the command being executed. */
   connection: Connection;
+  /** Set by a blocking command that has found nothing. Its answer then holds only where it may not wait. */
+  wait: { wanted: Wanted[]; timeoutMs: number } | undefined;
   /** Runs a call on behalf of EXEC or a script. */
   call(call: Bytes[], caller: Caller): Answer;
 }
@@ -34,6 +39,8 @@ export interface CommandSpec {
   inMulti?: "runs" | "refused";
   /** A subscribed connection may call it. */
   whileSubscribed?: true;
+  /** What a blocking command needs its key to hold. */
+  waitsFor?: "list" | "zset" | "stream" | "group";
 }
 
 export type Commands = Record<string, CommandSpec>;

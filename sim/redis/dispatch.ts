@@ -2,9 +2,11 @@ import { refuse } from "../errors.ts";
 import type { Bytes } from "../messages.ts";
 import { type Answer, ErrorReply, fail, wrongArity } from "./answer.ts";
 import type { Caller, CommandSpec, Context } from "./command.ts";
-import { findCommand } from "./table.ts";
+import { refuseIfOption, UnknownOption } from "./options.ts";
+import { findCommand, written } from "./table.ts";
 
 function accepts({ arity: [least, most] }: CommandSpec, args: Bytes[]): boolean {
+  if (args.length > most) refuseIfOption(args[most]);
   return least <= args.length && args.length <= most;
 }
 
@@ -43,6 +45,17 @@ export function dispatch(context: Context, call: Bytes[], caller: Caller): Answe
     return caller === "client" ? fromClient(context, call) : fromScript(context, call, caller === "read-only script");
   } catch (error) {
     if (error instanceof ErrorReply) return { error: error.message };
-    throw error;
+    if (!(error instanceof UnknownOption)) throw error;
+    refuse(`The option ${error.message} of the Redis command ${written(findCommand(call).name)}`);
   }
+}
+
+/** Runs a blocked command again now that one of its keys has changed. It gives no answer if it has to go on waiting. */
+export function retry(context: Context, key: Bytes, call: Bytes[]): Answer | undefined {
+  const { waitsFor } = findCommand(call).spec;
+  const type = context.keyspace.entry(key)?.type;
+  if (waitsFor === "group" && type !== "stream") return { error: "UNBLOCKED the stream key no longer exists" };
+  if (waitsFor !== "group" && type !== waitsFor) return undefined;
+  const answer = dispatch(context, call, "client");
+  return answer === null ? undefined : answer;
 }

@@ -1,5 +1,6 @@
 import type { Bytes } from "../messages.ts";
 import { readable } from "./answer.ts";
+import type { Stream } from "./stream.ts";
 
 export interface Values {
   string: Bytes;
@@ -9,16 +10,17 @@ export interface Values {
   list: Bytes[];
   /** The shape that ioredis-mock works on. */
   zset: Map<Bytes, { value: Bytes; score: number }>;
+  stream: Stream;
 }
 
 export type Type = keyof Values;
 export type Entry = { [T in Type]: { type: T; value: Values[T] } }[Type];
 
 type Pairs = [Bytes, Bytes][];
-export type SavedEntry = ["string", Bytes] | ["set" | "list", Bytes[]] | ["hash" | "zset", Pairs];
+export type SavedEntry = ["string", Bytes] | ["set" | "list", Bytes[]] | ["hash" | "zset", Pairs] | ["stream", Stream];
 
 export function isEmpty({ type, value }: Entry): boolean {
-  return type !== "string" && (type === "list" ? value.length : value.size) === 0;
+  return type !== "string" && type !== "stream" && (type === "list" ? value.length : value.size) === 0;
 }
 
 /** Plain JSON, the same for entries that no command can tell apart. */
@@ -31,6 +33,8 @@ export function saveEntry({ type, value }: Entry): SavedEntry {
     case "set":
       return [type, [...value].sort()];
     case "list":
+      return [type, value];
+    case "stream":
       return [type, value];
     case "zset":
       return [type, [...value.keys()].sort().map((member) => [member, String(value.get(member)!.score)])];
@@ -47,6 +51,8 @@ export function loadEntry([type, saved]: SavedEntry): Entry {
       return { type, value: new Set(saved) };
     case "list":
       return { type, value: saved };
+    case "stream":
+      return { type, value: saved };
     case "zset":
       return { type, value: new Map(saved.map(([value, score]) => [value, { value, score: Number(score) }])) };
   }
@@ -55,6 +61,7 @@ export function loadEntry([type, saved]: SavedEntry): Entry {
 export function describeEntry(entry: Entry): string {
   const [type, saved] = saveEntry(entry);
   if (type === "string") return readable(saved);
+  if (type === "stream") return `[${saved.items.map(([, fields]) => readable(fields.join(" "))).join(", ")}]`;
   const items = saved.map((item) => readable(typeof item === "string" ? item : item.join(": "))).join(", ");
   return type === "list" ? `[${items}]` : `{${items}}`;
 }

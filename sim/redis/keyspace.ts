@@ -1,25 +1,35 @@
+import assert from "node:assert";
 import type { Bytes } from "../messages.ts";
 import type { Port } from "../store.ts";
 import { fail } from "./answer.ts";
 import { type Entry, isEmpty, loadEntry, type SavedEntry, saveEntry, type Type, type Values } from "./entry.ts";
+import type { EventClass, Notifications } from "./notifications.ts";
 
-export type SavedKey = [key: Bytes, entry: SavedEntry, expires?: "ttl"];
+/** A lifetime that was set after the replica stopped following has a task of its own, since both may be pending. */
+type Expiry = "expire" | "expire-unreplicated";
 
-export function expiryTask(key: Bytes): string {
-  return `expire:${key}`;
+export type SavedKey = [key: Bytes, entry: SavedEntry, expiry?: Expiry];
+export type SavedKeyspace = [keys: SavedKey[], replica?: SavedKey[]];
+
+export function expiryTask(key: Bytes, expiry: Expiry = "expire"): string {
+  return `${expiry}:${key}`;
 }
 
-/** The keys and their lifetimes. Every change passes through here, so the port and WATCH hear of each one. */
+/** The keys and their lifetimes. Every change passes through here, so that all who follow a key hear of each one. */
 export class Keyspace {
   readonly #port: Port;
+  readonly #notifications: Notifications;
   readonly #onChange: (key: Bytes) => void;
-  /** Holds no empty collection between commands. */
+  /** Holds no empty collection between commands, other than a stream. */
   readonly #entries = new Map<Bytes, Entry>();
   /** The keys whose expiry task is pending. Only the scheduler knows when it is due. */
-  readonly #expiring = new Set<Bytes>();
+  readonly #expiring = new Map<Bytes, Expiry>();
+  /** What a replica that has stopped following still holds. Its `expire` tasks stay pending. */
+  #replica: SavedKey[] | undefined;
 
-  constructor(port: Port, onChange: (key: Bytes) => void) {
+  constructor(port: Port, notifications: Notifications, onChange: (key: Bytes) => void) {
     this.#port = port;
+    this.#notifications = notifications;
     this.#onChange = onChange;
   }
 
@@ -54,59 +64,91 @@ export class Keyspace {
     return this.peek(key, type);
   }
 
-  /** Stores a new value, or one changed in place, and keeps the key's TTL. An empty collection ends the key. */
-  update(key: Bytes, entry: Entry, access: "store" | "delete" = "store"): void {
-    if (isEmpty(entry)) {
-      this.delete(key);
-      return;
-    }
-    this.#port.touch(key, access);
-    this.#entries.set(key, entry);
-    this.#onChange(key);
+  notify(kind: EventClass, event: string, key: Bytes): void {
+    this.#notifications.send(kind, event, key);
+  }
+
+  /**
+   * Stores a new value, or one changed in place, and keeps the key's TTL. An empty collection ends the key.
+   * `event` is the name that keyspace notifications have for the change.
+   */
+  update(key: Bytes, entry: Entry, event: string, access: "store" | "delete" = "store"): void {
+    this.notify(entry.type, event, key);
+    if (isEmpty(entry)) this.delete(key);
+    else this.#put(key, entry, access);
   }
 
   /** Stores a value with a new lifetime, or with none. */
-  replace(key: Bytes, entry: Entry, ttlMs?: number): void {
-    this.update(key, entry);
-    if (ttlMs === undefined) this.persist(key);
+  replace(key: Bytes, entry: Entry, event: string, ttlMs?: number): void {
+    this.update(key, entry, event);
+    if (ttlMs === undefined) this.#endLifetime(key);
     else this.expire(key, ttlMs);
   }
 
+  rename(from: Bytes, to: Bytes, entry: Entry): void {
+    const ttlMs = this.remainingMs(from);
+    this.#put(to, entry, "store");
+    if (ttlMs === undefined) this.#endLifetime(to);
+    else this.#startLifetime(to, Math.max(1, ttlMs));
+    this.#port.touch(from, "delete");
+    this.#remove(from);
+    this.notify("generic", "rename_from", from);
+    this.notify("generic", "rename_to", to);
+  }
+
   /** Removes parts of a collection. Like DEL, it counts as a delete even when there was nothing to remove. */
-  removeParts(key: Bytes, type: "hash" | "set" | "zset", parts: Bytes[]): number {
+  removeParts(key: Bytes, type: "hash" | "set" | "zset", parts: Bytes[], event: string): number {
     const value = this.peek(key, type);
     const removed = parts.filter((part) => value?.delete(part)).length;
-    if (removed > 0) this.update(key, this.#entries.get(key)!, "delete");
+    if (removed > 0) this.update(key, this.#entries.get(key)!, event, "delete");
     else this.#port.touch(key, "delete");
     return removed;
   }
 
   delete(key: Bytes): boolean {
     this.#port.touch(key, "delete");
-    return this.drop(key);
+    const held = this.#remove(key);
+    if (held) this.notify("generic", "del", key);
+    return held;
   }
 
-  /** Removes a key that no command asked to remove. */
-  drop(key: Bytes): boolean {
-    if (!this.#entries.delete(key)) return false;
-    this.persist(key);
-    this.#onChange(key);
-    return true;
+  /** Redis sends no notifications for this. */
+  flush(): void {
+    for (const key of this.keys().sort()) {
+      this.#port.touch(key, "delete");
+      this.#remove(key);
+    }
   }
 
-  /** The expiry task is running, so there is none left to cancel. */
-  expired(key: Bytes): void {
+  evict(key: Bytes): boolean {
+    const held = this.#remove(key);
+    if (held) this.notify("evicted", "evicted", key);
+    return held;
+  }
+
+  /** The expiry task is running, so there is none left to cancel. It may be the replica's alone. */
+  expired(key: Bytes, task: string): void {
+    if (task === expiryTask(key)) this.#replica &&= this.#replica.filter(([other]) => other !== key);
+    if (task !== this.expiryOf(key)) return;
     this.#expiring.delete(key);
-    this.drop(key);
+    this.#remove(key);
+    this.notify("expired", "expired", key);
   }
 
   expires(key: Bytes): boolean {
     return this.#expiring.has(key);
   }
 
+  /** The task that ends a key, if it has a TTL. */
+  expiryOf(key: Bytes): string | undefined {
+    const expiry = this.#expiring.get(key);
+    return expiry && expiryTask(key, expiry);
+  }
+
   /** A clock reading, if the key has a TTL. */
   remainingMs(key: Bytes): number | undefined {
-    return this.expires(key) ? this.#port.remainingMs(expiryTask(key)) : undefined;
+    const task = this.expiryOf(key);
+    return task === undefined ? undefined : this.#port.remainingMs(task);
   }
 
   /** Gives an existing key a TTL. One that has already run out deletes it. */
@@ -115,33 +157,81 @@ export class Keyspace {
       this.delete(key);
       return;
     }
-    this.#expiring.add(key);
-    this.#port.schedule(expiryTask(key), { expiresInMs: ttlMs });
+    this.#startLifetime(key, ttlMs);
     this.#onChange(key);
+    this.notify("generic", "expire", key);
   }
 
   persist(key: Bytes): boolean {
-    if (!this.#expiring.delete(key)) return false;
-    this.#port.cancel(expiryTask(key));
+    if (!this.expires(key)) return false;
+    this.#endLifetime(key);
+    this.#onChange(key);
+    this.notify("generic", "persist", key);
+    return true;
+  }
+
+  get isReplicating(): boolean {
+    return !this.#replica;
+  }
+
+  stopReplicating(): void {
+    this.#replica = structuredClone(this.#saveKeys());
+  }
+
+  /** Returns to the keys as they were when replication stopped, less those that have expired since. */
+  promoteReplica(): void {
+    assert(this.#replica);
+    for (const key of this.keys().sort()) this.#endLifetime(key);
+    this.load([this.#replica]);
+  }
+
+  save(): SavedKeyspace {
+    return this.#replica ? [this.#saveKeys(), this.#replica] : [this.#saveKeys()];
+  }
+
+  load([keys, replica]: SavedKeyspace): void {
+    this.#entries.clear();
+    this.#expiring.clear();
+    this.#replica = replica;
+    for (const [key, entry, expiry] of keys) {
+      this.#entries.set(key, loadEntry(entry));
+      if (expiry) this.#expiring.set(key, expiry);
+    }
+  }
+
+  #saveKeys(): SavedKey[] {
+    return this.keys()
+      .sort()
+      .map((key) => {
+        const [entry, expiry] = [saveEntry(this.#entries.get(key)!), this.#expiring.get(key)];
+        return expiry ? [key, entry, expiry] : [key, entry];
+      });
+  }
+
+  #put(key: Bytes, entry: Entry, access: "store" | "delete"): void {
+    this.#port.touch(key, access);
+    this.#entries.set(key, entry);
+    this.#onChange(key);
+  }
+
+  #remove(key: Bytes): boolean {
+    if (!this.#entries.delete(key)) return false;
+    this.#endLifetime(key);
     this.#onChange(key);
     return true;
   }
 
-  save(): SavedKey[] {
-    return this.keys()
-      .sort()
-      .map((key) => {
-        const entry = saveEntry(this.#entries.get(key)!);
-        return this.expires(key) ? [key, entry, "ttl"] : [key, entry];
-      });
+  get #newExpiry(): Expiry {
+    return this.#replica ? "expire-unreplicated" : "expire";
   }
 
-  load(saved: SavedKey[]): void {
-    this.#entries.clear();
-    this.#expiring.clear();
-    for (const [key, entry, expires] of saved) {
-      this.#entries.set(key, loadEntry(entry));
-      if (expires) this.#expiring.add(key);
-    }
+  #startLifetime(key: Bytes, ttlMs: number): void {
+    this.#expiring.set(key, this.#newExpiry);
+    this.#port.schedule(expiryTask(key, this.#newExpiry), { expiresInMs: ttlMs });
+  }
+
+  #endLifetime(key: Bytes): void {
+    if (this.#expiring.get(key) === this.#newExpiry) this.#port.cancel(expiryTask(key, this.#newExpiry));
+    this.#expiring.delete(key);
   }
 }

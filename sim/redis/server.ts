@@ -1,44 +1,79 @@
+import { refuse } from "../errors.ts";
 import type { Bytes, CacheCommand } from "../messages.ts";
 import { type CacheEntry, type CacheStore, type Connection, type Fault, type Port, processOf } from "../store.ts";
-import { readable, toRedisValue } from "./answer.ts";
+import { type Answer, readable, toRedisValue } from "./answer.ts";
 import type { Context } from "./command.ts";
-import { dispatch } from "./dispatch.ts";
+import { dispatch, retry } from "./dispatch.ts";
 import { describeEntry } from "./entry.ts";
-import { expiryTask, Keyspace, type SavedKey } from "./keyspace.ts";
+import { glob } from "./glob.ts";
+import { Keyspace, type SavedKey, type SavedKeyspace } from "./keyspace.ts";
+import { Notifications } from "./notifications.ts";
 import { ScriptCache } from "./script-cache.ts";
 import { type SavedSubscriber, Subscriptions } from "./subscriptions.ts";
 import { type SavedTransaction, Transactions } from "./transactions.ts";
+import { type Waiter, Waiters, type Wanted } from "./waiters.ts";
 
 export { loadLua as loadRedis } from "./lua.ts";
-export { accessOf } from "./table.ts";
+export { accessOf, wouldStore } from "./table.ts";
 
 export interface RedisOptions {
   /** For a server that is never sent a digest: EVAL leaves no trace in the snapshot, so a search has fewer states. */
   forgetScripts?: boolean;
+  /** The name of a server whose owner needs every answer at once, so that a command which has to wait is refused. */
+  cannotWait?: string;
 }
 
-type Snapshot = [SavedKey[], SavedTransaction[], SavedSubscriber[], string[]];
+type Snapshot = [
+  SavedKeyspace,
+  scripts: string[],
+  notifications: string | null,
+  SavedTransaction[],
+  SavedSubscriber[],
+  Waiter[],
+];
 
-/** Tasks are `expire:KEY`, `evict:KEY` and `disconnect:CONNECTION`. */
+const LAG = "failover:lag";
+const PROMOTE = "failover:promote";
+
+/**
+ * Tasks are `expire:KEY`, `expire-unreplicated:KEY`, `evict:KEY`, `timeout:CONNECTION`, `disconnect:CONNECTION`,
+ * `failover:lag` and `failover:promote`.
+ */
 export function parseTask(task: string): [kind: string, subject: string] {
   const colon = task.indexOf(":");
   return [task.slice(0, colon), task.slice(colon + 1)];
 }
 
-/** One Redis 7.0 server with one database. Await `loadRedis()` before it runs a script. */
+/** One Redis server with one database. Await `loadRedis()` before it runs a script. */
 export class RedisServer implements CacheStore {
   readonly #context: Context;
+  readonly #waiters: Waiters;
+  readonly #cannotWait: string | undefined;
 
-  constructor(port: Port, { forgetScripts = false }: RedisOptions = {}) {
+  constructor(port: Port, { forgetScripts = false, cannotWait }: RedisOptions = {}) {
     const transactions = new Transactions();
+    const subscriptions = new Subscriptions(port);
+    const notifications = new Notifications(subscriptions);
+    this.#waiters = new Waiters(port);
+    this.#cannotWait = cannotWait;
     this.#context = {
       port,
-      keyspace: new Keyspace(port, (key) => transactions.keyChanged(key)),
+      keyspace: new Keyspace(port, notifications, (key) => {
+        transactions.keyChanged(key);
+        this.#waiters.keyChanged(key);
+      }),
       transactions,
-      subscriptions: new Subscriptions(port),
+      subscriptions,
+      notifications,
       scripts: new ScriptCache(forgetScripts),
       connection: "",
-      call: (call, caller) => dispatch(this.#context, call, caller),
+      wait: undefined,
+      call: (call, caller) => {
+        const answer = dispatch(this.#context, call, caller);
+        // Inside a transaction or a script, a blocking command times out at once.
+        this.#context.wait = undefined;
+        return answer;
+      },
     };
   }
 
@@ -49,44 +84,70 @@ export class RedisServer implements CacheStore {
   execute(connection: Connection, { calls }: CacheCommand): void {
     const context = this.#context;
     context.connection = connection;
-    context.port.reply(connection, { values: calls.map((call) => toRedisValue(dispatch(context, call, "client"))) });
+    context.wait = undefined;
+    const answers = calls.map((call) => dispatch(context, call, "client"));
+    if (!this.#blocks(connection, calls)) this.#reply(connection, answers);
+    this.#serveWaiters();
   }
 
   run(task: string): void {
+    const { keyspace, port } = this.#context;
     const [kind, subject] = parseTask(task);
-    if (kind === "expire") this.#context.keyspace.expired(subject);
-    else if (kind === "evict") this.drop(subject);
-    else {
+    if (kind === "evict") this.drop(subject);
+    else if (kind === "timeout") {
+      this.#waiters.end(subject, true);
+      this.#reply(subject, [null]);
+    } else if (kind === "disconnect") {
       this.disconnect(subject);
-      this.#context.port.push(subject, { kind: "disconnected" });
+      port.push(subject, { kind: "disconnected" });
+    } else if (task === LAG) {
+      keyspace.stopReplicating();
+      port.schedule(PROMOTE, { within: "failover" });
+    } else if (task === PROMOTE) this.#promote();
+    else {
+      keyspace.expired(subject, task);
+      this.#serveWaiters();
     }
   }
 
   /** Removes a key as an eviction does, and says whether it was there. */
   drop(key: Bytes): boolean {
-    return this.#context.keyspace.drop(key);
+    const held = this.#context.keyspace.evict(key);
+    this.#serveWaiters();
+    return held;
   }
 
   disconnect(connection: Connection): void {
     this.#context.transactions.end(connection);
     this.#context.subscriptions.end(connection);
+    this.#waiters.end(connection);
   }
 
   faults(): Fault[] {
     const { keyspace, subscriptions } = this.#context;
+    const listeners = [...new Set([...subscriptions.connections(), ...this.#waiters.connections()])];
     return [
       ...keyspace
         .keys()
         .sort()
         .map((key) => ({ budget: "evict", task: `evict:${key}` })),
-      ...subscriptions.connections().map((connection) => ({ budget: "fail", task: `disconnect:${connection}` })),
+      ...listeners.map((connection) => ({ budget: "fail", task: `disconnect:${connection}` })),
+      ...(keyspace.isReplicating ? [{ budget: "failover", task: LAG }] : []),
     ];
   }
 
   describe(task: string): string {
+    const { keyspace, subscriptions } = this.#context;
     const [kind, subject] = parseTask(task);
-    if (kind === "disconnect") return `${processOf(subject)} loses its subscriber connection`;
-    return `${readable(subject)} ${kind === "expire" ? "expires" : "is evicted"}`;
+    if (task === LAG) return "Redis's replica stops receiving writes";
+    if (task === PROMOTE) return "Redis is replaced by its replica, which lacks the writes since then";
+    if (kind === "timeout") return `${processOf(subject)}'s blocking command times out`;
+    if (kind === "disconnect") {
+      return `${processOf(subject)} loses its ${subscriptions.has(subject) ? "subscriber" : "blocked"} connection`;
+    }
+    if (kind === "evict") return `${readable(subject)} is evicted`;
+    const onReplica = !keyspace.isReplicating && keyspace.expiryOf(subject) !== task;
+    return `${readable(subject)} expires${onReplica ? " on Redis's replica" : ""}`;
   }
 
   entries(): CacheEntry[] {
@@ -97,25 +158,75 @@ export class RedisServer implements CacheStore {
       .map((key) => ({
         key,
         value: describeEntry(keyspace.entry(key)!),
-        ...(keyspace.expires(key) && { expiry: expiryTask(key) }),
+        ...(keyspace.expires(key) && { expiry: keyspace.expiryOf(key) }),
       }));
   }
 
   snapshot(): string {
-    const { keyspace, transactions, subscriptions, scripts } = this.#context;
+    const { keyspace, scripts, notifications, transactions, subscriptions } = this.#context;
     return JSON.stringify([
       keyspace.save(),
+      scripts.save(),
+      notifications.save(),
       transactions.save(),
       subscriptions.save(),
-      scripts.save(),
+      this.#waiters.save(),
     ] satisfies Snapshot);
   }
 
   restore(snapshot: string): void {
-    const [keys, transactions, subscribers, scripts] = JSON.parse(snapshot) as Snapshot;
+    const [keys, scripts, flags, transactions, subscribers, waiters] = JSON.parse(snapshot) as Snapshot;
     this.#context.keyspace.load(keys);
+    this.#context.scripts.load(scripts);
+    this.#context.notifications.load(flags);
     this.#context.transactions.load(transactions);
     this.#context.subscriptions.load(subscribers);
-    this.#context.scripts.load(scripts);
+    this.#waiters.load(waiters);
+  }
+
+  withKeys(base: string, donor: string, patterns: Bytes[]): string {
+    const [[own], scripts, flags] = JSON.parse(base) as Snapshot;
+    const [[donated]] = JSON.parse(donor) as Snapshot;
+    const tests = patterns.map(glob);
+    const matches = ([key]: SavedKey): boolean => tests.some((test) => test(key));
+    const keys = [...own.filter((key) => !matches(key)), ...donated.filter(matches)];
+    const sorted = keys.sort(([a], [b]) => (a < b ? -1 : 1));
+    return JSON.stringify([[sorted], scripts, flags, [], [], []] satisfies Snapshot);
+  }
+
+  #reply(connection: Connection, answers: Answer[]): void {
+    this.#context.port.reply(connection, { values: answers.map(toRedisValue) });
+  }
+
+  #blocks(connection: Connection, calls: Bytes[][]): boolean {
+    const { wait } = this.#context;
+    if (!wait) return false;
+    const place = calls.length > 1 ? "a batch of commands" : this.#cannotWait;
+    if (place) refuse(`Waiting in the Redis command ${wait.wanted[0][1][0].toUpperCase()} in ${place}`);
+    this.#waiters.add(connection, wait.wanted, wait.timeoutMs);
+    return true;
+  }
+
+  /** Redis serves blocked clients after each command, and so after a whole transaction or script. */
+  #serveWaiters(): void {
+    this.#waiters.serve(this.#attempt);
+  }
+
+  readonly #attempt = (connection: Connection, [key, call]: Wanted): boolean => {
+    this.#context.connection = connection;
+    const answer = retry(this.#context, key, call);
+    if (answer !== undefined) this.#reply(connection, [answer]);
+    return answer !== undefined;
+  };
+
+  /** A replica has no clients, and has been sent the effects of scripts but not their text. */
+  #promote(): void {
+    const { keyspace, scripts, transactions, subscriptions, port } = this.#context;
+    for (const connection of this.#waiters.connections()) this.#waiters.end(connection);
+    transactions.load([]);
+    subscriptions.load([]);
+    scripts.load([]);
+    keyspace.promoteReplica();
+    port.reset();
   }
 }

@@ -21,6 +21,10 @@ export class Subscriptions {
     this.#port = port;
   }
 
+  get isEmpty(): boolean {
+    return this.#subscribers.size === 0;
+  }
+
   connections(): Connection[] {
     return [...this.#subscribers.keys()].sort();
   }
@@ -47,8 +51,8 @@ export class Subscriptions {
     this.#subscribers.delete(connection);
   }
 
-  /** Returns how many messages were pushed. */
-  publish(channel: Bytes, message: Bytes): number {
+  /** Returns how many messages were pushed. Only patterns that contain `marker` are tried. */
+  publish(channel: Bytes, message: Bytes, marker = ""): number {
     let count = 0;
     for (const connection of this.connections()) {
       if (this.#subscribers.get(connection)!.channels.has(channel)) {
@@ -56,6 +60,7 @@ export class Subscriptions {
         count++;
       }
       for (const pattern of this.of(connection, "patterns")) {
+        if (!pattern.includes(marker)) continue;
         if (!this.#matchers.has(pattern)) this.#matchers.set(pattern, glob(pattern));
         if (!this.#matchers.get(pattern)!(channel)) continue;
         this.#port.push(connection, { kind: "message", channel, message, pattern });

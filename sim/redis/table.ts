@@ -13,6 +13,8 @@ import { scans } from "./commands/scans.ts";
 import { scripts } from "./commands/scripts.ts";
 import { sets } from "./commands/sets.ts";
 import { sortedSets } from "./commands/sorted-sets.ts";
+import { streamReads } from "./commands/stream-reads.ts";
+import { streams } from "./commands/streams.ts";
 import { strings } from "./commands/strings.ts";
 import { transactions } from "./commands/transactions.ts";
 
@@ -25,6 +27,7 @@ export const FAMILIES: Record<string, Commands> = {
   Sets: sets,
   Lists: lists,
   "Sorted sets": sortedSets,
+  Streams: { ...streams, ...streamReads },
   Scanning: scans,
   Transactions: transactions,
   "Pub/sub": pubsub,
@@ -35,8 +38,16 @@ export const FAMILIES: Record<string, Commands> = {
 const COMMANDS = new Map(Object.values(FAMILIES).flatMap((family) => Object.entries(family)));
 const CONTAINERS = new Set([...COMMANDS.keys()].filter((name) => name.includes("|")).map((name) => name.split("|")[0]));
 
+/** The commands that can put a value into a key. */
+const STORING = new Set(
+  `set setnx setex psetex getset mset msetnx append incr decr incrby decrby incrbyfloat hset hmset hsetnx hincrby
+  hincrbyfloat sadd sunionstore sinterstore sdiffstore lpush rpush lpushx rpushx lset linsert zadd zincrby xadd eval
+  evalsha`.split(/\s+/),
+);
+
+export const written = (name: Bytes): string => readable(name).replace("|", " ").toUpperCase();
+
 function unknown(name: Bytes): never {
-  const written = (command: Bytes) => readable(command).replace("|", " ").toUpperCase();
   const nearest = closestMatch(name, [...COMMANDS.keys()], { maxDistance: 2 });
   refuse(`The Redis command ${written(name)}`, nearest && `the nearest modelled name is ${written(nearest)}.`);
 }
@@ -54,4 +65,9 @@ export function findCommand(call: Bytes[]): { name: string; spec: CommandSpec; a
 export function accessOf(call: Bytes[]): { keys: Bytes[]; writes: boolean } {
   const { spec, args } = findCommand(call);
   return { keys: spec.keys(args), writes: spec.writes };
+}
+
+/** Whether a call is of a kind that stores an entry, however wrong its arguments. A script may, so it counts. */
+export function wouldStore([name]: Bytes[]): boolean {
+  return STORING.has(name.toLowerCase());
 }

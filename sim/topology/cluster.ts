@@ -134,6 +134,14 @@ export class Cluster implements CacheStore {
     this.#keysSeen = new Set(keysSeen);
   }
 
+  /** The upper tiers are left empty, as they hold only copies. */
+  withKeys(base: string, donor: string, patterns: Bytes[]): string {
+    const [own, , , , scripts] = JSON.parse(base) as Snapshot;
+    const [donated, manager, , , , keysSeen] = JSON.parse(patterns.length > 0 ? donor : base) as Snapshot;
+    const nodes = this.nodes.withKeys(own, donated, patterns);
+    return JSON.stringify([nodes, manager, [], [], scripts, keysSeen] satisfies Snapshot);
+  }
+
   #roleOf({ number, up }: Node, key: Bytes): string {
     const copy = this.#manager.ring.owners(key).indexOf(number);
     return !up ? " (down)" : copy < 0 ? " (not an owner)" : COPIES[copy];

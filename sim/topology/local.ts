@@ -90,6 +90,11 @@ export class LocalCaches implements CacheStore {
     );
   }
 
+  /** A cache lasts only as long as its process has a connection. */
+  withKeys(): string {
+    return JSON.stringify([] satisfies Snapshot);
+  }
+
   #resident(owner: string): Resident {
     return (
       this.#residents.get(owner) ?? {

@@ -93,6 +93,16 @@ export class Nodes {
     });
   }
 
+  /** The donor's nodes, since they are where its keys can be found. See `CacheStore.withKeys`. */
+  withKeys(base: SavedNode[], donor: SavedNode[], patterns: Bytes[]): SavedNode[] {
+    return donor.map(([number, up, wanted, pin, donated]) => {
+      const own = base.find(([other]) => other === number);
+      const { shard } = this.get(number);
+      const mixed = shard.withKeys(own && this.#shards.decode(own[4]), this.#shards.decode(donated), patterns);
+      return [number, up, wanted, pin, this.#shards.encode(mixed)];
+    });
+  }
+
   /** Proxies turn EVALSHA into EVAL, so a node need not remember scripts. */
   #make(number: number): Node {
     const options = {

@@ -63,11 +63,12 @@ export class Shard {
       nowMs: () => this.#clock(port.nowMs()),
       push: (connection, push) => this.#emit(() => port.push(connection, push)),
       block: (connection) => this.#emit(() => port.block(connection)),
+      reset: () => this.#emit(() => port.reset()),
       commit: (server, changes) => this.#emit(() => port.commit(server, changes)),
       binlog: (server, changes) => this.#emit(() => port.binlog(server, changes)),
       follow: () => this.#emit(() => port.follow()),
     };
-    this.#server = new RedisServer(inner, options);
+    this.#server = new RedisServer(inner, { ...options, cannotWait: options.copy });
   }
 
   get size(): number {
@@ -145,6 +146,15 @@ export class Shard {
     this.#server.restore(server);
     this.#keys.load(JSON.parse(keys) as [Bytes, 0][]);
     this.#saved = snapshot;
+  }
+
+  /** As `CacheStore.withKeys`. Without a base, only the donor's keys are kept. */
+  withKeys(base: string | undefined, donor: string, patterns: Bytes[]): string {
+    const [own, donated] = [base ?? new RedisServer(this.#port).snapshot(), donor].map((it) => it.split("\n")[0]);
+    const server = this.#server.withKeys(own, donated, patterns);
+    this.#saved = undefined;
+    this.#server.restore(server);
+    return `${server}\n${JSON.stringify(this.#server.entries().map(({ key }) => [key, 0]))}`;
   }
 
   #name(task: string): string {

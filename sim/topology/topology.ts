@@ -29,6 +29,11 @@ export function createCache(port: Port, topology: Topology): Cache {
   return topology.kind === "local" ? new LocalCaches(port, topology.localSize) : new RedisServer(port);
 }
 
+/** Only one Redis has a replica to fail over to. The others never offer that fault, so a scope must not claim it. */
+export function hasFailover({ kind }: Pick<Topology, "kind">): boolean {
+  return kind === "single";
+}
+
 /** Whether the cache treats all app processes alike, which the symmetry reduction needs. */
 export function treatsProcessesAlike(topology: Topology): boolean {
   return topology.kind === "single";

@@ -341,7 +341,7 @@ export class World {
       else if (effect.kind === "follow") this.runStore(DATABASE, this.stores.database.input(effect));
       else if (effect.kind === "binlog") {
         if (this.memo.program.strategy.worker) this.runStore(BROKER, this.feedOf(effect));
-      } else {
+      } else if (effect.kind !== "reset") {
         let action = this.effects.get(effect);
         if (action === undefined) this.effects.set(effect, (action = this.actionOf(effect)));
         if (action && effect.kind === "commit") this.observe(action as Observation);

@@ -13,9 +13,9 @@ const maybe = (...parts) => fc.array(seq(...parts), { maxLength: 1 });
 const anyCase = (text) => words(`${text} ${text.toUpperCase()}`);
 const options = (...choices) => fc.array(fc.oneof(...choices), { maxLength: 3 });
 
-export const KEYS = ["s1", "s\xff", "h1", "e1", "e2", "l1", "l2", "z1"];
+export const KEYS = ["s1", "s\xff", "h1", "e1", "e2", "l1", "l2", "z1", "z2", "x1", "x2"];
 const key = pick(...KEYS);
-const [s, h, e, l, z] = ["s", "h", "e", "l", "z"].map((type) =>
+const [s, h, e, l, z, x] = ["s", "h", "e", "l", "z", "x"].map((type) =>
   mostly(pick(...KEYS.filter((name) => name[0] === type)), key),
 );
 
@@ -35,15 +35,30 @@ const bound = fc.oneof(
   words("-inf +inf"),
 );
 const pattern = fc.oneof(
-  words("* s* ?1 [a-h]* *[^1] a"),
+  words("* __key* s* ?1 [a-h]* *[^1] a"),
   fc.string({ unit: words("* ? [ ] ^ - \\ s e l 1 2 a b"), maxLength: 5 }),
 );
-const channel = words("a b s1");
+const channel = words("a b s1 __keyspace@0__:s1 __keyevent@0__:del");
 const cursor = mostly(fc.constant("0"), fc.constant("x"), 20);
 const scanOptions = [seq(anyCase("match"), pattern), seq(anyCase("count"), mostly(fc.constant("1000"), words("0 x")))];
 const limit = seq(anyCase("limit"), index, index);
 const rangeOptions = options(anyCase("withscores"), limit);
 const side = mostly(anyCase("left right"), member);
+const timeout = mostly(words("0 1000 999.5"), words("-1 x"), 20);
+const lexBound = mostly(
+  fc.oneof(words("- +"), ...["[", "("].map((bracket) => member.map((text) => bracket + text))),
+  member,
+  20,
+);
+const streamId = mostly(words("0 0-0 1 1-1 1-2 2-0 3 3-1 5-5 8 9-1"), words("x 1- -1 - 18446744073709551616"), 20);
+const streamBound = fc.oneof(streamId, words("- + (0 (1-1 (3 (9 (-"));
+const trimming = seq(
+  fc.oneof(seq(anyCase("maxlen"), maybe(words("~ =")), index), seq(anyCase("minid"), maybe(words("~ =")), streamId)),
+  mostly(seq(), seq(anyCase("limit"), index)),
+);
+const group = mostly(fc.constant("g"), fc.constant("h"), 3);
+const readOptions = [seq(anyCase("count"), index), seq(anyCase("block"), mostly(words("0 1000000"), words("-1 x")))];
+const sources = (id) => seq(anyCase("streams"), mostly(seq(x, id), seq("x1", "x2", id, id), 3));
 
 /** A lifetime that outlasts the test is left as `{ unit, rank }`, for `withLifetimes` to fill in. */
 const lifetime = (unit) => mostly(fc.record({ unit: fc.constant(unit), rank: fc.nat(3) }), words("0 -1 x 1.5"), 4);
@@ -88,7 +103,7 @@ const DATA = [
     expireat: expire("exat"),
     pexpireat: expire("pxat"),
     keys: [pattern],
-    scan: [cursor, options(...scanOptions, seq(anyCase("type"), anyCase("string hash zset other")))],
+    scan: [cursor, "count", "1000", options(...scanOptions, seq(anyCase("type"), anyCase("string hash zset other")))],
   },
   {
     ...each("hset hmset", h, some(member, value)),
@@ -119,6 +134,10 @@ const DATA = [
     linsert: [l, mostly(anyCase("before after"), member), member, member],
     lmove: [l, l, side, side],
     rpoplpush: [l, l],
+    ...each("blpop brpop", some(l), timeout),
+    blmove: [l, l, side, side, timeout],
+    brpoplpush: [l, l, timeout],
+    lpos: [l, member, options(seq(anyCase("rank count maxlen"), index))],
   },
   {
     ...each("zrem zmscore", z, some(member)),
@@ -138,8 +157,54 @@ const DATA = [
     ],
     zrevrange: [z, index, index, rangeOptions],
     zscan: [z, cursor, options(...scanOptions)],
+    ...each("bzpopmin bzpopmax", some(z), timeout),
+  },
+  {
+    zadd: ["z2", some("0", member)],
+    ...each("zlexcount zremrangebylex", "z2", lexBound, lexBound),
+    ...each("zrangebylex zrevrangebylex", "z2", lexBound, lexBound, rangeOptions),
+    zrange: ["z2", lexBound, lexBound, anyCase("bylex"), maybe(anyCase("rev")), rangeOptions],
+  },
+  {
+    xadd: [
+      x,
+      maybe(anyCase("nomkstream")),
+      maybe(trimming),
+      fc.oneof(streamId, words("0-* 3-* 9-* 9-*")),
+      some(member, value),
+    ],
+    ...each("xrange xrevrange", x, streamBound, streamBound, maybe(anyCase("count"), index)),
+    xlen: [x],
+    xtrim: [x, trimming],
+    xdel: [x, some(streamId)],
+    xread: [options(...readOptions), sources(fc.oneof(streamId, fc.constant("$")))],
+    xreadgroup: [
+      anyCase("group"),
+      group,
+      words("a b"),
+      options(...readOptions, anyCase("noack")),
+      sources(mostly(fc.constant(">"), streamId, 2)),
+    ],
+    xgroup: ["create", x, group, fc.oneof(streamId, fc.constant("$")), maybe(anyCase("mkstream"))],
+    xack: [x, group, some(streamId)],
   },
 ];
+
+/** Keys that are mostly empty, so that several commands wait on one at a time. */
+const [, , , , LISTS, SORTED_SETS, , STREAMS] = DATA;
+DATA.push({
+  ...Object.fromEntries(
+    Object.entries({ ...LISTS, ...SORTED_SETS }).filter(([name]) => /^(?:b|rpush$|zadd)/.test(name)),
+  ),
+  del: ["l1", "l2", "z1", "z2"],
+  unlink: [x],
+  xadd: [x, "9-*", member, value],
+  xread: ["block", "1000000", sources(fc.constant("$"))],
+  xreadgroup: ["group", "g", words("a b"), maybe("count", "1"), "block", "0", "streams", "x1", ">"],
+  xgroup: STREAMS.xgroup,
+});
+
+export const NOTIFY = "notify-keyspace-events";
 
 const CHATTER = {
   ...each("dbsize time"),
@@ -150,6 +215,7 @@ const CHATTER = {
   select: [words("0 x")],
   client: [anyCase("setname"), value],
   quit: [],
+  config: [fc.oneof(seq("get", NOTIFY), seq("set", NOTIFY, pick("", "KEA", "Egx", "K$lshzt")))],
 };
 
 const PUBSUB = {
@@ -159,10 +225,13 @@ const PUBSUB = {
   punsubscribe: [options(pattern)],
 };
 
-/** Now and then a call loses its last argument, or gains one. */
+/** Later versions give ZRANK a third argument. */
+const lengthened = (args) => [...args, "extra!", ...(args[0].endsWith("rank") ? ["extra!"] : [])];
+
+/** Now and then a call loses its last argument, or gains one. A further word would be refused as an option. */
 function callsOf(family) {
   const call = fc.oneof(...Object.entries(family).map(([name, parts]) => seq(name, ...parts)));
-  const damaged = call.chain((args) => pick(args.slice(0, Math.max(1, args.length - 1)), [...args, "extra"]));
+  const damaged = call.chain((args) => pick(args.slice(0, Math.max(1, args.length - 1)), lengthened(args)));
   return mostly(call, damaged, 15);
 }
 
@@ -188,17 +257,14 @@ const scripting = fc.oneof(
   ),
   seq(
     "script",
-    mostly(
-      seq(anyCase("load"), mostly(cachedScript, script)),
-      seq(anyCase("flush"), maybe(anyCase("sync async other"))),
-    ),
+    mostly(seq(anyCase("load"), mostly(cachedScript, script)), seq(anyCase("flush"), maybe(anyCase("sync async ?")))),
   ),
   seq("script", anyCase("exists"), some(sha)),
 );
 
 const publish = seq("publish", channel, value);
 const control = callsOf({ ...each("multi exec discard unwatch"), watch: [some(key)] });
-const connection = words("a/0 a/1 b/0");
+const connection = words("a/0 a/1 b/0 b/1");
 
 /** Fills a key of each type, so that most calls meet data. */
 const filling = fc.tuple(
@@ -207,7 +273,14 @@ const filling = fc.tuple(
   ...["e1", "e2"].map((name) => seq("sadd", name, some(member), some(member))),
   ...["l1", "l2"].map((name) => seq("rpush", name, some(member), some(member))),
   seq("zadd", "z1", ...Array(5).fill(seq(words("0 1 1.5 2 -1 0.1"), member))),
+  seq("zadd", "z2", ...Array(4).fill(seq("0", member))),
+  ...["1-1", "1-2", "3-0"].map((id) => seq("xadd", "x1", id, member, value)),
+  seq("xgroup", "create", "x1", "g", "0"),
+  seq("config", "set", NOTIFY, "KEA"),
 );
+
+/** Redis 7.0 keeps these out of scripts. Later versions, like the model, have them time out at once. */
+const BLOCKING = /^b(?:[lrz]pop|lmove|lock)/i;
 
 function stepsOf(family) {
   const data = mostly(callsOf(family), callsOf(DATA[1]), 5);
@@ -216,7 +289,7 @@ function stepsOf(family) {
     pick(...RELAYS),
     "0",
     mostly(data, fc.oneof(control, publish, callsOf(CHATTER))),
-  );
+  ).filter((args) => !args.some((arg) => typeof arg === "string" && BLOCKING.test(arg)));
   const call = mostly(data, fc.oneof(relayed, relayed, scripting, scripting, publish), 2);
   const one = (calls, from = connection) => fc.record({ connection: from, calls: calls.map((args) => [args]) });
   const transaction = fc.array(call, { maxLength: 3 }).map((calls) => [["multi"], ...calls, ["exec"]]);
@@ -228,11 +301,17 @@ function stepsOf(family) {
     [2, one(callsOf(CHATTER))],
     [4, one(mostly(callsOf(PUBSUB), fc.oneof(data, seq("ping", maybe(value))), 4), words("c/0 d/0"))],
     [2, one(publish)],
-    [2, fc.record({ event: words("expire evict disconnect"), choice: fc.nat(7) })],
+    [2, fc.record({ event: words("expire evict disconnect timeout"), choice: fc.nat(7) })],
   ];
   const step = fc.oneof(...weighted.map(([weight, arbitrary]) => ({ weight, arbitrary })));
   return fc.tuple(filling, fc.array(step, { maxLength: 60, size: "max" }));
 }
 
 /** Steps are `{ connection, calls }`, or `{ event, choice }` for an expiry or a fault. */
-export const steps = fc.oneof(...DATA.map(stepsOf)).map(([calls, rest]) => [{ connection: "a/0", calls }, ...rest]);
+export const steps = fc
+  .oneof(...DATA.map(stepsOf))
+  .map(([calls, rest]) => [
+    { connection: "a/0", calls },
+    { connection: "e/0", calls: [["psubscribe", "__keyevent*"]] },
+    ...rest,
+  ]);

@@ -3,11 +3,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { LabError } from "#lab/sim/errors";
 import { findCommand } from "#lab/sim/redis/table";
 import { Model } from "../sim/redis/harness.js";
-import { KEYS, withLifetimes } from "./redis-calls.js";
+import { KEYS, NOTIFY, withLifetimes } from "./redis-calls.js";
 import { RELAYS } from "./redis-scripts.js";
 import { Wire } from "./redis-wire.js";
 
-const CONNECTIONS = ["a/0", "a/1", "b/0", "c/0", "d/0", "admin/0"];
+const CONNECTIONS = ["a/0", "a/1", "b/0", "b/1", "c/0", "d/0", "e/0", "admin/0"];
 const CLOCK_SLACK = { ttl: 4, expiretime: 4, time: 4, pttl: 4000, pexpiretime: 4000 };
 const UNORDERED = ["keys", "smembers", "sunion", "sinter", "sdiff"];
 const DUMP = {
@@ -16,6 +16,7 @@ const DUMP = {
   set: ["smembers"],
   list: ["lrange", "0", "-1"],
   zset: ["zrange", "0", "-1", "withscores"],
+  stream: ["xrange", "-", "+"],
 };
 
 const sorted = (items) => items.map((item) => JSON.stringify(item)).sort();
@@ -51,10 +52,14 @@ function agree(call, model, real) {
 export class Comparison {
   runs = 0;
   calls = 0;
+  woken = 0;
+  pushes = 0;
   refusals = [];
   /** The commands that have run without an error. */
   covered = new Set();
   #wires = new Map();
+  /** For each blocked connection, its call and the promise of the real reply. */
+  #blocked = new Map();
 
   constructor(options) {
     this.options = options;
@@ -68,6 +73,9 @@ export class Comparison {
     } catch (error) {
       if (error instanceof LabError) this.refusals.push(error.message);
       else if (!(error instanceof Rounded)) throw error;
+    } finally {
+      for (const connection of this.#blocked.keys()) await this.#unblock(connection);
+      this.#blocked.clear();
     }
   }
 
@@ -79,14 +87,21 @@ export class Comparison {
     }
     this.model = new Model({ clock: Date.now });
     this.queued = new Map();
+    await this.#real("config", "set", NOTIFY, "");
     await this.#real("flushall");
     await this.#real("script", "flush");
     const fill = withLifetimes(Date.now());
     for (const [i, step] of steps.entries()) {
       if (step.event) await this.#strike(step);
-      else await this.#send(step.connection, step.calls.map(fill));
+      else if (!this.#blocked.has(step.connection)) await this.#send(step.connection, step.calls.map(fill));
+      await this.#compareWoken();
       // Skipping some lets a fault of the live state show too.
       if (i % 3 === 0) this.model.server.restore(this.model.server.snapshot());
+    }
+    while (this.#blocked.size > 0) {
+      const [connection] = this.#blocked.keys();
+      await this.#timeOut(connection);
+      await this.#compareWoken();
     }
     await this.#compareEnds();
   }
@@ -101,6 +116,7 @@ export class Comparison {
 
   async #send(connection, calls, counted = true) {
     const values = this.model.execute(connection, calls);
+    if (!values) return this.#block(connection, calls[0]);
     for (const [i, call] of calls.entries()) {
       const real = await this.#wires.get(connection).send(call);
       const queued = this.queued.get(connection);
@@ -116,6 +132,38 @@ export class Comparison {
     }
   }
 
+  async #block(connection, call) {
+    const reply = this.#wires.get(connection).send(call);
+    let answered;
+    void reply.then((value) => (answered = JSON.stringify({ call, value })));
+    this.#blocked.set(connection, { call, reply });
+    while ((await this.#blockedCount()) < this.#blocked.size) assert.equal(answered, undefined);
+  }
+
+  async #blockedCount() {
+    return Number(/blocked_clients:(\d+)/.exec(await this.#real("info", "clients"))[1]);
+  }
+
+  #unblock(connection) {
+    return this.#real("client", "unblock", String(this.#wires.get(connection).id), "timeout");
+  }
+
+  #timeOut(connection) {
+    this.model.run(`timeout:${connection}`);
+    return this.#unblock(connection);
+  }
+
+  async #compareWoken() {
+    if (this.#blocked.size === 0) return;
+    const woken = [...this.#blocked].filter(([connection]) => this.model.replies.has(connection));
+    assert.equal(await this.#blockedCount(), this.#blocked.size - woken.length, "blocked connections");
+    for (const [connection, { call, reply }] of woken) {
+      this.#blocked.delete(connection);
+      agree(call, this.model.take(connection)[0], await reply);
+      this.woken++;
+    }
+  }
+
   async #reopen(connection) {
     const old = this.#wires.get(connection);
     old.close();
@@ -128,10 +176,21 @@ export class Comparison {
     if (tasks.length === 0) return;
     const task = tasks[choice % tasks.length];
     const subject = task.slice(event.length + 1);
+    if (event === "timeout") return this.#timeOut(subject);
+    if (this.#blocked.has(subject)) return;
     this.model.run(task);
     if (event === "disconnect") return this.#wires.get(subject).reset();
-    if (event === "evict") return this.#real("del", subject);
-    assert.equal(await this.#real("pexpire", subject, "1", "xx"), 1, `${subject} has a TTL`);
+    // The command that stands in for the event must send no notification of its own. An eviction's is sent by hand.
+    const [, flags] = await this.#real("config", "get", NOTIFY);
+    const standIn = event === "evict" ? ["del", subject] : ["pexpire", subject, "1", "xx"];
+    for (const call of [["multi"], ["config", "set", NOTIFY, ""], standIn, ["config", "set", NOTIFY, flags]]) {
+      await this.#real(...call);
+    }
+    assert.equal((await this.#real("exec"))[1], 1, `${subject} can ${event}`);
+    if (event === "evict" && flags.includes("A")) {
+      await this.#real("publish", `__keyspace@0__:${subject}`, "evicted");
+      await this.#real("publish", "__keyevent@0__:evicted", subject);
+    }
     while (await this.#real("exists", subject)) await sleep(1);
   }
 
@@ -155,6 +214,7 @@ export class Comparison {
       // Redis tries a connection's patterns in no fixed order.
       const view = (all) => [all.map(({ channel, message }) => [channel, message]), sorted(all)];
       assert.deepEqual(view(pushes), view(wire.pushes));
+      this.pushes += pushes.length;
     }
   }
 }

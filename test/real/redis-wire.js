@@ -18,6 +18,7 @@ export class Wire {
   static async open({ path, password }) {
     const wire = new Wire(path, password);
     await wire.reset();
+    wire.id = await wire.send(["client", "id"]);
     return wire;
   }
 

@@ -13,7 +13,11 @@ import { Comparison } from "./redis-comparison.js";
 import { SCRIPTS } from "./redis-scripts.js";
 
 const full = process.env.CONFORMANCE === "full";
-const COMMANDS = Object.values(FAMILIES).flatMap((family) => Object.entries(family));
+const NEWER_THAN_THE_SERVER = ["delex", "delifeq"];
+const COMMANDS = Object.values(FAMILIES)
+  .flatMap((family) => Object.entries(family))
+  .filter(([name]) => !NEWER_THAN_THE_SERVER.includes(name));
+const SAMPLES = { xread: "streams a b 0 0", xreadgroup: "group g c streams a 0", zrank: "a b", zrevrank: "a b" };
 
 async function withServer(body) {
   const server = await startRedis();
@@ -32,12 +36,15 @@ test("generated commands get the real server's replies, and cover every modelled
   withServer(async ({ comparison }) => {
     const property = fc.asyncProperty(steps, (generated) => comparison.check(generated));
     await fc.assert(property, { seed: 8, numRuns: full ? 10_000 : 1000, unbiased: true });
-    const { calls, runs, refusals, covered } = comparison;
-    console.log(`${calls} commands in ${runs} runs agreed; ${refusals.length} runs ended at a refusal`);
+    const { calls, runs, woken, pushes, refusals, covered } = comparison;
+    console.log(
+      `${calls} commands in ${runs} runs agreed, with ${woken} blocked commands and ${pushes} messages; ${refusals.length} runs ended at a refusal`,
+    );
     assert.equal(
       COMMANDS.map(([name]) => name).filter((name) => !covered.has(name)),
       [],
     );
+    assert.ok(woken > 50 && pushes > 1000);
     assert.ok(calls >= (full ? 100_000 : 10_000));
     assert.ok(refusals.length < runs / 20, [...new Set(refusals)].join("\n"));
   }));
@@ -53,7 +60,8 @@ test("the table agrees with the real server on each command's keys and on whethe
   withServer(async ({ client }) => {
     for (const [name, { arity }] of COMMANDS) {
       const args = Array.from({ length: Math.min(arity[1], arity[0] + 2) }, (_, i) => String(i));
-      const call = [...name.split("|"), ...args];
+      const sample = SAMPLES[name];
+      const call = [...name.split("|"), ...(sample?.split(" ") ?? args)];
       const [[, , flags]] = await client.call("command", "info", name);
       const keys = await client.call("command", "getkeys", ...call).catch(() => []);
       assert.equal(accessOf(call), { keys, writes: flags.includes("write") || /^eval(sha)?$/.test(name) }, name);

@@ -1,8 +1,9 @@
 import { refuse } from "../../errors.ts";
 import type { Bytes } from "../../messages.ts";
-import { type Answer, fail, OK, wrongArity } from "../answer.ts";
-import { integer } from "../arguments.ts";
+import { type Answer, fail, OK, readable, syntaxError, wrongArity } from "../answer.ts";
+import { integer, pairs } from "../arguments.ts";
 import { type Commands, type Context, keyless, MANY } from "../command.ts";
+import { refuseIfOption } from "../options.ts";
 
 /** The fields that clients check as they connect. The rest of INFO is statistics, which would be state. */
 const INFO = {
@@ -22,7 +23,10 @@ function info(_: Context, sections: Bytes[]): Answer {
 }
 
 function ping(context: Context, args: Bytes[]): Answer {
-  if (args.length > 1) wrongArity("ping");
+  if (args.length > 1) {
+    refuseIfOption(args[1]);
+    wrongArity("ping");
+  }
   return context.subscriptions.has(context.connection) ? ["pong", args[0] ?? ""] : (args[0] ?? { status: "PONG" });
 }
 
@@ -35,6 +39,26 @@ function quit(context: Context): Answer {
 /** The name is not kept, since no modelled command reads it. */
 function setName(_: Context, [name]: Bytes[]): Answer {
   return /^[!-~]*$/.test(name) ? OK : fail("ERR Client names cannot contain spaces, newlines or special characters.");
+}
+
+const NOTIFY = "notify-keyspace-events";
+
+function checkSetting(command: string, name: Bytes): void {
+  if (name.toLowerCase() !== NOTIFY) refuse(`The Redis command ${command} ${readable(name)}`);
+}
+
+function getConfig({ notifications }: Context, names: Bytes[]): Answer {
+  for (const name of names) checkSetting("CONFIG GET", name);
+  return [names[0], notifications.flags];
+}
+
+function setConfig({ notifications }: Context, args: Bytes[]): Answer {
+  if (args.length % 2 !== 0) syntaxError();
+  for (const [name, flags] of pairs("config|set", args)) {
+    checkSetting("CONFIG SET", name);
+    notifications.configure(flags);
+  }
+  return OK;
 }
 
 export const connection: Commands = {
@@ -50,4 +74,6 @@ export const connection: Commands = {
   }),
   quit: keyless([0, MANY], quit, { clientOnly: true, inMulti: "runs", whileSubscribed: true }),
   "client|setname": keyless(1, setName, { clientOnly: true }),
+  "config|get": keyless([1, MANY], getConfig, { clientOnly: true }),
+  "config|set": keyless([2, MANY], setConfig, { clientOnly: true }),
 };

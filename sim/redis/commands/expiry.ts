@@ -3,6 +3,7 @@ import { EPOCH_MS } from "../../store.ts";
 import { fail } from "../answer.ts";
 import { integer } from "../arguments.ts";
 import { type Commands, type CommandSpec, type Context, MANY, reads, writes } from "../command.ts";
+import { refuseIfOption } from "../options.ts";
 
 /** The ways to state a lifetime, by SET's names for them. */
 const UNITS = {
@@ -35,7 +36,10 @@ export function positiveLifetimeMs(context: Context, command: string, unit: Unit
 
 function conditionsOf(options: Bytes[]): Set<string> {
   const unknown = options.find((option) => !/^(?:nx|xx|gt|lt)$/i.test(option));
-  if (unknown !== undefined) fail(`ERR Unsupported option ${unknown}`);
+  if (unknown !== undefined) {
+    refuseIfOption(unknown);
+    fail(`ERR Unsupported option ${unknown}`);
+  }
   const given = new Set(options.map((option) => option.toLowerCase()));
   if (given.has("nx") && given.size > 1) fail("ERR NX and XX, GT or LT options at the same time are not compatible");
   if (given.has("gt") && given.has("lt")) fail("ERR GT and LT options at the same time are not compatible");

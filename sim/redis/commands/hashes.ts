@@ -5,11 +5,11 @@ import { type Commands, type Context, MANY, reads, writes } from "../command.ts"
 import { addFloats, float } from "../floats.ts";
 
 /** Returns how many of the fields are new. */
-function setFields({ keyspace }: Context, key: Bytes, fields: [Bytes, Bytes][]): number {
+function setFields({ keyspace }: Context, key: Bytes, fields: [Bytes, Bytes][], event = "hset"): number {
   const hash = keyspace.peek(key, "hash") ?? new Map<Bytes, Bytes>();
   const sizeBefore = hash.size;
   for (const [field, value] of fields) hash.set(field, value);
-  keyspace.update(key, { type: "hash", value: hash });
+  keyspace.update(key, { type: "hash", value: hash }, event);
   return hash.size - sizeBefore;
 }
 
@@ -38,16 +38,16 @@ export const hashes: Commands = {
     context.keyspace.lookUp(key);
     return 0;
   }),
-  hdel: writes([2, MANY], ({ keyspace }, [key, ...fields]) => keyspace.removeParts(key, "hash", fields)),
+  hdel: writes([2, MANY], ({ keyspace }, [key, ...fields]) => keyspace.removeParts(key, "hash", fields, "hdel")),
   hincrby: writes(3, (context, [key, field, by]) => {
     const sum = addInt64(int64(by), int64(counter(context, key, field), "ERR hash value is not an integer"));
-    setFields(context, key, [[field, String(sum)]]);
+    setFields(context, key, [[field, String(sum)]], "hincrby");
     return sum;
   }),
   hincrbyfloat: writes(3, (context, [key, field, by]) => {
     if (!Number.isFinite(float(by))) fail("ERR value is NaN or Infinity");
     const sum = addFloats(counter(context, key, field), by, "ERR hash value is not a float");
-    setFields(context, key, [[field, sum]]);
+    setFields(context, key, [[field, sum]], "hincrbyfloat");
     return sum;
   }),
   hget: reads(2, (context, args) => getFields(context, args)[0]),

@@ -1,6 +1,7 @@
 import type { Bytes } from "../../messages.ts";
 import { fail, OK, syntaxError } from "../answer.ts";
 import { allKeys, type Commands, type Context, keyless, MANY, reads, writes } from "../command.ts";
+import { refuseIfOption } from "../options.ts";
 
 const del = writes([1, MANY], ({ keyspace }, keys) => keys.filter((key) => keyspace.delete(key)).length, {
   keys: allKeys,
@@ -11,14 +12,16 @@ const exists = reads([1, MANY], ({ keyspace }, keys) => keys.filter((key) => key
 
 /** SYNC and ASYNC differ only in when memory is freed. */
 export function isFlushMode(args: Bytes[]): boolean {
-  return args.length === 0 || (args.length === 1 && /^a?sync$/i.test(args[0]));
+  const others = args.filter((arg) => !/^a?sync$/i.test(arg));
+  others.forEach(refuseIfOption);
+  return args.length <= 1 && others.length === 0;
 }
 
 const flush = keyless(
   [0, MANY],
   ({ keyspace }, args) => {
     if (!isFlushMode(args)) syntaxError();
-    for (const key of keyspace.keys().sort()) keyspace.delete(key);
+    keyspace.flush();
     return OK;
   },
   { writes: true },
@@ -27,8 +30,8 @@ const flush = keyless(
 function rename({ keyspace }: Context, [from, to]: Bytes[], overwrite: boolean): boolean {
   if (!keyspace.lookUp(from)) fail("ERR no such key");
   if (from === to || (!overwrite && keyspace.lookUp(to))) return false;
-  keyspace.replace(to, keyspace.entry(from)!, keyspace.remainingMs(from));
-  return keyspace.delete(from);
+  keyspace.rename(from, to, keyspace.entry(from)!);
+  return true;
 }
 
 export const keys: Commands = {

@@ -1,8 +1,10 @@
 import type { Bytes } from "../../messages.ts";
 import { type Answer, fail, OK, syntaxError, wrongArity } from "../answer.ts";
 import { integer, popCount, span } from "../arguments.ts";
+import { blockingPop, timeoutMsOf } from "../blocking.ts";
 import { type Commands, type CommandSpec, type Context, MANY, reads, twoKeys, writes } from "../command.ts";
 import { onMock } from "../mock.ts";
+import { badOption, refuseIfOption } from "../options.ts";
 
 /** Changes a list and stores it, unless the reply shows that nothing changed. */
 function change<Reply extends Answer>(
@@ -13,7 +15,7 @@ function change<Reply extends Answer>(
 ): Reply {
   const [reply, value] = onMock<Reply, Bytes[]>(keyspace.peek(key, "list") ?? [], name, args);
   if (reply === 0 || reply === -1) return reply;
-  keyspace.update(key, { type: "list", value }, /pop|rem|trim/.test(name) ? "delete" : "store");
+  keyspace.update(key, { type: "list", value }, name, /pop|rem|trim/.test(name) ? "delete" : "store");
   return reply;
 }
 
@@ -25,7 +27,10 @@ function push(name: string, onlyExisting: boolean): CommandSpec {
 
 function pop(name: string): CommandSpec {
   return writes([1, MANY], (context, [key, ...rest]) => {
-    if (rest.length > 1) wrongArity(name);
+    if (rest.length > 1) {
+      refuseIfOption(rest[1]);
+      wrongArity(name);
+    }
     const count = rest.map(popCount);
     if (!context.keyspace.read(key, "list")) return null;
     return count[0] === 0 ? [] : change(context, key, name, count);
@@ -36,15 +41,50 @@ function word(text: Bytes, ...choices: string[]): string {
   return choices.find((choice) => choice === text.toUpperCase()) ?? syntaxError();
 }
 
+const sideOf = (text: Bytes): string => word(text, "LEFT", "RIGHT");
+
+/** It pushes before it pops, as Redis's notifications do. Within one list the key thus never ends, and keeps its TTL. */
 function move(context: Context, [source, target, ...sides]: Bytes[]): Answer {
-  const [from, to] = sides.map((side) => word(side, "LEFT", "RIGHT"));
-  if (!context.keyspace.read(source, "list")) return null;
-  // Within one list the key never becomes empty, so it keeps its TTL.
-  if (source === target) return change(context, source, "lmove", ["key", from, to]);
-  context.keyspace.peek(target, "list");
-  const item = change<Bytes>(context, source, from === "LEFT" ? "lpop" : "rpop", []);
+  const [from, to] = sides.map(sideOf);
+  const item = context.keyspace.read(source, "list")?.at(from === "LEFT" ? 0 : -1);
+  if (item === undefined) return null;
   change(context, target, to === "LEFT" ? "lpush" : "rpush", [item]);
+  return change(context, source, from === "LEFT" ? "lpop" : "rpop", []);
+}
+
+const BLOCKING_MOVE = { keys: twoKeys, waitsFor: "list" } as const;
+
+function blockingMove(context: Context, [source, target, from, to, timeout]: Bytes[]): Answer {
+  const args = [source, target, sideOf(from), sideOf(to)];
+  const timeoutMs = timeoutMsOf(timeout);
+  const item = move(context, args);
+  if (item === null) context.wait = { timeoutMs, wanted: [[source, ["blmove", ...args, "0"]]] };
   return item;
+}
+
+function position({ keyspace }: Context, [key, item, ...options]: Bytes[]): Answer {
+  const given: { rank: number; count?: number; maxlen?: number } = { rank: 1 };
+  for (let i = 0; i < options.length; i += 2) {
+    const name = options[i].toLowerCase();
+    if (name !== "rank" && name !== "count" && name !== "maxlen") badOption(name);
+    const text = options[i + 1] ?? syntaxError();
+    const negative = name === "rank" ? undefined : `ERR ${name.toUpperCase()} can't be negative`;
+    const value = (given[name] = integer(text, negative));
+    if (negative && value < 0) fail(negative);
+    if (given.rank === 0) {
+      fail(
+        "ERR RANK can't be zero: use 1 to start from the first match, 2 from the second ... " +
+          "or use negative to start from the end of the list",
+      );
+    }
+  }
+  const { rank, count, maxlen } = given;
+  const list = keyspace.read(key, "list") ?? [];
+  const found = (rank > 0 ? [...list.keys()] : [...list.keys()].reverse())
+    .slice(0, maxlen || Infinity)
+    .filter((at) => list[at] === item)
+    .slice(Math.abs(rank) - 1);
+  return count === undefined ? (found[0] ?? null) : found.slice(0, count || Infinity);
 }
 
 export const lists: Commands = {
@@ -56,6 +96,15 @@ export const lists: Commands = {
   rpop: pop("rpop"),
   lmove: writes(4, move, { keys: twoKeys }),
   rpoplpush: writes(2, (context, keys) => move(context, [...keys, "RIGHT", "LEFT"]), { keys: twoKeys }),
+  blpop: blockingPop("blpop", "list", (context, key) => [change(context, key, "lpop", [])]),
+  brpop: blockingPop("brpop", "list", (context, key) => [change(context, key, "rpop", [])]),
+  blmove: writes(5, blockingMove, BLOCKING_MOVE),
+  brpoplpush: writes(
+    3,
+    (context, [source, target, timeout]) => blockingMove(context, [source, target, "RIGHT", "LEFT", timeout]),
+    BLOCKING_MOVE,
+  ),
+  lpos: reads([2, MANY], position),
   llen: reads(1, ({ keyspace }, [key]) => keyspace.read(key, "list")?.length ?? 0),
   lindex: reads(2, ({ keyspace }, [key, index]) => {
     const list = keyspace.read(key, "list");
@@ -69,8 +118,10 @@ export const lists: Commands = {
   }),
   ltrim: writes(3, (context, [key, ...indexes]) => {
     const [start, stop] = indexes.map((index) => integer(index));
-    const [from, to] = span(start, stop, context.keyspace.read(key, "list")?.length ?? 0);
-    if (from === to) context.keyspace.delete(key);
+    const list = context.keyspace.read(key, "list");
+    const [from, to] = span(start, stop, list?.length ?? 0);
+    if (!list) context.keyspace.delete(key);
+    else if (from === to) context.keyspace.update(key, { type: "list", value: [] }, "ltrim");
     else change(context, key, "ltrim", [from, to - 1]);
     return OK;
   }),

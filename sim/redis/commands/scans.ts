@@ -6,6 +6,7 @@ import { type Commands, type CommandSpec, type Context, keyless, MANY, reads } f
 import type { Values } from "../entry.ts";
 import { formatScore } from "../floats.ts";
 import { glob } from "../glob.ts";
+import { badOption } from "../options.ts";
 import { inOrder } from "./sets.ts";
 import { selector } from "./sorted-ranges.ts";
 
@@ -13,12 +14,14 @@ interface Options {
   matches: (name: Bytes) => boolean;
   count: number;
   type?: string;
+  namesOnly?: true;
 }
 
 /** Each page reads all the names. COUNT is only a hint, so pages grow to keep a whole scan at this many. */
 const MAX_PAGES = 8;
 /** Up to this size Redis keeps a hash or sorted set in one piece, and returns it whole. */
 const COMPACT_SIZE = 128;
+const NAMES_ONLY = { hash: "novalues", zset: "noscores", set: undefined } as const;
 
 function matcher(pattern: Bytes): Options["matches"] {
   return pattern === "*" ? () => true : glob(pattern);
@@ -28,14 +31,19 @@ function parseCursor(text: Bytes): number {
   return /^(?:[+-]?\d{1,19})?$/.test(text) ? Number(text) : fail("ERR invalid cursor");
 }
 
-function parseOptions(args: Bytes[], takesType: boolean): Options {
+function parseOptions(args: Bytes[], own: "type" | "novalues" | "noscores" | undefined): Options {
   const options: Options = { matches: () => true, count: 10 };
-  for (let i = 0; i < args.length; i += 2) {
+  for (let i = 0; i < args.length; i++) {
     const word = args[i].toLowerCase();
-    const value = args[i + 1] ?? syntaxError();
+    if (word !== "match" && word !== "count" && word !== own) badOption(word);
+    if (word.startsWith("no")) {
+      options.namesOnly = true;
+      continue;
+    }
+    const value = args[++i] ?? syntaxError();
     if (word === "match") options.matches = matcher(value);
     else if (word === "count" && integer(value) > 0) options.count = Number(value);
-    else if (word === "type" && takesType) options.type = value.toLowerCase();
+    else if (word === "type") options.type = value.toLowerCase();
     else syntaxError();
   }
   return options;
@@ -59,7 +67,7 @@ function found({ keyspace }: Context, keys: Bytes[]): Bytes[] {
 
 function scan(context: Context, [cursor, ...rest]: Bytes[]): Answer {
   const from = parseCursor(cursor);
-  const { matches, count, type } = parseOptions(rest, true);
+  const { matches, count, type } = parseOptions(rest, "type");
   const [next, keys] = page(context.keyspace.keys(), from, count);
   const wanted = (key: Bytes) => matches(key) && (type === undefined || context.keyspace.entry(key)!.type === type);
   return [next, found(context, keys.filter(wanted))];
@@ -74,9 +82,9 @@ function scanOf<T extends "hash" | "set" | "zset">(
     const from = parseCursor(cursor);
     const value = keyspace.read(key, type);
     if (!value) return ["0", []];
-    const { matches, count } = parseOptions(rest, false);
+    const { matches, count, namesOnly } = parseOptions(rest, NAMES_ONLY[type]);
     const [next, names] = page(namesOf(value), from, type !== "set" && value.size <= COMPACT_SIZE ? Infinity : count);
-    return [next, names.filter(matches).flatMap((name) => itemOf(value, name))];
+    return [next, names.filter(matches).flatMap((name) => (namesOnly ? name : itemOf(value, name)))];
   });
 }
 

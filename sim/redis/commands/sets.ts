@@ -19,7 +19,7 @@ function add({ keyspace }: Context, [key, ...members]: Bytes[]): number {
   const set: Members = keyspace.peek(key, "set") ?? new Set();
   const sizeBefore = set.size;
   for (const member of members) set.add(member);
-  if (set.size > sizeBefore) keyspace.update(key, { type: "set", value: set });
+  if (set.size > sizeBefore) keyspace.update(key, { type: "set", value: set }, "sadd");
   else keyspace.lookUp(key);
   return set.size - sizeBefore;
 }
@@ -30,7 +30,7 @@ function move(context: Context, [source, target, member]: Bytes[]): number {
   context.keyspace.peek(target, "set");
   if (!set.has(member)) return 0;
   if (source !== target) {
-    context.keyspace.removeParts(source, "set", [member]);
+    context.keyspace.removeParts(source, "set", [member], "srem");
     add(context, [target, member]);
   }
   return 1;
@@ -44,7 +44,8 @@ function algebra(name: string, operation: Operation): Commands {
   };
   const store = (context: Context, [target, ...keys]: Bytes[]): number => {
     const value = compute(context, keys);
-    context.keyspace.replace(target, { type: "set", value });
+    if (value.size > 0) context.keyspace.replace(target, { type: "set", value }, `${name}store`);
+    else context.keyspace.delete(target);
     return value.size;
   };
   return {
@@ -55,7 +56,7 @@ function algebra(name: string, operation: Operation): Commands {
 
 export const sets: Commands = {
   sadd: writes([2, MANY], add),
-  srem: writes([2, MANY], ({ keyspace }, [key, ...members]) => keyspace.removeParts(key, "set", members)),
+  srem: writes([2, MANY], ({ keyspace }, [key, ...members]) => keyspace.removeParts(key, "set", members, "srem")),
   smove: writes(3, move, { keys: twoKeys }),
   smembers: reads(1, (context, [key]) => inOrder(membersOf(context, key))),
   scard: reads(1, (context, [key]) => membersOf(context, key).size),

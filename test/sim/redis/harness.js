@@ -10,12 +10,17 @@ export class Model {
   touches = [];
   pushes = [];
   clockReadings = 0;
+  /** The replies to blocked commands that nobody has taken yet, by connection. */
+  replies = new Map();
+  resets = 0;
 
   constructor({ clock = () => EPOCH_MS, ...options } = {}) {
     const reading = () => (this.clockReadings++, clock());
     this.server = new RedisServer(
       {
-        reply: (_, { values }) => (this.values = values),
+        reply: (connection, { values }) => this.replies.set(connection, values),
+        block() {},
+        reset: () => this.resets++,
         push: (connection, push) => this.pushes.push([connection, push]),
         schedule: (task, { expiresInMs }) => this.tasks.set(task, clock() + expiresInMs),
         cancel: (task) => this.tasks.delete(task),
@@ -27,9 +32,16 @@ export class Model {
     );
   }
 
+  /** Gives no values if the command blocks. */
   execute(connection, calls) {
     this.server.execute(connection, { store: "cache", calls });
-    return this.values;
+    return this.take(connection);
+  }
+
+  take(connection) {
+    const values = this.replies.get(connection);
+    this.replies.delete(connection);
+    return values;
   }
 
   /** Sends calls, each a line of words or an array, and returns the last reply. */
@@ -39,7 +51,7 @@ export class Model {
 
   sendAs(connection, ...calls) {
     const split = calls.map((call) => (typeof call === "string" ? call.split(" ") : call));
-    return this.execute(connection, split).at(-1);
+    return this.execute(connection, split)?.at(-1);
   }
 
   eval(script) {

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { LabError } from "#lab/sim/errors";
-import { accessOf } from "#lab/sim/redis/server";
+import { accessOf, wouldStore } from "#lab/sim/redis/server";
 import { EPOCH_MS } from "#lab/sim/store";
 import { steps, withLifetimes } from "../../real/redis-calls.js";
 import { Model } from "./harness.js";
@@ -25,7 +25,7 @@ test("an expiry and an eviction each remove the key, and say so in words", () =>
   model.send("set item:1 a ex 5", "set caf\xc3\xa9 b ex 5");
   assert.is(model.server.describe("expire:item:1"), "item:1 expires");
   model.run("expire:item:1");
-  const [fault, ...others] = model.server.faults();
+  const [fault, ...others] = model.server.faults().filter(({ budget }) => budget !== "failover");
   assert.equal([fault.budget, model.server.describe(fault.task), others], ["evict", "café is evicted", []]);
   model.run(fault.task);
   assert.equal([model.server.entries(), model.tasks.size], [[], 0]);
@@ -150,21 +150,28 @@ test("one shared server, restored before each command, behaves as a server that 
     const fill = withLifetimes(EPOCH_MS);
     for (const step of generated.filter(({ calls }) => calls)) {
       const calls = step.calls.map(fill);
+      if (
+        live.server
+          .faults()
+          .some(({ task }) => task === `disconnect:${step.connection}` && /^[ab]/.test(step.connection))
+      )
+        continue;
       shared.server.restore(live.server.snapshot());
       shared.tasks = new Map(live.tasks);
       const outcomes = [shared, live].map((model) => {
-        Object.assign(model, { touches: [], pushes: [] });
+        Object.assign(model, { touches: [], pushes: [], replies: new Map() });
         return [
           attempt(model, step.connection, calls),
           model.server.snapshot(),
           model.touches,
           model.pushes,
+          [...model.replies],
           [...model.tasks],
         ];
       });
       assert.equal(...outcomes);
       const expiries = live.server.entries().flatMap(({ expiry }) => expiry ?? []);
-      assert.equal(new Set(expiries), new Set(live.tasks.keys()));
+      assert.equal(new Set(expiries), new Set([...live.tasks.keys()].filter((task) => task.startsWith("expire"))));
     }
   });
   fc.assert(property, { seed: 2, numRuns: 150 });
@@ -178,6 +185,23 @@ test("a call's keys, and whether it writes, come from the command table", () => 
 
 test("a mistyped command is refused with the nearest name", () => {
   assert.throws(() => new Model().send("hgetal k"), /HGETAL is not modelled: the nearest modelled name is HGETALL/);
+});
+
+test("a call is known to store by its name alone", () => {
+  assert.ok(wouldStore(["set", "k", "v", "[object Object]"]) && wouldStore(["hset"]) && wouldStore(["evalsha", "x"]));
+  assert.not([["get", "k"], ["del", "k"], ["expire", "k", "1"], ["nonsense"]].some(wouldStore));
+});
+
+test("a snapshot can take the keys that match a pattern from another, and keeps nothing of connections", () => {
+  const model = new Model();
+  model.send("set item:1 seeded", "set views:1 0", "set views:2 0", "watch item:1", "subscribe c");
+  const base = model.server.snapshot();
+  model.sendAs("other/0", "set item:1 later", "set item:2 later", "set views:1 7 ex 5", "del views:2");
+  model.sendAs("other/1", "blpop jobs 0");
+  const mixed = model.server.withKeys(base, model.server.snapshot(), ["views:*"]);
+  const expected = new Model();
+  expected.send("set item:1 seeded", "set views:1 7 ex 5");
+  assert.is(mixed, expected.server.snapshot());
 });
 
 test.run();
