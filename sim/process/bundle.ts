@@ -5,8 +5,19 @@ import { createRequire, isBuiltin } from "node:module";
 import { dirname, extname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { LabError } from "../errors.ts";
-import { isAlwaysShared, LAB, makesTokens, nearestPackages, packageOf, type Packages } from "./packages.ts";
+import { withMetadata } from "./decorators.ts";
+import { keyOf, type LateFile } from "./late-files.ts";
+import { isAlwaysShared, keepsState, LAB, packageOf, type Packages, withImporters } from "./packages.ts";
 import { located, registerBundle, siteAt } from "./sites.ts";
+import { redirectImports } from "./syntax.ts";
+
+/** What goes into a bundle, besides the files that the strategy imports. */
+export interface Contents {
+  packages: Packages;
+  /** The folders of more packages that keep state. */
+  stateful: string[];
+  lateFiles: LateFile[];
+}
 
 /** A package or built-in module that the user's files import. It is loaded once, by Node. */
 export interface Library {
@@ -24,6 +35,8 @@ export interface Bundle {
   code: string;
   script: string;
   libraries: Library[];
+  /** Whether it may load a file by a computed name. */
+  computesNames: boolean;
 }
 
 const require = createRequire(import.meta.url);
@@ -41,24 +54,33 @@ function linkLibraries(libraries: Library[], isCopied: (folder: string) => boole
           // A package may name an optional one that is not installed. As in Node, that fails only if the line runs.
           if (!found.path && kind !== "import-statement" && packageOf(importer)) return { path, external: true };
           const folder = packageOf(found.path);
-          if (!folder || (isCopied(folder) && !isAlwaysShared(path))) return undefined;
+          if (!folder || (isCopied(folder) && !isAlwaysShared(folder))) return undefined;
           target = found.path;
         }
         const how = kind === "require-call" ? "require" : kind === "dynamic-import" ? "dynamic" : "static";
         const index = libraries.push({ specifier: path, target, kind: how, names: [] }) - 1;
         return { path: `lab-library:${index}`, external: true };
       });
-      // In one bundle, each file still has to see its own location.
-      build.onLoad({ filter: /\.[cm]?[jt]sx?$/ }, ({ path }) => {
-        const text = readFileSync(path, "utf8");
-        if (!/import\.meta|__dirname|__filename/.test(text)) return undefined;
-        const meta = JSON.stringify({ url: pathToFileURL(path).href, filename: path, dirname: dirname(path) });
-        const contents = `var __labMeta = ${meta};${text.replace(/^\uFEFF?#!/, "//")}`;
-        return { contents, loader: extname(path).replace(/^\.[cm]?/, "") as Loader };
-      });
     },
   };
 }
+
+const prepareFiles: Plugin = {
+  name: "files",
+  setup(build) {
+    const configs = new Map<string, unknown>();
+    build.onLoad({ filter: /\.[cm]?[jt]sx?$/ }, ({ path }) => {
+      const source = readFileSync(path, "utf8");
+      const text = withMetadata(path, source, configs) ?? source;
+      const loader = extname(path).replace(/^\.[cm]?/, "") as Loader;
+      if (!/import\.meta|__dirname|__filename/.test(text))
+        return text === source ? undefined : { contents: text, loader };
+      // In one bundle, each file still has to see its own location.
+      const meta = JSON.stringify({ url: pathToFileURL(path).href, filename: path, dirname: dirname(path) });
+      return { contents: `var __labMeta = ${meta};${text.replace(/^\uFEFF?#!/, "//")}`, loader };
+    });
+  },
+};
 
 /** Turns esbuild's import statements into declarations on the first line, so that no other line moves. */
 function toFunction(esm: string, libraries: Library[]): string {
@@ -76,18 +98,23 @@ function toFunction(esm: string, libraries: Library[]): string {
     return statement.replace(/[^\n]/g, "");
   });
   const linked = body.replace(/\bimport\((\s*(?:\/\*[^]*?\*\/\s*)*"lab-library:)/g, "__labI($1");
-  return `(async (__labModules, __labI, require) => {"use strict"; let __labDefault; ${declarations}${linked}\nreturn __labDefault;})`;
+  const head = `(async (__labModules, __labI, require, __labFiles) => {"use strict"; let __labDefault; ${declarations}`;
+  return redirectImports(`${head}${linked}\nreturn __labDefault;})`, "__labI");
 }
 
-async function compile(path: string, isCopied: (folder: string) => boolean) {
+function entryOf(path: string, lateFiles: LateFile[]): string {
+  const table = lateFiles.map(
+    (file) => `${JSON.stringify(keyOf(file))}: () => ${file.by}(${JSON.stringify(file.path)})`,
+  );
+  return `__labFiles({ ${table.join(", ")} }); __labDefault = (await import(${JSON.stringify(path)})).default;`;
+}
+
+async function compile(path: string, lateFiles: LateFile[], isCopied: (folder: string) => boolean) {
   const { build } = require("esbuild") as typeof import("esbuild");
   const directory = dirname(path);
   const libraries: Library[] = [];
   const { outputFiles, metafile } = await build({
-    stdin: {
-      contents: `import * as all from ${JSON.stringify(path)}; __labDefault = all.default;`,
-      resolveDir: directory,
-    },
+    stdin: { contents: entryOf(path, lateFiles), resolveDir: directory },
     absWorkingDir: directory,
     outfile: "bundle.js",
     bundle: true,
@@ -100,14 +127,17 @@ async function compile(path: string, isCopied: (folder: string) => boolean) {
     conditions: [],
     // The first line is left for the function's head.
     banner: { js: ";" },
+    // ORMs name tables after classes, which the bundler would else rename when two files use one name.
+    keepNames: true,
     sourcemap: "external",
     sourcesContent: false,
     define: { "import.meta": "__labMeta", __dirname: "__labMeta.dirname", __filename: "__labMeta.filename" },
     logLevel: "silent",
-    plugins: [linkLibraries(libraries, isCopied)],
+    plugins: [linkLibraries(libraries, isCopied), prepareFiles],
   }).catch((failure: BuildFailure) => {
     if (!failure.errors) throw failure;
-    const { text, location } = failure.errors[0];
+    const { text, location, detail } = failure.errors[0];
+    if (detail instanceof LabError) throw detail;
     const inFile = location && location.file !== "<stdin>";
     if (inFile && !isUtf8(readFileSync(resolve(directory, location.file)))) {
       throw new LabError(`${location.file} is not UTF-8 text. Save it as UTF-8.`);
@@ -118,14 +148,18 @@ async function compile(path: string, isCopied: (folder: string) => boolean) {
 }
 
 /** Joins a file and the user's other files that it imports into one function, which each process evaluates anew. */
-export async function bundle(path: string, packages: Packages): Promise<Bundle> {
+export async function bundle(path: string, { packages, stateful, lateFiles }: Contents): Promise<Bundle> {
   const directory = dirname(path);
-  let compiled = await compile(path, packages === "shared" ? makesTokens : () => true);
-  if (packages === "nearest") {
-    const nearest = nearestPackages(compiled.metafile, directory);
-    compiled = await compile(path, (folder) => nearest.has(folder));
+  let compiled = await compile(path, lateFiles, packages === "shared" ? keepsState : () => true);
+  if (packages === "importers" || packages === "nearest") {
+    const chosen = (folder: string, importer: string | undefined) =>
+      keepsState(folder) || stateful.includes(folder) || (packages === "nearest" && !importer);
+    const copied = withImporters(compiled.metafile, directory, chosen);
+    compiled = await compile(path, lateFiles, (folder) => copied.has(folder));
   }
   const { outputFiles, libraries } = compiled;
-  const [map, code] = outputFiles;
-  return { code: toFunction(code.text, libraries), script: registerBundle(map.text, directory), libraries };
+  const [map, { text }] = outputFiles;
+  const code = toFunction(text, libraries);
+  const computesNames = /createRequire|(__require|__labI)\((?!")/.test(code);
+  return { code, script: registerBundle(map.text, directory), libraries, computesNames };
 }

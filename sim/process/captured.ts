@@ -32,8 +32,8 @@ const ORIGINALS = (() => {
 let session: Session | undefined;
 
 function onCall(name: string): void {
-  // The top level of a module may read files.
-  if (!running || (running.evaluating && name.startsWith("fs."))) return;
+  // Start-up often reads files.
+  if (!running || (running.starting && name.startsWith("fs."))) return;
   // Below this function come the breakpoint's condition, the original, and then its caller.
   const caller = currentStack().split("\n")[4];
   if (/[( ]node:/.test(caller) || caller.includes(ENGINE_URL)) return;

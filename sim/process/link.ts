@@ -2,10 +2,14 @@ import { createRequire, isBuiltin } from "node:module";
 import { pathToFileURL } from "node:url";
 import { runInThisContext } from "node:vm";
 import { LabError } from "../errors.ts";
-import { bundle, type Library } from "./bundle.ts";
+import { bundle, type Contents, type Library } from "./bundle.ts";
+import { callerFile } from "./caller.ts";
+import { envHint } from "./controls/env.ts";
 import { importing } from "./importing.ts";
-import { isAlwaysShared, type Packages } from "./packages.ts";
-import { Sandbox } from "./sandbox.ts";
+import { importComputed, provideFiles, requireComputed } from "./late-files.ts";
+import { isAlwaysShared, LAB, packageOf } from "./packages.ts";
+import { describeError, Sandbox } from "./sandbox.ts";
+import { located, siteOfStack } from "./sites.ts";
 import { synchronously, takeTurn, unwind } from "./turn.ts";
 import { pulse } from "./watchdog.ts";
 
@@ -16,8 +20,9 @@ export interface LoadedFile {
   exported: unknown;
   /** Evaluates the files afresh and gives their default export. */
   evaluate: Evaluate;
-  /** Whether they import a package that all processes share. */
-  sharesPackages: boolean;
+  /** The folders of the packages that they import and all processes share, apart from drivers and loggers. */
+  sharedPackages: string[];
+  computesNames: boolean;
 }
 
 const require = createRequire(import.meta.url);
@@ -35,8 +40,8 @@ async function importLibrary({ specifier, target, kind, names }: Library): Promi
   return exports;
 }
 
-async function link(path: string, packages: Packages, sandbox: Sandbox): Promise<Omit<LoadedFile, "exported">> {
-  const { code, script, libraries } = await bundle(path, packages);
+async function link(path: string, contents: Contents, sandbox: Sandbox): Promise<Omit<LoadedFile, "exported">> {
+  const { code, script, libraries, computesNames } = await bundle(path, contents);
   const modules: unknown[] = [];
   await importing(sandbox, async () => {
     for (const library of libraries) {
@@ -45,24 +50,24 @@ async function link(path: string, packages: Packages, sandbox: Sandbox): Promise
     }
   });
   if (sandbox.failure) throw sandbox.failure;
-  const indexOf = (name: string) => Number(/^lab-library:(\d+)$/.exec(name)?.[1]);
-  const importLater = async (name: string) => modules[indexOf(name)];
+  const indexOf = (name: unknown) => Number(/^lab-library:(\d+)$/.exec(String(name))?.[1]);
+  const importLater = async (name: unknown) => modules[indexOf(name)] ?? importComputed(name, path);
   const ownRequire = createRequire(path);
-  const requireLater = Object.assign(
-    (name: string) => ownRequire(libraries[indexOf(name)]?.target ?? name),
-    ownRequire,
-  );
+  const requireLater = Object.assign((name: string) => {
+    const library: Library | undefined = libraries[indexOf(name)];
+    return library ? ownRequire(library.target) : requireComputed(name, callerFile() ?? path);
+  }, ownRequire);
   const run = runInThisContext(code, { filename: script });
   const evaluate = async () => {
-    const exported = await run(modules, importLater, requireLater);
+    const exported = await run(modules, importLater, requireLater, provideFiles);
     return exported?.__esModule ? exported.default : exported;
   };
-  return { evaluate, sharesPackages: libraries.some(({ specifier }) => !isAlwaysShared(specifier)) };
+  const folders = libraries.flatMap(({ specifier, target }) => (LAB.test(specifier) ? [] : (packageOf(target) ?? [])));
+  return { evaluate, computesNames, sharedPackages: [...new Set(folders)].filter((it) => !isAlwaysShared(it)) };
 }
 
 /** Even the first evaluation is in a simulated process, so that it opens no socket and leaves no timer. */
 function evaluateOnce(evaluate: Evaluate, sandbox: Sandbox): unknown {
-  sandbox.evaluating = true;
   let outcome: PromiseSettledResult<unknown> | undefined;
   try {
     takeTurn(sandbox, () => void Promise.allSettled([evaluate()]).then(([settled]) => (outcome = settled)));
@@ -73,14 +78,17 @@ function evaluateOnce(evaluate: Evaluate, sandbox: Sandbox): unknown {
     unwind(sandbox);
   }
   if (!outcome) throw new LabError("its top-level await never ends.");
-  if (outcome.status === "rejected") throw outcome.reason;
-  return outcome.value;
+  if (outcome.status === "fulfilled") return outcome.value;
+  const { reason: cause } = outcome;
+  const text = describeError(cause);
+  const hint = envHint(sandbox, text).replace(/.$/, ", and load the application with await import() inside create().");
+  throw new LabError(located(text, siteOfStack(cause?.stack)) + hint, { cause });
 }
 
 /** For use inside `withRuntime`, so that whatever libraries capture as they are imported is the lab's. */
-export async function loadFile(path: string, packages: Packages): Promise<LoadedFile> {
+export async function loadFile(path: string, contents: Contents): Promise<LoadedFile> {
   const sandbox = new Sandbox({ name: "load", role: "app", params: {}, entropy: 0, watch: "traced" });
-  const linked = await link(path, packages, sandbox);
+  const linked = await link(path, contents, sandbox);
   const exported = await synchronously(() => evaluateOnce(linked.evaluate, sandbox));
   if (exported === undefined) throw new LabError("it has no default export.");
   return { ...linked, exported };

@@ -1,12 +1,22 @@
 import assert from "node:assert";
+import { AsyncResource } from "node:async_hooks";
 import { createContext } from "../clients/context.ts";
 import { LabError } from "../errors.ts";
 import type { Input, NamedRequest, Request } from "../messages.ts";
 import { auditCaptures, endAudit } from "./captured.ts";
+import { envHint } from "./controls/env.ts";
 import { type Served, serve } from "./operations.ts";
 import { describeError, Sandbox } from "./sandbox.ts";
 import { synchronously, takeTurn, unwind } from "./turn.ts";
 import type { AppProcess, ProcessOptions, Program, Reaction } from "./types.ts";
+
+/** Nothing runs in this itself, so it never holds a store. */
+const EMPTY_CONTEXT = new AsyncResource("Lab");
+
+/** As in a server, `AsyncLocalStorage.enterWith` lasts for one request and what that request starts. */
+function inNewContext<T>(work: () => T): T {
+  return EMPTY_CONTEXT.runInAsyncScope(() => new AsyncResource("Request").runInAsyncScope(work));
+}
 
 function take<T>(waiting: Map<number, T>, op: number): T | undefined {
   const value = waiting.get(op);
@@ -24,6 +34,7 @@ class LiveProcess implements AppProcess {
   constructor(program: Program, options: ProcessOptions) {
     this.#program = program;
     this.#sandbox = new Sandbox(options);
+    for (const [name, value] of Object.entries(program.strategy.env ?? {})) this.#sandbox.env.set(name, String(value));
   }
 
   deliver(input: Input, nowMs: number): Promise<Reaction> {
@@ -65,10 +76,10 @@ class LiveProcess implements AppProcess {
     const sandbox = this.#sandbox;
     switch (input.kind) {
       case "boot":
-        return void this.#boot();
+        return void inNewContext(() => this.#boot());
       case "request":
         sandbox.lastRequest = input.request;
-        return void this.#serve(input.request, input.call);
+        return void inNewContext(() => this.#serve(input.request, input.call));
       case "reply":
         return take(sandbox.replies, input.op)?.(input.reply);
       case "timer":
@@ -94,19 +105,19 @@ class LiveProcess implements AppProcess {
     const sandbox = this.#sandbox;
     const { role, params } = sandbox.options;
     try {
-      sandbox.evaluating = true;
       const strategy = await this.#program.instantiate();
-      sandbox.evaluating = false;
       const context = createContext(sandbox, this.#program.directory, params);
       if (role !== "app") {
         await strategy[role]?.(context);
-        return sandbox.output({ kind: "ready", ops: [] });
+      } else {
+        const created = await strategy.create(context);
+        this.#served = this.#checked(() => serve(created));
       }
-      const created = await strategy.create(context);
-      this.#served = this.#checked(() => serve(created));
-      sandbox.output({ kind: "ready", ...this.#served.ready });
+      sandbox.starting = false;
+      sandbox.output({ kind: "ready", ops: [], ...this.#served?.ready });
     } catch (error) {
-      sandbox.uncaught(error);
+      const text = describeError(error);
+      sandbox.output({ kind: "uncaught", error: text + envHint(sandbox, text) });
     }
   }
 
@@ -119,7 +130,8 @@ class LiveProcess implements AppProcess {
       const result = await operation.call();
       this.#sandbox.output({ kind: "end", request, ...this.#checked(() => operation.answer(result)) });
     } catch (error) {
-      this.#sandbox.output({ kind: "threw", request, error: describeError(error) });
+      const text = describeError(error);
+      this.#sandbox.output({ kind: "threw", request, error: text + envHint(this.#sandbox, text, true) });
     }
     this.#sandbox.openRequests--;
   }

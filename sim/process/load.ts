@@ -2,9 +2,11 @@ import { statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { LabError } from "../errors.ts";
 import type { Strategy } from "../strategy.ts";
+import { packagesNeeding } from "./controls/env.ts";
+import { keyOf, type LateFile, likeliesAfter, MissingFile } from "./late-files.ts";
 import { type LoadedFile, loadFile } from "./link.ts";
-import type { Packages } from "./packages.ts";
-import { rehearse } from "./rehearsal.ts";
+import { type Packages, SHARING } from "./packages.ts";
+import { type Rehearsal, rehearse } from "./rehearsal.ts";
 import { withRuntime } from "./runtime.ts";
 import { describeError } from "./sandbox.ts";
 import { resolveSchema } from "./schema.ts";
@@ -13,59 +15,119 @@ import type { Program } from "./types.ts";
 import { validate } from "./validate.ts";
 import { ownsProcess } from "./watchdog.ts";
 
-async function load(path: string, packages: Packages): Promise<LoadedFile> {
-  try {
-    if (!statSync(path, { throwIfNoEntry: false })?.isFile()) throw new LabError("there is no such file.");
-    if (!/\.[cm]?[jt]s$/.test(path)) throw new LabError("it must be a .ts, .mts, .cts, .js, .mjs or .cjs file.");
-    return await withRuntime(() => loadFile(resolve(path), packages));
-  } catch (error) {
-    const reason =
-      error instanceof LabError ? error.message : located(describeError(error), siteOfStack((error as Error)?.stack));
-    throw new LabError(`Cannot load ${path}: ${reason}`, { cause: error });
+/**
+ * By package: the level of `SHARING` that a program which imported it turned out to need. Node keeps the package, and
+ * its state may since have settled, so a later check would not see it.
+ */
+const levels = new Map<string, number>();
+const ALL_COPIED = SHARING.length - 1;
+
+/** One file with what has been learned about it, from which programs that share more or less can be made. */
+class Loader {
+  readonly #lateFiles = new Map<string, LateFile>();
+  /** Late files that nothing has asked for yet. */
+  #guesses: LateFile[] = [];
+  #stateful: string[] = [];
+
+  constructor(readonly path: string) {}
+
+  #add({ file }: MissingFile): void {
+    this.#lateFiles.set(keyOf(file), file);
+    this.#guesses.push(...likeliesAfter(file, dirname(this.path)));
+  }
+
+  async file(packages: Packages): Promise<LoadedFile> {
+    const { path } = this;
+    const lateFiles = [
+      ...new Map([...this.#guesses.map((it) => [keyOf(it), it] as const), ...this.#lateFiles]).values(),
+    ];
+    try {
+      if (!statSync(path, { throwIfNoEntry: false })?.isFile()) throw new LabError("there is no such file.");
+      if (!/\.[cm]?[jt]s$/.test(path)) throw new LabError("it must be a .ts, .mts, .cts, .js, .mjs or .cjs file.");
+      return await withRuntime(() => loadFile(resolve(path), { packages, stateful: this.#stateful, lateFiles }));
+    } catch (error) {
+      if (error instanceof MissingFile) this.#add(error);
+      else if (this.#guesses.length > 0) this.#guesses = [];
+      else {
+        const reason =
+          error instanceof LabError
+            ? error.message
+            : located(describeError(error), siteOfStack((error as Error)?.stack));
+        throw new LabError(`Cannot load ${path}: ${reason}`, { cause: error });
+      }
+      return this.file(packages);
+    }
+  }
+
+  /** The program at one level of sharing, and how it did in a rehearsal. */
+  async #rehearsed(level: number, loaded?: LoadedFile): Promise<Rehearsal & { program: Program }> {
+    const { exported, evaluate, sharedPackages, computesNames } = loaded ?? (await this.file(SHARING[level]));
+    const shares = sharedPackages.length > 0;
+    const program: Program = {
+      ...programOf(exported, this.path, dirname(resolve(this.path))),
+      instantiate: evaluate as Program["instantiate"],
+      preloaded: shares && !ownsProcess,
+      afterDivergence: shares ? () => this.#sharingLess(ALL_COPIED, sharedPackages) : undefined,
+    };
+    try {
+      if (!shares && !computesNames && level === 0) return { program, outcome: "repeats", first: [] };
+      return { program, ...(await rehearse(program)) };
+    } catch (error) {
+      if (!(error instanceof MissingFile)) throw error;
+      this.#add(error);
+      return this.#rehearsed(level);
+    }
+  }
+
+  /**
+   * The first program from a level on that repeats itself. There is none if a package cannot be bundled. State that
+   * is still shared may have settled by now, so the program must also do what was done `first`, before it had.
+   */
+  async #sharingLess(from: number, suspects: string[], first: string[] = []): Promise<Program | undefined> {
+    for (let level = from; level <= ALL_COPIED; level++) {
+      const tried = await this.#rehearsed(level).catch((error) => {
+        if (!(error instanceof LabError)) throw error;
+      });
+      if (tried && first.length === 0) first = tried.first;
+      if (tried?.outcome !== "repeats") continue;
+      if (level < ALL_COPIED && first.some((text, role) => text !== tried.first[role])) continue;
+      for (const folder of suspects) levels.set(folder, Math.max(level, levels.get(folder) ?? 0));
+      return tried.program;
+    }
+    return undefined;
+  }
+
+  async program(): Promise<Program> {
+    const file = await this.file("shared");
+    const { sharedPackages } = file;
+    const { env } = validate(file.exported, this.path);
+    this.#stateful = sharedPackages.length > 0 ? packagesNeeding(env) : [];
+    const known = Math.max(this.#stateful.length > 0 ? 1 : 0, ...sharedPackages.map((it) => levels.get(it) ?? 0));
+    const apart = known > 0 ? await this.#sharingLess(known, []) : undefined;
+    if (apart) return apart;
+    const { program: shared, outcome, first } = await this.#rehearsed(0, file);
+    const program = outcome === "repeats" ? undefined : await this.#sharingLess(1, sharedPackages, first);
+    if (program) return program;
+    // The search reports a refusal, if it comes to the same place.
+    if (outcome !== "differs") return shared;
+    throw new LabError(
+      `${this.path} does not do the same thing twice, given the same replies. It keeps state that outlives a process: ` +
+        "in one of Node's own objects, or in a package that cannot be bundled. Keep that state inside create().",
+    );
   }
 }
 
 /** The default export of a file. Not for use inside `withRuntime`. */
 export async function loadModule(path: string): Promise<unknown> {
-  return (await load(path, "shared")).exported;
-}
-
-function programFrom(path: string, { exported, evaluate, sharesPackages }: LoadedFile): Program {
-  return {
-    ...programOf(exported, path, dirname(resolve(path))),
-    instantiate: evaluate as Program["instantiate"],
-    preloaded: sharesPackages && !ownsProcess,
-    afterDivergence: sharesPackages ? () => copying(path, "copied") : undefined,
-  };
-}
-
-/** Gives nothing if a package cannot be bundled. */
-function copying(path: string, packages: Packages): Promise<Program | undefined> {
-  return load(path, packages).then(
-    (file) => programFrom(path, file),
-    () => undefined,
-  );
+  return (await new Loader(path).file("shared")).exported;
 }
 
 /**
  * Not for use inside `withRuntime`. Packages are shared between processes, which makes a replay up to 15 times
  * cheaper, unless a rehearsal shows that they keep state and that a copy for each process cures it.
  */
-export async function loadProgram(path: string): Promise<Program> {
-  const file = await load(path, "shared");
-  const shared = programFrom(path, file);
-  const outcome = file.sharesPackages ? await rehearse(shared) : "repeats";
-  if (outcome === "repeats") return shared;
-  for (const packages of ["nearest", "copied"] as const) {
-    const copied = await copying(path, packages);
-    if (copied && (await rehearse(copied)) === "repeats") return copied;
-  }
-  // Made-up replies may have led to the refusal. If real ones do too, the search reports it.
-  if (outcome === "refused") return shared;
-  throw new LabError(
-    `${path} does not do the same thing twice, given the same replies. It keeps state that outlives a process: ` +
-      "on globalThis, or at the top level of a package that cannot be bundled. Keep that state inside create().",
-  );
+export function loadProgram(path: string): Promise<Program> {
+  return new Loader(path).program();
 }
 
 /** A strategy of the lab's own, which keeps nothing outside `create`. */
@@ -85,7 +147,7 @@ const stateful = new WeakSet<Strategy>();
 export async function adoptProgram(candidate: unknown): Promise<Program> {
   const program: Program = { ...programOf(candidate, "strategy"), preloaded: true };
   const { strategy } = program;
-  if (!stateful.has(strategy) && (await rehearse(program)) !== "differs") {
+  if (!stateful.has(strategy) && (await rehearse(program)).outcome !== "differs") {
     return { ...program, afterDivergence: async () => void stateful.add(strategy) };
   }
   stateful.add(strategy);

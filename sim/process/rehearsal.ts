@@ -1,5 +1,6 @@
 import { LabError } from "../errors.ts";
 import type { Command, Input, NamedRequest, Output, Reply, Request } from "../messages.ts";
+import { MissingFile } from "./late-files.ts";
 import { startProcess } from "./live.ts";
 import { withRuntime } from "./runtime.ts";
 import type { AppProcess, ProcessOptions, Program } from "./types.ts";
@@ -10,6 +11,13 @@ const CALLS: Request[] = [
   { op: "read", id: 1 },
 ];
 const MAX_INPUTS = 100;
+
+export interface Rehearsal {
+  /** `refused` says that it could not run even alone. */
+  outcome: "repeats" | "differs" | "refused";
+  /** What the first process of each role did. */
+  first: string[];
+}
 
 function callsFor({ ops, names }: Output & { kind: "ready" }): (Request | NamedRequest)[] {
   if (!names) return CALLS.filter(({ op }) => ops.includes(op));
@@ -69,7 +77,7 @@ async function transcripts(
     }
     return texts;
   } catch (error) {
-    if (error instanceof LabError) return undefined;
+    if (error instanceof LabError && !(error instanceof MissingFile)) return undefined;
     throw error;
   } finally {
     for (const process of processes) await process.dispose();
@@ -78,17 +86,20 @@ async function transcripts(
 
 /**
  * Looks for state that outlives a process or is shared between two: one runs alone, then two side by side, and all
- * three should do the same. `refused` says that it could not run even alone.
+ * three should do the same.
  */
-export function rehearse(program: Program): Promise<"repeats" | "differs" | "refused"> {
+export function rehearse(program: Program): Promise<Rehearsal> {
   const understudy = { ...program, preloaded: false };
   return withRuntime(async () => {
+    const first: string[] = [];
+    let outcome: Rehearsal["outcome"] = "repeats";
     for (const role of "worker" in program.strategy ? (["app", "worker"] as const) : (["app"] as const)) {
       const alone = await transcripts(understudy, role, 1);
-      if (!alone) return "refused";
+      if (!alone) return { outcome: "refused", first };
+      first.push(alone[0]);
       const together = await transcripts(understudy, role, 2);
-      if (!together?.every((text) => text === alone[0])) return "differs";
+      if (!together?.every((text) => text === alone[0])) outcome = "differs";
     }
-    return "repeats";
+    return { outcome, first };
   });
 }

@@ -29,7 +29,7 @@ function adopt(sandbox: Sandbox, real: RealTimer, immediate: boolean): void {
   const callback = immediate ? real._onImmediate : real._onTimeout;
   const args = real._timerArgs ?? real._argv ?? [];
   const kind = immediate ? "immediate" : real._repeat ? "interval" : "timeout";
-  const timer = new VirtualTimer(sandbox, kind, real._idleTimeout, () => callback.apply(real, args));
+  const timer = new VirtualTimer(sandbox, kind, real._idleTimeout, () => callback.apply(real, args), callback);
   Object.assign(real, { refresh: () => (timer.refresh(), real) });
   // Node is still constructing the timer, so it can be taken off the real clock only afterwards.
   queueMicrotask(() => {

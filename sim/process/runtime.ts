@@ -1,18 +1,36 @@
 import { syncBuiltinESMExports } from "node:module";
 import { endAudit } from "./captured.ts";
 import { clockPatches } from "./controls/clock.ts";
+import { envPatches } from "./controls/env.ts";
 import { escapePatches } from "./controls/escapes.ts";
+import { filePatches } from "./controls/files.ts";
+import { globalPatches } from "./controls/globals.ts";
 import type { Patch } from "./controls/patch.ts";
+import { modulePatches } from "./controls/modules.ts";
 import { randomPatches } from "./controls/random.ts";
 import { surroundingPatches } from "./controls/surroundings.ts";
+import { threadPoolPatches } from "./controls/thread-pool.ts";
 import { timerPatches } from "./controls/timers.ts";
 import { watchResources } from "./resources.ts";
+
+const CONTROLS = [
+  timerPatches,
+  clockPatches,
+  randomPatches,
+  envPatches,
+  globalPatches,
+  filePatches,
+  modulePatches,
+  threadPoolPatches,
+  escapePatches,
+  surroundingPatches,
+];
 
 let patches: Patch[] | undefined;
 let lastInLine: Promise<unknown> = Promise.resolve();
 
 async function patched<T>(work: () => Promise<T>): Promise<T> {
-  patches ??= [timerPatches, clockPatches, randomPatches, escapePatches, surroundingPatches].flatMap((make) => make());
+  patches ??= CONTROLS.flatMap((make) => make());
   const restores = patches.map((patch) => patch.install());
   syncBuiltinESMExports();
   try {

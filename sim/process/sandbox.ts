@@ -48,8 +48,12 @@ export class Sandbox implements Host {
   failure: LabError | undefined;
   /** Whether `failure` names a line of the user's. */
   failureLocated = false;
-  /** While the top level of the user's modules runs, they may read files such as a schema. */
-  evaluating = false;
+  /** Until the process is ready. */
+  starting = true;
+  /** The clock that drivers, pools and loggers read. It moves only as their own timers fire. */
+  housekeepingMs = 0;
+  /** What differs from the real `process.env`. A variable that was deleted is undefined. */
+  readonly env = new Map<string, string | undefined>();
   disposed = false;
   openRequests = 0;
   /** The number of the request that started last. */

@@ -1,6 +1,6 @@
 import { executionAsyncResource } from "node:async_hooks";
 import { SourceMap } from "node:module";
-import { isAbsolute, relative, resolve, sep } from "node:path";
+import { isAbsolute, join, relative, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { cached } from "../intern.ts";
 import type { Site } from "./types.ts";
@@ -17,18 +17,22 @@ interface Generated {
   directory: string;
   json: string;
   map?: SourceMap;
+  /** By line. */
+  files?: Map<number, string>;
 }
 
 /** By the script's name. */
 const maps = new Map<string, Generated>();
+const paths = new Map<string, string>();
 const sources = new Map<string, string[]>();
 /** For each promise or tick, the way to the user's line that led to it. Few are asked for, and stacks are slow to read. */
 const origins = new WeakMap<object, () => Site | undefined>();
 const packaged = new WeakSet<Site>();
 
-/** Returns the script name under which a bundle must run for its frames to be mapped back. */
+/** Returns the script name under which a bundle must run for its frames to be mapped back. It is a path, since
+ * libraries resolve their plug-ins from the file that called them. */
 export function registerBundle(json: string, directory: string): string {
-  const script = `cache-race-lab:bundle-${maps.size}`;
+  const script = join(directory, `cache-race-lab-bundle-${maps.size}.js`);
   maps.set(script, { directory, json });
   return script;
 }
@@ -58,6 +62,13 @@ function original(generated: Generated, line: number, column: number): [path: st
   if (!("originalSource" in entry) || entry.generatedLine !== line - 1) return undefined;
   if (entry.originalSource.endsWith("<stdin>")) return undefined;
   return [resolve(generated.directory, decodeURIComponent(entry.originalSource)), entry.originalLine + 1];
+}
+
+/** The file that a place in a script came from. A line of a bundle holds code from one file only. */
+export function sourceFile(script: string, line: number, column: number): string {
+  const bundle = maps.get(script);
+  if (!bundle) return cached(paths, script, () => (script.startsWith("file:") ? fileURLToPath(script) : script));
+  return cached((bundle.files ??= new Map()), line, () => original(bundle, line, column)?.[0] ?? script);
 }
 
 /** The build leaves a map beside each of these files, and the package holds their TypeScript. */

@@ -1,4 +1,5 @@
 import { AsyncResource } from "node:async_hooks";
+import { type Firing, firingOf } from "./housekeeping.ts";
 import { running, type Sandbox } from "./sandbox.ts";
 
 export type TimerKind = "timeout" | "interval" | "immediate";
@@ -17,6 +18,9 @@ export class VirtualTimer {
   readonly #callback: () => void;
   readonly #delayMs: number;
   readonly #immediate: boolean;
+  /** Set if a driver, pool or logger owns the timer. */
+  readonly #firing: Firing | undefined;
+  #dueMs = 0;
   #op: number | undefined;
   #id: number | undefined;
   #closed = false;
@@ -29,7 +33,8 @@ export class VirtualTimer {
     return numbered.get(running)?.[Number(handle) - FIRST_ID];
   }
 
-  constructor(sandbox: Sandbox, kind: TimerKind, delay: unknown, callback: () => void) {
+  /** `given` is the function that a caller of `setTimeout` or the like passed, by which its purpose is known. */
+  constructor(sandbox: Sandbox, kind: TimerKind, delay: unknown, callback: () => void, given?: unknown) {
     const delayMs = Number(delay);
     this.repeats = kind === "interval";
     this.#sandbox = sandbox;
@@ -38,10 +43,15 @@ export class VirtualTimer {
     this.#callback = () => context.runInAsyncScope(callback);
     this.#delayMs = delayMs >= 1 && delayMs <= MAX_DELAY_MS ? Math.trunc(delayMs) : 1;
     this.#immediate = kind === "immediate";
+    this.#firing = given === undefined ? undefined : firingOf({ kind, delayMs, callback: given });
     this.#arm();
   }
 
   #arm(): void {
+    if (this.#firing === "never") return;
+    if (this.#firing === "at-once")
+      return queueMicrotask(() => process.nextTick(() => this.#closed || this.#callback()));
+    this.#dueMs = this.#sandbox.housekeepingMs + (this.#immediate ? 0 : this.#delayMs);
     const op = (this.#op = this.#sandbox.nextOp());
     this.#sandbox.timers.set(op, this);
     this.#sandbox.output(
@@ -62,6 +72,8 @@ export class VirtualTimer {
     if (this.#op === undefined) return;
     this.#sandbox.timers.delete(this.#op);
     this.#op = undefined;
+    // A driver may look at the clock to see whether a deadline has really passed.
+    if (this.#firing) this.#sandbox.housekeepingMs = Math.max(this.#sandbox.housekeepingMs, this.#dueMs);
     this.#sandbox.attempt(this.#callback);
     if (this.repeats && !this.#closed && this.#op === undefined) this.#arm();
   }

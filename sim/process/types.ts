@@ -64,6 +64,9 @@ export interface Reaction {
   /** The user's line behind each output, by index. Only under `watch: "traced"`. */
   sites?: (Site | undefined)[];
   readClock: boolean;
+  /** The lines of the first clock reading and of the first random draw. Only under `watch: "traced"`. */
+  clockSite?: Site;
+  randomSite?: Site;
   /** It drew from `Math.random` or `crypto.randomInt`. */
   readRandom: boolean;
   /** It drew a UUID or random bytes from crypto. */

@@ -32,6 +32,12 @@ for (const { file, options, cause } of RACY) {
   });
 }
 
+test("a library's state does not outlive a check", async () => {
+  const options = { scenario: "read-write", params: { bus: true }, checks: ["converges"] };
+  const statesOf = async () => (await check(example("bentocache.mjs"), options)).results[0].states;
+  assert.is(await statesOf(), await statesOf());
+});
+
 test("a search ends though each of a library's many pipelined commands may fail", async () => {
   const { verdict } = await check(example("async-cache-dedupe.mjs"), { scenario: "cache-failure" });
   assert.is(verdict, "race");

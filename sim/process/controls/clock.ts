@@ -1,12 +1,17 @@
 import { EPOCH_MS } from "../../store.ts";
+import { isHousekeeping } from "../housekeeping.ts";
 import { running, type Sandbox } from "../sandbox.ts";
+import { currentSite } from "../sites.ts";
 import { constant, dispatch, dispatchClass, replace, type Patch } from "./patch.ts";
 
 /** A process has been up for a while when it boots: libraries such as lru-cache take a start time of 0 as "none". */
 const UPTIME_MS = 1000;
 
 function read(sandbox: Sandbox): number {
-  sandbox.reaction.readClock = true;
+  if (isHousekeeping()) return sandbox.housekeepingMs;
+  const { reaction } = sandbox;
+  reaction.readClock = true;
+  if (reaction.sites) reaction.clockSite ??= currentSite();
   return sandbox.nowMs;
 }
 
@@ -35,7 +40,7 @@ function formatterPatches(): Patch[] {
         return original().call(this, orNow(date));
       },
   );
-  return [{ replacement: get, install }, parts];
+  return [{ install }, parts];
 }
 
 export function clockPatches(): Patch[] {

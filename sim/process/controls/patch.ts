@@ -3,18 +3,28 @@ import { running, type Sandbox } from "../sandbox.ts";
 
 export type Callable = (this: unknown, ...args: unknown[]) => unknown;
 
-/** One property that the lab replaces while it works. */
+/** One thing that the lab replaces while it works. */
 export interface Patch {
-  readonly replacement: Callable;
   /** Returns what undoes it. */
   install(): () => void;
+}
+
+export interface FunctionPatch extends Patch {
+  readonly replacement: Callable;
+}
+
+/** The functions of a module, without its classes and getters. */
+export function functionsOf(module: object): string[] {
+  return Object.entries(Object.getOwnPropertyDescriptors(module))
+    .filter(([name, { value }]) => /^[a-z]/.test(name) && typeof value === "function")
+    .map(([name]) => name);
 }
 
 /**
  * Replaces a function with one made by `wrap`. The replacement is made once and works for ever, since a library may
  * capture it at import and call it during any later check, or outside one.
  */
-export function replace(owner: object, key: string, wrap: (real: () => Callable) => Callable): Patch {
+export function replace(owner: object, key: string, wrap: (real: () => Callable) => Callable): FunctionPatch {
   const holder = owner as Record<string, Callable>;
   let real = holder[key];
   const replacement = wrap(() => real);
@@ -47,7 +57,6 @@ export function constant(owner: object, key: string, simulated: (sandbox: Sandbo
   const real = (owner as Record<string, unknown>)[key];
   const get = () => (running ? simulated(running) : real);
   return {
-    replacement: get,
     install() {
       const own = Object.getOwnPropertyDescriptor(owner, key);
       Object.defineProperty(owner, key, { get, configurable: true, enumerable: own?.enumerable ?? false });
@@ -61,7 +70,7 @@ export function dispatch<Args extends unknown[]>(
   owner: object,
   key: string,
   simulated: (sandbox: Sandbox, args: Args, real: () => unknown) => unknown,
-): Patch {
+): FunctionPatch {
   return replace(
     owner,
     key,
@@ -78,7 +87,7 @@ export function intercept(
   owner: object,
   key: string,
   simulated: (sandbox: Sandbox, args: unknown[], self: unknown) => unknown,
-): Patch {
+): FunctionPatch {
   return replace(
     owner,
     key,
@@ -95,7 +104,7 @@ export function dispatchClass<T extends object>(
   owner: object,
   key: string,
   simulated: (sandbox: Sandbox, args: unknown[], construct: (args: unknown[]) => T) => T,
-): Patch {
+): FunctionPatch {
   return replace(owner, key, (real) => {
     // Outside a process, a test's fake class may be in force. Inside, it is always the one that the lab first met.
     const current = (original: Callable) => (running ? original : real());

@@ -1,5 +1,8 @@
 import seedrandom from "seedrandom";
+import { cached } from "../../intern.ts";
+import { isHousekeeping } from "../housekeeping.ts";
 import type { Sandbox } from "../sandbox.ts";
+import { currentSite } from "../sites.ts";
 import { FIRST_STAGED_REQUEST } from "../types.ts";
 import { constant, dispatch, type Callable, type Patch } from "./patch.ts";
 
@@ -13,6 +16,7 @@ const DRAW_SPREAD = 1e-6;
 
 const numbers: Streams = new WeakMap();
 const tokens: Streams = new WeakMap();
+const jitters = new WeakMap<Sandbox, Generator>();
 
 /** Each request begins a new stream, so what it draws does not depend on how much earlier requests drew. */
 function generator(streams: Streams, sandbox: Sandbox, seed: string): Generator {
@@ -23,8 +27,14 @@ function generator(streams: Streams, sandbox: Sandbox, seed: string): Generator 
   return streams.get(sandbox)!.next;
 }
 
+/** The same in every process, and apart from the application's streams. Ids drawn from it still differ from each other. */
+const housekeeping = (sandbox: Sandbox): Generator => cached(jitters, sandbox, () => seedrandom.alea("housekeeping"));
+
 function random(sandbox: Sandbox): number {
-  sandbox.reaction.readRandom = true;
+  if (isHousekeeping()) return housekeeping(sandbox).double();
+  const { reaction } = sandbox;
+  reaction.readRandom = true;
+  if (reaction.sites) reaction.randomSite ??= currentSite();
   const { entropy, name, draw } = sandbox.options;
   const value = generator(numbers, sandbox, `${entropy} ${name}`).double();
   return draw === undefined || sandbox.lastRequest >= FIRST_STAGED_REQUEST
@@ -34,8 +44,9 @@ function random(sandbox: Sandbox): number {
 
 /** `offset` and `size` count elements, as in `crypto.randomFill`. */
 function fill<T extends Fillable>(sandbox: Sandbox, target: T, offset = 0, size?: number): T {
-  sandbox.reaction.drewToken = true;
-  const next = generator(tokens, sandbox, sandbox.options.name);
+  const quiet = isHousekeeping();
+  sandbox.reaction.drewToken ||= !quiet;
+  const next = quiet ? housekeeping(sandbox) : generator(tokens, sandbox, sandbox.options.name);
   const width = (target as Partial<Uint8Array>).BYTES_PER_ELEMENT ?? 1;
   const bytes = ArrayBuffer.isView(target)
     ? new Uint8Array(target.buffer, target.byteOffset, target.byteLength)
@@ -55,6 +66,7 @@ function uuid(sandbox: Sandbox): string {
 
 /** Code uses it as it would a token, to tell its own process from the others. */
 function pid(sandbox: Sandbox): number {
+  if (isHousekeeping()) return 1;
   sandbox.reaction.drewToken = true;
   return 2 + Math.floor(seedrandom.alea(sandbox.options.name)() * 2 ** 22);
 }

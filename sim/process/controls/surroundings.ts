@@ -1,5 +1,4 @@
 import type { AsyncLocalStorage } from "node:async_hooks";
-import { requiring } from "../importing.ts";
 import { running } from "../sandbox.ts";
 import { dispatch, dispatchClass, intercept, replace, type Callable, type Patch } from "./patch.ts";
 
@@ -14,9 +13,20 @@ function catching(owner: object, key: string): Patch {
   });
 }
 
+/** Metrics libraries watch the event loop and the garbage collector, which belong to the real process. */
+function metricsPatches(): Patch[] {
+  const hooks = process.getBuiltinModule("node:perf_hooks");
+  const idle = { enable: () => true, disable: () => true };
+  return [
+    dispatch(hooks, "monitorEventLoopDelay", () => Object.assign(hooks.createHistogram(), idle)),
+    dispatch(hooks.PerformanceObserver.prototype, "observe", () => undefined),
+  ];
+}
+
 /** Keeps a simulated process apart from the real one: its errors, its output and its listeners. */
 export function surroundingPatches(): Patch[] {
   return [
+    ...metricsPatches(),
     catching(process, "nextTick"),
     catching(globalThis, "queueMicrotask"),
     dispatch(process, "emit", (sandbox, [event, reason]) => {
@@ -31,9 +41,6 @@ export function surroundingPatches(): Patch[] {
         if (typeof callback === "function") process.nextTick(callback);
         return true;
       }),
-    ),
-    dispatch(process.getBuiltinModule("node:module").prototype, "require", (sandbox, _, real) =>
-      requiring(sandbox, real),
     ),
     // Node visits every storage that was ever used for each new promise, and replays would make thousands.
     dispatchClass<AsyncLocalStorage<unknown>>(

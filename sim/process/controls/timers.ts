@@ -55,7 +55,7 @@ function callbackTimers(owner: object): Patch[] {
         // The real function throws Node's own error for this.
         if (typeof callback !== "function") return real();
         const delay = kind === "immediate" ? 0 : args.shift();
-        const timer: VirtualTimer = new VirtualTimer(sandbox, kind, delay, () => callback.apply(timer, args));
+        const timer: VirtualTimer = new VirtualTimer(sandbox, kind, delay, () => callback.apply(timer, args), callback);
         return timer;
       }),
     ),

@@ -2,7 +2,7 @@ import { execSync, spawn } from "node:child_process";
 import { pbkdf2, pbkdf2Sync, randomUUID } from "node:crypto";
 import { lookup } from "node:dns/promises";
 import fs from "node:fs";
-import { readFile } from "node:fs/promises";
+import { open } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { connect, createServer } from "node:net";
 import { Worker } from "node:worker_threads";
@@ -44,21 +44,17 @@ test("no socket is opened, and the error names the line that tried", async () =>
 });
 
 test("files, DNS, processes, threads and the thread pool are refused", async () => {
-  await assertRefused(() => fs.readFileSync(here), /file system/);
-  await assertRefused(() => readFile(here), /file system/);
+  await assertRefused(() => fs.openSync(here), /file system/);
+  await assertRefused(() => open(here), /file system/);
   await assertRefused(() => lookup("localhost"), /DNS/);
   await assertRefused(() => spawn("true"), /child process/);
   await assertRefused(() => execSync("true"), /child process/);
   await assertRefused(() => new Worker("", { eval: true }), /Worker/);
   await assertRefused(() => new MessageChannel(), /MessageChannel/);
   await assertRefused(() => pbkdf2("a", "b", 1, 8, "sha1", () => {}), /thread pool/);
-  await assertRefused(() => crypto.subtle.digest("SHA-1", Buffer.of(1)), /thread pool/);
+  await assertRefused(() => crypto.subtle.exportKey("raw", {}), /thread pool/);
   await assertRefused(() => createGzip().end("a"), /zlib stream/);
   await assertRefused(() => process.exit(0), /end a real process/);
-  assert.match(
-    (await failureOf(runRead(() => import("kysely")))).message,
-    /kysely.* with import\(\): import it at the top/,
-  );
 });
 
 test("work started through a function captured before the lab is noticed", async () => {
@@ -88,7 +84,7 @@ test("synchronous work and a lazy require are not escapes", async () => {
     pbkdf2Sync("a", "b", 1, 8, "sha1").length,
     structuredClone({ a: 1 }).a,
     typeof createRequire(here)("async-cache-dedupe").createCache,
-    typeof (await import("ioredis")).Redis,
+    typeof (await import("kysely")).Kysely,
   ]);
   assert.equal(run.value, [8, 1, "function", "function"]);
 });

@@ -75,7 +75,7 @@ test("a library whose module-level state shows is copied for each process, and n
     globalThis.evaluations = 0;
     for (let replay = 0; replay < 2; replay++)
       assert.is((await runRead(program, () => ({ values: [null] }))).value, "1");
-    assert.is(globalThis.evaluations, kind === "stateless" ? 0 : 2, kind);
+    assert.is(globalThis.evaluations, /stateless|lazy/.test(kind) ? 0 : 2, kind);
   }
 });
 
@@ -149,7 +149,7 @@ test("a file that cannot be used gets one message that says why", async () => {
     [{ "a.ts": 'import "dials";', "node_modules/dials/index.js": dial }, /real socket/],
     [
       {
-        "a.ts": `import "library"; export default ${returning("(globalThis.n = (globalThis.n ?? 0) + 1)")}`,
+        "a.ts": `import "library"; export default ${returning("(JSON.n = (JSON.n ?? 0) + 1)")}`,
         "node_modules/library/index.js": "",
       },
       /same thing twice/,

@@ -69,7 +69,7 @@ test("a field of the wrong kind is named", () => {
     [{ accept: [{ reason: "slow" }] }, /must name a read, a write or a cause/],
     [{ datakeys: [] }, /misspelling of "dataKeys"/],
   ]) {
-    assert.throws(() => programOf({ create() {}, ...fields }, "mine"), message);
+    assert.throws(() => programOf(Object.assign({ create() {} }, fields), "mine"), message);
   }
 });
 

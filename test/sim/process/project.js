@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 
@@ -17,3 +17,10 @@ export function project(files) {
 
 /** The source of a strategy whose read returns `expression`. */
 export const returning = (expression) => `{ create: (context) => ({ read: async () => ${expression}, write() {} }) }`;
+
+/** Like `project`, with this repository's packages installed. */
+export function application(files) {
+  const path = project(files);
+  symlinkSync(realpathSync(new URL("../../../node_modules", import.meta.url)), join(dirname(path), "node_modules"));
+  return path;
+}

@@ -1,0 +1,64 @@
+/** Node loads a library once, outside any process. A file of the application comes from the process's own bundle. */
+import { isAbsolute } from "node:path";
+import { requiring } from "../importing.ts";
+import { locate, ownCopy, pathOf } from "../late-files.ts";
+import { running } from "../sandbox.ts";
+import { redirectImports } from "../syntax.ts";
+import { replace, type Patch } from "./patch.ts";
+
+/** The name under which a library finds `importer`. Outside a check there is none, and the import is Node's. */
+const HOOK = "__cacheRaceLabImport";
+
+const importer = (native: (...args: unknown[]) => Promise<unknown>) =>
+  async function (specifier: unknown, options?: unknown) {
+    const path = pathOf(String(specifier));
+    const own = isAbsolute(path) ? ownCopy({ path, by: "import" }) : undefined;
+    return own ? own() : native(specifier, options);
+  };
+
+function redirected(source: string): string {
+  try {
+    // It starts with a name, as `import` does: a parenthesis would continue a line that has no semicolon.
+    return redirectImports(
+      source,
+      `Array.of(process.${HOOK} ?? ((native) => native))[0]((name, options) => import(name, options))`,
+    );
+  } catch (error) {
+    // It is an ES module, or else Node will say what is wrong with it.
+    if (error instanceof SyntaxError) return source;
+    throw error;
+  }
+}
+
+export function modulePatches(): Patch[] {
+  const { prototype } = process.getBuiltinModule("node:module");
+  function install() {
+    Object.defineProperty(process, HOOK, { value: importer, configurable: true });
+    return () => Reflect.deleteProperty(process, HOOK);
+  }
+  return [
+    { install },
+    replace(
+      prototype,
+      "require",
+      (real) =>
+        function (name) {
+          const load = () => real().call(this, name);
+          if (!running) return load();
+          const { filename } = this as NodeJS.Module;
+          const byPath = typeof name === "string" && (isAbsolute(name) || name.startsWith("."));
+          const own = byPath ? ownCopy({ path: locate(name, filename), by: "require" }) : undefined;
+          return own ? own() : requiring(running, load);
+        },
+    ),
+    replace(
+      prototype,
+      "_compile",
+      (real) =>
+        function (source, filename, ...rest) {
+          const isParser = /[\\/]acorn(-walk)?[\\/]/.test(String(filename));
+          return real().call(this, isParser ? source : redirected(source as string), filename, ...rest);
+        },
+    ),
+  ];
+}

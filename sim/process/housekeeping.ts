@@ -1,0 +1,111 @@
+/**
+ * The libraries whose timers, clock readings and random draws are their own business: drivers, pools, loggers, metrics
+ * and web frameworks. None of them decides what is cached, so what they do costs no states and no caveat. Whatever is
+ * not listed, such as a cache library, counts as the application's.
+ */
+import { cached } from "../intern.ts";
+import { callerFile, callers } from "./caller.ts";
+import type { TimerKind } from "./timer.ts";
+
+/** An `event` is ordered by the search. The others emit nothing: they fire within the turn, or not at all. */
+export type Firing = "event" | "at-once" | "never";
+
+export interface Timer {
+  kind: TimerKind;
+  delayMs: number;
+  callback: unknown;
+}
+
+interface Library {
+  /** Matches the start of a file's path under node_modules. */
+  files: string;
+  /** Without this, every timer is an event: it may be a timeout that the application asked for, or a reconnect. */
+  firing?(timer: Timer): Firing;
+  /** What it writes to files and threads is dropped. */
+  logs?: true;
+}
+
+const never = (): Firing => "never";
+const background = ({ kind }: Timer): Firing => (kind === "immediate" ? "at-once" : "never");
+const neverIf =
+  (holds: (timer: Timer) => boolean) =>
+  (timer: Timer): Firing =>
+    holds(timer) ? "never" : "event";
+/** One file may set timers for several purposes. A bound function has no text, but keeps its name. */
+const mentions = (words: RegExp, { callback }: Timer): boolean =>
+  typeof callback === "function" && words.test(`${callback.name} ${String(callback)}`);
+
+/** The first row that matches applies. A pool's wait for a connection is an event unless it has its default length. */
+const LIBRARIES: Library[] = [
+  { files: "(ioredis[^/]*|iovalkey)/built/connectors/", firing: never },
+  { files: "redis-parser/", firing: never },
+  { files: "@redis/client/", firing: neverIf((timer) => mentions(/PING|#cleanup/, timer)) },
+  { files: "(ioredis[^/]*|iovalkey)/" },
+  { files: "mysql2/lib/(base/)?(pool|connection)\\.js", firing: neverIf(({ kind }) => kind !== "immediate") },
+  {
+    files: "mariadb/",
+    firing: neverIf(
+      (timer) =>
+        timer.kind === "interval" ||
+        mentions(/connectTimeoutReached|leak/i, timer) ||
+        (timer.delayMs === 10_000 && mentions(/RequestTimeouts/, timer)),
+    ),
+  },
+  { files: "pg-pool/", firing: neverIf((timer) => mentions(/ending client due to|remove idle client/, timer)) },
+  { files: "pg/", firing: neverIf((timer) => mentions(/timeout expired/, timer)) },
+  {
+    files: "postgres/",
+    firing: neverIf((timer) => timer.kind === "interval" || mentions(/CONNECT_TIMEOUT|retiring|idled/, timer)),
+  },
+  { files: "tarn/", firing: neverIf(({ kind, delayMs }) => kind === "interval" || [30_000, 60_000].includes(delayMs)) },
+  { files: "sequelize-pool/", firing: neverIf((timer) => timer.delayMs === 60_000 || mentions(/_removeIdle/, timer)) },
+  { files: "generic-pool/", firing: neverIf((timer) => mentions(/_evict/, timer)) },
+  { files: "(mysql2|lru\\.min|knex)/" },
+  // The rest of an ORM may read the clock for a column or for its query cache.
+  { files: "typeorm/(driver/[^/]+/[^/]*QueryRunner|logger/)" },
+  { files: "sequelize/lib/(sequelize|dialects/abstract/query)\\.js" },
+  { files: "retry-as-promised/" },
+  { files: "kysely/dist/[^/]+/util/(performance-now|random-string)" },
+  {
+    files:
+      "(pino[^/]*|sonic-boom|thread-stream|winston[^/]*|logform|file-stream-rotator|morgan|koa-logger|bunyan|debug)/",
+    firing: background,
+    logs: true,
+  },
+  { files: "(prom-client|tdigest|dotenv)/", firing: background },
+  { files: "(express|router|finalhandler|on-finished|koa|avvio|uid|@nestjs/(core|common))/", firing: background },
+  // A handler's timeout is the application's.
+  { files: "fastify/", firing: (timer) => (timer.kind === "timeout" ? "event" : background(timer)) },
+];
+
+const ROWS = LIBRARIES.map((library) => ({ ...library, pattern: new RegExp(`^${library.files}`) }));
+/** These call the application only to format a line of the log. */
+const FORMATS_LOG = /^(pino\/(pino|lib\/proto|lib\/tools)\.js|logform\/)/;
+/** How many functions of the application a format may go through. */
+const FORMAT_DEPTH = 3;
+
+const inPackage = (file: string): string => /^.*\/node_modules\/(.*)/.exec(file.replaceAll("\\", "/"))?.[1] ?? "";
+const byFile = new Map<string, { library?: Library; formatsLog: boolean }>();
+
+function about(file = "") {
+  return cached(byFile, file, () => {
+    const path = inPackage(file);
+    return { library: ROWS.find(({ pattern }) => pattern.test(path)), formatsLog: FORMATS_LOG.test(path) };
+  });
+}
+
+export const isListed = (file: string | undefined): boolean => about(file).library !== undefined;
+
+/** Whether the clock reading or random draw that is being made is housekeeping. */
+export function isHousekeeping(): boolean {
+  const frames = callers(1 + FORMAT_DEPTH);
+  return isListed(frames.at(0)?.file) || frames.some(({ file }) => about(file).formatsLog);
+}
+
+/** For the timer that is being set. It is undefined if the timer is the application's. */
+export function firingOf(timer: Timer): Firing | undefined {
+  const { library } = about(callerFile());
+  return library && (library.firing?.(timer) ?? "event");
+}
+
+export const calledByLogger = (): boolean => about(callerFile()).library?.logs === true;
