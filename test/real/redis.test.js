@@ -8,6 +8,7 @@ import * as assert from "uvu/assert";
 import { startRedis } from "#lab/sim/real/redis-server";
 import { accessOf } from "#lab/sim/redis/server";
 import { FAMILIES } from "#lab/sim/redis/table";
+import { bullmqCalls, DUMP_ALL } from "./redis-bullmq.js";
 import { steps } from "./redis-calls.js";
 import { Comparison } from "./redis-comparison.js";
 import { SCRIPTS } from "./redis-scripts.js";
@@ -54,6 +55,18 @@ test("every Lua sample gives the real server's reply", () =>
     const calls = SCRIPTS.flatMap((script) => ["s1", "l1"].map((key) => ["eval", script, "1", key, "7", "x"]));
     for (const call of calls) await comparison.check([{ connection: "a/0", calls: [["rpush", "l1", "a"], call] }]);
     assert.equal(comparison.refusals, []);
+  }));
+
+test("BullMQ's own scripts give the real server's replies, and leave the same data", () =>
+  withServer(async ({ comparison, client, options }) => {
+    // Otherwise a long value would put a hash's fields in no fixed order.
+    await client.config("SET", "hash-max-listpack-value", 4096);
+    const calls = await bullmqCalls(options);
+    assert.ok(calls.filter(([name]) => name.startsWith("eval")).length > 30);
+    // In a transaction, the worker's blocking pops cannot hold up the calls after them.
+    const sent = calls.map((call) => [["multi"], call, ["eval", DUMP_ALL, "0"], ["exec"]]);
+    await comparison.check(sent.map((each) => ({ connection: "a/0", calls: each })));
+    assert.equal([comparison.refusals, comparison.calls], [[], 4 * calls.length]);
   }));
 
 test("the table agrees with the real server on each command's keys and on whether it writes", () =>
