@@ -31,6 +31,8 @@ export interface Context<P extends Params = Params> {
   /** Stands in for the mysql2 module, for an ORM that connects by itself. Its hosts are "primary" and "replica". */
   mysql2: Pick<typeof import("mysql2"), "createPool" | "createConnection" | "format" | "escape" | "escapeId">;
   queue: Queue;
+  /** Sends a request, in memory, to the HTTP server on which this process called `listen`. A 5xx status rejects. */
+  fetch: typeof fetch;
   params: P;
 }
 

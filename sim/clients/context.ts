@@ -6,7 +6,7 @@ import { createDriver } from "./mysql/driver.ts";
 import { createRedis } from "./redis.ts";
 
 /** What `create` and `worker` are given. `directory` is where the user's own ioredis is looked for. */
-export function createContext(host: Host, directory: string, params: Params): WorkerContext {
+export function createContext(host: Host, directory: string, params: Params): Omit<WorkerContext, "fetch"> {
   return {
     redis: createRedis(host, directory),
     primary: new Pool(host, { server: "primary" }).promise() as never,

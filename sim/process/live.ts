@@ -1,22 +1,17 @@
 import assert from "node:assert";
-import { AsyncResource } from "node:async_hooks";
 import { createContext } from "../clients/context.ts";
 import { LabError } from "../errors.ts";
 import type { Input, NamedRequest, Request } from "../messages.ts";
+import { inNewContext } from "./async-context.ts";
 import { auditCaptures, endAudit } from "./captured.ts";
 import { envHint } from "./controls/env.ts";
+import { createFetch } from "./http/fetch.ts";
+import { waitsInVain } from "./http/listen.ts";
+import { contentsOf, isResponse } from "./http/response.ts";
 import { type Served, serve } from "./operations.ts";
 import { describeError, Sandbox } from "./sandbox.ts";
 import { synchronously, takeTurn, unwind } from "./turn.ts";
 import type { AppProcess, ProcessOptions, Program, Reaction } from "./types.ts";
-
-/** Nothing runs in this itself, so it never holds a store. */
-const EMPTY_CONTEXT = new AsyncResource("Lab");
-
-/** As in a server, `AsyncLocalStorage.enterWith` lasts for one request and what that request starts. */
-function inNewContext<T>(work: () => T): T {
-  return EMPTY_CONTEXT.runInAsyncScope(() => new AsyncResource("Request").runInAsyncScope(work));
-}
 
 function take<T>(waiting: Map<number, T>, op: number): T | undefined {
   const value = waiting.get(op);
@@ -51,7 +46,9 @@ class LiveProcess implements AppProcess {
     sandbox.nowMs = nowMs;
     if (guarded) this.#history.push([input, nowMs]);
     try {
-      return takeTurn(sandbox, () => this.#receive(input));
+      const reaction = takeTurn(sandbox, () => this.#receive(input));
+      if (!waitsInVain(sandbox)) return reaction;
+      throw new LabError(`${this.#program.name} calls fetch(), but no server in that process has called listen().`);
     } catch (failure) {
       if (guarded && !sandbox.failureLocated) this.#failWithLine();
       throw failure;
@@ -106,7 +103,8 @@ class LiveProcess implements AppProcess {
     const { role, params } = sandbox.options;
     try {
       const strategy = await this.#program.instantiate();
-      const context = createContext(sandbox, this.#program.directory, params);
+      const clients = createContext(sandbox, this.#program.directory, params);
+      const context = Object.assign(clients, { fetch: createFetch(sandbox) });
       if (role !== "app") {
         await strategy[role]?.(context);
       } else {
@@ -127,7 +125,8 @@ class LiveProcess implements AppProcess {
     this.#sandbox.openRequests++;
     try {
       const operation = this.#checked(() => served.find(call));
-      const result = await operation.call();
+      const returned = await operation.call();
+      const result = isResponse(returned) ? await contentsOf(returned, call.op) : returned;
       this.#sandbox.output({ kind: "end", request, ...this.#checked(() => operation.answer(result)) });
     } catch (error) {
       const text = describeError(error);

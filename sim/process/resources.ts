@@ -7,8 +7,9 @@ import type { ProcessOptions } from "./types.ts";
 
 const { clearTimeout, clearImmediate } = process.getBuiltinModule("node:timers");
 
-/** `structuredClone` and synchronous zlib make the last two; their asynchronous uses are stopped elsewhere. */
-const HARMLESS = new Set(["PROMISE", "TickObject", "MESSAGEPORT", "ZLIB"]);
+/** `structuredClone` and synchronous zlib make a port and a ZLIB, and HTTP's parsers the last two. Their asynchronous
+ * uses are stopped elsewhere. */
+const HARMLESS = new Set(["PROMISE", "TickObject", "MESSAGEPORT", "ZLIB", "HTTPINCOMINGMESSAGE", "HTTPCLIENTREQUEST"]);
 
 interface RealTimer {
   _onTimeout: (...args: unknown[]) => void;

@@ -11,6 +11,7 @@ import { randomPatches } from "./controls/random.ts";
 import { surroundingPatches } from "./controls/surroundings.ts";
 import { threadPoolPatches } from "./controls/thread-pool.ts";
 import { timerPatches } from "./controls/timers.ts";
+import { listenPatches } from "./http/listen.ts";
 import { watchResources } from "./resources.ts";
 
 const CONTROLS = [
@@ -23,6 +24,7 @@ const CONTROLS = [
   modulePatches,
   threadPoolPatches,
   escapePatches,
+  listenPatches,
   surroundingPatches,
 ];
 

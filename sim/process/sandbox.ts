@@ -56,6 +56,7 @@ export class Sandbox implements Host {
   readonly env = new Map<string, string | undefined>();
   disposed = false;
   openRequests = 0;
+  commandsSent = 0;
   /** The number of the request that started last. */
   lastRequest = -1;
   /** What to undo once the process is disposed. */
@@ -93,6 +94,7 @@ export class Sandbox implements Host {
       return;
     }
     this.reaction.outputs.push(output);
+    if (output.kind === "send") this.commandsSent++;
     if (!this.disposed) this.reaction.sites?.push(currentSite());
   }
 

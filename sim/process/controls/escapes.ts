@@ -37,7 +37,7 @@ function idleWorker(): object {
 
 /** Work outside the lab is stopped before it starts. */
 export function escapePatches(): Patch[] {
-  const { Socket, Server } = process.getBuiltinModule("node:net");
+  const { Socket } = process.getBuiltinModule("node:net");
   const dns = process.getBuiltinModule("node:dns");
   const children = process.getBuiltinModule("node:child_process");
   const crypto = process.getBuiltinModule("node:crypto");
@@ -54,9 +54,13 @@ export function escapePatches(): Patch[] {
       refuseEscape(sandbox, "opened a real socket", USE_CLIENTS);
       return socket;
     }),
-    ...forbid(Server.prototype, ["listen"], "opened a real socket"),
     ...forbid(process.getBuiltinModule("node:dgram").Socket.prototype, ["bind"], "opened a real socket"),
-    ...forbid(globalThis, ["fetch"], "opened a real socket"),
+    ...forbid(
+      globalThis,
+      ["fetch"],
+      "opened a real socket",
+      "for your own server, use the fetch that create() is given.",
+    ),
     ...[dns, dns.promises].flatMap((owner) => forbid(owner, lookups(owner), "made a DNS query")),
     ...forbid(children.ChildProcess.prototype, ["spawn"], "started a child process"),
     ...forbid(children, ["spawnSync", "execSync", "execFileSync"], "started a child process"),
