@@ -13,6 +13,8 @@ export type Bytes = string;
 export interface CacheCommand {
   store: "cache";
   calls: Bytes[][];
+  /** On a RESP3 connection that has subscribed, where Redis still allows every command. */
+  resp3?: true;
 }
 
 /** The names of the calls that start or end a subscription. */
@@ -39,8 +41,8 @@ export type BrokerCommand = { store: "broker" } & (
 export type Command = CacheCommand | DatabaseCommand | BrokerCommand;
 export type StoreName = Command["store"];
 
-/** A RESP2 value. Status replies and bulk strings look the same to a client. */
-export type RedisValue = null | number | Bytes | { error: string } | RedisValue[];
+/** A RESP2 value. The wire tells a status from a string by the command. `integer` is one that a number cannot hold. */
+export type RedisValue = null | number | Bytes | { error: string } | { integer: string } | RedisValue[];
 
 export interface Column {
   name: string;
@@ -54,7 +56,8 @@ export interface Column {
 /** Cells are text, as in MySQL's text protocol: the client casts them by column type. */
 export type SqlResult =
   | { columns: Column[]; rows: (string | null)[][] }
-  | { affectedRows: number; changedRows: number; insertId: number };
+  /** `keptRows` are those that an upsert found, counted as affected, and left as they were. */
+  | { affectedRows: number; changedRows: number; insertId: number; keptRows?: number };
 
 export type Reply =
   /** One value for each call of a cache command. */

@@ -1,72 +1,28 @@
-import type { Command, Redis, RedisOptions } from "ioredis";
-import { createRequire } from "node:module";
-import { join } from "node:path";
-import type { Host } from "./host.ts";
-import { RedisLink } from "./redis-link.ts";
+import type { Redis, RedisOptions } from "ioredis";
+import type { Sandbox } from "../process/sandbox.ts";
+import { connectionOf } from "../wire/connection.ts";
+import { installed } from "./installed.ts";
 
-type Module = typeof import("ioredis");
-type Factory = (host: Host, options: RedisOptions) => Redis;
+/** The same under ioredis 5 and 6, with no handshake: every replay of a process connects again. */
+const OPTIONS = {
+  host: "cache",
+  protocol: 2,
+  disableClientInfo: true,
+  enableReadyCheck: false,
+  retryStrategy: (attempt: number) => Math.min(attempt * 50, 2000),
+} as RedisOptions;
 
-const factories = new Map<string, Factory>();
-
-/** The user's own copy comes first: several libraries dial a real server when `instanceof` fails. */
-function ioredisFor(directory: string): Module {
-  const require = createRequire(join(directory, "strategy.js"));
-  return require(require.resolve("ioredis", { paths: [directory, import.meta.dirname] })) as Module;
-}
-
-const DEFAULTS: RedisOptions = {
-  lazyConnect: false,
-  // The default of ioredis 5. That of ioredis 6 adds jitter, which would count as the strategy's randomness.
-  retryStrategy: (attempt) => Math.min(attempt * 50, 2000),
-};
-/** Batching changes nothing that a strategy can observe, and the stores answer in RESP2. */
-const FIXED = { lazyConnect: true, enableAutoPipelining: false, protocol: 2 };
-
-function subclass({ default: Base, ReplyError }: Module): Factory {
-  class LabRedis extends (Base as unknown as typeof Redis) {
-    readonly #host: Host;
-    readonly #link: RedisLink;
-
-    constructor(host: Host, options: RedisOptions) {
-      super({ ...options, ...FIXED } as RedisOptions);
-      this.options.lazyConnect = options.lazyConnect;
-      this.#host = host;
-      this.#link = new RedisLink(host, this, ReplyError);
-      if (!options.lazyConnect) this.#link.open();
-    }
-
-    override sendCommand(command: Command): unknown {
-      this.#link.send(command);
-      return command.promise;
-    }
-
-    /** Unlike ioredis, accepts a client that is connected already: the user's own may be a lazy one. */
-    override async connect(callback?: (error: null) => void): Promise<void> {
-      this.#link.open();
-      await new Promise((resolve) => process.nextTick(resolve));
-      callback?.(null);
-    }
-
-    override disconnect(reconnect = false): void {
-      this.#link.disconnect(reconnect);
-    }
-
-    override duplicate(override?: Partial<RedisOptions>): Redis {
-      return new LabRedis(this.#host, { ...this.options, ...override });
-    }
-
-    override monitor(): never {
-      throw this.#host.refuse("MONITOR is not modelled", "subscribe to a channel instead.");
-    }
-  }
-  // Libraries also tell a client from a cluster by this name.
-  Object.defineProperty(LabRedis, "name", { value: Base.name });
-  return (host, options) => new LabRedis(host, options);
-}
-
-/** An ioredis client whose commands go to the simulated cache. It never dials. */
-export function createRedis(host: Host, directory: string): Redis {
-  if (!factories.has(directory)) factories.set(directory, subclass(ioredisFor(directory)));
-  return factories.get(directory)!(host, DEFAULTS);
+/** An ioredis client that is connected before its process gets another input. */
+export function createRedis(sandbox: Sandbox, directory: string): Redis {
+  const { default: Client } = installed<{ default: typeof Redis }>("ioredis", directory);
+  const client = new Client(OPTIONS);
+  sandbox.defer(() => connectionOf(client.stream)?.open());
+  const connect = client.connect.bind(client);
+  // The client that this one takes the place of may be a lazy one, which its owner connects.
+  client.connect = async (callback) => {
+    if (!["connecting", "connect", "ready"].includes(client.status)) return connect(callback);
+    if (client.status !== "ready") await new Promise((resolve) => client.once("ready", resolve));
+    callback?.(null);
+  };
+  return client;
 }

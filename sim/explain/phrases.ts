@@ -94,7 +94,8 @@ function callText([name, ...rest]: string[]): string {
 function redisText(value: RedisValue): string {
   if (value === null) return "nil";
   if (Array.isArray(value)) return `[${value.map(redisText).join(", ")}]`;
-  return typeof value === "object" ? value.error : typeof value === "number" ? String(value) : readable(value);
+  if (typeof value === "object") return "error" in value ? value.error : value.integer;
+  return typeof value === "number" ? String(value) : readable(value);
 }
 
 export function sentence(text: string): string {

@@ -205,7 +205,8 @@ export class Executor {
     const { server, transaction, progress } = run;
     if (work.kind === "write") {
       work.run(run);
-      return { affectedRows: progress.affectedRows, changedRows: progress.changedRows, insertId: progress.insertId };
+      const { affectedRows, changedRows, insertId, keptRows } = progress;
+      return { affectedRows, changedRows, insertId, ...(keptRows && { keptRows }) };
     }
     const { query } = work;
     const locks = query.locking || (transaction.isolation === "serializable" && !transaction.single);

@@ -31,24 +31,32 @@ const neverIf =
   (holds: (timer: Timer) => boolean) =>
   (timer: Timer): Firing =>
     holds(timer) ? "never" : "event";
+/** For a driver whose immediates only gather its writes or tend its pool, and so cannot reorder its commands. */
+const inOrder =
+  (otherwise: (timer: Timer) => Firing) =>
+  (timer: Timer): Firing =>
+    timer.kind === "immediate" ? "at-once" : otherwise(timer);
 /** One file may set timers for several purposes. A bound function has no text, but keeps its name. */
 const mentions = (words: RegExp, { callback }: Timer): boolean =>
   typeof callback === "function" && words.test(`${callback.name} ${String(callback)}`);
 
 /** The first row that matches applies. A pool's wait for a connection is an event unless it has its default length. */
 const LIBRARIES: Library[] = [
-  { files: "(ioredis[^/]*|iovalkey)/built/connectors/", firing: never },
   { files: "redis-parser/", firing: never },
-  { files: "@redis/client/", firing: neverIf((timer) => mentions(/PING|#cleanup/, timer)) },
+  // This limits only how long a command may wait to be written.
+  { files: "@redis/client/dist/lib/client/command-deadlines", firing: never },
+  { files: "@redis/client/", firing: inOrder(neverIf((timer) => mentions(/PING|#cleanup/, timer))) },
   { files: "(ioredis[^/]*|iovalkey)/" },
   { files: "mysql2/lib/(base/)?(pool|connection)\\.js", firing: neverIf(({ kind }) => kind !== "immediate") },
   {
     files: "mariadb/",
-    firing: neverIf(
-      (timer) =>
-        timer.kind === "interval" ||
-        mentions(/connectTimeoutReached|leak/i, timer) ||
-        (timer.delayMs === 10_000 && mentions(/RequestTimeouts/, timer)),
+    firing: inOrder(
+      neverIf(
+        (timer) =>
+          timer.kind === "interval" ||
+          mentions(/connectTimeoutReached|leak/i, timer) ||
+          (timer.delayMs === 10_000 && mentions(/RequestTimeouts/, timer)),
+      ),
     ),
   },
   { files: "pg-pool/", firing: neverIf((timer) => mentions(/ending client due to|remove idle client/, timer)) },

@@ -13,12 +13,6 @@ import { describeError, Sandbox } from "./sandbox.ts";
 import { synchronously, takeTurn, unwind } from "./turn.ts";
 import type { AppProcess, ProcessOptions, Program, Reaction } from "./types.ts";
 
-function take<T>(waiting: Map<number, T>, op: number): T | undefined {
-  const value = waiting.get(op);
-  waiting.delete(op);
-  return value;
-}
-
 class LiveProcess implements AppProcess {
   readonly #program: Program;
   readonly #sandbox: Sandbox;
@@ -29,6 +23,8 @@ class LiveProcess implements AppProcess {
   constructor(program: Program, options: ProcessOptions) {
     this.#program = program;
     this.#sandbox = new Sandbox(options);
+    const { hosts = {}, database = "mysql" } = program.strategy;
+    this.#sandbox.network = { hosts, database };
     for (const [name, value] of Object.entries(program.strategy.env ?? {})) this.#sandbox.env.set(name, String(value));
   }
 
@@ -76,15 +72,14 @@ class LiveProcess implements AppProcess {
         return void inNewContext(() => this.#boot());
       case "request":
         sandbox.lastRequest = input.request;
+        sandbox.begin(input.request);
         return void inNewContext(() => this.#serve(input.request, input.call));
-      case "reply":
-        return take(sandbox.replies, input.op)?.(input.reply);
       case "timer":
-        return sandbox.timers.get(input.op)?.fire();
+        return sandbox.fire(input.op);
       case "chunk":
-        return input.parts.forEach((part) => this.#receive(part));
-      case "push":
-        return sandbox.listeners.get(input.connection)?.(input.push);
+        return sandbox.receive(input.parts);
+      default:
+        return sandbox.receive([input]);
     }
   }
 

@@ -1,4 +1,5 @@
 import { syncBuiltinESMExports } from "node:module";
+import { wirePatches } from "../wire/dial.ts";
 import { endAudit } from "./captured.ts";
 import { clockPatches } from "./controls/clock.ts";
 import { envPatches } from "./controls/env.ts";
@@ -26,6 +27,7 @@ const CONTROLS = [
   escapePatches,
   listenPatches,
   surroundingPatches,
+  wirePatches,
 ];
 
 let patches: Patch[] | undefined;

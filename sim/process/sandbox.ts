@@ -1,8 +1,10 @@
+import { AsyncResource } from "node:async_hooks";
 import type { Host } from "../clients/host.ts";
 import { LabError } from "../errors.ts";
-import type { Command, Output, Push, Reply, StoreName } from "../messages.ts";
+import type { Command, Incoming, Output, Push, Reply, StoreName } from "../messages.ts";
+import type { Strategy } from "../strategy.ts";
 import { currentSite, located } from "./sites.ts";
-import type { ProcessOptions, Reaction } from "./types.ts";
+import type { ProcessOptions, Reaction, Site } from "./types.ts";
 
 /** A loop that sends without waiting would fill the memory long before the watchdog noticed it. */
 const MAX_OUTPUTS = 100_000;
@@ -39,6 +41,12 @@ export function emptyReaction(watch: ProcessOptions["watch"]): Reaction {
   return reaction;
 }
 
+/** The request that a command serves and the line that issued it, kept while a driver has the command in a queue. */
+export interface Issuer {
+  request: number | undefined;
+  site: Site | undefined;
+}
+
 /** One process's side of the world: what it waits for, and what it has done since its last input. */
 export class Sandbox implements Host {
   readonly options: ProcessOptions;
@@ -64,7 +72,19 @@ export class Sandbox implements Host {
   readonly replies = new Map<number, (reply: Reply) => void>();
   readonly timers = new Map<number, { fire(): void; readonly repeats: boolean }>();
   readonly listeners = new Map<number, (push: Push) => void>();
-  #ops = 0;
+  /** What each connection does when it drops. */
+  readonly drops = new Map<number, (outage: boolean) => void>();
+  /** What is left to do in this turn, once the ticks and microtasks have run. */
+  readonly deferred: (() => void)[] = [];
+  /** Where the strategy's addresses lead. It is not known while the strategy's file is being loaded. */
+  network: Required<Pick<Strategy, "hosts" | "database">> | undefined;
+  dials = 0;
+  /** The request that this turn's input belongs to, if it belongs to one. */
+  serving: number | undefined;
+  /** Whether this turn's input was the loss of a connection. */
+  #dropped = false;
+  /** The request that each op serves. */
+  readonly #owners: (number | undefined)[] = [];
   #connections = 0;
   #listening = false;
 
@@ -73,7 +93,53 @@ export class Sandbox implements Host {
     this.reaction = emptyReaction(options.watch);
   }
 
-  output(output: Output): void {
+  /** Whether another input could come before the end of work that takes a moment, such as making a connection. */
+  get interruptible(): boolean {
+    if (this.disposed) return false;
+    if (this.#dropped || this.openRequests > 1 || (this.options.shared && this.lastRequest >= 0)) return true;
+    return this.replies.size + this.timers.size + this.listeners.size > 0;
+  }
+
+  /** Starts a turn, whose input belongs to this request. */
+  begin(request: number | undefined): void {
+    this.serving = request;
+    this.#dropped = false;
+  }
+
+  fire(op: number): void {
+    this.begin(this.#owners[op]);
+    this.timers.get(op)?.fire();
+  }
+
+  /** What one read of a socket brings. */
+  receive(parts: Incoming[]): void {
+    const owners = parts.map((part) => (part.kind === "reply" ? this.#owners[part.op] : undefined));
+    this.begin(owners.every((owner) => owner === owners[0]) ? owners[0] : undefined);
+    for (const part of parts) {
+      if (part.kind === "reply") {
+        const onReply = this.replies.get(part.op);
+        this.replies.delete(part.op);
+        onReply?.(part.reply);
+      } else if (part.push.kind === "disconnected") {
+        const drop = this.drops.get(part.connection);
+        this.#dropped = true;
+        if (drop) this.listeners.delete(part.connection);
+        drop?.(part.push.outage === true);
+      } else this.listeners.get(part.connection)?.(part.push);
+    }
+  }
+
+  /** For a step that takes no time worth modelling, such as a handshake's: it is no event, and has no output. */
+  defer(work: () => void): void {
+    const context = new AsyncResource("Deferred");
+    this.deferred.push(() => context.runInAsyncScope(work));
+  }
+
+  issuer(): Issuer {
+    return { request: this.serving, site: this.reaction.sites && !this.disposed ? currentSite() : undefined };
+  }
+
+  output(output: Output, site?: Site): void {
     if (running !== this) {
       // What a disposed process left in a library may still wake up; nothing waits for it any more.
       if (this.disposed && output.kind !== "send") return;
@@ -95,27 +161,47 @@ export class Sandbox implements Host {
     }
     this.reaction.outputs.push(output);
     if (output.kind === "send") this.commandsSent++;
-    if (!this.disposed) this.reaction.sites?.push(currentSite());
+    if (!this.disposed) this.reaction.sites?.push(site ?? currentSite());
   }
 
   nextOp(): number {
-    return this.#ops++;
+    return this.#owners.push(this.serving) - 1;
+  }
+
+  /** Starts the timer that stands for a connection being made, and gives its op. */
+  connecting(onConnect: () => void): number {
+    const op = this.nextOp();
+    const fire = (): void => {
+      if (this.timers.delete(op)) onConnect();
+    };
+    this.timers.set(op, { fire, repeats: false });
+    this.output({ kind: "timer", op, delayMs: 0, immediate: true, connecting: true });
+    return op;
+  }
+
+  cancel(op: number): void {
+    if (this.timers.delete(op)) this.output({ kind: "clear", op });
   }
 
   connect(): number {
     return this.#connections++;
   }
 
-  send(connection: number, command: Command, onReply: (reply: Reply) => void): void {
+  send(connection: number, command: Command, onReply: (reply: Reply) => void, issuer?: Issuer): number {
     if (bytesOf(command) > MAX_COMMAND_BYTES) {
       throw this.refuse(
         `A command is over ${MAX_COMMAND_BYTES / 1e6} MB`,
         "every state keeps a copy, so use small values.",
+        issuer?.site,
       );
     }
     const op = this.nextOp();
     this.replies.set(op, onReply);
-    this.output({ kind: "send", op, connection, command });
+    const output: Output = { kind: "send", op, connection, command };
+    const request = issuer?.request;
+    if (request !== undefined && request !== this.serving) output.request = this.#owners[op] = request;
+    this.output(output, issuer?.site);
+    return op;
   }
 
   listen(connection: number, onPush: (push: Push) => void): void {
@@ -129,9 +215,9 @@ export class Sandbox implements Host {
     this.output({ kind: "close", connection, store });
   }
 
-  refuse(what: string, hint: string): LabError {
+  refuse(what: string, hint: string, at?: Site): LabError {
     if (!this.failure) {
-      const site = currentSite();
+      const site = at ?? currentSite();
       this.failureLocated = site !== undefined;
       this.failure = new LabError(located(`${what}: ${hint}`, site));
     }

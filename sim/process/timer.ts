@@ -49,8 +49,7 @@ export class VirtualTimer {
 
   #arm(): void {
     if (this.#firing === "never") return;
-    if (this.#firing === "at-once")
-      return queueMicrotask(() => process.nextTick(() => this.#closed || this.#callback()));
+    if (this.#firing === "at-once") return this.#sandbox.defer(() => this.#closed || this.#callback());
     this.#dueMs = this.#sandbox.housekeepingMs + (this.#immediate ? 0 : this.#delayMs);
     const op = (this.#op = this.#sandbox.nextOp());
     this.#sandbox.timers.set(op, this);

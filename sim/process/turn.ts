@@ -7,6 +7,9 @@ const nextTick = process.nextTick.bind(process);
 /** Empties the tick and microtask queues and reports unhandled rejections. It has no effect inside a microtask. */
 const drain = (process as unknown as { _tickCallback: () => void })._tickCallback;
 
+/** Far more than any handshake needs. */
+const MAX_DEFERRED = 100_000;
+
 let canDrain = false;
 
 /** Calls `work` from outside any microtask, where it can take turns and have each one's outcome at once. */
@@ -33,8 +36,16 @@ export function takeTurn(sandbox: Sandbox, step: () => void): Reaction {
   watchResources(sandbox.options.watch);
   pulse();
   runAs(sandbox, () => {
-    sandbox.attempt(step);
-    drain();
+    const { deferred } = sandbox;
+    let steps = 0;
+    for (let next: (() => void) | undefined = step; next; next = deferred.shift()) {
+      sandbox.attempt(next);
+      drain();
+      if (++steps === MAX_DEFERRED) {
+        sandbox.refuse("The strategy keeps connecting, or pinging, and does nothing else", "is it an endless loop?");
+        deferred.length = 0;
+      }
+    }
   });
   pulse();
   const { reaction, failure } = sandbox;
@@ -58,14 +69,14 @@ export function unwind(sandbox: Sandbox): void {
     if (sleeps.length + waiting.length === 0) break;
     replies.clear();
     sandbox.nowMs += ROUND_MS;
+    // Nobody sees these errors, and their stacks would cost more than the whole replay.
+    const { stackTraceLimit } = Error;
+    Error.stackTraceLimit = 0;
     takeTurn(sandbox, () => {
-      // Nobody sees these errors, and their stacks would cost more than the whole replay.
-      const { stackTraceLimit } = Error;
-      Error.stackTraceLimit = 0;
       for (const onReply of waiting) sandbox.attempt(() => onReply({ failure: "Connection is closed." }));
-      Error.stackTraceLimit = stackTraceLimit;
       for (const timer of sleeps) sandbox.attempt(() => timer.fire());
     });
+    Error.stackTraceLimit = stackTraceLimit;
   }
   for (const cleanup of sandbox.cleanups.splice(0)) cleanup();
 }

@@ -24,7 +24,7 @@ export const MYSQL_ERRNO: Record<number, number | undefined> = { 1205: 3572, 402
 
 function redisGist(value: RedisValue): unknown {
   if (Array.isArray(value)) return value.map(redisGist);
-  return typeof value === "object" && value ? { error: value.error.split(" ")[0] } : value;
+  return typeof value === "object" && value && "error" in value ? { error: value.error.split(" ")[0] } : value;
 }
 
 /** A reply without the wording of its errors or the widths of its columns, which vary with the server's version. */
@@ -32,7 +32,7 @@ export function gistOf(reply: Reply): unknown {
   if ("values" in reply) return reply.values.map(redisGist);
   if ("sqlError" in reply) return { errno: MYSQL_ERRNO[reply.sqlError.errno] ?? reply.sqlError.errno };
   if (!("result" in reply)) return reply;
-  if (!("rows" in reply.result)) return reply.result;
+  if (!("rows" in reply.result)) return { ...reply.result, keptRows: undefined };
   const { columns, rows } = reply.result;
   const cellOf = (text: string | null, at: number): unknown =>
     text !== null && ["FLOAT", "DOUBLE"].includes(columns[at].type) ? Number(text) + 0 : text;

@@ -1,6 +1,7 @@
 /** Redis calls through ioredis, in the model's form: bytes in, a RESP2 value out. */
 import { Command, Redis, ReplyError } from "ioredis";
 import type { Bytes, RedisValue } from "../messages.ts";
+import { toRedisValue } from "../redis/answer.ts";
 import type { RealRedis } from "./redis-server.ts";
 
 /** ioredis reshapes the replies and arguments of these, which it knows by their lower-case names. */
@@ -17,7 +18,7 @@ function decode(reply: unknown): RedisValue {
   if (reply instanceof Error) return { error: Buffer.from(reply.message).toString("latin1") };
   if (Array.isArray(reply)) return reply.map(decode);
   if (Buffer.isBuffer(reply)) return reply.toString("latin1");
-  return reply === null ? null : Number(reply);
+  return reply === null ? null : toRedisValue(BigInt(reply as string));
 }
 
 export async function call(client: Redis, ...[name, ...args]: Bytes[]): Promise<RedisValue> {

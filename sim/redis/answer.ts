@@ -24,7 +24,8 @@ const oneLine = (text: Bytes): Bytes => text.replaceAll(/[\r\n]/g, " ");
 
 export function toRedisValue(answer: Answer): RedisValue {
   if (answer === OK) return OK.status;
-  if (typeof answer === "bigint") return Number(answer);
+  if (typeof answer === "bigint")
+    return Number.isSafeInteger(Number(answer)) ? Number(answer) : { integer: String(answer) };
   if (answer === null || typeof answer !== "object") return answer;
   if (Array.isArray(answer)) return answer.map(toRedisValue);
   return "status" in answer ? oneLine(answer.status) : { error: oneLine(answer.error) };

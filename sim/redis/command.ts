@@ -21,6 +21,8 @@ export interface Context {
   readonly scripts: ScriptCache;
   /** The sender of the command being executed. */
   connection: Connection;
+  /** Whether it speaks RESP3, in which a subscriber may send any command. */
+  resp3?: true;
   /** Set by a blocking command that has found nothing. Its answer then holds only where it may not wait. */
   wait: { wanted: Wanted[]; timeoutMs: number } | undefined;
   /** Runs a call on behalf of EXEC or a script. */

@@ -28,7 +28,7 @@ function fromClient(context: Context, call: Bytes[]): Answer {
     if (name === "exec") refuse("The Redis command EXEC with arguments");
     wrongArity(name);
   }
-  if (!spec.whileSubscribed && context.subscriptions.has(context.connection)) {
+  if (!spec.whileSubscribed && context.subscriptions.has(context.connection) && !context.resp3) {
     fail(
       `ERR Can't execute '${name}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context`,
     );

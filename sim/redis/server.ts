@@ -81,8 +81,9 @@ export class RedisServer implements CacheStore {
     return 1;
   }
 
-  execute(connection: Connection, { calls }: CacheCommand): void {
+  execute(connection: Connection, { calls, resp3 }: CacheCommand): void {
     const context = this.#context;
+    context.resp3 = resp3;
     context.connection = connection;
     context.wait = undefined;
     const answers = calls.map((call) => dispatch(context, call, "client"));

@@ -1,3 +1,4 @@
+import { refuse } from "../errors.ts";
 import type { Bytes, CacheCommand } from "../messages.ts";
 import { type CacheEntry, type CacheStore, type Connection, type Fault, type Port, processOf } from "../store.ts";
 import { Shard } from "./shard.ts";
@@ -32,7 +33,8 @@ export class LocalCaches implements CacheStore {
     return true;
   }
 
-  execute(connection: Connection, { calls }: CacheCommand): void {
+  execute(connection: Connection, { calls, resp3 }: CacheCommand): void {
+    if (resp3) refuse("A command on a subscribed connection to a local cache", "subscribe on a connection of its own.");
     const process = processOf(connection);
     const resident = this.#resident(process);
     this.#residents.set(process, resident);

@@ -53,6 +53,7 @@ export interface Progress {
   at?: Key;
   affectedRows: number;
   changedRows: number;
+  keptRows?: number;
   insertId: number;
   /** The next of the AUTO_INCREMENT values that the statement has reserved, and the first that it used. */
   nextSerial?: number;

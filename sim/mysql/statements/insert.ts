@@ -147,6 +147,7 @@ export class Inserter {
     const after = this.assign!(run, before);
     if (after) updateRow(run, this.table, before, after);
     run.progress.affectedRows += after ? 2 : 1;
+    if (!after) run.progress.keptRows = (run.progress.keptRows ?? 0) + 1;
     return after;
   }
 }

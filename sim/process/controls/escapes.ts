@@ -2,11 +2,7 @@ import type { LabError } from "../../errors.ts";
 import { calledByLogger } from "../housekeeping.ts";
 import type { Sandbox } from "../sandbox.ts";
 import { envHint } from "./env.ts";
-import { dispatch, dispatchClass, functionsOf, intercept, type Patch } from "./patch.ts";
-
-const USE_CLIENTS =
-  "use the redis (an ioredis client), primary and replica that create() is given, or redis.duplicate(). " +
-  "An ORM that connects by itself takes the mysql2 that create() is given as its driver.";
+import { dispatch, dispatchClass, functionsOf, type Patch } from "./patch.ts";
 
 export function refuseEscape(sandbox: Sandbox, what: string, hint = "the lab cannot order or repeat that."): LabError {
   return sandbox.refuse(`The strategy ${what}`, hint);
@@ -37,7 +33,6 @@ function idleWorker(): object {
 
 /** Work outside the lab is stopped before it starts. */
 export function escapePatches(): Patch[] {
-  const { Socket } = process.getBuiltinModule("node:net");
   const dns = process.getBuiltinModule("node:dns");
   const children = process.getBuiltinModule("node:child_process");
   const crypto = process.getBuiltinModule("node:crypto");
@@ -49,11 +44,6 @@ export function escapePatches(): Patch[] {
   const { Gzip } = process.getBuiltinModule("node:zlib") as unknown as { Gzip: Function };
   const zlibStream = Object.getPrototypeOf(Object.getPrototypeOf(Gzip.prototype));
   return [
-    // The socket is left unconnected: while a library is imported, there may be nothing to catch an error.
-    intercept(Socket.prototype, "connect", (sandbox, _, socket) => {
-      refuseEscape(sandbox, "opened a real socket", USE_CLIENTS);
-      return socket;
-    }),
     ...forbid(process.getBuiltinModule("node:dgram").Socket.prototype, ["bind"], "opened a real socket"),
     ...forbid(
       globalThis,

@@ -1,6 +1,7 @@
 /** A process may read files, since none can change them. What a logger writes is dropped, and other writes refused. */
 import { fileURLToPath } from "node:url";
-import { calledByLogger } from "../housekeeping.ts";
+import { callerFile } from "../caller.ts";
+import { calledByLogger, isListed } from "../housekeeping.ts";
 import { packageOf } from "../packages.ts";
 import { runAs, type Sandbox } from "../sandbox.ts";
 import { currentStack, shortPath } from "../sites.ts";
@@ -29,6 +30,8 @@ function readLater(sandbox: Sandbox, name: string, args: unknown[]): Promise<unk
   if (args[0] instanceof URL && currentStack().includes("node:internal/modules/esm/load")) {
     return importedText(sandbox, args);
   }
+  // ioredis reads its own version, and only once: that must not be an event in one replay and absent from the next.
+  if (isListed(callerFile())) return new Promise((resolve) => resolve(sync(name, args)));
   return offThread(sandbox, () => sync(name, args));
 }
 

@@ -3,13 +3,6 @@ import type { Sandbox } from "../sandbox.ts";
 import { VirtualTimer } from "../timer.ts";
 import { dispatch, functionsOf, type Callable, type Patch } from "./patch.ts";
 
-/** Whether anything else could run in this process before the answer comes. */
-function mayBeOvertaken({ options, openRequests, replies, timers, listeners }: Sandbox): boolean {
-  return (
-    (options.shared === true && openRequests > 0) || openRequests > 1 || replies.size + timers.size + listeners.size > 0
-  );
-}
-
 /** The answer is an event only if another event could come first. Start-up has no request to race with. */
 export async function offThread<T>(sandbox: Sandbox, work: () => T): Promise<T> {
   try {
@@ -17,7 +10,7 @@ export async function offThread<T>(sandbox: Sandbox, work: () => T): Promise<T> 
   } finally {
     // The caller may start more work before it waits for this.
     await new Promise((resolve) => queueMicrotask(() => process.nextTick(resolve)));
-    if (!sandbox.starting && mayBeOvertaken(sandbox)) {
+    if (!sandbox.starting && sandbox.interruptible) {
       await new Promise<void>((resolve) => new VirtualTimer(sandbox, "immediate", 0, resolve));
     }
   }

@@ -6,7 +6,7 @@ import { type Commands, type Context, keyless, MANY } from "../command.ts";
 import { refuseIfOption } from "../options.ts";
 
 /** The fields that clients check as they connect. The rest of INFO is statistics, which would be state. */
-const INFO = {
+export const INFO = {
   server: "# Server\r\nredis_version:7.0.15\r\nredis_mode:standalone\r\n",
   persistence: "# Persistence\r\nloading:0\r\n",
   replication: "# Replication\r\nrole:master\r\n",
@@ -27,7 +27,9 @@ function ping(context: Context, args: Bytes[]): Answer {
     refuseIfOption(args[1]);
     wrongArity("ping");
   }
-  return context.subscriptions.has(context.connection) ? ["pong", args[0] ?? ""] : (args[0] ?? { status: "PONG" });
+  return context.subscriptions.has(context.connection) && !context.resp3
+    ? ["pong", args[0] ?? ""]
+    : (args[0] ?? { status: "PONG" });
 }
 
 function quit(context: Context): Answer {

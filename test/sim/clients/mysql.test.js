@@ -1,6 +1,6 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { failureOf, runRead } from "../process/drive.js";
+import { runRead } from "../process/drive.js";
 
 const done = () => ({ result: { affectedRows: 1, changedRows: 0, insertId: 7 } });
 const connections = ({ outputs }) => outputs.filter(({ kind }) => kind === "send").map(({ connection }) => connection);
@@ -80,12 +80,13 @@ test("a pool hands out the connection released last, and a held one is not free"
 test("a destroyed connection is closed and never handed out again", async () => {
   const run = await runRead(async ({ primary }) => {
     const held = await primary.getConnection();
+    await held.beginTransaction();
     held.destroy();
     await primary.query("A");
     await held.query("B");
   }, done);
-  assert.equal(run.outputs[0], { kind: "close", connection: 0, store: "database" });
-  assert.equal(connections(run), [1]);
+  assert.equal(run.outputs[1], { kind: "close", connection: 0, store: "database" });
+  assert.equal(connections(run), [0, 1]);
   assert.match(run.error, "closed state");
 });
 
@@ -99,7 +100,7 @@ test("the callback pool and its promise form share their connections", async () 
   assert.equal([run.value, run.commands, connections(run)], ["7", ["A 1", "B"], [0, 1]]);
 });
 
-test("the mysql2 stand-in connects to the host that is named, with the options that are given", async () => {
+test("the mysql2 that is given connects to the host that is named, with the options that are given", async () => {
   const servers = [];
   const answer = ({ server, sql }) => (servers.push(server), sql === "SELECT" ? table() : done());
   const { value } = await runRead(async ({ mysql2 }) => {
@@ -109,32 +110,28 @@ test("the mysql2 stand-in connects to the host that is named, with the options t
     const [[row]] = await pool.query("SELECT");
     const [{ affectedRows }] = await connection.promise().query("UPDATE t SET a = a");
     await connection.promise().end();
-    return [row.DATETIME, affectedRows, connection.stream.destroyed];
+    return [row.DATETIME, affectedRows];
   }, answer);
   assert.equal(
     [servers, value],
     [
       ["replica", "primary"],
-      [CELLS.DATETIME, 0, true],
+      [CELLS.DATETIME, 0],
     ],
   );
 });
 
-test("the mysql2 stand-in refuses what it would have to guess", async () => {
-  const unchanged = () => ({ result: { affectedRows: 1, changedRows: 0, insertId: 0 } });
-  const upsert =
-    (config) =>
-    async ({ mysql2 }) =>
-      (await mysql2.createPool(config).promise().query("INSERT INTO t VALUES (1) ON DUPLICATE KEY UPDATE a = 1"))[0]
-        .affectedRows;
-  for (const [config, message] of [
-    [{ host: "db.invalid" }, "no database at db.invalid"],
-    [{ host: "primary", timezone: "+02:00" }, "time zone +02:00"],
-    [{ host: "primary", queryFormat() {} }, "queryFormat"],
-    [{ host: "primary", flags: ["-FOUND_ROWS"] }, "affectedRows"],
-  ]) {
-    assert.ok((await failureOf(runRead(upsert(config), unchanged))).message.includes(message), message);
-  }
+test("the mysql2 that is given has no pool limit and uses UTC, unless the code sets its own", async () => {
+  const run = (options) =>
+    runRead(async ({ mysql2 }) => {
+      const pool = mysql2.createPool(options).promise();
+      await Promise.all(Array.from({ length: 12 }, () => pool.query(":at", { at: new Date(0) })));
+    }, done);
+  const summary = async (options) => run(options).then((it) => [new Set(connections(it)).size, it.commands[0]]);
+  assert.equal(await summary({ host: "primary", connectionLimit: undefined }), [12, "'1970-01-01 00:00:00.000'"]);
+  const own = [2, "'1970-01-01 02:00:00.000'"];
+  assert.equal(await summary({ host: "primary", connectionLimit: 2, timezone: "+02:00" }), own);
+  assert.equal(await summary("mysql://primary/shop?connectionLimit=2&timezone=%2B02:00"), own);
 });
 
 test.run();

@@ -29,7 +29,7 @@ for (const { version, Redis, directory } of [
     return result;
   };
 
-  test(`ioredis ${version}: the client is the user's own class, ready at once, with the usual events`, async () => {
+  test(`ioredis ${version}: the client is the user's own class, connected before any request, with the usual events`, async () => {
     const { value } = await run(async (redis) => {
       const copy = redis.duplicate();
       const lazy = redis.duplicate({ lazyConnect: true });
@@ -96,20 +96,20 @@ for (const { version, Redis, directory } of [
     assert.equal(value, ["QUEUED", null, "1"]);
   });
 
-  test(`ioredis ${version}: a failed connection rejects the command, and the client goes on`, async () => {
-    const replies = [{ failure: "read ECONNRESET" }, { values: ["v0"] }];
+  test(`ioredis ${version}: an error reply rejects the command, and the client goes on`, async () => {
+    const replies = [{ failure: "LOADING Redis is loading" }, { values: ["v0"] }];
     const { value } = await run(
       async (redis) => [await redis.get("a").catch(String), await redis.get("a")],
       () => replies.shift(),
     );
-    assert.equal(value, ["Error: read ECONNRESET", "v0"]);
+    assert.equal(value, ["ReplyError: LOADING Redis is loading", "v0"]);
   });
 
   test(`ioredis ${version}: a subscriber gets messages, and subscribes again after it was dropped`, async () => {
     const seen = [];
     const subscriber = program(async (redis) => {
       for (const event of ["message", "pmessage", "close", "reconnecting", "ready"]) {
-        redis.on(event, (...args) => seen.push([event, ...args].join(" ")));
+        redis.on(event, (...args) => seen.push([event, ...args].join(" ").trim()));
       }
       seen.push(await redis.subscribe("a", "b"), await redis.get("k").catch(({ message }) => message.slice(0, 29)));
     });

@@ -132,7 +132,7 @@ test("a site is the user's own line, also when a library sends after awaits", as
   assert.equal(sites[0], { file: path, line: 5, code: 'await redis.get("a");' });
   assert.equal(
     sites.map(({ line }) => line),
-    [5, 7, 8, 6],
+    [5, 7, 6, 8],
   );
 });
 
@@ -145,8 +145,7 @@ test("a file that cannot be used gets one message that says why", async () => {
     [{ "a.ts": "export const a = 1;" }, /no default export/],
     [{ "a.ts": '\n\nthrow new Error("boom");' }, /Error: boom\n {2}at .*a\.ts:3/],
     [{ "a.ts": "await new Promise(() => {});" }, /never ends/],
-    [{ "a.cjs": dial }, /real socket.*\n.*a\.cjs:1/],
-    [{ "a.ts": 'import "dials";', "node_modules/dials/index.js": dial }, /real socket/],
+    [{ "a.ts": 'import "dials";', "node_modules/dials/index.js": dial }, /connects to .*none\.sock as it is imported/],
     [
       {
         "a.ts": `import "library"; export default ${returning("(JSON.n = (JSON.n ?? 0) + 1)")}`,

@@ -1,0 +1,48 @@
+import type { Connection, Pool, PoolOptions } from "mysql2";
+import type { Context } from "../strategy.ts";
+import { hasNamedPlaceholder } from "../wire/mysql/text.ts";
+import { installed } from "./installed.ts";
+
+type Driver = typeof import("mysql2");
+
+/** Dates are in UTC, so that a result does not depend on the machine's zone. */
+const DEFAULTS = { timezone: "Z", namedPlaceholders: true, trace: false };
+const POOL_DEFAULTS = { ...DEFAULTS, connectionLimit: 0 };
+
+function withDefaults(defaults: object, given: PoolOptions | string): PoolOptions {
+  const options: Record<string, unknown> = typeof given === "string" ? { uri: given } : { ...given };
+  const query = typeof options.uri === "string" ? new URL(options.uri).searchParams : undefined;
+  for (const [name, value] of Object.entries(defaults)) if (!query?.has(name)) options[name] ??= value;
+  return options;
+}
+
+/** With named placeholders on, mysql2 would write NULL for the object in `query("UPDATE t SET ?", { a: 1 })`. */
+function allowBothPlaceholders<C extends Connection>(connection: C): C {
+  const resolve = Reflect.get(connection, "_resolveNamedPlaceholders") as (query: { sql: string }) => void;
+  return Object.assign(connection, {
+    _resolveNamedPlaceholders(query: { sql: string }): void {
+      if (query.sql.includes(":") && hasNamedPlaceholder(query.sql)) resolve.call(connection, query);
+    },
+  });
+}
+
+function createPool(driver: Driver, options: PoolOptions | string): Pool {
+  return driver.createPool(withDefaults(POOL_DEFAULTS, options)).on("connection", allowBothPlaceholders);
+}
+
+/** The mysql2 module, with the lab's defaults for what the code leaves unset. */
+export function createDriver(directory: string): Context["mysql2"] {
+  const driver = installed<Driver>("mysql2", directory);
+  return {
+    ...driver,
+    createPool: (options: PoolOptions | string) => createPool(driver, options),
+    createConnection: (options: PoolOptions | string) =>
+      allowBothPlaceholders(driver.createConnection(withDefaults(DEFAULTS, options))),
+    format: (sql, values, stringify = false, zone = "Z") => driver.format(sql, values, stringify, zone),
+    escape: (value, stringify = false, zone = "Z") => driver.escape(value, stringify, zone),
+  };
+}
+
+export function createPromisePool(directory: string, host: "primary" | "replica"): Context["primary"] {
+  return createPool(installed("mysql2", directory), { host, database: "lab" }).promise();
+}

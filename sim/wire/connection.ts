@@ -1,0 +1,170 @@
+import { AsyncResource } from "node:async_hooks";
+import type { Socket } from "node:net";
+import type { CacheCommand, Command, DatabaseCommand, Push, Reply } from "../messages.ts";
+import type { Issuer, Sandbox } from "../process/sandbox.ts";
+import type { Link, Protocol, Server } from "./link.ts";
+import { attach, type Peer, systemError, type Wire } from "./socket.ts";
+
+const connections = new WeakMap<object, Connection>();
+
+/** The connection behind a driver's socket, if that is a simulated one. */
+export const connectionOf = (socket: object | undefined): Connection | undefined => socket && connections.get(socket);
+
+/** One simulated connection, from the dial to the close: what lies between a driver's socket and its process's outputs. */
+export class Connection implements Link, Peer {
+  readonly server: Server;
+  readonly id: number;
+  /** On whose behalf the driver is writing, where a hook in the driver can tell. */
+  issuer: Issuer | undefined;
+  /** The same for each message that the driver has encoded and the protocol has yet to decode. */
+  readonly issuers: Issuer[] = [];
+  /** What the next statement is to a replica. A pool that lends the connection for one query clears it. */
+  held: DatabaseCommand["held"] = "first";
+  /** Keeps the server out of reach, for a driver that holds on to its commands when a connection drops. */
+  onOutage: (() => void) | undefined;
+  readonly #sandbox: Sandbox;
+  readonly #socket: Socket;
+  readonly #protocol: Protocol;
+  readonly #wire: Wire;
+  /** As on a real socket, replies arrive in the asynchronous context of the dial. */
+  readonly #context = new AsyncResource("Connection");
+  #state: "connecting" | "open" | "closing" | "closed" = "connecting";
+  #session: ((bytes: Buffer) => void) | undefined;
+  /** The process's number for it, taken with the first command: a connection that sends none leaves no trace. */
+  #number: number | undefined;
+  /** The timer that stands for the time that connecting takes. */
+  #connectingOp: number | undefined;
+  readonly #unanswered = new Set<number>();
+  /** What the driver wrote before the connection was made. */
+  readonly #early: Buffer[] = [];
+  #outgoing: Buffer[] = [];
+
+  constructor(sandbox: Sandbox, socket: Socket, server: Server, protocol: Protocol) {
+    this.server = server;
+    this.id = ++sandbox.dials;
+    this.#sandbox = sandbox;
+    this.#socket = socket;
+    this.#protocol = protocol;
+    this.#wire = attach(socket, this);
+    connections.set(Object.assign(socket, { connecting: true }), this);
+    sandbox.defer(() => this.#connect());
+  }
+
+  /** Finishes connecting now. */
+  open(): void {
+    if (this.#state !== "connecting") return;
+    this.#state = "open";
+    const session = (this.#session = this.#protocol(this));
+    for (const bytes of this.#early) session(bytes);
+    const socket = Object.assign(this.#socket, { connecting: false });
+    socket.emit("connect");
+    socket.emit("ready");
+  }
+
+  /** Fails to connect, as when nothing listens at the address. */
+  reject(): void {
+    this.#socket.destroy(systemError("connect", "ECONNREFUSED", this.server));
+  }
+
+  receive(bytes: Buffer): void {
+    if (this.#state === "connecting") this.#early.push(bytes);
+    else if (this.#state === "open") this.#session?.(bytes);
+  }
+
+  /** A server answers what it was sent before it sees that the client has stopped writing. */
+  closed(): void {
+    if (this.#connectingOp !== undefined) this.#sandbox.cancel(this.#connectingOp);
+    this.#release();
+    if (this.#state !== "closed") this.#state = "closing";
+    if (this.#unanswered.size === 0 || this.#socket.destroyed) this.end();
+  }
+
+  write(bytes: Buffer): void {
+    if (this.#state === "closed" || this.#outgoing.push(bytes) > 1) return;
+    this.defer(() => {
+      const chunks = this.#outgoing;
+      this.#outgoing = [];
+      this.#wire.write(chunks.length === 1 ? chunks[0] : Buffer.concat(chunks));
+    });
+  }
+
+  send(command: CacheCommand, onReply: (reply: Reply) => void): void {
+    this.#send(command, onReply);
+  }
+
+  query(statement: Omit<DatabaseCommand, "store" | "server" | "held">, onReply: (reply: Reply) => void): void {
+    const command: DatabaseCommand = { store: "database", server: this.server as "primary" | "replica", ...statement };
+    if (this.server === "replica" && this.held) [command.held, this.held] = [this.held, "later"];
+    this.#send(command, onReply);
+  }
+
+  listen(onPush: (push: Push) => void): void {
+    this.#sandbox.listen(this.#numbered(), (push) => this.#context.runInAsyncScope(onPush, undefined, push));
+  }
+
+  decoded(): void {
+    this.issuer = this.issuers.shift();
+  }
+
+  defer(work: () => void): void {
+    this.#sandbox.defer(work);
+  }
+
+  renew(): void {
+    this.#release();
+    if (this.#number !== undefined) this.#sandbox.drops.delete(this.#number);
+    this.#number = undefined;
+    this.held &&= "first";
+  }
+
+  end(): void {
+    if (this.#state === "closed") return;
+    this.renew();
+    this.#state = "closed";
+    this.defer(() => this.#wire.end());
+  }
+
+  refuse(what: string, hint: string): Error {
+    return this.#sandbox.refuse(what, hint, this.issuer?.site);
+  }
+
+  #connect(): void {
+    if (this.#state !== "connecting") return;
+    if (!this.#sandbox.interruptible) return this.open();
+    this.#connectingOp = this.#sandbox.connecting(() => this.#context.runInAsyncScope(() => this.open()));
+  }
+
+  #numbered(): number {
+    if (this.#number === undefined) {
+      this.#number = this.#sandbox.connect();
+      this.#sandbox.drops.set(this.#number, (outage) => this.#context.runInAsyncScope(() => this.#drop(outage)));
+    }
+    return this.#number;
+  }
+
+  #send(command: Command, onReply: (reply: Reply) => void): void {
+    if (this.#state !== "open") return;
+    const answer = (reply: Reply): void => {
+      this.#unanswered.delete(op);
+      if (this.#state === "closed") return;
+      onReply(reply);
+      if (this.#state === "closing" && this.#unanswered.size === 0) this.end();
+    };
+    const inContext = (reply: Reply): void => this.#context.runInAsyncScope(answer, undefined, reply);
+    const op = this.#sandbox.send(this.#numbered(), command, inContext, this.issuer);
+    this.#unanswered.add(op);
+  }
+
+  /** Tells the store, which then forgets the connection's transaction and subscriptions. */
+  #release(): void {
+    if (this.#state !== "open" || this.#number === undefined) return;
+    this.#sandbox.close(this.#number, this.server === "cache" ? "cache" : "database");
+  }
+
+  #drop(outage: boolean): void {
+    for (const op of this.#unanswered) this.#sandbox.replies.delete(op);
+    this.#state = "closing";
+    this.end();
+    if (outage) this.onOutage?.();
+  }
+}
