@@ -5,6 +5,7 @@
  */
 import { cached } from "../intern.ts";
 import { callerFile, callers } from "./caller.ts";
+import { reachesOnlyLog } from "./log-only.ts";
 import type { TimerKind } from "./timer.ts";
 
 /** An `event` is ordered by the search. The others emit nothing: they fire within the turn, or not at all. */
@@ -104,10 +105,11 @@ function about(file = "") {
 
 export const isListed = (file: string | undefined): boolean => about(file).library !== undefined;
 
-/** Whether the clock reading or random draw that is being made is housekeeping. */
+/** Whether the clock reading or random draw that is being made is housekeeping, or is only logged. */
 export function isHousekeeping(): boolean {
   const frames = callers(1 + FORMAT_DEPTH);
-  return isListed(frames.at(0)?.file) || frames.some(({ file }) => about(file).formatsLog);
+  if (frames.length === 0) return false;
+  return isListed(frames[0].file) || frames.some(({ file }) => about(file).formatsLog) || reachesOnlyLog(frames[0]);
 }
 
 /** For the timer that is being set. It is undefined if the timer is the application's. */

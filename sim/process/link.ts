@@ -7,6 +7,7 @@ import { callerFile } from "./caller.ts";
 import { envHint } from "./controls/env.ts";
 import { importing } from "./importing.ts";
 import { importComputed, provideFiles, requireComputed } from "./late-files.ts";
+import { registerCode } from "./log-only.ts";
 import { isAlwaysShared, LAB, packageOf } from "./packages.ts";
 import { describeError, Sandbox } from "./sandbox.ts";
 import { located, siteOfStack } from "./sites.ts";
@@ -42,6 +43,11 @@ async function importLibrary({ specifier, target, kind, names }: Library): Promi
 
 async function link(path: string, contents: Contents, sandbox: Sandbox): Promise<Omit<LoadedFile, "exported">> {
   const { code, script, libraries, computesNames } = await bundle(path, contents);
+  registerCode(
+    script,
+    code,
+    libraries.map(({ specifier }) => specifier),
+  );
   const modules: unknown[] = [];
   await importing(sandbox, async () => {
     for (const library of libraries) {
