@@ -1,4 +1,5 @@
 import type { Connection, Pool, PoolOptions } from "mysql2";
+import { cached } from "../intern.ts";
 import type { Context } from "../strategy.ts";
 import { hasNamedPlaceholder } from "../wire/mysql/text.ts";
 import { installed } from "./installed.ts";
@@ -43,6 +44,23 @@ export function createDriver(directory: string): Context["mysql2"] {
   };
 }
 
+interface Configured {
+  config: { connectionConfig: object };
+}
+
+const configs = new Map<string, Configured["config"]>();
+
+const copyOf = <T extends object>(original: T): T =>
+  Object.setPrototypeOf({ ...original }, Object.getPrototypeOf(original));
+
+/** Working out a configuration takes mysql2 longer than a query, so the pools of all replays start from copies of one. */
 export function createPromisePool(directory: string, host: "primary" | "replica"): Context["primary"] {
-  return createPool(installed("mysql2", directory), { host, database: "lab" }).promise();
+  const driver = installed<Driver & { Pool: new (options: Configured) => Pool }>("mysql2", directory);
+  const first = () => createPool(driver, { host, database: "lab" }).config as Configured["config"];
+  const config = copyOf(cached(configs, `${host} ${directory}`, first));
+  config.connectionConfig = copyOf(config.connectionConfig);
+  const pool = Object.assign(new driver.Pool({ config }), {
+    _createConnectionConfig: () => copyOf(config.connectionConfig),
+  });
+  return pool.on("connection", allowBothPlaceholders).promise();
 }

@@ -12,6 +12,19 @@ export interface Frame {
   file: string;
 }
 
+let known: Frame[] | undefined;
+
+/** For work in which only the code of this file runs. Reading a stack costs about as much as a query does. */
+export function calledFrom<T>(file: string, work: () => T): T {
+  const outer = known;
+  known = [{ script: file, line: 1, column: 1, file }];
+  try {
+    return work();
+  } finally {
+    known = outer;
+  }
+}
+
 const asCallSites = (_: Error, sites: NodeJS.CallSite[]) => sites;
 
 /**
@@ -19,6 +32,7 @@ const asCallSites = (_: Error, sites: NodeJS.CallSite[]) => sites;
  * has the stack written as text.
  */
 export function callers(count: number): Frame[] {
+  if (known) return known;
   // oxlint-disable-next-line typescript/unbound-method -- It is only put back.
   const { stackTraceLimit, prepareStackTrace } = Error;
   const holder: { stack?: NodeJS.CallSite[] } = {};

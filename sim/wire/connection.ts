@@ -3,12 +3,13 @@ import type { Socket } from "node:net";
 import type { CacheCommand, Command, DatabaseCommand, Push, Reply } from "../messages.ts";
 import type { Issuer, Sandbox } from "../process/sandbox.ts";
 import type { Link, Protocol, Server } from "./link.ts";
-import { attach, type Peer, systemError, type Wire } from "./socket.ts";
-
-const connections = new WeakMap<object, Connection>();
+import { attach, type Peer, peerOf, systemError, type Wire } from "./socket.ts";
 
 /** The connection behind a driver's socket, if that is a simulated one. */
-export const connectionOf = (socket: object | undefined): Connection | undefined => socket && connections.get(socket);
+export function connectionOf(socket: object | undefined): Connection | undefined {
+  const peer = socket && peerOf(socket);
+  return peer instanceof Connection ? peer : undefined;
+}
 
 /** One simulated connection, from the dial to the close: what lies between a driver's socket and its process's outputs. */
 export class Connection implements Link, Peer {
@@ -46,7 +47,7 @@ export class Connection implements Link, Peer {
     this.#socket = socket;
     this.#protocol = protocol;
     this.#wire = attach(socket, this);
-    connections.set(Object.assign(socket, { connecting: true }), this);
+    Object.assign(socket, { connecting: true });
     sandbox.defer(() => this.#connect());
   }
 

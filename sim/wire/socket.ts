@@ -55,6 +55,8 @@ export function systemError(syscall: string, code: string, address = ""): Error 
   return Object.assign(new Error(`${syscall} ${code} ${address}`.trim()), { code, syscall });
 }
 
+export const peerOf = (socket: object): Peer | undefined => (socket as Attached)[PEER];
+
 export function attach(socket: Socket, peer: Peer): Wire {
   Object.defineProperty(Object.assign(socket, METHODS), "pending", PENDING);
   (socket as Attached)[PEER] = peer;

@@ -1,13 +1,18 @@
 /** Node loads a library once, outside any process. A file of the application comes from the process's own bundle. */
 import { isAbsolute } from "node:path";
+import { cached } from "../../intern.ts";
 import { requiring } from "../importing.ts";
 import { locate, ownCopy, pathOf } from "../late-files.ts";
+import { packageOf } from "../packages.ts";
 import { running } from "../sandbox.ts";
 import { redirectImports } from "../syntax.ts";
 import { replace, type Patch } from "./patch.ts";
 
 /** The name under which a library finds `importer`. Outside a check there is none, and the import is Node's. */
 const HOOK = "__cacheRaceLabImport";
+
+/** What each module has required from a package. mysql2 requires a file each time that it makes a pool or a promise. */
+const required = new WeakMap<object, Map<unknown, unknown>>();
 
 const importer = (native: (...args: unknown[]) => Promise<unknown>) =>
   async function (specifier: unknown, options?: unknown) {
@@ -46,9 +51,15 @@ export function modulePatches(): Patch[] {
           const load = () => real().call(this, name);
           if (!running) return load();
           const { filename } = this as NodeJS.Module;
+          const known = required.get(this as object)?.get(name);
+          if (known) return known;
           const byPath = typeof name === "string" && (isAbsolute(name) || name.startsWith("."));
-          const own = byPath ? ownCopy({ path: locate(name, filename), by: "require" }) : undefined;
-          return own ? own() : requiring(running, load);
+          const path = byPath ? locate(name, filename) : undefined;
+          const own = path && ownCopy({ path, by: "require" });
+          if (own) return own();
+          const exported = requiring(running, load);
+          if (path && packageOf(path)) cached(required, this as object, () => new Map()).set(name, exported);
+          return exported;
         },
     ),
     replace(

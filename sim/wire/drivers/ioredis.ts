@@ -1,9 +1,9 @@
 /** For ioredis and iovalkey. */
-import type { Issuer, Sandbox } from "../../process/sandbox.ts";
+import type { Sandbox } from "../../process/sandbox.ts";
 import { connectionOf } from "../connection.ts";
-import type { Hook } from "./hook.ts";
+import { type Hook, ISSUER, type Issued } from "./hook.ts";
 
-interface Command {
+interface Command extends Issued {
   name: string;
   toWritable(socket: object): unknown;
 }
@@ -29,7 +29,6 @@ interface Outage {
 const REFUSALS_WITHOUT_LIMIT = 30;
 const MAX_REFUSALS = 1000;
 
-const issuers = new WeakMap<Command, Issuer>();
 const outages = new WeakMap<Client, Outage>();
 
 /** The client gives up once `maxRetriesPerRequest` attempts have failed. */
@@ -71,7 +70,7 @@ export const ioredisHooks: Hook[] = [
     file: /built\/Command\.js$/,
     method: "initPromise",
     around(sandbox, command: Command, args: unknown[], real) {
-      issuers.set(command, sandbox.issuer());
+      command[ISSUER] = sandbox.issuer();
       return real(...args);
     },
   },
@@ -79,7 +78,7 @@ export const ioredisHooks: Hook[] = [
     file: /built\/Command\.js$/,
     method: "toWritable",
     around(sandbox, command: Command, [socket]: [object], real) {
-      connectionOf(socket)?.issuers.push(issuers.get(command) ?? sandbox.issuer());
+      connectionOf(socket)?.issuers.push(command[ISSUER] ?? sandbox.issuer());
       // A command from `defineCommand` sends its script on a socket that it has not seen, and else only the digest.
       // The effect is the same, and with the script a trace can show what ran.
       const isDigest = command.name === "evalsha" && command.constructor.name === "CustomScriptCommand";
