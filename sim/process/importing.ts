@@ -1,5 +1,9 @@
 import { AsyncLocalStorage } from "node:async_hooks";
+import { LabError } from "../errors.ts";
 import { runAs, running, type Sandbox } from "./sandbox.ts";
+
+/** A shared package has done what it could do only as a part of one process. */
+export class NeedsCopy extends LabError {}
 
 const scope = new AsyncLocalStorage<Sandbox>();
 

@@ -5,7 +5,7 @@ import { LabError } from "../errors.ts";
 import { bundle, type Contents, type Library } from "./bundle.ts";
 import { callerFile } from "./caller.ts";
 import { envHint } from "./controls/env.ts";
-import { importing } from "./importing.ts";
+import { importing, NeedsCopy } from "./importing.ts";
 import { importComputed, provideFiles, requireComputed } from "./late-files.ts";
 import { registerCode } from "./log-only.ts";
 import { isAlwaysShared, LAB, packageOf } from "./packages.ts";
@@ -54,8 +54,12 @@ async function link(path: string, contents: Contents, sandbox: Sandbox): Promise
       pulse();
       modules.push(await importLibrary(library).finally(pulse));
     }
+  }).catch((cause) => {
+    if (cause instanceof LabError) throw cause;
+    // It may need the strategy's variables, which only a process has.
+    throw new NeedsCopy(located(describeError(cause), siteOfStack(cause?.stack)), { cause });
   });
-  if (sandbox.failure) throw sandbox.failure;
+  if (sandbox.failure) throw new NeedsCopy(sandbox.failure.message);
   const indexOf = (name: unknown) => Number(/^lab-library:(\d+)$/.exec(String(name))?.[1]);
   const importLater = async (name: unknown) => modules[indexOf(name)] ?? importComputed(name, path);
   const ownRequire = createRequire(path);

@@ -3,6 +3,7 @@ import { dirname, resolve } from "node:path";
 import { LabError } from "../errors.ts";
 import type { Strategy } from "../strategy.ts";
 import { packagesNeeding } from "./controls/env.ts";
+import { NeedsCopy } from "./importing.ts";
 import { keyOf, type LateFile, likeliesAfter, MissingFile } from "./late-files.ts";
 import { type LoadedFile, loadFile } from "./link.ts";
 import { type Packages, SHARING } from "./packages.ts";
@@ -20,6 +21,7 @@ import { ownsProcess } from "./watchdog.ts";
  * its state may since have settled, so a later check would not see it.
  */
 const levels = new Map<string, number>();
+const NEAREST = SHARING.indexOf("nearest");
 const ALL_COPIED = SHARING.length - 1;
 
 /** One file with what has been learned about it, from which programs that share more or less can be made. */
@@ -98,7 +100,14 @@ class Loader {
   }
 
   async program(): Promise<Program> {
-    const file = await this.file("shared");
+    let file: LoadedFile;
+    try {
+      file = await this.file("shared");
+    } catch (error) {
+      const apart = (error as Error).cause instanceof NeedsCopy && (await this.#sharingLess(NEAREST, []));
+      if (apart) return apart;
+      throw error;
+    }
     const { sharedPackages } = file;
     const { env } = validate(file.exported, this.path);
     this.#stateful = sharedPackages.length > 0 ? packagesNeeding(env) : [];
@@ -108,7 +117,7 @@ class Loader {
     const { program: shared, outcome, first } = await this.#rehearsed(0, file);
     const program = outcome === "repeats" ? undefined : await this.#sharingLess(1, sharedPackages, first);
     if (program) return program;
-    // The search reports a refusal, if it comes to the same place.
+    // The search reports what needed a copy, if it comes to the same place.
     if (outcome !== "differs") return shared;
     throw new LabError(
       `${this.path} does not do the same thing twice, given the same replies. It keeps state that outlives a process: ` +

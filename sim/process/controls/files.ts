@@ -2,6 +2,7 @@
 import { fileURLToPath } from "node:url";
 import { callerFile } from "../caller.ts";
 import { calledByLogger, isListed } from "../housekeeping.ts";
+import { NeedsCopy } from "../importing.ts";
 import { packageOf } from "../packages.ts";
 import { runAs, type Sandbox } from "../sandbox.ts";
 import { currentStack, shortPath } from "../sites.ts";
@@ -19,11 +20,10 @@ const sync = (name: string, args: unknown[]) => runAs(undefined, () => Reflect.g
 function importedText(sandbox: Sandbox, args: unknown[]): Promise<unknown> {
   const path = fileURLToPath(args[0] as URL);
   if (packageOf(path) || sandbox.options.role === "setup") return Promise.resolve(sync("readFile", args));
-  throw refuseEscape(
-    sandbox,
-    `had a library load ${shortPath(path)} with import()`,
-    "all processes would share that module. Import it yourself, and give the library what it exports.",
-  );
+  throw (sandbox.failure ??= new NeedsCopy(
+    `A package loads ${shortPath(path)} with import(), so all processes would share that module. ` +
+      "Import it yourself, and give the package what it exports.",
+  ));
 }
 
 function readLater(sandbox: Sandbox, name: string, args: unknown[]): Promise<unknown> {

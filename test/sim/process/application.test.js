@@ -51,6 +51,39 @@ test("a package that uses the variables as it is imported sees the strategy's", 
   }
 });
 
+test("a package that connects or needs a variable as it is imported is copied for each process", async () => {
+  const sources = [
+    "exports.url = new URL(process.env.LAB_URL).protocol;",
+    'require("net").connect(6379, "cache"); exports.url = "a:";',
+  ];
+  for (const source of sources) {
+    const path = project({
+      "main.mjs": main('env: { LAB_URL: "a:1" },'),
+      "app.js": 'import settings from "settings"; export const read = () => settings.url;',
+      "node_modules/settings/index.js": source,
+    });
+    assert.is(await valueOf(path), "a:");
+  }
+});
+
+test("a package's state is found behind a start-up that needs real answers", async () => {
+  const path = project({
+    "main.mjs": `import { memo } from "memo";
+      export default { schema: "CREATE TABLE a (id INT PRIMARY KEY)", setup: ({ primary }) => primary.query("INSERT INTO a VALUES (7)"),
+        async create({ primary, redis }) {
+          const [[{ id }]] = await primary.query("SELECT id FROM a");
+          if (id !== 7 || (await redis.incr("n")) !== 1) throw new Error("made up");
+          return { reads: { a: () => memo(() => redis.get("a")) } };
+        } };`,
+    "node_modules/memo/index.js": "globalThis.labEvaluations++; let held; exports.memo = (load) => (held ??= load());",
+  });
+  globalThis.labEvaluations = 0;
+  const program = await loadProgram(path);
+  const before = globalThis.labEvaluations;
+  await drive(program, () => {});
+  assert.is(globalThis.labEvaluations, before + 1);
+});
+
 test("a missing variable gets a message that says what to add", async () => {
   const hint = /LAB_URL is not set.*env: \{ LAB_URL: "\.\.\." \}/;
   const load = (source) => loadProgram(project({ "main.mjs": main(), "app.js": source }));
@@ -92,17 +125,21 @@ test("a file that is loaded by a computed name is the process's own copy", async
     "the application's require": "createRequire(import.meta.url)(file).next",
     "a library's require": "loader.byRequire(file).next",
     "a library's import": "(await loader.byImport(file)).next",
+    "an ES module's import": "(await (await import('modern')).load(file)).next",
     "a library's hidden import": "(await loader.byFunction(file)).next",
   };
   for (const [how, expression] of Object.entries(loaders)) {
     const path = project({
       "main.mjs": main(),
       "app.js": `import { createRequire } from "node:module"; import loader from "loader"; import { next } from "./count.js";
-        const file = import.meta.dirname + "/models/a.ts";
+        const file = import.meta.dirname + "/models/a.${how.includes("ES") ? "mjs" : "ts"}";
         const late = ${expression};
         export const read = () => [next(), late()];`,
       "count.js": "let count = 0; export const next = () => ++count;",
+      "models/a.mjs": 'export { next } from "../count.js";',
       "models/a.ts": 'export { next } from "../count.js";',
+      "node_modules/modern/package.json": '{ "type": "module", "main": "index.js" }',
+      "node_modules/modern/index.js": "export const load = (file) => import(file);",
       "models/broken.ts": "{{",
       "node_modules/loader/index.js": `exports.byRequire = (file) => require(file); exports.byImport = (file) => import(file);
         exports.byFunction = Function("return (file) => import(file)")();`,
