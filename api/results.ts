@@ -1,29 +1,15 @@
 /** Puts rows together into results, in an order that does not depend on who searched what. */
-import { distinct, grouped } from "../reports/wording/phrases.ts";
-import { faultsUsed, groupBy, rowKey } from "../reports/wording/summary.ts";
-import { FORMAT, type Operations, type Race, type Result, type Row, worstVerdict } from "../sim/result.ts";
+import { faultsUsed } from "../reports/wording/findings.ts";
+import { united } from "../reports/wording/operations.ts";
+import { distinct, groupBy, grouped } from "../reports/wording/phrases.ts";
+import { rowKey } from "../reports/wording/summary.ts";
+import { FORMAT, type Race, type Result, type Row, worstVerdict } from "../sim/result.ts";
 import type { Harvest } from "./work.ts";
 
 /** One for each check, cause, read and list of writes: the first of each. */
 export function distinctRaces(races: readonly Race[]): Race[] {
   const kinds = groupBy(races, ({ check, cause, read, writes }) => JSON.stringify([check, cause, read, writes]));
   return kinds.map(([, [first]]) => first);
-}
-
-/** A read is uncached, or a write unchanged, only if it was so in every batch that had it. */
-function combineOperations(all: Operations[]): Operations {
-  const [reads, writes] = [distinct(all.flatMap((it) => it.reads)), distinct(all.flatMap((it) => it.writes))];
-  const pairs = groupBy(
-    all.flatMap(({ related }) => related),
-    ({ read, write }) => JSON.stringify([read, write]),
-  );
-  return {
-    reads,
-    writes,
-    related: pairs.map(([, [pair]]) => pair),
-    uncached: reads.filter((read) => all.every((it) => !it.reads.includes(read) || it.uncached.includes(read))),
-    unchanged: writes.filter((write) => all.every((it) => !it.writes.includes(write) || it.unchanged.includes(write))),
-  };
 }
 
 /** The row of a search that ran in batches. */
@@ -48,7 +34,7 @@ export function combine(batches: Row[]): Row {
     ...(first.workloads !== undefined && { workloads: sum("workloads") }),
     races: simplest("races"),
     ...(batches.some(({ tolerated }) => tolerated) && { tolerated: simplest("tolerated") }),
-    ...(operations.length > 0 && { operations: combineOperations(operations) }),
+    ...(operations.length > 0 && { operations: united(operations) }),
     checks: Object.fromEntries(Object.keys(first.checks).map((check) => [check, worstOf(check)])),
     caveats: distinct(batches.flatMap(recounted)),
   };

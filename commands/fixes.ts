@@ -5,7 +5,8 @@ import { LabError } from "../sim/errors.ts";
 import { withLab } from "../sim/lab.ts";
 import type { Fix, Row } from "../sim/result.ts";
 import { DEFAULT_SEARCH, type SearchOptions } from "../sim/search/options.ts";
-import { examples, groupBy } from "../reports/wording/summary.ts";
+import { examples } from "../reports/wording/findings.ts";
+import { groupBy } from "../reports/wording/phrases.ts";
 import { BUILT_IN, builtIn } from "../strategies/catalogue.ts";
 import type { Activity } from "./activity.ts";
 

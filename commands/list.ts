@@ -1,19 +1,11 @@
 import { Screen, type Cell } from "../reports/terminal/screen.ts";
+import { checkMeaning } from "../reports/wording/coverage.ts";
 import { GENERATED, SCENARIOS } from "../scenarios/catalogue.ts";
 import { CLUSTER_SCENARIOS } from "../scenarios/cluster.ts";
-import { CHECKS, DEFAULT_CHECKS, type Check } from "../sim/settings.ts";
+import { CHECKS, DEFAULT_CHECKS } from "../sim/settings.ts";
 import { BUILT_IN, builtIn } from "../strategies/catalogue.ts";
 import type { Args } from "./flags.ts";
 import { publish } from "./output.ts";
-
-const MEANINGS: Record<Check, string> = {
-  converges: "Once all has settled, every process reads the primary's value",
-  "committed-reads": "A read returns only what has been committed",
-  completes: "Every request ends, and none throws without a fault",
-  "fresh-reads": "A read after an acknowledged write returns that write or a later one",
-  "monotonic-reads": "A read after another returns nothing older",
-  durable: "An acknowledged write is committed in the end",
-};
 
 export default async function list(args: Args): Promise<number> {
   const strategies = await Promise.all(
@@ -27,7 +19,11 @@ export default async function list(args: Args): Promise<number> {
     { name: GENERATED, description: "Workloads and faults that fast-check generates" },
   ].map(({ name, description }) => ({ name, description }));
   const clusterScenarios = CLUSTER_SCENARIOS.map(({ name, description }) => ({ name, description }));
-  const checks = CHECKS.map((name) => ({ name, description: MEANINGS[name], default: DEFAULT_CHECKS.includes(name) }));
+  const checks = CHECKS.map((name) => ({
+    name,
+    description: checkMeaning(name),
+    default: DEFAULT_CHECKS.includes(name),
+  }));
 
   function text(colour: boolean): string {
     const screen = new Screen(colour);

@@ -1,6 +1,6 @@
 import { LOAD_OPTIONS, loadOf } from "../api/load.ts";
 import { resolveParams } from "../api/params.ts";
-import { invalid, toNumber } from "../api/values.ts";
+import { invalid, toMs, toNumber } from "../api/values.ts";
 import { LabError } from "../sim/errors.ts";
 import { measure, type Trial } from "../sim/load/measure.ts";
 import { flagOf, oneOf, optionOf } from "../sim/names.ts";
@@ -75,6 +75,7 @@ export default async function measureCommand(args: Args): Promise<number> {
     }),
   );
   if (!result) return stoppedCode!;
-  await publishMeasurement(args, result);
+  const timed = sweep?.values.some((value) => Number.isNaN(toNumber(value)) && !Number.isNaN(toMs(value)));
+  await publishMeasurement(args, timed ? { ...result, sweepIsDuration: true } : result);
   return 0;
 }

@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
 import { readSaved } from "../reports/saved.ts";
-import { count } from "../reports/wording/phrases.ts";
-import { groupBy } from "../reports/wording/summary.ts";
+import { count, groupBy } from "../reports/wording/phrases.ts";
 import { LabError } from "../sim/errors.ts";
 import type { MeasureResult } from "../sim/load/result.ts";
 import { conclude } from "./conclude.ts";

@@ -1,8 +1,9 @@
-/** A suite for each strategy and a test case for each scenario, in the XML that CI servers read. */
-import type { Result, Row, TuneResult } from "../sim/result.ts";
-import { printable, renderText } from "./text.ts";
+/** A suite for each strategy and a test case for each scenario, or for each named read in it, in the XML that CI servers read. */
+import type { Operations, Race, Result, Row, TuneResult } from "../sim/result.ts";
+import { printable, renderRaces, renderText } from "./text.ts";
+import { isNamed, titleOf } from "./wording/findings.ts";
 import { distinct, MEANINGS } from "./wording/phrases.ts";
-import { byStrategy, causes, gaps } from "./wording/summary.ts";
+import { byStrategy, causes, gaps, headline } from "./wording/summary.ts";
 
 type Attributes = Record<string, string | number>;
 
@@ -27,7 +28,28 @@ interface Case {
 function problemOf(row: Row): Case["problem"] {
   if (row.verdict === "inconclusive") return { tag: "error", type: row.verdict, message: MEANINGS.inconclusive };
   if (row.verdict !== "race") return undefined;
-  return { tag: "failure", type: causes(row).join(", "), message: distinct(row.races.map((it) => it.harm)).join(" ") };
+  const harms = row.races.map((race) => (isNamed(race) ? `${titleOf(race)}. ${race.harm}` : race.harm));
+  return { tag: "failure", type: causes(row).join(", "), message: distinct(harms).join(" ") };
+}
+
+/** A case keeps its name from run to run, so a CI server can show which read began to fail. */
+function casesByRead(row: Row, { reads, uncached }: Operations): Case[] {
+  const unfinished = Object.values(row.checks).includes("inconclusive");
+  const subjects = distinct([...reads, ...row.races.map(({ read }) => read), undefined]);
+  return subjects.map((read) => {
+    const isOwn = (race: Race): boolean => race.read === read;
+    const races = row.races.filter(isOwn);
+    const verdict = races.length > 0 ? "race" : unfinished ? "inconclusive" : "no-race-found";
+    const own: Row = { ...row, verdict, races, tolerated: row.tolerated?.filter(isOwn) };
+    const note = read !== undefined && uncached.includes(read) ? "This read was never served from a cache.\n" : "";
+    return {
+      strategy: row.strategy,
+      name: `${row.scenario}: ${read ?? "the writes alone"}`,
+      ms: row.ms / subjects.length,
+      problem: problemOf(own),
+      text: note + renderRaces(own),
+    };
+  });
 }
 
 function casesOf(result: Result | TuneResult): Case[] {
@@ -44,13 +66,15 @@ function casesOf(result: Result | TuneResult): Case[] {
       },
     ];
   }
-  const cases = result.results.map((row): Case => {
+  const cases = result.results.flatMap((row): Case | Case[] => {
+    if (row.operations) return casesByRead(row, row.operations);
     const alone: Result = { format: result.format, command: "run", verdict: row.verdict, results: [row] };
     const text = renderText(alone, { colour: false });
     return { strategy: row.strategy, name: row.scenario, ms: row.ms, problem: problemOf(row), text };
   });
-  if (result.interrupted) {
-    const problem = { tag: "error", type: "interrupted", message: gaps(result)[0] } as const;
+  if (result.interrupted || (result.verdict === "inconclusive" && cases.length === 0)) {
+    const type = result.interrupted ? "interrupted" : result.verdict;
+    const problem = { tag: "error", type, message: gaps(result)[0] ?? headline(result) } as const;
     cases.push({ strategy: "cache-race-lab", name: "the run ends", ms: 0, problem, text: "" });
   }
   return cases;

@@ -1,56 +1,12 @@
 /** The result of `measure` as a terminal shows it. */
-import type { MeasureResult, MeasureRow, Summary } from "../sim/load/result.ts";
+import type { MeasureResult, MeasureRow } from "../sim/load/result.ts";
 import { type Cell, GAP, Screen } from "./terminal/screen.ts";
 import { figure, percent, time } from "./wording/figures.ts";
-import { assumptionsOf, rowName } from "./wording/measurement.ts";
+import { assumptionsOf, failureWarning, rowName } from "./wording/measurement.ts";
+import { tablesOf, tierText } from "./wording/metrics.ts";
 import { grouped } from "./wording/phrases.ts";
 
-type Column = [title: string, text: (row: MeasureRow) => string];
-
 const BARS = " ▁▂▃▄▅▆▇█";
-
-const part = (count: number, whole: number): string => (whole === 0 ? "-" : percent(count / whole));
-const of = (summary: Summary, field: keyof Summary): string => (summary.count === 0 ? "-" : time(summary[field]));
-const perSecond = (count: number, { series }: MeasureRow): string =>
-  figure((count * 1000) / (series.stepMs * series.reads.length));
-
-const STALENESS: Column[] = [
-  ["reads", ({ reads }) => grouped(reads)],
-  ["stale", ({ staleReads }) => grouped(staleReads)],
-  ["share", ({ staleRatio }) => percent(staleRatio.value)],
-  ["95% interval", ({ staleRatio }) => `${percent(staleRatio.low)} to ${percent(staleRatio.high)}`],
-];
-
-const SPELLS: Column[] = [
-  ["stale values", ({ staleSpells }) => grouped(staleSpells.count)],
-  ["p50", ({ staleSpells }) => of(staleSpells, "p50Ms")],
-  ["p99", ({ staleSpells }) => of(staleSpells, "p99Ms")],
-  ["longest", ({ staleSpells }) => of(staleSpells, "maxMs")],
-  ["still stale", ({ staleSpells }) => grouped(staleSpells.unrepaired)],
-];
-
-const WORK: Column[] = [
-  ["hits", ({ hitRatio }) => percent(hitRatio)],
-  ["primary/s", (row) => perSecond(row.queries.primary, row)],
-  ["replicas/s", (row) => perSecond(row.queries.replica, row)],
-  ["cache writes", ({ cacheWrites }) => grouped(cacheWrites.total)],
-  ["never read", ({ cacheWrites }) => part(cacheWrites.neverRead, cacheWrites.total)],
-];
-const WASTE: Column = ["wasted", ({ cacheWrites }) => time(cacheWrites.wastedMs)];
-
-const LATENCY: Column[] = [
-  ["read p50", ({ readLatency }) => of(readLatency, "p50Ms")],
-  ["read p99", ({ readLatency }) => of(readLatency, "p99Ms")],
-  ["writes", ({ writes }) => grouped(writes)],
-  ["write p50", ({ writeLatency }) => of(writeLatency, "p50Ms")],
-  ["write p99", ({ writeLatency }) => of(writeLatency, "p99Ms")],
-];
-
-const FAILURES: Column[] = [
-  ["failed requests", ({ failedRequests }) => grouped(failedRequests)],
-  ["queries timed out", ({ queries }) => grouped(queries.timedOut)],
-  ["most queries waiting", ({ series }) => grouped(Math.max(...series.waitingQueries))],
-];
 
 const databaseLoad = ({ series }: MeasureRow): number[] =>
   series.primaryQueriesPerSecond.map((primary, slice) => primary + series.replicaQueriesPerSecond[slice]);
@@ -69,10 +25,7 @@ function details(row: MeasureRow, peak: number): [string, string][] {
       const spike = after.length === 0 ? "" : `; then up to ${figure(Math.max(...after))} queries/s`;
       return [`At ${time(atMs)}`, text + moved + spike];
     }),
-    ...tiers.map(({ name, lookups, hits }): [string, string] => [
-      "Tiers",
-      `${name}: ${part(hits, lookups)} of ${grouped(lookups)} lookups hit`,
-    ]),
+    ...tiers.map((tier): [string, string] => ["Tiers", `${tier.name}: ${tierText(tier)}`]),
     ...nodes.map(({ name, keys, commands }): [string, string] => [
       "Balance",
       `${name}: ${grouped(keys)} keys, ${grouped(commands)} commands`,
@@ -84,20 +37,15 @@ export function renderMeasurement(result: MeasureResult, { colour }: { colour: b
   const { rows, sweep } = result;
   const screen = new Screen(colour);
   const label = (row: MeasureRow): string => rowName(row, sweep);
-  function table(title: string, columns: Column[]): void {
+  const warning = failureWarning(result);
+  if (warning) screen.paragraph(warning, "yellow");
+  for (const { title, titles, lines } of tablesOf(rows)) {
     screen.heading(title);
     screen.table([
-      ["", ...columns.map(([text]): Cell => ({ text, style: "dim", right: true }))],
-      ...rows.map((row) => [label(row), ...columns.map(([, text]): Cell => ({ text: text(row), right: true }))]),
+      ["", ...titles.map((text): Cell => ({ text, style: "dim", right: true }))],
+      ...lines.map((line, at) => [label(rows[at]), ...line.map((text): Cell => ({ text, right: true }))]),
     ]);
   }
-  table("Stale reads: they began after a write was acknowledged, and missed it", STALENESS);
-  if (rows.some(({ staleReads }) => staleReads > 0))
-    table("How long a value was served after a write had replaced it", SPELLS);
-  table("Load", rows.some(({ cacheWrites }) => cacheWrites.wastedMs > 0) ? [...WORK, WASTE] : WORK);
-  table("Latency", LATENCY);
-  if (rows.some((row) => row.failedRequests > 0 || row.series.waitingQueries.some(Boolean)))
-    table("Failures and queueing", FAILURES);
   const peak = Math.max(...rows.flatMap(databaseLoad));
   for (const row of rows.filter(({ events, tiers }) => events.length > 0 || tiers)) {
     screen.heading(label(row));

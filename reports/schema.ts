@@ -176,6 +176,7 @@ const measurement = object({
   command: v.literal("measure"),
   ...each(["reads", "writes", "staleReads", "hitRatio", "durationMs"], number),
   sweep: optional(text),
+  sweepIsDuration: optional(v.literal(true)),
   assumptions: array(text),
   rows: array(
     object({
@@ -193,6 +194,7 @@ const measurement = object({
       events: array(object({ atMs: number, text, keysMoved: optional(number) })),
       series: object({
         stepMs: number,
+        returned: optional(array(number)),
         ...each(["reads", "hits", "staleReads", "failedRequests", "waitingQueries"], array(number)),
         ...each(["primaryQueriesPerSecond", "replicaQueriesPerSecond"], array(number)),
       }),

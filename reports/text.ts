@@ -1,30 +1,36 @@
 /** A result as a terminal shows it. */
 import type { Result, Row, TuneResult, Verdict } from "../sim/result.ts";
+import { header } from "./terminal/grid.ts";
 import { printComparison } from "./terminal/matrix.ts";
+import { printOperations, printUntested } from "./terminal/operations.ts";
 import { printRace } from "./terminal/race.ts";
-import { type Cell, GAP, Screen, VERDICT_STYLES } from "./terminal/screen.ts";
+import { type Cell, COLUMNS, GAP, Screen, TONE_STYLES, widthOf } from "./terminal/screen.ts";
+import { ACCEPT_HINT, acceptEntries, acceptSource } from "./wording/accept.ts";
 import { REPLAY_HINT, runCommand } from "./wording/command.ts";
 import { checkMeaning, coverageGaps } from "./wording/coverage.ts";
-import { grouped, MARKS, milliseconds, signed, verdictLabel } from "./wording/phrases.ts";
+import { examples, isNamed, nameOf, staleFor } from "./wording/findings.ts";
+import { leadingRace } from "./wording/matrix.ts";
+import { operationsOf } from "./wording/operations.ts";
+import { groupBy, grouped, MARKS, milliseconds, signed, verdictLabel } from "./wording/phrases.ts";
 import { briefScope, caveats, effort, type Fact, sharedFacts, USUAL_SCOPE } from "./wording/scope.ts";
 import {
   byStrategy,
   causes,
-  examples,
   gaps,
-  groupBy,
   headline,
+  isComparison,
   leaders,
+  shownVerdict,
   survival,
   tuneHeadline,
 } from "./wording/summary.ts";
 
 export { printable } from "./wording/printable.ts";
 
-const verdictCell = (verdict: Verdict): Cell => ({ text: verdictLabel(verdict), style: VERDICT_STYLES[verdict] });
+const verdictCell = (verdict: Verdict): Cell => ({ text: verdictLabel(verdict), style: TONE_STYLES[verdict] });
 
 function printVerdict(screen: Screen, verdict: Verdict, text: string): void {
-  const label: Cell = { text: verdictLabel(verdict).toUpperCase(), style: VERDICT_STYLES[verdict] };
+  const label: Cell = { text: verdictLabel(verdict).toUpperCase(), style: TONE_STYLES[verdict] };
   screen.table([[label, { text, style: "bold" }]], { indent: 0 });
   screen.blank();
 }
@@ -46,6 +52,7 @@ function printRows(screen: Screen, rows: readonly Row[]): void {
   ]);
   screen.blank();
   screen.table(lines);
+  if (!rows.some(({ scope, replayed }) => scope && !replayed)) return;
   screen.paragraph(USUAL_SCOPE, "dim", GAP);
   screen.blank();
   screen.facts(survival(rows));
@@ -55,36 +62,63 @@ function printExamples(screen: Screen, rows: readonly Row[]): void {
   const all = examples(rows);
   const named = byStrategy(rows).length > 1;
   for (const [at, example] of all.entries()) {
-    const title = all.length > 1 ? `Cause ${at + 1} of ${all.length}` : "Cause";
+    const title = `${isNamed(example.race) ? "Finding" : "Cause"}${all.length > 1 ? ` ${at + 1} of ${all.length}` : ""}`;
     printRace(screen, example, named ? `${title}, in ${example.row.strategy}` : title, rows.length === 1);
   }
   screen.blank();
   if (all.some(({ row }) => runCommand(row))) screen.paragraph(REPLAY_HINT, "dim", GAP);
 }
 
+function printTolerated(screen: Screen, rows: readonly Row[]): void {
+  const tolerated = examples(rows, "tolerated");
+  if (tolerated.length === 0) return;
+  const several = byStrategy(rows).length > 1;
+  screen.heading("Tolerated");
+  screen.table([
+    header(["", "cause", "scenario", "stale for"]),
+    ...tolerated.map(({ row, race }) => {
+      const subject = [(several || !isNamed(race)) && row.strategy, isNamed(race) && nameOf(race)];
+      return [subject.filter(Boolean).join(": "), race.cause, row.scenario, staleFor(race) ?? "-"];
+    }),
+  ]);
+}
+
+function printAccept(screen: Screen, result: Result): void {
+  const entries = acceptEntries(result);
+  if (entries.length === 0) return;
+  screen.heading(ACCEPT_HINT);
+  screen.source(acceptSource(entries, (line) => GAP + widthOf(line) <= COLUMNS));
+}
+
+function printCellCommand(screen: Screen, rows: readonly Row[]): void {
+  const racing = rows.find((row) => row.verdict === "race");
+  const cell = racing && runCommand(racing, leadingRace(racing));
+  if (!cell) return;
+  screen.heading(`To see the race behind a ${MARKS.race}, add --html FILE or run that cell, as in:`);
+  screen.command(cell);
+}
+
 function printResult(screen: Screen, result: Result): void {
   const { command, results: rows, verdict } = result;
-  printVerdict(screen, verdict, headline(result));
+  const operations = operationsOf(result);
+  printVerdict(screen, shownVerdict(result), headline(result));
   for (const gap of gaps(result)) screen.paragraph(gap, "yellow", GAP);
   if (rows.length === 0) return;
-  const several = byStrategy(rows).length > 1;
-  if (several) {
-    screen.paragraph(leaders(rows), undefined, GAP);
-    screen.blank();
-  }
+  if (byStrategy(rows).length > 1) screen.paragraph(leaders(result), undefined, GAP);
+  if (operations) printOperations(screen, result, operations);
+  screen.blank();
   printScope(screen, rows);
-  if (command === "compare" || several) printComparison(screen, result);
+  if (isComparison(result)) printComparison(screen, result);
   else if (rows.length > 1) printRows(screen, rows);
+  if (command === "compare") printCellCommand(screen, rows);
+  else printExamples(screen, rows);
+  printTolerated(screen, rows);
+  if (operations) printUntested(screen, operations);
   if (verdict !== "race") {
     screen.heading("Not covered");
     for (const gap of coverageGaps(rows)) screen.paragraph(gap, undefined, GAP);
   }
-  if (command !== "compare") return printExamples(screen, rows);
-  const racing = rows.find((row) => row.verdict === "race");
-  const cell = racing && runCommand(racing);
-  if (!cell) return;
-  screen.heading(`To see the race behind a ${MARKS.race}, add --html FILE or run that cell, as in:`);
-  screen.command(cell);
+  printAccept(screen, result);
 }
 
 function printTuning(screen: Screen, result: TuneResult): void {
@@ -119,5 +153,14 @@ export function renderText(result: Result | TuneResult, { colour }: { colour: bo
   const screen = new Screen(colour);
   if (result.command === "tune") printTuning(screen, result);
   else printResult(screen, result);
+  return screen.toString();
+}
+
+/** A row's scope and races, without the table and the advice that belong to a whole result. */
+export function renderRaces(row: Row): string {
+  const screen = new Screen(false);
+  printScope(screen, [row]);
+  printExamples(screen, [row]);
+  printTolerated(screen, [row]);
   return screen.toString();
 }

@@ -1,18 +1,18 @@
 // Remakes race.png from a real result: npm run picture
 import { devNull } from "node:os";
 import { fileURLToPath } from "node:url";
-import { launch } from "../../test/browser/chromium.js";
+import { launch } from "../../test/browser/browsers.js";
 import { sim } from "../../test/reports/real.js";
 
 // With --html, the result includes the strategies that fix the race.
 const result = sim(`run --strategy delete-after --scenario read-write --html ${devNull}`);
-const browser = await launch();
+const browser = await launch("Chromium");
 try {
   const { page } = await browser.open(result);
-  const { y, height } = await page.locator(".race-view").boundingBox();
+  const { y, height } = await (await page.$(".race-view")).boundingBox();
   await page.screenshot({
     path: fileURLToPath(new URL("race.png", import.meta.url)),
-    clip: { x: 0, y: 0, width: page.viewportSize().width, height: y + height + 16 },
+    clip: { x: 0, y: 0, width: page.viewport().width, height: y + height + 16 },
   });
 } finally {
   await browser.close();

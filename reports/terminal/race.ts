@@ -1,9 +1,11 @@
 import type { Race } from "../../sim/result.ts";
+import { contrasted } from "../wording/abridge.ts";
 import { runCommand } from "../wording/command.ts";
-import { distinct, stepNumbers } from "../wording/phrases.ts";
+import { type Example, fieldOf, isNamed, NO_REPAIR, placeOf, staleFor, titleOf, whenOf } from "../wording/findings.ts";
+import { distinct, groupBy, stepNumbers, verdictLabel } from "../wording/phrases.ts";
 import { describeReal } from "../wording/real.ts";
 import { describeWitness, type Fact } from "../wording/scope.ts";
-import { describeFix, type Example, groupBy, NO_FIX } from "../wording/summary.ts";
+import { describeFix, NO_FIX } from "../wording/summary.ts";
 import { printSchedule } from "./schedule.ts";
 import { GAP, type Screen } from "./screen.ts";
 
@@ -20,11 +22,36 @@ function sourceLines({ argument, steps }: Race): Fact[] {
   });
 }
 
+function differenceFacts({ difference }: Race): Fact[] {
+  if (!difference) return [];
+  const [got, expected] = contrasted([difference.got, difference.expected]);
+  return [
+    ["Field", fieldOf(difference)],
+    ["Got", got],
+    ["Expected", expected],
+  ];
+}
+
+function repairFacts({ row: { fixes }, race: { repairs } }: Example): Fact[] {
+  if (!repairs) return fixes ? [["Safe here", fixes.map(describeFix).join(", ") || NO_FIX]] : [];
+  if (repairs.length === 0) return [["Repair", NO_REPAIR]];
+  return repairs.map((repair, at) => {
+    const place = placeOf(repair);
+    const text = `${repair.text}${place ? ` (${place})` : ""} Searched again with this change: ${verdictLabel(repair.verdict)}.`;
+    return [repairs.length > 1 ? `Repair ${at + 1}` : "Repair", text];
+  });
+}
+
 /** `scoped` says that the row's scope stands above already. */
-export function printRace(screen: Screen, { row, race }: Example, title: string, scoped: boolean): void {
-  screen.heading(`${title}: ${race.cause} (breaks ${race.check})`);
+export function printRace(screen: Screen, example: Example, title: string, scoped: boolean): void {
+  const { row, race } = example;
+  const what = isNamed(race) ? `${titleOf(race)} (${race.cause}, ` : `${race.cause} (`;
+  screen.heading(`${title}: ${what}breaks ${race.check})`);
   screen.paragraph(race.harm, "red", GAP);
-  screen.paragraph(`${scoped ? "" : `Scenario ${row.scenario}. `}${describeWitness(row, race.witness)}`, "dim", GAP);
+  const lasts = staleFor(race);
+  screen.facts([...differenceFacts(race), ...(lasts ? [["Stale for", lasts] satisfies Fact] : [])]);
+  const setting = [!scoped && `The scenario is ${row.scenario}.`, whenOf(example), describeWitness(row, race.witness)];
+  screen.paragraph(setting.filter(Boolean).join(" "), "dim", GAP);
   screen.blank();
   printSchedule(screen, race);
   screen.blank();
@@ -40,9 +67,9 @@ export function printRace(screen: Screen, { row, race }: Example, title: string,
     ...race.timing.map((text): Fact => ["Needs", text]),
     ...(race.nearestPass ? [["Near miss", race.nearestPass.difference.text] satisfies Fact] : []),
     ...sourceLines(race),
-    ...(row.fixes ? [["Safe here", row.fixes.map(describeFix).join(", ") || NO_FIX] satisfies Fact] : []),
+    ...repairFacts(example),
   ]);
-  const command = runCommand(row);
+  const command = runCommand(row, race);
   if (!command) return;
   screen.paragraph("To see it again:", "dim", GAP);
   screen.command(command);

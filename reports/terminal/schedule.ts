@@ -1,7 +1,7 @@
 import type { Race, Step } from "../../sim/result.ts";
-import { type Band, bands, type Held } from "../wording/bands.ts";
-import { distinct, list, milliseconds, stepText } from "../wording/phrases.ts";
-import { groupBy } from "../wording/summary.ts";
+import { abridged } from "../wording/abridge.ts";
+import { type Band, bands, type Held, keyNotes } from "../wording/bands.ts";
+import { distinct, groupBy, list, milliseconds, stepText } from "../wording/phrases.ts";
 import { type Cell, COLUMNS, GAP, naturalWidths, type Screen, widthOf } from "./screen.ts";
 
 /** The room that the last actor needs. With less, one column of names reads better. */
@@ -33,13 +33,14 @@ function merged(name: string, same: Band[]): Column[] {
   return [{ name, held }];
 }
 
-function valueColumns({ initial, steps }: Race): Column[] {
-  return groupBy(bands(initial, steps), ({ kind }) => kind).flatMap(([kind, same]) => merged(kind, same));
+function valueColumns(race: Race): Column[] {
+  return groupBy(bands(race), ({ kind }) => kind).flatMap(([kind, same]) => merged(kind, same));
 }
 
 function textOf(steps: readonly Step[], at: number): string {
-  if (steps[at].fault) return `FAULT: ${steps[at].text}`;
-  return steps[at].kind === "probe" ? `${steps[at].text}, after settling` : stepText(steps, at);
+  const text = abridged(stepText(steps, at));
+  if (steps[at].fault) return `FAULT: ${text}`;
+  return steps[at].kind === "probe" ? `${text}, after settling` : text;
 }
 
 /**
@@ -60,7 +61,7 @@ function laneWidth(actors: string[], steps: readonly Step[], room: number): numb
 }
 
 /** A column for each actor, beside what each store holds after the step. */
-export function printSchedule(screen: Screen, race: Race): void {
+function printSteps(screen: Screen, race: Race): void {
   const { steps } = race;
   const actors = distinct(steps.map(({ actor }) => actor));
   const columns = valueColumns(race);
@@ -98,4 +99,11 @@ export function printSchedule(screen: Screen, race: Race): void {
     ]),
   ];
   screen.table(rows(middles), { widths: [...leadWidths, Math.min(room, ...naturalWidths(middles)), ...valueWidths] });
+}
+
+export function printSchedule(screen: Screen, race: Race): void {
+  printSteps(screen, race);
+  screen.facts(keyNotes(race));
+  if (race.steps.some(({ text }) => abridged(text) !== text))
+    screen.paragraph("Long steps are shortened here. The output of --json and of --html has them whole.", "dim", GAP);
 }

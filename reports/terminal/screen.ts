@@ -3,8 +3,8 @@ import { styleText } from "node:util";
 import { quote } from "shlex";
 import stringWidth from "fast-string-width";
 import { wrapAnsi } from "fast-wrap-ansi";
-import type { Verdict } from "../../sim/result.ts";
 import type { Words } from "../wording/command.ts";
+import type { Tone } from "../wording/grid.ts";
 import { printable } from "../wording/printable.ts";
 
 export const COLUMNS = 100;
@@ -14,11 +14,14 @@ export type Style = Parameters<typeof styleText>[0];
 /** A `margin` stands, dimmed, before each line of the text. */
 export type Cell = string | { text: string; style?: Style; right?: boolean; margin?: string };
 
-export const VERDICT_STYLES: Record<Verdict, Style> = {
+export const TONE_STYLES: Record<Tone, Style> = {
   safe: "green",
   "no-race-found": "cyan",
   inconclusive: "yellow",
   race: "red",
+  always: ["red", "bold"],
+  tolerated: "magenta",
+  blank: "dim",
 };
 
 const unpack = (cell: Cell): Exclude<Cell, string> => (typeof cell === "string" ? { text: cell } : cell);
@@ -91,6 +94,11 @@ export class Screen {
 
   #paint(text: string, style?: Style): string {
     return this.#colour && style && text ? styleText(style, text, { validateStream: false }) : text;
+  }
+
+  /** Source to be pasted, which a line break could change. */
+  source(text: string): void {
+    this.#lines.push(...text.split("\n").map((line) => " ".repeat(GAP) + printable(line)));
   }
 
   /** Breaks lines with backslashes, so that a shell reads what is pasted as one command. */

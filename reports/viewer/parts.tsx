@@ -1,7 +1,9 @@
 /** Small pieces that every page uses. */
-import type { ComponentChildren } from "preact";
+import { type ComponentChildren, createContext } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { Verdict } from "../../sim/result.ts";
+import { abridged } from "../wording/abridge.ts";
+import type { Look } from "../wording/grid.ts";
 import { verdictLabel } from "../wording/phrases.ts";
 import type { Fact } from "../wording/scope.ts";
 
@@ -14,6 +16,35 @@ export const classes = (...names: (string | false | undefined)[]): string => nam
 export const Badge = ({ verdict }: { verdict: Verdict }) => (
   <span class={`badge ${verdict}`}>{verdictLabel(verdict)}</span>
 );
+
+export const LookBadge = ({ look: { tone, mark, name } }: { look: Look }) => (
+  <span class={`badge ${tone}`}>
+    {mark} {name}
+  </span>
+);
+
+/** Whether the page is being drawn for paper. */
+export const Printing = createContext(false);
+
+/** Text that may be too long to show at once. */
+export function Long({ text, short = abridged(text) }: { text: string; short?: string }) {
+  const [expanded, setExpanded] = useState<string>();
+  const whole = expanded === text;
+  if (short === text) return <>{text}</>;
+  return (
+    <>
+      {whole ? text : short}{" "}
+      <button
+        type="button"
+        class="link more"
+        aria-expanded={whole}
+        onClick={() => setExpanded(whole ? undefined : text)}
+      >
+        {whole ? "Show less" : "Show all"}
+      </button>
+    </>
+  );
+}
 
 export const Header = ({ verdict, title, children }: Parent & { verdict?: Verdict; title: string }) => (
   <header>
@@ -33,12 +64,12 @@ export const Section = ({ title, children }: Parent & { title: string }) => (
   </section>
 );
 
-export const Facts = ({ facts }: { facts: readonly Fact[] }) => (
+export const Facts = ({ facts, expandable }: { facts: readonly Fact[]; expandable?: boolean }) => (
   <dl class="facts">
     {facts.map(([label, text]) => (
       <div>
         <dt>{label}</dt>
-        <dd>{text}</dd>
+        <dd>{expandable ? <Long text={text} /> : text}</dd>
       </div>
     ))}
   </dl>

@@ -1,13 +1,15 @@
-/** What each store holds of a race's row, before the first step and after each. */
+/** What each store holds of a race's data, before the first step and after each. */
 import { mentions } from "../../sim/explain/evidence.ts";
-import type { Step, Values } from "../../sim/result.ts";
+import type { Race, Values } from "../../sim/result.ts";
+import { clipped } from "./abridge.ts";
 import { distinct } from "./phrases.ts";
+import type { Fact } from "./scope.ts";
 
 export interface Held {
   text: string;
   /** The same, for a narrow column. */
   short: string;
-  /** The row's value that it is or contains. */
+  /** The primary's value that it is or contains. */
   value?: string;
   absent: boolean;
   stale: boolean;
@@ -19,74 +21,127 @@ export interface Band {
   held: Held[];
 }
 
+/** A race, or its start with the steps of another schedule. */
+export type Course = Pick<Race, "initial" | "steps" | "read" | "writes">;
+
 type Entry = Values["cache"][number];
 
 const LONGEST = 18;
-
-const clipped = (text: string): string =>
-  text.length > LONGEST ? `${text.slice(0, LONGEST - 1).replace(/[\ud800-\udbff]$/, "")}…` : text;
+/** More keys than this share a band. */
+const MOST_KEY_BANDS = 3;
+const ONE_CACHE = "cache";
+/** A JSON string, or a word. */
+const TOKEN = /(?<=[[,:{]")[^"\\]+(?=")|[\w.@-]+/g;
 
 const nothing = (text: string): Held => ({ text, short: text, absent: true, stale: false });
 
-const ofRow = (value: string | null): Held =>
-  value === null ? nothing("no row") : { text: value, short: clipped(value), value, absent: false, stale: false };
+const statesOf = ({ initial, steps }: Course): Values[] => [initial, ...steps.map(({ values }) => values)];
 
 /** A place's role changes from step to step, as in "node 2 (second copy)", while its name stays. */
-function placeOf({ place = "cache" }: Entry): { name: string; role: string } {
+function placeOf({ place = ONE_CACHE }: Entry): { name: string; role: string } {
   const [, name, role = ""] = /^(.*?)( \(.*\))?$/s.exec(place)!;
   return { name, role };
 }
 
-/** A band for each place that ever holds the row: the one cache, or its tiers and nodes. */
-function cacheBands(states: readonly Values[]): Band[] {
+/** The values that the primary holds in turn. A long one is known by a part that the others lack. */
+class Versions {
+  private readonly markers = new Map<string, string>();
+
+  constructor(states: readonly Values[]) {
+    const values = distinct(states.flatMap(({ primary }) => primary ?? []));
+    for (const value of values) {
+      const others = values.filter((other) => other !== value);
+      const tokens = value.length > LONGEST && others.length > 0 ? distinct(value.match(TOKEN) ?? []) : [];
+      const bare = /^"[^"\\]+"$/.test(value) ? value.slice(1, -1) : value;
+      this.markers.set(value, tokens.find((token) => !others.some((other) => mentions(other, token))) ?? bare);
+    }
+  }
+
+  in(text: string): string | undefined {
+    if (this.markers.has(text)) return text;
+    const found = [...this.markers].filter(([, marker]) => mentions(text, marker));
+    return found.length === 1 ? found[0][0] : undefined;
+  }
+
+  /** The start of a long text, such as a row in JSON, is the part that never changes. */
+  gist(text: string): string {
+    const value = text.length > LONGEST ? this.in(text) : undefined;
+    const marker = value === undefined ? text : (this.markers.get(value) ?? text);
+    return marker === text ? clipped(text, LONGEST) : `…${clipped(marker, LONGEST).replace(/…$/, "")}…`;
+  }
+}
+
+/** A key that is too long to head a column goes by a number. */
+function keyLabels(states: readonly Values[]): Map<string, string> {
+  const keys = distinct(states.flatMap(({ cache }) => cache.map(({ key }) => key))).filter(Boolean);
+  const long = keys.filter((key) => key.length > LONGEST);
+  return new Map(keys.map((key) => [key, long.includes(key) ? `key ${long.indexOf(key) + 1}` : key]));
+}
+
+/** The keys that the bands do not spell out. */
+export function keyNotes(course: Course): Fact[] {
+  const labels = [...keyLabels(statesOf(course))];
+  return labels.flatMap(([key, label]): Fact[] => (labels.length > 1 && key !== label ? [[label, key]] : []));
+}
+
+/** A band for each place that ever holds the data: the one cache or its few keys, tiers, nodes and processes' memory. */
+function cacheBands(states: readonly Values[], versions: Versions): Band[] {
   const entries = states.flatMap(({ cache }) => cache);
-  const severalKeys = distinct(entries.map(({ key }) => key)).length > 1;
-  const rowValues = distinct(states.flatMap(({ primary }) => primary ?? []));
-  const valueIn = ({ value: text }: Entry): string | undefined => {
-    const found = rowValues.filter((value) => mentions(text, value));
-    return found.length === 1 ? found[0] : undefined;
+  const labels = keyLabels(states);
+  const labelOf = ({ key }: Entry): string | undefined => (labels.size > 1 ? labels.get(key) : undefined);
+  const bandOf = (entry: Entry): string => {
+    const { name } = placeOf(entry);
+    return (name === ONE_CACHE && labels.size <= MOST_KEY_BANDS && labelOf(entry)) || name;
   };
-  // The start of a long entry, such as a row in JSON, is the part that never changes.
-  const gist = (entry: Entry): string => {
-    const value = entry.value.length > LONGEST ? valueIn(entry) : undefined;
-    return value === undefined || value === entry.value ? clipped(entry.value) : `…${clipped(value)}…`;
-  };
+  // A result of format 1 says that some entry is stale, and not which.
+  const marked = entries.some(({ stale }) => stale);
   function staleEntries({ cache, primary, stale }: Values): Entry[] {
-    if (!stale) return [];
-    const outdated = cache.filter((entry) => (valueIn(entry) ?? primary) !== primary);
-    const unknown = cache.filter((entry) => valueIn(entry) === undefined);
+    if (marked || !stale) return cache.filter((entry) => entry.stale);
+    const outdated = cache.filter(({ value }) => (versions.in(value) ?? primary) !== primary);
+    const unknown = cache.filter(({ value }) => versions.in(value) === undefined);
     return [outdated, unknown].find(({ length }) => length > 0) ?? cache;
   }
   function heldAt(name: string, state: Values): Held {
-    const own = state.cache.filter((entry) => placeOf(entry).name === name);
+    const own = state.cache.filter((entry) => bandOf(entry) === name);
     if (own.length === 0) return nothing("empty");
     const joined = (show: (entry: Entry) => string): string =>
-      own.map((entry) => `${severalKeys ? `${entry.key}=` : ""}${show(entry)}`).join(", ");
+      own.map((entry) => ((labelOf(entry) ?? name) === name ? "" : `${labelOf(entry)}=`) + show(entry)).join(", ");
     return {
       text: joined((entry) => entry.value + placeOf(entry).role),
-      short: joined(gist),
-      value: own.length === 1 ? valueIn(own[0]) : undefined,
+      short: joined(({ value }) => versions.gist(value)),
+      value: own.length === 1 ? versions.in(own[0].value) : undefined,
       absent: false,
       stale: staleEntries(state).some((entry) => own.includes(entry)),
     };
   }
-  const names = distinct(entries.map((entry) => placeOf(entry).name)).toSorted();
-  return (names.length > 0 ? names : ["cache"]).map((name) => ({
+  const names = distinct(entries.map(bandOf)).toSorted();
+  return (names.length > 0 ? names : [ONE_CACHE]).map((name) => ({
     name,
     kind: "cache",
     held: states.map((state) => heldAt(name, state)),
   }));
 }
 
-export function bands(initial: Values, steps: readonly Step[]): Band[] {
-  const states = [initial, ...steps.map(({ values }) => values)];
-  return [
-    { name: "primary", kind: "primary", held: states.map(({ primary }) => ofRow(primary)) },
+export function bands(course: Course): Band[] {
+  const { initial, read, writes } = course;
+  const states = statesOf(course);
+  const versions = new Versions(states);
+  const ofRow = (value: string | null): Held =>
+    value === null
+      ? nothing("no row")
+      : { text: value, short: versions.gist(value), value, absent: false, stale: false };
+  const database: Band[] = [
+    {
+      name: read === undefined ? "primary" : "right answer",
+      kind: "primary",
+      held: states.map(({ primary }) => ofRow(primary)),
+    },
     ...initial.replicas.map((_, index): Band => ({
       name: initial.replicas.length > 1 ? `replica ${index + 1}` : "replica",
       kind: "replica",
-      held: states.map(({ replicas }) => ofRow(replicas[index])),
+      held: states.map(({ replicas }) => ofRow(replicas[index] ?? null)),
     })),
-    ...cacheBands(states),
   ];
+  // A finding about writes alone has no answer to follow.
+  return [...(writes && read === undefined ? [] : database), ...cacheBands(states, versions)];
 }

@@ -2,9 +2,11 @@
 import { GENERATED, SCENARIOS } from "../../scenarios/catalogue.ts";
 import { CLUSTER_SCENARIOS } from "../../scenarios/cluster.ts";
 import { flagOf } from "../../sim/names.ts";
-import type { Row } from "../../sim/result.ts";
+import type { Race, Repeat, Row } from "../../sim/result.ts";
 import type { Scenario } from "../../sim/scenario.ts";
+import { DEFAULT_SEARCH } from "../../sim/search/options.ts";
 import { type Check, CHECKS, DEFAULT_CHECKS, type Settings } from "../../sim/settings.ts";
+import { baseName } from "./findings.ts";
 import { worldOptions } from "./options.ts";
 import { budgets, roles } from "./scope.ts";
 
@@ -37,8 +39,10 @@ function scopeFlags(scenario: Scenario): Words[] | undefined {
   ];
 }
 
-function settingsFlags(settings: Settings): Words[] {
-  const { params, checks } = settings;
+function settingsFlags(settings: Settings, race?: Race): Words[] {
+  const { params } = settings;
+  // A comparison searches each of its checks to the end, while a run hurries once one of them has a race.
+  const checks = race && settings.checks.length > DEFAULT_CHECKS.length ? [race.check] : settings.checks;
   return [
     ...Object.entries(params).map(([name, value]) => ["--param", `${name}=${value}`]),
     ...(checks.join() === DEFAULT_CHECKS.join() ? [] : [["--check", checks.join()]]),
@@ -46,31 +50,47 @@ function settingsFlags(settings: Settings): Words[] {
   ];
 }
 
-/** `--scenario` takes a path or a built-in name, either followed by changes, as in "busy,fail=1". */
-const isLoadable = (scenario: string): boolean =>
-  /[./\\]/.test(scenario) ||
-  [GENERATED, ...[...SCENARIOS, ...CLUSTER_SCENARIOS].map(({ name }) => name)].includes(scenario.split(",")[0]);
+function searchFlags(repeat: Repeat): Words[] {
+  const changed = (["search", "runs", "seed"] as const).filter((name) => repeat[name] !== DEFAULT_SEARCH[name]);
+  const { states, ms } = repeat.budget;
+  const budget = ms === undefined ? states : `${ms}ms`;
+  return [
+    ...changed.map((name) => [flagOf(name), String(repeat[name])]),
+    ...(budget === undefined ? [] : [["--budget", String(budget)]]),
+  ];
+}
+
+const isPath = (name: string): boolean => /[./\\]/.test(name);
+
+/** A row of format 1 does not say whether `--scenario` can load its scenario, so its name has to show that. */
+const isLoadable = (row: Row): boolean =>
+  isPath(row.scenario) ||
+  [GENERATED, ...[...SCENARIOS, ...CLUSTER_SCENARIOS].map(({ name }) => name)].includes(baseName(row));
 
 /** What the API calls a strategy that it was given as an object. */
 export const UNNAMED = "strategy";
 
+/** Whether a strategy is the user's to edit. */
+export const isOwn = (strategy: string): boolean => strategy === UNNAMED || isPath(strategy);
+
+/** A project's own packages are not on the shell's path. */
+export const SIM = ["npx", "sim"];
+
 /** There is none for a strategy, scenario or invariant that was given to the API as a value. */
-export function runCommand({
-  strategy,
-  scenario,
-  scope,
-  settings,
-  checks,
-  search,
-  runs,
-  races,
-}: Row): Words[] | undefined {
-  const where = isLoadable(scenario) ? [["--scenario", scenario]] : scope && scopeFlags(scope);
+export function runCommand(row: Row, race?: Race): Words[] | undefined {
+  const { repeat, scope, settings, checks } = row;
+  const { strategy, scenario } = repeat ?? { ...row, scenario: isLoadable(row) ? row.scenario : undefined };
+  const where = scenario === undefined ? scope && scopeFlags(scope) : [["--scenario", scenario]];
   const invariants = Object.keys(checks).some((name) => !CHECKS.includes(name as Check));
   if (!where || strategy === UNNAMED || invariants) return undefined;
-  // A replay makes one run for each race, which is no random search.
-  const how = scope && search === "random" && runs > races.length ? [["--search", "random"]] : [];
-  return [["sim", "run"], ["--strategy", strategy], ...where, ...settingsFlags(settings), ...how];
+  return [
+    [...SIM, "run"],
+    ["--strategy", strategy],
+    ...where,
+    ...settingsFlags(settings, race),
+    ...(repeat ? searchFlags(repeat) : []),
+  ];
 }
 
-export const REPLAY_HINT = "Add --json > race.json to save it; sim replay race.json then repeats the exact schedule.";
+export const REPLAY_HINT =
+  "Add --json > race.json to save it; npx sim replay race.json then repeats the exact schedule.";

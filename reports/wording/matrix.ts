@@ -1,79 +1,97 @@
 /** Strategies against scenarios or checks. */
-import { type Result, type Row, type Verdict, VERDICTS, worstVerdict } from "../../sim/result.ts";
+import { type Race, type Result, type Row, worstVerdict } from "../../sim/result.ts";
 import { DEFAULT_CHECKS } from "../../sim/settings.ts";
-import { distinct, list, MARKS, MEANINGS, roundTrips } from "./phrases.ts";
-import { byStrategy } from "./summary.ts";
-
-/** How a cell looks. `tone` is the verdict whose colour it takes. */
-export interface Look {
-  mark: string;
-  tone: Verdict;
-  verdict: Verdict;
-  meaning: string;
-}
-
-/** A cell holds the first of its worst rows, and is absent if none ran. */
-export interface Matrix {
-  columns: string[];
-  lines: { strategy: string; cells: ((Look & { row: Row }) | undefined)[] }[];
-}
-
-const lookOf = (verdict: Verdict): Look => ({
-  mark: MARKS[verdict],
-  tone: verdict,
-  verdict,
-  meaning: MEANINGS[verdict],
-});
+import { type Grid, type GridCell, type Look, type Selection, VERDICT_LOOKS } from "./grid.ts";
+import { distinct, roundTrips } from "./phrases.ts";
+import { isPartial } from "./summary.ts";
 
 /** Hardly any cache passes the stricter checks under faults, which would hide the strategies that do recover. */
 const STRICT_ONLY: Look = {
   mark: "△",
   tone: "inconclusive",
-  verdict: "race",
-  meaning: `only in a stricter check: ${list(DEFAULT_CHECKS)} are safe`,
+  name: "race",
+  meaning: "only in a stricter check: the default ones are safe",
+};
+const NOT_RUN: Look = {
+  mark: "…",
+  tone: "inconclusive",
+  name: "not run",
+  meaning: "the result lacks a row that this cell needs",
+};
+const NOT_APPLICABLE: Look = {
+  mark: "·",
+  tone: "blank",
+  name: "left out",
+  meaning: "not asked for, or the strategy lacks the insert or remove that it needs",
 };
 
-function matrix(rows: readonly Row[], columns: string[], at: (row: Row, column: string) => Look | undefined): Matrix {
-  function cell(own: Row[], column: string): (Look & { row: Row }) | undefined {
-    const found = own.flatMap((row) => {
-      const look = at(row, column);
-      return look ? { ...look, row } : [];
+export const COMPARISON_LOOKS = [...Object.values(VERDICT_LOOKS), STRICT_ONLY, NOT_RUN, NOT_APPLICABLE];
+
+const isDefault = (check: string): boolean => DEFAULT_CHECKS.some((it) => it === check);
+
+const namesOf = ({ results: rows, notRun = [] }: Result, field: "strategy" | "scenario"): string[] =>
+  distinct([...rows, ...notRun].map((row) => row[field]));
+
+/** A result of format 1 does not say which rows it lacks, so it may lack any. */
+const lacks = (result: Result, strategy: string, scenario?: string): boolean =>
+  isPartial(result) &&
+  (result.notRun?.some((it) => it.strategy === strategy && it.scenario === (scenario ?? it.scenario)) ?? true);
+
+function gridOf(
+  result: Result,
+  columns: string[],
+  at: (own: Row[], strategy: string, column: string) => [Look, Selection?],
+): Grid {
+  const lines = namesOf(result, "strategy").map((name) => {
+    const own = result.results.filter(({ strategy }) => strategy === name);
+    const cells = columns.map((column): GridCell => {
+      const [look, opens] = at(own, name, column);
+      const which = opens?.race ? ` (${opens.race.cause} breaks ${opens.race.check} in ${opens.row.scenario})` : "";
+      return { look, opens, label: `${name}, ${column}: ${look.name}${which}` };
     });
-    const worst = worstVerdict(found);
-    return found.find(({ verdict }) => verdict === worst);
-  }
-  const lines = byStrategy(rows).map(([strategy, own]) => ({ strategy, cells: columns.map((it) => cell(own, it)) }));
+    return { name, cells };
+  });
   return { columns, lines };
 }
 
-export const scenarioMatrix = (rows: readonly Row[]): Matrix =>
-  matrix(rows, distinct(rows.map(({ scenario }) => scenario)), ({ scenario, verdict, checks }, column) => {
-    if (scenario !== column) return undefined;
-    const usuallySafe = DEFAULT_CHECKS.every((check) => checks[check] === "safe");
-    return verdict === "race" && usuallySafe ? STRICT_ONLY : lookOf(verdict);
+/** The race that decides a row's mark. */
+export const leadingRace = ({ races }: Row): Race | undefined =>
+  races.find(({ check }) => isDefault(check)) ?? races[0];
+
+export const scenarioGrid = (result: Result): Grid =>
+  gridOf(result, namesOf(result, "scenario"), (own, strategy, scenario) => {
+    const rows = own.filter((row) => row.scenario === scenario);
+    const row = rows.find(({ verdict }) => verdict === worstVerdict(rows));
+    if (!row) return [lacks(result, strategy, scenario) ? NOT_RUN : NOT_APPLICABLE];
+    const usual = Object.keys(row.checks).filter(isDefault);
+    const strictOnly =
+      row.verdict === "race" && usual.length > 0 && usual.every((check) => row.checks[check] === "safe");
+    return [strictOnly ? STRICT_ONLY : VERDICT_LOOKS[row.verdict], { row, race: leadingRace(row) }];
   });
 
-export const checkMatrix = (rows: readonly Row[]): Matrix =>
-  matrix(rows, distinct(rows.flatMap(({ checks }) => Object.keys(checks))), ({ checks }, check) =>
-    Object.hasOwn(checks, check) ? lookOf(checks[check]) : undefined,
-  );
+export const checksOf = (rows: readonly Row[]): string[] => distinct(rows.flatMap(({ checks }) => Object.keys(checks)));
 
-/** The marks that these matrices use, and a note if they have empty cells. */
-export function legend(...matrices: Matrix[]): { looks: Look[]; note?: string } {
-  const cells = matrices.flatMap(({ lines }) => lines.flatMap((line) => line.cells));
-  return {
-    looks: [...VERDICTS.map(lookOf), STRICT_ONLY].filter(({ mark }) => cells.some((cell) => cell?.mark === mark)),
-    note: cells.includes(undefined)
-      ? "An empty cell was not run, as when a strategy has no insert or remove."
-      : undefined,
-  };
+/** The first of the rows in which a check has its worst verdict. */
+export function worstIn(rows: readonly Row[], check: string): Row | undefined {
+  const verdicts = rows.flatMap(({ checks }) => (Object.hasOwn(checks, check) ? { verdict: checks[check] } : []));
+  return rows.find(({ checks }) => checks[check] === worstVerdict(verdicts));
 }
+
+export const checkGrid = (result: Result): Grid =>
+  gridOf(result, checksOf(result.results), (own, strategy, check) => {
+    const row = worstIn(own, check);
+    // A check that has passed so far may fail in a row that is missing.
+    if (row?.checks[check] !== "race" && lacks(result, strategy)) return [NOT_RUN];
+    if (!row) return [NOT_APPLICABLE];
+    return [VERDICT_LOOKS[row.checks[check]], { row, check, race: row.races.find((race) => race.check === check) }];
+  });
 
 export const COSTS_TITLE = "Round trips of one request";
 
 /** A line of titles, and then a line for each strategy in the order of the matrix. */
-export function costTable({ results, costs = {} }: Result): string[][] {
-  const costed = distinct(results.map(({ strategy }) => strategy)).filter((strategy) => Object.hasOwn(costs, strategy));
+export function costTable(result: Result): string[][] {
+  const { costs = {} } = result;
+  const costed = namesOf(result, "strategy").filter((strategy) => Object.hasOwn(costs, strategy));
   const lines = costed.map((name) => [name, ...[costs[name].hit, costs[name].miss, costs[name].write].map(roundTrips)]);
   return [["strategy", "read, hit", "read, miss", "write"], ...lines];
 }

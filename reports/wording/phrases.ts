@@ -1,3 +1,4 @@
+import { cached } from "../../sim/intern.ts";
 import type { Cost, Step, Verdict } from "../../sim/result.ts";
 
 /** Each verdict has a mark of its own, so that none depends on colour. */
@@ -30,6 +31,12 @@ export const list = (items: readonly string[]): string =>
 
 export const distinct = <T>(items: readonly T[]): T[] => [...new Set(items)];
 
+export function groupBy<T>(items: readonly T[], name: (item: T) => string): [string, T[]][] {
+  const groups = new Map<string, T[]>();
+  for (const item of items) cached(groups, name(item), () => []).push(item);
+  return [...groups];
+}
+
 /** People count steps from 1. */
 export const stepNumbers = (indexes: readonly number[]): string =>
   `${indexes.length === 1 ? "step" : "steps"} ${list(indexes.map((index) => String(index + 1)))}`;
@@ -41,8 +48,9 @@ export function stepText(steps: readonly Step[], at: number): string {
   return kind === "command" && crash > sentAfter ? `${text} (sent before the crash)` : text;
 }
 
-export function roundTrips(cost: Cost): string {
-  const parts = (["cache", "database", "queue"] as const).filter((store) => cost[store] > 0);
-  const now = parts.map((store) => `${cost[store]} ${store}`).join(" + ") || "none";
-  return cost.background > 0 ? `${now}, ${cost.background} later` : now;
+export function roundTrips({ cache, database, replica, queue, background }: Cost): string {
+  const servers = replica === undefined ? { database } : { primary: database - replica, replica };
+  const parts = Object.entries({ cache, ...servers, queue }).filter(([, trips]) => trips > 0);
+  const now = parts.map(([store, trips]) => `${trips} ${store}`).join(" + ") || "none";
+  return background > 0 ? `${now}, ${background} later` : now;
 }

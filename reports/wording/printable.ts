@@ -8,3 +8,6 @@ export function printable(text: string): string {
     return SHORT[character] ?? (hex.length <= 2 ? `\\x${hex.padStart(2, "0")}` : `\\u${hex.padStart(4, "0")}`);
   });
 }
+
+/** JSON, with the characters that it leaves raw spelt as escapes that JavaScript reads back. */
+export const literal = (value: unknown): string => printable(JSON.stringify(value));

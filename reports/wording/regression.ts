@@ -1,13 +1,14 @@
 import type { Race, Row } from "../../sim/result.ts";
 import { UNNAMED } from "./command.ts";
+import { isNamed, nameOf } from "./findings.ts";
 import { worldOptions } from "./options.ts";
-import { printable } from "./printable.ts";
-
-/** JSON, with the characters that it leaves raw spelt as escapes that JavaScript reads back. */
-const literal = (value: unknown): string => printable(JSON.stringify(value));
+import { literal } from "./printable.ts";
 
 /** A node:test file that runs one race again. What the API was given as a value is left as a variable to supply. */
-export function regressionTest({ strategy, settings }: Row, { cause, check, witness }: Race): string {
+export function regressionTest(row: Row, race: Race): string {
+  const { settings } = row;
+  const { cause, check, witness } = race;
+  const { strategy } = row.repeat ?? row;
   const options = [
     ...(Object.keys(settings.params).length > 0 ? [`params: ${literal(settings.params)}`] : []),
     ...worldOptions(settings).map(([name, value]) => `${/^\w+$/.test(name) ? name : literal(name)}: ${literal(value)}`),
@@ -19,7 +20,7 @@ import { assertConsistent } from "cache-race-lab";
 
 const witness = ${literal(witness)};
 
-test(${literal(`no ${cause} race breaks ${check}`)}, async () => {
+test(${literal(`no ${cause} race breaks ${check}${isNamed(race) ? `: ${nameOf(race)}` : ""}`)}, async () => {
   await assertConsistent(${strategy === UNNAMED ? strategy : literal(strategy)}, {
     ${options.join(",\n    ")},
   });

@@ -1,7 +1,8 @@
 /** What a verdict covers, in words. */
 import type { Row, Witness } from "../../sim/result.ts";
 import { clientNames, type Scenario, type Start } from "../../sim/scenario.ts";
-import type { Bounds, Range } from "../../sim/settings.ts";
+import type { Bounds, Range, Settings } from "../../sim/settings.ts";
+import { baseName, IN_TURN } from "./findings.ts";
 import { BOUNDS, topologyOptions } from "./options.ts";
 import { count, distinct, duration, list } from "./phrases.ts";
 
@@ -11,6 +12,8 @@ export const FAULTS: Record<string, [string, string?]> = {
   fail: ["cache failure"],
   evict: ["eviction"],
   crash: ["crash", "crashes"],
+  "db-fail": ["dropped database connection"],
+  failover: ["Redis failover"],
 };
 
 export const CLUSTER_FAULTS: typeof FAULTS = {
@@ -22,6 +25,11 @@ export const CLUSTER_FAULTS: typeof FAULTS = {
   "manager-stop": ["manager stop"],
   "manager-start": ["manager restart"],
 };
+
+const NAMES = new Map(Object.entries({ ...FAULTS, ...CLUSTER_FAULTS }));
+const namesOf = (fault: string): [string, string?] => NAMES.get(fault) ?? [`${fault} fault`];
+
+export const faultName = (fault: string): string => namesOf(fault)[0];
 
 export const roles = (scenario: Scenario): string[] => clientNames(scenario).map((name) => name.split(" ")[0]);
 
@@ -35,9 +43,7 @@ function partsOf(scenario: Scenario): { who: string; faults: string[] } {
   const who = list(distinct(all).map((role) => count(all.filter((other) => other === role).length, role)));
   return {
     who: `${who || "no clients"}${requests > clients.length ? `, ${requests} requests` : ""}`,
-    faults: budgets(scenario).map(([kind, budget]) =>
-      count(budget, ...(FAULTS[kind] ?? CLUSTER_FAULTS[kind] ?? [`${kind} fault`])),
-    ),
+    faults: budgets(scenario).map(([kind, budget]) => count(budget, ...namesOf(kind))),
   };
 }
 
@@ -75,7 +81,7 @@ const STARTS: Record<Start, string> = {
 /** Where a race starts, and its own scenario if that is smaller than the row's. */
 export function describeWitness(row: Row, { scenario, start }: Witness): string {
   const smaller = describeScenario(scenario) !== describeScope(row);
-  return `Starts from ${STARTS[start]}${smaller ? `, and needs only ${briefly(scenario)}` : ""}.`;
+  return `It starts from ${STARTS[start]}${smaller ? `, and needs only ${briefly(scenario)}` : ""}.`;
 }
 
 const describeRange = ({ minMs, maxMs }: Range): string =>
@@ -89,27 +95,59 @@ function describeBounds(bounds: Bounds): string {
   return `${parts.join(", ")}${partial ? ", the rest unbounded" : ""}`;
 }
 
-export const describeScope = ({ scope, workloads = 0 }: Row): string =>
-  scope ? describeScenario(scope) : count(workloads, "generated workload");
+/** What each row of named operations does with them. */
+export const SWEEPS: ReadonlyMap<string, string> = new Map([
+  [IN_TURN, "one request at a time, with up to two writes"],
+  ["overlap", "two requests at once, where they touch the same data"],
+  ["faults", "the same overlaps, with one fault at a time"],
+]);
 
-export const briefScope = (row: Row): string => (row.scope ? briefly(row.scope) : describeScope(row));
+export function describeScope({ scope, operations, replayed, workloads = 0 }: Row): string {
+  if (replayed) {
+    const { schedules, searched } = replayed;
+    const saved = count(schedules, "saved schedule");
+    return searched.length === 0
+      ? saved
+      : `${saved}, and a search of ${searched.map(describeScenario).join("; and of ")}`;
+  }
+  if (operations) return `${count(operations.reads.length, "read")} and ${count(operations.writes.length, "write")}`;
+  return scope ? describeScenario(scope) : count(workloads, "generated workload");
+}
+
+export function briefScope(row: Row): string {
+  if (row.scope && !row.replayed) return briefly(row.scope);
+  return (row.operations && SWEEPS.get(baseName(row))) ?? describeScope(row);
+}
 
 export const effort = ({ search, states, runs }: Row): string =>
   search === "exhaustive" ? count(states, "state") : count(runs, "run");
 
 export const pairs = (entries: [string, unknown][]): string => entries.map((entry) => entry.join("=")).join(", ");
 
+export const TOPOLOGIES: Record<Settings["topology"]["kind"], string> = {
+  single: "one Redis",
+  local: "a cache in each process",
+  cluster: "a cluster",
+};
+
+function describeTopology(topology: Settings["topology"]): string {
+  const changed = pairs(topologyOptions(topology).filter(([name]) => name !== "topology"));
+  const nodes = topology.kind === "cluster" ? ` of ${count(topology.nodes, "node")}` : "";
+  return `${TOPOLOGIES[topology.kind]}${nodes}${changed && ` (${changed})`}`;
+}
+
 export function facts(row: Row): Fact[] {
   const { bounds, params, settleMs, topology } = row.settings;
   const named = row.scenario === "custom" ? "" : row.scenario;
+  const description = row.operations ? SWEEPS.get(baseName(row)) : row.scope?.description;
   const all: Fact[] = [
-    ["Scenario", row.scope?.description ? `${row.scenario}: ${row.scope.description}` : named],
+    ["Scenario", description ? `${row.scenario}: ${description}` : named],
     ["Scope", describeScope(row)],
-    ["Cache", pairs(topologyOptions(topology))],
+    ["Cache", describeTopology(topology)],
     ["Timing", `${describeBounds(bounds)}; ${duration(settleMs)} to settle`],
     ["Params", pairs(Object.entries(params))],
     ["Checks", Object.keys(row.checks).join(", ")],
-    ["Search", `${row.search}, ${effort(row)}`],
+    ["Search", row.replayed?.searched.length === 0 ? "" : `${row.search}, ${effort(row)}`],
     ["Servers", row.servers ? `real ${row.servers}, on which every step matched the model` : ""],
   ];
   return all.filter(([, text]) => text !== "");

@@ -1,20 +1,9 @@
 /** What many rows add up to. */
-import { cached } from "../../sim/intern.ts";
-import type { Fix, Race, Result, Row, RowName, TuneResult } from "../../sim/result.ts";
+import type { Fix, Result, Row, RowName, TuneResult, Verdict } from "../../sim/result.ts";
 import type { Check } from "../../sim/settings.ts";
-import { count, distinct, list, MEANINGS } from "./phrases.ts";
+import { examples, isNamed, tally } from "./findings.ts";
+import { count, distinct, groupBy, list, MEANINGS } from "./phrases.ts";
 import { pairs } from "./scope.ts";
-
-export interface Example {
-  row: Row;
-  race: Race;
-}
-
-export function groupBy<T>(items: readonly T[], name: (item: T) => string): [string, T[]][] {
-  const groups = new Map<string, T[]>();
-  for (const item of items) cached(groups, name(item), () => []).push(item);
-  return [...groups];
-}
 
 export const rowKey = ({ strategy, scenario }: RowName): string => JSON.stringify([strategy, scenario]);
 
@@ -22,23 +11,6 @@ export const byStrategy = <T extends { strategy: string }>(rows: readonly T[]): 
   groupBy(rows, ({ strategy }) => strategy);
 
 export const causes = ({ races }: Row): string[] => distinct(races.map(({ cause }) => cause));
-
-export const faultsUsed = ({ steps }: Race): number => steps.filter(({ fault }) => fault).length;
-
-/** For each cause of each strategy, the race with the fewest faults and then the fewest steps. */
-export function examples(rows: readonly Row[]): Example[] {
-  const all = rows.flatMap((row) => row.races.map((race) => ({ row, race })));
-  // Races without a known cause have nothing in common unless they break the same check.
-  const groups = groupBy(all, ({ row, race }) =>
-    JSON.stringify([row.strategy, race.cause, race.cause === "other" && race.check]),
-  );
-  return groups.map(([, found]) => {
-    const [best] = found.toSorted(
-      ({ race: a }, { race: b }) => faultsUsed(a) - faultsUsed(b) || a.steps.length - b.steps.length,
-    );
-    return best;
-  });
-}
 
 const HARMS: ReadonlyMap<string, string> = new Map(
   Object.entries({
@@ -48,23 +20,44 @@ const HARMS: ReadonlyMap<string, string> = new Map(
     "fresh-reads": "can return an old value after a write is acknowledged",
     "monotonic-reads": "can return an old value after a newer one",
     durable: "can lose an acknowledged write",
-  } satisfies Record<Check, string>),
+    "same-shape": "can return a value of another type from the cache",
+  } satisfies Record<Check | "same-shape", string>),
 );
 
 /** Whether a row is missing, or a search ran out of its budget, even one that had found a race by then. */
 export const isUnfinished = ({ interrupted, results: rows }: Result): boolean =>
   interrupted || rows.some(({ checks }) => Object.values(checks).includes("inconclusive"));
 
-export function headline({ verdict, results: rows }: Result): string {
-  if (rows.length === 0) return "nothing was searched";
+/** Whether rows are missing: the run was interrupted, or this is not all of its shards. */
+export const isPartial = ({ interrupted, shard }: Result): boolean => interrupted || (shard?.count ?? 1) > 1;
 
-  const strategies = byStrategy(rows);
+export const isComparison = ({ command, results: rows }: Result): boolean =>
+  command === "compare" || byStrategy(rows).length > 1;
+
+/** A comparison expects races, so what matters first is whether it is whole. */
+export const shownVerdict = (result: Result): Verdict =>
+  result.command === "compare" && (isPartial(result) || isUnfinished(result)) ? "inconclusive" : result.verdict;
+
+export function headline(result: Result): string {
+  const { verdict, results: rows, notRun = [] } = result;
+  if (rows.length === 0) {
+    const unfinished = result.command === "replay" && verdict === "inconclusive" && !result.interrupted;
+    return unfinished ? "the saved search did not finish, and found no race to replay" : "nothing was searched";
+  }
   const racing = rows.filter((row) => row.verdict === "race");
+  const strategies = byStrategy([...rows, ...notRun]);
   if (strategies.length > 1) {
-    return `${byStrategy(racing).length} of ${strategies.length} strategies have a race`;
+    const soFar = isPartial(result) || isUnfinished(result) ? " in what was searched" : "";
+    const { length } = byStrategy(racing);
+    return `${length} of ${strategies.length} strategies ${length === 1 ? "has" : "have"} a race${soFar}`;
   }
   const [{ strategy, races }] = rows;
-  if (verdict !== "race") return `${strategy}: ${MEANINGS[verdict]}`;
+  const tolerated = examples(rows, "tolerated").length;
+  if (verdict !== "race") {
+    const besides = tolerated > 0 ? `; ${count(tolerated, "race is", "races are")} tolerated` : "";
+    return `${strategy}: ${MEANINGS[verdict]}${besides}`;
+  }
+  if (racing.every((row) => !row.scope && row.races.every(isNamed))) return `${strategy} has ${tally(examples(rows))}`;
   if (rows.length > 1) return `${strategy} has a race in ${racing.length} of ${count(rows.length, "scenario")}`;
   const [first, ...others] = distinct(races.map(({ check }) => check));
   const more = others.length > 0 ? `, and breaks ${list(others)}` : "";
@@ -74,7 +67,10 @@ export function headline({ verdict, results: rows }: Result): string {
 const LEADERS = 3;
 
 /** The strategies of a comparison that are safe in the most scenarios, with any that tie. */
-export function leaders(rows: readonly Row[]): string {
+export function leaders(result: Result): string {
+  const rows = result.results;
+  if (isPartial(result) || rows.some(({ verdict }) => verdict === "inconclusive"))
+    return "The strategies are not ranked, because the comparison is incomplete.";
   const scores = byStrategy(rows)
     .map(([name, own]) => ({ name, safe: own.filter(({ verdict }) => verdict === "safe").length, of: own.length }))
     .filter(({ safe }) => safe > 0)
@@ -114,9 +110,15 @@ export function survival(rows: readonly Row[]): [label: string, scenarios: strin
 }
 
 /** Why the rows are not the whole of what was asked for. */
-export function gaps({ interrupted, shard }: Result): string[] {
+export function gaps({ interrupted, missingShards = [], shard, notRun = [] }: Result): string[] {
+  const left =
+    notRun.length > 0
+      ? `the ${count(notRun.length, "row")} that ${notRun.length === 1 ? "was" : "were"} not run`
+      : "what was not run";
+  const lack = `${missingShards.length === 1 ? "Shard" : "Shards"} ${list(missingShards)} ${missingShards.length === 1 ? "is" : "are"} missing`;
   return [
-    ...(interrupted ? ["The run was interrupted or lacks a shard: it says nothing of the scenarios left out."] : []),
-    ...(shard ? [`This is one of ${count(shard.count, "shard")}. Merge them with sim report for the whole.`] : []),
-  ];
+    interrupted &&
+      `${missingShards.length > 0 ? lack : "The run was interrupted"}, so the result is inconclusive about ${left}.`,
+    shard && `This is shard ${shard.index}/${shard.count}. Merge all of them with sim report to get the whole result.`,
+  ].filter((gap) => typeof gap === "string");
 }

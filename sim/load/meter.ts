@@ -120,6 +120,7 @@ export class Meter {
       series: {
         stepMs,
         reads,
+        returned,
         hits,
         staleReads: stale,
         failedRequests: failed,

@@ -14,8 +14,10 @@ export interface Summary {
 /** The run cut into equal slices of `stepMs`. Each array has one number for each slice. */
 export interface Series {
   stepMs: number;
-  /** These four are counts. A read belongs to the slice in which it started. */
+  /** These five are counts. A read belongs to the slice in which it started. */
   reads: number[];
+  /** The reads that did not fail. Format 1 lacks it. */
+  returned?: number[];
   hits: number[];
   staleReads: number[];
   failedRequests: number[];
@@ -84,6 +86,8 @@ export interface MeasureResult {
   durationMs: number;
   /** The name of the swept setting, such as "delay". */
   sweep?: string;
+  /** Set if any of its values was given as a duration. Those that are numbers in the rows are then milliseconds. */
+  sweepIsDuration?: true;
   /** By strategy, then by swept value. */
   rows: MeasureRow[];
   /** The load and the model behind the figures, a sentence each. */

@@ -5,6 +5,7 @@ import * as assert from "uvu/assert";
 import { loadOf } from "#lab/api/load";
 import { resolveScope } from "#lab/api/scope";
 import { topologyOf } from "#lab/api/topology";
+import { hitsOverTime } from "#lab/reports/wording/metrics";
 import { folder, json, sim } from "./sim.js";
 
 const SHORT = "--duration 2s --reads 200 --keys 5";
@@ -41,6 +42,21 @@ test("the text has the table, the events and the assumptions of each swept value
     assert.match(stdout, text);
   }
   assert.match(readFileSync(join(folder, "measured.html"), "utf8"), "node 2 goes down");
+});
+
+test("a run in which requests failed says so first, and its hit ratio is the same over time as in all", async () => {
+  const line = "measure --strategy lease --duration 1s --db-latency 20ms..30ms --db-concurrency 1 --db-timeout 50ms";
+  assert.match((await sim(line)).stdout, /^[\d.]+% of requests failed\./);
+  const [{ series, hitRatio, reads, failedRequests }] = (await json(line)).result.rows;
+  assert.ok(failedRequests > reads / 2);
+  const sum = (values) => values.reduce((total, value) => total + value, 0);
+  const hits = sum(hitsOverTime(series).map((share = 0, at) => share * series.returned[at]));
+  assert.ok(Math.abs(hits / sum(series.returned) - hitRatio) < 1e-5);
+});
+
+test("a run without reads has no share of stale reads and no hit ratio", async () => {
+  const { stdout } = await sim("measure --strategy lease --reads 0 --duration 1s");
+  assert.match(stdout, /95% interval\n +lease +0 +0 +- +-\n[^]*never read\n +lease +- /);
 });
 
 test("latencies, shares and rates are read as people write them", () => {

@@ -1,6 +1,7 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { bands } from "#lab/reports/wording/bands";
+import { bands, keyNotes } from "#lab/reports/wording/bands";
+import { LONG_KEY, longRow } from "./applications.js";
 import { retries } from "./real.js";
 
 const state = (primary, stale, places) => ({
@@ -11,10 +12,7 @@ const state = (primary, stale, places) => ({
 });
 
 function shown(initial, ...later) {
-  const [, ...cache] = bands(
-    initial,
-    later.map((values) => ({ values })),
-  );
+  const [, ...cache] = bands({ initial, steps: later.map((values) => ({ values })) });
   return cache.map(({ name, held }) => [name, ...held.map(({ short, stale }) => (stale ? `${short}!` : short))]);
 }
 
@@ -45,8 +43,22 @@ test("a cached absence is stale once the row is there, and a cached row once it 
 
 test("a row cached as JSON is shown by the value inside it", () => {
   const [{ initial, steps }] = retries().results[0].races;
-  const { text, short, stale } = bands(initial, steps).at(-1).held.at(-1);
+  const { text, short, stale } = bands({ initial, steps }).at(-1).held.at(-1);
   assert.equal([text, short, stale], ['{"id":1,"value":"v0","version":0}', "…v0…", true]);
+});
+
+test("a long document is shown by the part that changes, and a long key by a number", () => {
+  const [race] = longRow().races;
+  assert.equal(
+    bands(race).map(({ name, held }) => [name, held.at(-1).short, held.at(-1).stale]),
+    [
+      ["primary", "…Desk…", false],
+      ["key 1", "…Lamp…", true],
+      ["reader-1's memory", "…Lamp…", true],
+      ["version", "7", false],
+    ],
+  );
+  assert.equal(keyNotes(race), [["key 1", LONG_KEY]]);
 });
 
 test.run();

@@ -34,7 +34,7 @@ test("the regression test fails on its race, and passes once the strategy is fix
   const racing = run(row);
   assert.is(racing.status, 1);
   assert.match(racing.stdout, `Cause: ${row.races[0].cause}`);
-  assert.is(run({ ...row, strategy: "versioned", settings: { ...row.settings, params: {} } }).status, 0);
+  assert.is(run({ ...row, repeat: { strategy: "versioned" }, settings: { ...row.settings, params: {} } }).status, 0);
 });
 
 test.run();

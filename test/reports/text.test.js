@@ -5,6 +5,7 @@ import stringWidth from "string-width";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { printable, renderText } from "#lab/reports/text";
+import { LONG_KEY, LONG_VALUE, longRow } from "./applications.js";
 import { sim } from "./real.js";
 import { passingRow, resultOf, sampleRow, sampleTuning, withText } from "./samples.js";
 
@@ -32,7 +33,8 @@ test("no line is over 100 columns or holds a control character, whatever the tex
         const rows = [sampleRow({ rounds }), passingRow("safe", { scenario: "other" })];
         const result = command === "tune" ? sampleTuning() : resultOf(rows, { command });
         for (const line of plain(withText(result, extra)).split("\n")) {
-          assert.ok(stringWidth(line) <= 100, line);
+          // A name in an accept entry is source, and so stays on one line.
+          assert.ok(stringWidth(line) <= 100 || /^ {6}cause: "/.test(line), line);
           assert.not.match(line, /[\p{Cc}\p{Bidi_Control}]/u);
         }
       },
@@ -73,7 +75,7 @@ test("a step runs on under the actors to its right, so the textbook race has a l
 test("a pass in the terminal says what it does not cover", () => {
   assert.match(
     flat(sim("run --strategy lease --scenario read-write")),
-    /Not covered .*fresh-reads.* crash.* lagging replica/,
+    /Cache one Redis .* Not covered .*fresh-reads.* crash.* lagging replica.* Other topologies: .*a cluster/,
   );
 });
 
@@ -108,7 +110,7 @@ test("a sampled pass, an interrupted run and a shard never read as a proof", () 
   );
   assert.match(
     flat(resultOf([passingRow("safe")], { shard: { index: 1, count: 3, job: "", positions: [0] } })),
-    "one of 3 shards",
+    "This is shard 1/3",
   );
 });
 
@@ -117,11 +119,11 @@ test("a shell reads the printed command back as the row's own settings", () => {
   const row = sampleRow({ strategy });
   const bounds = { database: { minMs: 5, maxMs: 50 }, lag: { minMs: 0, maxMs: 500 }, pauseMs: 7 };
   Object.assign(row.settings, { params: { mode: "a b" }, checks: ["durable"], bounds, settleMs: 20_000 });
-  const [command] = /sim run[^]*?[^\\]\n/.exec(plain(resultOf([row])));
-  const words = execFileSync("sh", ["-c", `sim() { printf '%s|' "$@"; }; ${command}`], { encoding: "utf8" });
+  const [command] = /npx sim run[^]*?[^\\]\n/.exec(plain(resultOf([row])));
+  const words = execFileSync("sh", ["-c", `npx() { printf '%s|' "$@"; }; ${command}`], { encoding: "utf8" });
   assert.is(
     words,
-    `run|--strategy|${strategy}|--readers|1|--writers|1|--replicas|1|--fail|1|--crash|1|--param|mode=a b|` +
+    `sim|run|--strategy|${strategy}|--readers|1|--writers|1|--replicas|1|--fail|1|--crash|1|--param|mode=a b|` +
       "--check|durable|--db-latency|5ms..50ms|--lag|500ms|--pause|7ms|--settle|20000ms|",
   );
 });
@@ -163,6 +165,34 @@ test("a matrix tells a race in a stricter check from one in a default check", ()
   const checks = { converges: "safe", "committed-reads": "safe", completes: "safe", "fresh-reads": "race" };
   const rows = [sampleRow({ scenario: "busy" }), sampleRow({ checks })];
   assert.match(flat(resultOf(rows, { command: "compare" })), "By scenario 1 2 src/items.ts ✗ △");
+});
+
+test("a long value is shortened and said to be, a long key is whole, and a difference is not cut away", () => {
+  const text = plain(resultOf([longRow()]));
+  assert.ok(text.length < 4 * LONG_VALUE.length);
+  assert.match(text, `key 1  ${LONG_KEY}`);
+  assert.match(
+    flat(resultOf([longRow()])),
+    /Got ….*"title":"Lamp".* Expected ….*"title":"Desk".* Long steps are shortened/,
+  );
+});
+
+test("part of a comparison is inconclusive, and claims no pass of a check that a missing row could break", () => {
+  const rows = [sampleRow({ strategy: "a" }), passingRow("safe", { strategy: "b" })];
+  const notRun = ["a", "b"].map((strategy) => ({ strategy, scenario: "crash" }));
+  // A result of format 1 does not list the rows that it lacks.
+  for (const known of [{ notRun }, {}]) {
+    const text = flat(resultOf(rows, { command: "compare", interrupted: true, missingShards: ["2/2"], ...known }));
+    assert.match(text, /^\? INCONCLUSIVE .*Shard 2\/2 is missing.* not ranked/);
+    assert.match(text, "completes a ✗ … … b … … …");
+    assert.is(text.includes("1 2 a ✗ … b ✓ …"), "notRun" in known);
+  }
+});
+
+test("a cost tells the primary from a replica", () => {
+  const cost = { cache: 0, database: 3, replica: 1, queue: 0, background: 0 };
+  const costs = { "src/items.ts": { hit: cost, miss: cost, write: { ...cost, replica: 0 } } };
+  assert.match(flat(resultOf([sampleRow()], { command: "compare", costs })), /2 primary \+ 1 replica .* 3 primary/);
 });
 
 test.run();

@@ -6,14 +6,24 @@ export interface Bar {
   /** The figure in words, with its unit. */
   text: string;
   from?: number;
-  to: number;
+  /** Absent where there were no samples. */
+  to?: number;
   interval?: [number, number];
 }
 
-export function Bars({ title, unit, bars }: { title: string; unit: string; bars: readonly Bar[] }) {
+interface Props {
+  title: string;
+  unit: string;
+  bars: readonly Bar[];
+  /** Gives a tick with its unit. */
+  show?: (value: number) => string;
+}
+
+export function Bars({ title, unit, bars, show }: Props) {
   const x = axis(
     unit,
-    bars.flatMap(({ to, interval = [] }) => [to, ...interval]),
+    bars.flatMap(({ to = 0, interval = [] }) => [to, ...interval]),
+    { show },
   );
   const between = (a: number, b: number) => ({
     left: percent(x.at(Math.min(a, b))),
@@ -29,7 +39,7 @@ export function Bars({ title, unit, bars }: { title: string; unit: string; bars:
               <strong>{text}</strong>
             </p>
             <div class="track">
-              <i class={classes("bar", to < from && "backward")} style={between(from, to)} />
+              {to !== undefined && <i class={classes("bar", to < from && "backward")} style={between(from, to)} />}
               {interval && <i class="interval" style={between(...interval)} />}
             </div>
           </>

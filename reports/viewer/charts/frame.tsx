@@ -10,14 +10,38 @@ export interface Axis {
   ticks: { at: number; label: string }[];
 }
 
-/** An axis from zero that covers the values. `whole` keeps its ticks on whole numbers. */
-export function axis(title: string, values: readonly number[], { whole = false } = {}): Axis {
+interface AxisOptions {
+  /** Keeps the ticks on whole numbers. */
+  whole?: boolean;
+  /** Gives a tick with its unit. */
+  show?: (value: number) => string;
+}
+
+/** An axis from zero that covers the values. */
+export function axis(title: string, values: readonly number[], { whole = false, show }: AxisOptions = {}): Axis {
   const low = values.reduce((a, b) => Math.min(a, b), 0);
   const high = values.reduce((a, b) => Math.max(a, b), 0);
   const scale = scaleLinear([low, high === low ? 1 : high], [0, 100]).nice(4);
-  const format = scale.tickFormat(4, high >= 100_000 ? "~s" : ",~f");
+  const format = show ?? scale.tickFormat(4, high >= 100_000 ? "~s" : ",~f");
   const ticks = scale.ticks(4).filter((tick) => !whole || Number.isInteger(tick));
   return { title, at: scale, ticks: ticks.map((tick) => ({ at: scale(tick), label: format(tick) })) };
+}
+
+/** Labels any closer than this, in percent, would touch on a phone. */
+const LABEL_ROOM = 19;
+
+/** An axis with its ticks at the values themselves. Values such as 1, 10 and 1000 would crowd one end, and are spread out. */
+export function valueAxis(title: string, values: readonly number[], show: (value: number) => string): Axis {
+  const sorted = [...new Set(values)].toSorted((a, b) => a - b);
+  const linear = scaleLinear([sorted[0], sorted[sorted.length - 1]], [0, 100]);
+  const step = 100 / (sorted.length - 1);
+  const crowded = sorted.some((value, at) => at > 0 && linear(value) - linear(sorted[at - 1]) < step / 3);
+  const at = crowded ? (value: number) => step * sorted.indexOf(value) : linear;
+  const ticks: Axis["ticks"] = [];
+  for (const value of sorted) {
+    if (at(value) - (ticks.at(-1)?.at ?? -Infinity) >= LABEL_ROOM) ticks.push({ at: at(value), label: show(value) });
+  }
+  return { title: crowded ? `${title}, evenly spaced` : title, at, ticks };
 }
 
 export const percent = (at: number): string => `${at}%`;

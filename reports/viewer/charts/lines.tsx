@@ -1,4 +1,5 @@
-import { axis, Chart, percent, Plot } from "./frame.tsx";
+import { figure } from "../../wording/figures.ts";
+import { type Axis, axis, Chart, percent, Plot } from "./frame.tsx";
 
 export interface Line {
   name: string;
@@ -9,8 +10,10 @@ export interface Line {
 
 interface Props {
   title: string;
-  xUnit: string;
+  x: Axis;
   yUnit: string;
+  /** Gives a value with its unit. */
+  show?: (y: number) => string;
   lines: readonly Line[];
   /** Each is a numbered mark, with a rule at each of its moments. */
   events?: readonly number[][];
@@ -26,12 +29,12 @@ const stroke = (style: number) => ({
   "stroke-dasharray": DASHES[style % DASHES.length],
 });
 
-export function Lines({ title, xUnit, yUnit, lines, events = [] }: Props) {
+export function Lines({ title, x, yUnit, show = figure, lines, events = [] }: Props) {
   const all = lines.flatMap(({ points }) => points);
-  const x = axis(xUnit, [...all.map((point) => point[0]), ...events.flat()]);
   const y = axis(
     yUnit,
     all.map((point) => point[1]),
+    { show },
   );
   return (
     <Chart title={title}>
@@ -43,7 +46,7 @@ export function Lines({ title, xUnit, yUnit, lines, events = [] }: Props) {
             </div>
           )),
         )}
-        <svg viewBox="0 0 100 100" preserveAspectRatio="none" role="img" aria-label={`${yUnit} against ${xUnit}`}>
+        <svg viewBox="0 0 100 100" preserveAspectRatio="none" role="img" aria-label={`${yUnit} against ${x.title}`}>
           {lines.map(({ style, points }) => (
             <polyline {...stroke(style)} points={points.map(([a, b]) => `${x.at(a)},${100 - y.at(b)}`).join(" ")} />
           ))}
@@ -52,7 +55,7 @@ export function Lines({ title, xUnit, yUnit, lines, events = [] }: Props) {
           (points.length > FEW_POINTS ? [] : points).map(([a, b]) => (
             <i
               class={`dot ${stroke(style).class}`}
-              title={`${name}: ${Number(b.toPrecision(3))} at ${a}`}
+              title={`${name}: ${show(b)}`}
               style={{ left: percent(x.at(a)), bottom: percent(y.at(b)) }}
             />
           )),

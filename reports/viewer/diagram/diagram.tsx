@@ -1,13 +1,13 @@
 /** A sequence diagram made of rows of ordinary elements, so that it wraps, prints and is searched like text. */
-import type { Step, Values } from "../../../sim/result.ts";
-import { type Band, bands } from "../../wording/bands.ts";
+import type { Step } from "../../../sim/result.ts";
+import { abridged } from "../../wording/abridge.ts";
+import { type Band, bands, type Course } from "../../wording/bands.ts";
 import { distinct, milliseconds, stepText } from "../../wording/phrases.ts";
-import { classes } from "../parts.tsx";
+import { classes, Long } from "../parts.tsx";
 import { type Lane, place, type Placed } from "./layout.ts";
 
 interface Props {
-  initial: Values;
-  steps: readonly Step[];
+  course: Course;
   lanes: readonly Lane[];
   /** A note beside a step: the number of a claim, or that the step is the deciding one. */
   notes: (at: number) => string[];
@@ -26,7 +26,7 @@ function BandCell({ band: { name, held }, at, tints }: { band: Band; at: number;
   return (
     <div
       class={classes("band", tint, absent && "absent", stale && "stale", changed && "changed")}
-      title={`${name}: ${text}`}
+      title={`${name}: ${abridged(text)}`}
     >
       {changed && <span>{short}</span>}
       {changed && stale && <strong>stale</strong>}
@@ -70,7 +70,9 @@ function StepLanes({
           <span class="who">{step.actor} </span>
           {step.fault && <span class="tag fault">fault</span>}
           {TAGGED.includes(step.kind) && <span class="tag">{step.kind}</span>}
-          <code>{step.text}</code>
+          <code>
+            <Long text={step.text} />
+          </code>
           {notes.map((note) => (
             <span class="note">{note}</span>
           ))}
@@ -93,9 +95,10 @@ function StepLanes({
   );
 }
 
-export function Diagram({ initial, steps, lanes, notes, marked = [], current, onSelect }: Props) {
+export function Diagram({ course, lanes, notes, marked = [], current, onSelect }: Props) {
+  const { steps } = course;
   const placed = place(steps, lanes);
-  const held = bands(initial, steps);
+  const held = bands(course);
   const tints = distinct(held.flatMap((band) => band.held.flatMap(({ value }) => value ?? [])));
   const timed = steps.some(({ atMs }) => atMs !== undefined);
   const bandCells = (at: number) => held.map((band) => <BandCell band={band} at={at} tints={tints} />);

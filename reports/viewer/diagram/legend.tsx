@@ -1,8 +1,10 @@
-import type { Step } from "../../../sim/result.ts";
+import type { Race } from "../../../sim/result.ts";
+import { keyNotes } from "../../wording/bands.ts";
 import { type Lane, place } from "./layout.ts";
 
 /** Explains only the marks that this diagram has. */
-export function Legend({ steps, lanes }: { steps: readonly Step[]; lanes: readonly Lane[] }) {
+export function Legend({ race, lanes }: { race: Race; lanes: readonly Lane[] }) {
+  const { steps } = race;
   const placed = place(steps, lanes);
   const arrows = placed.flatMap((step) => step.arrows.map(({ kind }) => kind));
   const activities = placed.flatMap(({ below }) => below);
@@ -30,6 +32,13 @@ export function Legend({ steps, lanes }: { steps: readonly Step[]; lanes: readon
           </li>
         ))}
       {steps.some(({ kind }) => kind === "probe") && <li>probe: a read made once everything has settled</li>}
+      {keyNotes(race).map(([label, key]) => (
+        <li>
+          <span>
+            {label} is <code>{key}</code>
+          </span>
+        </li>
+      ))}
     </ul>
   );
 }

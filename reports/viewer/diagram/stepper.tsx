@@ -2,8 +2,8 @@
 import { useLayoutEffect } from "preact/hooks";
 import type { Race } from "../../../sim/result.ts";
 import { bands } from "../../wording/bands.ts";
-import type { Fact } from "../../wording/scope.ts";
-import { Facts } from "../parts.tsx";
+import { type Fact, faultName } from "../../wording/scope.ts";
+import { Facts, Long } from "../parts.tsx";
 
 interface Props {
   race: Race;
@@ -11,12 +11,13 @@ interface Props {
   onSelect: (at: number) => void;
 }
 
-function details({ initial, steps }: Race, current: number): Fact[] {
-  const { kind, sentAfter, answers } = steps[current];
-  const facts = bands(initial, steps).map(({ name, held }): Fact => {
+function details(race: Race, current: number): Fact[] {
+  const { text: what, command, kind, sentAfter, answers, fault } = race.steps[current];
+  const facts = bands(race).map(({ name, held }): Fact => {
     const { text, stale } = held[current + 1];
     return [name, stale ? `${text} (stale)` : text];
   });
+  if (fault) facts.unshift(["fault", command === undefined ? faultName(fault) : `${faultName(fault)}: ${what}`]);
   if (sentAfter !== undefined) facts.push([kind === "timer" ? "set" : "sent", `after step ${sentAfter + 1}`]);
   if (answers !== undefined) facts.push(["answers", `step ${answers + 1}`]);
   return facts;
@@ -37,7 +38,7 @@ export function Stepper({ race, current, onSelect }: Props) {
         End: last,
       };
       const move = { ArrowLeft: -1, ArrowRight: 1, ...inside }[event.key];
-      if (!move || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
+      if (!move || event.defaultPrevented || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
       event.preventDefault();
       go(current + move);
     };
@@ -60,8 +61,16 @@ export function Stepper({ race, current, onSelect }: Props) {
         <span>{store ? `${actor}, ${store}` : actor}</span>
       </div>
       <div class="details" aria-live="polite">
-        <pre>{command === undefined ? text : `${command}${reply === undefined ? "" : ` → ${reply}`}`}</pre>
-        <Facts facts={details(race, current)} />
+        <pre>
+          <Long text={command ?? text} />
+          {command !== undefined && reply !== undefined && (
+            <>
+              {" "}
+              → <Long text={reply} />
+            </>
+          )}
+        </pre>
+        <Facts facts={details(race, current)} expandable />
         {site && (
           <p class="site">
             <span>

@@ -1,116 +1,81 @@
 import type { MeasureResult, MeasureRow } from "../../../sim/load/result.ts";
-import { figure, percent, time } from "../../wording/figures.ts";
-import { assumptionsOf, rowName } from "../../wording/measurement.ts";
-import { count, duration, grouped } from "../../wording/phrases.ts";
+import { percent } from "../../wording/figures.ts";
+import { assumptionsOf, failureWarning, rowName } from "../../wording/measurement.ts";
+import { durationOf, type Metric, METRICS, NO_SAMPLES, tablesOf, tierHits, tierText } from "../../wording/metrics.ts";
+import { count, distinct, duration, grouped } from "../../wording/phrases.ts";
 import { byStrategy } from "../../wording/summary.ts";
-import { Bars } from "../charts/bars.tsx";
-import { Lines } from "../charts/lines.tsx";
+import { sweepScale } from "../../wording/sweep.ts";
+import { type Bar, Bars } from "../charts/bars.tsx";
+import { Chart, valueAxis } from "../charts/frame.tsx";
+import { type Line, Lines } from "../charts/lines.tsx";
 import { Bullets, Header, Section, Table } from "../parts.tsx";
 import { OverTime } from "./over-time.tsx";
 
-interface Metric {
+interface Charted {
   title: string;
   unit: string;
-  suffix: string;
-  of: (row: MeasureRow, seconds: number) => number;
-  interval?: (row: MeasureRow) => [number, number];
+  metric: Metric;
+  interval?: [low: Metric, high: Metric];
 }
 
-const METRICS: Metric[] = [
-  {
-    title: "Stale reads",
-    unit: "% of reads",
-    suffix: "%",
-    of: ({ staleRatio }) => 100 * staleRatio.value,
-    interval: ({ staleRatio }) => [100 * staleRatio.low, 100 * staleRatio.high],
-  },
-  {
-    title: "Longest that a value stayed stale",
-    unit: "milliseconds",
-    suffix: " ms",
-    of: ({ staleSpells }) => staleSpells.maxMs,
-  },
-  { title: "Hit ratio", unit: "% of reads", suffix: "%", of: ({ hitRatio }) => 100 * hitRatio },
-  {
-    title: "Database load",
-    unit: "queries a second",
-    suffix: "/s",
-    of: ({ queries }, seconds) => (queries.primary + queries.replica) / seconds,
-  },
-  { title: "Read latency, p99", unit: "milliseconds", suffix: " ms", of: ({ readLatency }) => readLatency.p99Ms },
-  { title: "Write latency, p99", unit: "milliseconds", suffix: " ms", of: ({ writeLatency }) => writeLatency.p99Ms },
+const RETURNED = "share of the reads that returned";
+
+const CHARTS: Charted[] = [
+  { title: "Stale reads", unit: RETURNED, metric: METRICS.staleShare, interval: [METRICS.staleLow, METRICS.staleHigh] },
+  { title: "Longest that a value stayed stale", unit: "virtual time", metric: METRICS.longestStale },
+  { title: "Hit ratio", unit: RETURNED, metric: METRICS.hits },
+  { title: "Database load", unit: "queries a second", metric: METRICS.databaseLoad },
+  { title: "Read latency, p99", unit: "virtual time", metric: METRICS.readP99 },
+  { title: "Write latency, p99", unit: "virtual time", metric: METRICS.writeP99 },
 ];
+const FAILURES: Charted = { title: "Failed requests", unit: "share of all requests", metric: METRICS.failedShare };
 
-const COLUMNS: Record<string, (row: MeasureRow) => string> = {
-  Requests: ({ reads, writes, failedRequests }) =>
-    `${count(reads, "read")}\n${count(writes, "write")}${failedRequests > 0 ? `\n${grouped(failedRequests)} failed` : ""}`,
-  "Stale reads": ({ staleReads, staleRatio: { value, low, high } }) =>
-    `${grouped(staleReads)} (${percent(value)})\n95%: ${percent(low)} to ${percent(high)}`,
-  "Stale values": ({ staleSpells: it }) =>
-    it.count === 0
-      ? "none"
-      : `${grouped(it.count)}, ${grouped(it.unrepaired)} still stale\np50 ${time(it.p50Ms)}\np99 ${time(it.p99Ms)}`,
-  Hits: ({ hitRatio }) => percent(hitRatio),
-  Queries: ({ queries: { primary, replica, timedOut } }) =>
-    `${grouped(primary)} primary\n${grouped(replica)} replica${timedOut > 0 ? `\n${grouped(timedOut)} timed out` : ""}`,
-  "Cache writes": ({ cacheWrites: { total, neverRead, wastedMs } }) =>
-    `${grouped(total)}\n${grouped(neverRead)} never read${wastedMs > 0 ? `\n${time(wastedMs)} wasted` : ""}`,
-  Read: ({ readLatency }) => `p50 ${time(readLatency.p50Ms)}\np99 ${time(readLatency.p99Ms)}`,
-  Write: ({ writeLatency }) => `p50 ${time(writeLatency.p50Ms)}\np99 ${time(writeLatency.p99Ms)}`,
-};
-
-const SWEPT_UNITS: Record<string, string> = {
-  reads: "reads a second",
-  writes: "writes a second",
-  "evict-rate": "evictions a second",
-  "crash-rate": "crashes a second",
-  "fail-rate": "share of cache commands that fail",
-};
-
-function sweptTitle(sweep: string, rows: readonly MeasureRow[]): string {
-  const isParam = rows.some(({ params }) => Object.hasOwn(params, sweep));
-  return isParam ? `${sweep} (ms, if it is a duration)` : (SWEPT_UNITS[sweep] ?? sweep);
-}
-
-function MetricChart({ metric, result, names }: { metric: Metric; result: MeasureResult; names: string[] }) {
-  const { rows, sweep, durationMs } = result;
-  const { title, unit, suffix, interval } = metric;
-  const value = (row: MeasureRow): number => metric.of(row, durationMs / 1000);
-  const xs = rows.flatMap(({ swept }) => swept ?? []);
-  if (sweep !== undefined && xs.every((x) => typeof x === "number")) {
-    // A strategy that lacks the parameter is a level line.
-    const pointsOf = (row: MeasureRow) =>
-      (row.swept === undefined ? [Math.min(...xs), Math.max(...xs)] : [row.swept as number]).map(
-        (x): [number, number] => [x, value(row)],
-      );
-    const lines = byStrategy(rows).map(([name, own], style) => ({
-      name,
-      style,
-      points: own.flatMap(pointsOf).toSorted((a, b) => a[0] - b[0]),
-    }));
-    return <Lines title={title} xUnit={sweptTitle(sweep, rows)} yUnit={unit} lines={lines} />;
+function MetricChart({ chart, result, names }: { chart: Charted; result: MeasureResult; names: string[] }) {
+  const { rows } = result;
+  const { title, unit, metric, interval } = chart;
+  if (rows.every((row) => metric.of(row) === undefined)) {
+    return (
+      <Chart title={title}>
+        <p>There were no samples.</p>
+      </Chart>
+    );
   }
-  const bars = rows.map((row, at) => ({
-    label: names[at],
-    text: figure(value(row)) + suffix,
-    to: value(row),
-    interval: interval?.(row),
-  }));
-  return <Bars title={title} unit={interval ? `${unit}, with a 95% interval` : unit} bars={bars} />;
+  const scale = sweepScale(result);
+  if (scale) {
+    const xs = rows.flatMap((row) => scale.of(row) ?? []);
+    const pointsOf = (row: MeasureRow): Line["points"] => {
+      const [x, y] = [scale.of(row), metric.of(row)];
+      // A strategy that lacks the parameter is a level line.
+      return y === undefined ? [] : (x === undefined ? [Math.min(...xs), Math.max(...xs)] : [x]).map((at) => [at, y]);
+    };
+    const lines = byStrategy(rows).map(([name, own], style) => {
+      const points = own.flatMap(pointsOf).toSorted((a, b) => a[0] - b[0]);
+      return { name: points.length > 0 ? name : `${name} (no samples)`, style, points };
+    });
+    return (
+      <Lines title={title} x={valueAxis(scale.title, xs, scale.show)} yUnit={unit} show={metric.show} lines={lines} />
+    );
+  }
+  const bars = rows.map((row, at): Bar => {
+    const to = metric.of(row);
+    const [low, high] = interval?.map((end) => end.of(row)) ?? [];
+    const text = to === undefined ? "no samples" : metric.show(to);
+    return { label: names[at], text, to, interval: low === undefined || high === undefined ? undefined : [low, high] };
+  });
+  return <Bars title={title} unit={interval ? `${unit}, with a 95% interval` : unit} show={metric.show} bars={bars} />;
 }
 
 function Cluster({ row: { tiers = [], nodes = [] }, name }: { row: MeasureRow; name: string }) {
   if (tiers.length + nodes.length === 0) return null;
-  const hits = tiers.map(({ name: label, lookups, hits: found }) => {
-    const ratio = lookups === 0 ? 0 : found / lookups;
-    return { label, text: `${percent(ratio)} of ${grouped(lookups)}`, to: 100 * ratio };
-  });
+  const hits = tiers.map((tier) => ({ label: tier.name, text: tierText(tier), to: tierHits(tier) }));
   const perNode = (field: "keys" | "commands") =>
     nodes.map((node) => ({ label: node.name, text: grouped(node[field]), to: node[field] }));
   return (
     <Section title={`The cluster under ${name}`}>
       <div class="charts">
-        {hits.length > 0 && <Bars title="Hit ratio by tier" unit="% of the lookups that reached it" bars={hits} />}
+        {hits.length > 0 && (
+          <Bars title="Hit ratio by tier" unit="share of the lookups that reached it" show={percent} bars={hits} />
+        )}
         {nodes.length > 0 && <Bars title="Keys by node" unit="keys held at the end" bars={perNode("keys")} />}
         {nodes.length > 0 && <Bars title="Commands by node" unit="commands served" bars={perNode("commands")} />}
       </div>
@@ -118,36 +83,48 @@ function Cluster({ row: { tiers = [], nodes = [] }, name }: { row: MeasureRow; n
   );
 }
 
+function staleness(rows: readonly MeasureRow[]): string {
+  const shares = rows.flatMap((row) => METRICS.staleShare.of(row) ?? []);
+  if (shares.length === 0) return "No read returned, so there is no figure for stale reads.";
+  const [least, most] = [Math.min(...shares), Math.max(...shares)].map(percent);
+  const range = least === most ? least : `From ${least} to ${most}`;
+  return `${range} of reads were stale, in a simulation whose assumptions are listed below.`;
+}
+
 export function MeasurePage({ result }: { result: MeasureResult }) {
-  const { rows, sweep, durationMs } = result;
+  const { rows, sweep } = result;
   const names = rows.map((row) => rowName(row, sweep));
   const strategies = byStrategy(rows);
   const subject = strategies.length === 1 ? rows[0].strategy : count(strategies.length, "strategy", "strategies");
-  const ratios = rows.map(({ staleRatio }) => staleRatio.value);
-  const [least, most] = [Math.min(...ratios), Math.max(...ratios)].map(percent);
+  const lengths = distinct(rows.map(durationOf)).toSorted((a, b) => a - b);
+  const length = distinct([lengths[0], lengths[lengths.length - 1]])
+    .map(duration)
+    .join(" to ");
+  const warning = failureWarning(result);
+  const tables = tablesOf(rows);
   return (
     <>
-      <Header title={`${subject} under ${duration(durationMs)} of load`}>
-        <p class="lede">
-          {least === most ? least : `From ${least} to ${most}`} of reads were stale, in a simulation whose assumptions
-          are listed below.
-        </p>
+      <Header title={`${subject} under ${length} of load`}>
+        <p class="lede">{staleness(rows)}</p>
+        {warning && <p class="lede inconclusive">{warning}</p>}
       </Header>
       {rows.length > 1 && (
         <Section title={sweep === undefined ? "Side by side" : `As ${sweep} changes`}>
           <div class="charts">
-            {METRICS.map((metric) => (
-              <MetricChart metric={metric} result={result} names={names} />
+            {[...(warning ? [FAILURES] : []), ...CHARTS].map((chart) => (
+              <MetricChart chart={chart} result={result} names={names} />
             ))}
           </div>
         </Section>
       )}
-      <Section title="The figures">
-        <Table
-          titles={["Strategy", ...Object.keys(COLUMNS)]}
-          lines={rows.map((row, at) => [names[at], ...Object.values(COLUMNS).map((cell) => cell(row))])}
-        />
-      </Section>
+      <div class="pair figures">
+        {tables.map(({ title, titles, lines }) => (
+          <Section title={title}>
+            <Table titles={["Strategy", ...titles]} lines={lines.map((line, at) => [names[at], ...line])} />
+            {lines.flat().includes(NO_SAMPLES) && <small>A dash means that there were no samples.</small>}
+          </Section>
+        ))}
+      </div>
       <OverTime rows={rows} names={names} />
       {rows.map((row, at) => (
         <Cluster row={row} name={names[at]} />

@@ -1,6 +1,8 @@
 /** One race: the diagram and the argument, the nearest pass, what fixes it and how to repeat it. */
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Fix, Race, Row } from "../../../sim/result.ts";
+import type { Fix, Race, Repair, Row } from "../../../sim/result.ts";
+import { contrasted } from "../../wording/abridge.ts";
+import { fieldOf, NO_REPAIR, placeOf, REPAIRS_NOTE, staleFor, whenOf } from "../../wording/findings.ts";
 import { stepNumbers } from "../../wording/phrases.ts";
 import { describeReal } from "../../wording/real.ts";
 import { describeWitness } from "../../wording/scope.ts";
@@ -9,7 +11,7 @@ import { Diagram } from "../diagram/diagram.tsx";
 import { lanesOf } from "../diagram/layout.ts";
 import { Legend } from "../diagram/legend.tsx";
 import { Stepper } from "../diagram/stepper.tsx";
-import { Bullets, classes, Section } from "../parts.tsx";
+import { Badge, Bullets, classes, Long, Section } from "../parts.tsx";
 import { Repeat } from "./repeat.tsx";
 
 interface Props {
@@ -51,6 +53,61 @@ function Fixes({ fixes }: { fixes: Fix[] }) {
   );
 }
 
+function Repairs({ repairs }: { repairs: Repair[] }) {
+  if (repairs.length === 0) return <p>{NO_REPAIR}</p>;
+  return (
+    <>
+      <ol class="repairs">
+        {repairs.map((repair) => (
+          <li class="card">
+            <p>
+              {repair.text} <Badge verdict={repair.verdict} />
+            </p>
+            {repair.site && (
+              <p class="site">
+                {placeOf(repair) && <span>{placeOf(repair)}</span>}
+                <code>{repair.site.code}</code>
+              </p>
+            )}
+          </li>
+        ))}
+      </ol>
+      <small>{REPAIRS_NOTE}</small>
+    </>
+  );
+}
+
+/** What the read got wrong, and for how long. */
+function Harm({ race }: { race: Race }) {
+  const { difference } = race;
+  const [got, expected] = difference ? contrasted([difference.got, difference.expected]) : [];
+  const parts = {
+    Field: difference && <code>{fieldOf(difference)}</code>,
+    Got: difference && (
+      <code class="race">
+        <Long text={difference.got} short={got} />
+      </code>
+    ),
+    Expected: difference && (
+      <code class="safe">
+        <Long text={difference.expected} short={expected} />
+      </code>
+    ),
+    "Stale for": staleFor(race),
+  };
+  const given = Object.entries(parts).filter(([, content]) => content);
+  return given.length === 0 ? null : (
+    <dl class="card harm">
+      {given.map(([title, content]) => (
+        <div>
+          <dt>{title}</dt>
+          <dd>{content}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
 function NearestPass({ race, pass }: { race: Race; pass: NonNullable<Race["nearestPass"]> }) {
   const lanes = lanesOf([...race.steps, ...pass.steps]);
   const sides = [
@@ -65,8 +122,7 @@ function NearestPass({ race, pass }: { race: Race; pass: NonNullable<Race["neare
           <figure class="card">
             <figcaption class={verdict}>{title}</figcaption>
             <Diagram
-              initial={race.initial}
-              steps={steps}
+              course={{ ...race, steps }}
               lanes={lanes}
               marked={marked}
               notes={(at) => (marked.includes(at) ? ["differs"] : [])}
@@ -79,7 +135,7 @@ function NearestPass({ race, pass }: { race: Race; pass: NonNullable<Race["neare
 }
 
 export function RaceView({ row, race }: Props) {
-  const { initial, steps, argument, timing, nearestPass } = race;
+  const { steps, argument, timing, nearestPass } = race;
   // It opens at the step that does the harm. Until the reader steps, nothing scrolls and nothing covers the diagram.
   const [chosen, setChosen] = useState<number>();
   const turnsStale = steps.findLastIndex((step, at) => step.values.stale && !steps[at - 1]?.values.stale);
@@ -93,20 +149,15 @@ export function RaceView({ row, race }: Props) {
   const claims = (at: number) => argument.flatMap((claim, number) => (claim.steps.includes(at) ? `${number + 1}` : []));
   return (
     <>
+      <Harm race={race} />
       <div class="race-view">
         <figure class={classes("card schedule", chosen !== undefined && "stepping")} ref={figure} tabIndex={0}>
           <figcaption>
-            {describeWitness(row, race.witness)} <span class="hint">Click a step, or use the arrow keys.</span>
+            {whenOf({ row, race })} {describeWitness(row, race.witness)}{" "}
+            <span class="hint">Click a step, or use the arrow keys.</span>
           </figcaption>
-          <Diagram
-            initial={initial}
-            steps={steps}
-            lanes={lanes}
-            notes={claims}
-            current={current}
-            onSelect={setChosen}
-          />
-          <Legend steps={steps} lanes={lanes} />
+          <Diagram course={race} lanes={lanes} notes={claims} current={current} onSelect={setChosen} />
+          <Legend race={race} lanes={lanes} />
           {steps.length > 0 && <Stepper race={race} current={current} onSelect={setChosen} />}
         </figure>
         <aside>
@@ -123,7 +174,12 @@ export function RaceView({ row, race }: Props) {
               <Bullets items={timing} />
             </Section>
           )}
-          {row.fixes && (
+          {race.repairs && (
+            <Section title="Repairs">
+              <Repairs repairs={race.repairs} />
+            </Section>
+          )}
+          {!race.repairs && row.fixes && (
             <Section title="What fixes it">
               <Fixes fixes={row.fixes} />
             </Section>

@@ -7,7 +7,7 @@ import { axis, Chart, percent, XAxis } from "../charts/frame.tsx";
 import { Badge, Facts, Header } from "../parts.tsx";
 import { Coverage } from "./coverage.tsx";
 import { Detail, Tabs } from "./detail.tsx";
-import { useSelection } from "./selection.ts";
+import { useSelection } from "./selection.tsx";
 
 /** A line for each value, since those near the boundary would otherwise cover one another. */
 function Tried({ result: { param, value: least, tried, terms } }: { result: TuneResult }) {
@@ -55,13 +55,14 @@ function Terms({ terms }: { terms: TuneResult["terms"] }) {
 
 export function TunePage({ result }: { result: TuneResult }) {
   const { param, results: rows, terms } = result;
-  const [selection, linkTo] = useSelection(rows, rows[0] && { row: rows[0], race: rows[0].races[0] });
+  const { selection, linkTo, notice } = useSelection(rows, rows[0] && { row: rows[0], race: rows[0].races[0] });
   const shared = sharedFacts(rows.slice(-1));
   const setting = (row: TuneResult["results"][number]): string => `${param}=${row.settings.params[param]}`;
   return (
     <>
       <Header verdict={result.verdict} title={tuneHeadline(result)}>
         <p class={`lede ${result.verdict}`}>{result.summary}</p>
+        {notice}
         <Facts facts={shared} />
       </Header>
       <div class="charts">
@@ -73,7 +74,7 @@ export function TunePage({ result }: { result: TuneResult }) {
           <h2 class="title">
             <Badge verdict={selection.row.verdict} /> At {setting(selection.row)}
           </h2>
-          <Tabs label="Show" tabs={rows.map((row) => [setting(row), { row }])} linkTo={linkTo} />
+          <Tabs label="Show" tabs={rows.map((row) => [setting(row), { row, race: row.races[0] }])} linkTo={linkTo} />
           <Detail above={shared} selection={selection} linkTo={linkTo} />
           <Coverage rows={[selection.row]} />
         </article>
