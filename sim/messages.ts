@@ -15,6 +15,8 @@ export interface CacheCommand {
   calls: Bytes[][];
   /** On a RESP3 connection that has subscribed, where Redis still allows every command. */
   resp3?: true;
+  /** The database that the connection has selected, unless that is 0. */
+  db?: number;
 }
 
 /** The names of the calls that start or end a subscription. */

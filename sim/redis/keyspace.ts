@@ -2,6 +2,7 @@ import assert from "node:assert";
 import type { Bytes } from "../messages.ts";
 import type { Port } from "../store.ts";
 import { fail } from "./answer.ts";
+import { fullName, splitName } from "./databases.ts";
 import { type Entry, isEmpty, loadEntry, type SavedEntry, saveEntry, type Type, type Values } from "./entry.ts";
 import type { EventClass, Notifications } from "./notifications.ts";
 
@@ -17,6 +18,8 @@ export function expiryTask(key: Bytes, expiry: Expiry = "expire"): string {
 
 /** The keys and their lifetimes. Every change passes through here, so that all who follow a key hear of each one. */
 export class Keyspace {
+  /** The database of the command being executed. Between commands it is 0, where a full name serves as a key. */
+  db = 0;
   readonly #port: Port;
   readonly #notifications: Notifications;
   readonly #onChange: (key: Bytes) => void;
@@ -33,29 +36,34 @@ export class Keyspace {
     this.#onChange = onChange;
   }
 
-  get size(): number {
-    return this.#entries.size;
+  nameOf(key: Bytes): Bytes {
+    return fullName(key, this.db);
+  }
+
+  /** The full names of the keys in every database, sorted. */
+  names(): Bytes[] {
+    return [...this.#entries.keys()].sort();
   }
 
   keys(): Bytes[] {
-    return [...this.#entries.keys()];
+    return [...this.#entries.keys()].map(splitName).flatMap(([key, db]) => (db === this.db ? [key] : []));
   }
 
   /** Looks without reporting an access. */
   entry(key: Bytes): Entry | undefined {
-    return this.#entries.get(key);
+    return this.#entries.get(this.nameOf(key));
   }
 
   /** Looks without reporting an access, and fails on a key of another type. */
   peek<T extends Type>(key: Bytes, type: T): Values[T] | undefined {
-    const entry = this.#entries.get(key);
+    const entry = this.#entries.get(this.nameOf(key));
     if (entry && entry.type !== type) fail("WRONGTYPE Operation against a key holding the wrong kind of value");
     return entry?.value as Values[T] | undefined;
   }
 
   /** Reports a read, which found the key unless the caller knows better. */
-  lookUp(key: Bytes, found = this.#entries.has(key)): boolean {
-    this.#port.touch(key, found ? "hit" : "miss");
+  lookUp(key: Bytes, found = this.#entries.has(this.nameOf(key))): boolean {
+    this.#port.touch(this.nameOf(key), found ? "hit" : "miss");
     return found;
   }
 
@@ -65,7 +73,7 @@ export class Keyspace {
   }
 
   notify(kind: EventClass, event: string, key: Bytes): void {
-    this.#notifications.send(kind, event, key);
+    this.#notifications.send(kind, event, this.nameOf(key));
   }
 
   /**
@@ -90,7 +98,7 @@ export class Keyspace {
     this.#put(to, entry, "store");
     if (ttlMs === undefined) this.#endLifetime(to);
     else this.#startLifetime(to, Math.max(1, ttlMs));
-    this.#port.touch(from, "delete");
+    this.#port.touch(this.nameOf(from), "delete");
     this.#remove(from);
     this.notify("generic", "rename_from", from);
     this.notify("generic", "rename_to", to);
@@ -100,24 +108,28 @@ export class Keyspace {
   removeParts(key: Bytes, type: "hash" | "set" | "zset", parts: Bytes[], event: string): number {
     const value = this.peek(key, type);
     const removed = parts.filter((part) => value?.delete(part)).length;
-    if (removed > 0) this.update(key, this.#entries.get(key)!, event, "delete");
-    else this.#port.touch(key, "delete");
+    if (removed > 0) this.update(key, this.#entries.get(this.nameOf(key))!, event, "delete");
+    else this.#port.touch(this.nameOf(key), "delete");
     return removed;
   }
 
   delete(key: Bytes): boolean {
-    this.#port.touch(key, "delete");
+    this.#port.touch(this.nameOf(key), "delete");
     const held = this.#remove(key);
     if (held) this.notify("generic", "del", key);
     return held;
   }
 
   /** Redis sends no notifications for this. */
-  flush(): void {
-    for (const key of this.keys().sort()) {
-      this.#port.touch(key, "delete");
-      this.#remove(key);
+  flush(scope: "database" | "all"): void {
+    const { db } = this;
+    const names = this.names().filter((name) => scope === "all" || splitName(name)[1] === db);
+    this.db = 0;
+    for (const name of names) {
+      this.#port.touch(name, "delete");
+      this.#remove(name);
     }
+    this.db = db;
   }
 
   evict(key: Bytes): boolean {
@@ -130,19 +142,19 @@ export class Keyspace {
   expired(key: Bytes, task: string): void {
     if (task === expiryTask(key)) this.#replica &&= this.#replica.filter(([other]) => other !== key);
     if (task !== this.expiryOf(key)) return;
-    this.#expiring.delete(key);
+    this.#expiring.delete(this.nameOf(key));
     this.#remove(key);
     this.notify("expired", "expired", key);
   }
 
   expires(key: Bytes): boolean {
-    return this.#expiring.has(key);
+    return this.#expiring.has(this.nameOf(key));
   }
 
   /** The task that ends a key, if it has a TTL. */
   expiryOf(key: Bytes): string | undefined {
-    const expiry = this.#expiring.get(key);
-    return expiry && expiryTask(key, expiry);
+    const expiry = this.#expiring.get(this.nameOf(key));
+    return expiry && expiryTask(this.nameOf(key), expiry);
   }
 
   /** A clock reading, if the key has a TTL. */
@@ -158,14 +170,14 @@ export class Keyspace {
       return;
     }
     this.#startLifetime(key, ttlMs);
-    this.#onChange(key);
+    this.#onChange(this.nameOf(key));
     this.notify("generic", "expire", key);
   }
 
   persist(key: Bytes): boolean {
     if (!this.expires(key)) return false;
     this.#endLifetime(key);
-    this.#onChange(key);
+    this.#onChange(this.nameOf(key));
     this.notify("generic", "persist", key);
     return true;
   }
@@ -181,7 +193,7 @@ export class Keyspace {
   /** Returns to the keys as they were when replication stopped, less those that have expired since. */
   promoteReplica(): void {
     assert(this.#replica);
-    for (const key of this.keys().sort()) this.#endLifetime(key);
+    for (const key of this.names()) this.#endLifetime(key);
     this.load([this.#replica]);
   }
 
@@ -200,24 +212,22 @@ export class Keyspace {
   }
 
   #saveKeys(): SavedKey[] {
-    return this.keys()
-      .sort()
-      .map((key) => {
-        const [entry, expiry] = [saveEntry(this.#entries.get(key)!), this.#expiring.get(key)];
-        return expiry ? [key, entry, expiry] : [key, entry];
-      });
+    return this.names().map((key) => {
+      const [entry, expiry] = [saveEntry(this.#entries.get(key)!), this.#expiring.get(key)];
+      return expiry ? [key, entry, expiry] : [key, entry];
+    });
   }
 
   #put(key: Bytes, entry: Entry, access: "store" | "delete"): void {
-    this.#port.touch(key, access);
-    this.#entries.set(key, entry);
-    this.#onChange(key);
+    this.#port.touch(this.nameOf(key), access);
+    this.#entries.set(this.nameOf(key), entry);
+    this.#onChange(this.nameOf(key));
   }
 
   #remove(key: Bytes): boolean {
-    if (!this.#entries.delete(key)) return false;
+    if (!this.#entries.delete(this.nameOf(key))) return false;
     this.#endLifetime(key);
-    this.#onChange(key);
+    this.#onChange(this.nameOf(key));
     return true;
   }
 
@@ -226,12 +236,13 @@ export class Keyspace {
   }
 
   #startLifetime(key: Bytes, ttlMs: number): void {
-    this.#expiring.set(key, this.#newExpiry);
-    this.#port.schedule(expiryTask(key, this.#newExpiry), { expiresInMs: ttlMs });
+    this.#expiring.set(this.nameOf(key), this.#newExpiry);
+    this.#port.schedule(expiryTask(this.nameOf(key), this.#newExpiry), { expiresInMs: ttlMs });
   }
 
   #endLifetime(key: Bytes): void {
-    if (this.#expiring.get(key) === this.#newExpiry) this.#port.cancel(expiryTask(key, this.#newExpiry));
-    this.#expiring.delete(key);
+    if (this.#expiring.get(this.nameOf(key)) === this.#newExpiry)
+      this.#port.cancel(expiryTask(this.nameOf(key), this.#newExpiry));
+    this.#expiring.delete(this.nameOf(key));
   }
 }

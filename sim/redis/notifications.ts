@@ -1,6 +1,7 @@
 import { refuse } from "../errors.ts";
 import type { Bytes } from "../messages.ts";
 import { readable } from "./answer.ts";
+import { splitName } from "./databases.ts";
 import type { Subscriptions } from "./subscriptions.ts";
 
 /** The letter of each class of events in `notify-keyspace-events`, in the order in which Redis reports them. */
@@ -52,13 +53,14 @@ export class Notifications {
     this.#flags = `${ALL}KE`.replaceAll(/./g, (flag) => (given.includes(flag) ? flag : "")).replace(ALL, "A");
   }
 
-  send(kind: EventClass, event: string, key: Bytes): void {
+  send(kind: EventClass, event: string, name: Bytes): void {
     if (this.#subscriptions.isEmpty) return;
     const { flags } = this;
     if (!flags.includes("A") && !flags.includes(CLASSES[kind])) return;
+    const [key, db] = splitName(name);
     const marker = this.#flags === null ? "__key" : "";
-    if (flags.includes("K")) this.#subscriptions.publish(`__keyspace@0__:${key}`, event, marker);
-    if (flags.includes("E")) this.#subscriptions.publish(`__keyevent@0__:${event}`, key, marker);
+    if (flags.includes("K")) this.#subscriptions.publish(`__keyspace@${db}__:${key}`, event, marker);
+    if (flags.includes("E")) this.#subscriptions.publish(`__keyevent@${db}__:${event}`, key, marker);
   }
 
   save(): string | null {

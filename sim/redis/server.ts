@@ -3,6 +3,7 @@ import type { Bytes, CacheCommand } from "../messages.ts";
 import { type CacheEntry, type CacheStore, type Connection, type Fault, type Port, processOf } from "../store.ts";
 import { type Answer, readable, toRedisValue } from "./answer.ts";
 import type { Context } from "./command.ts";
+import { splitName } from "./databases.ts";
 import { dispatch, retry } from "./dispatch.ts";
 import { describeEntry } from "./entry.ts";
 import { glob } from "./glob.ts";
@@ -44,7 +45,7 @@ export function parseTask(task: string): [kind: string, subject: string] {
   return [task.slice(0, colon), task.slice(colon + 1)];
 }
 
-/** One Redis server with one database. Await `loadRedis()` before it runs a script. */
+/** One Redis server. Await `loadRedis()` before it runs a script. */
 export class RedisServer implements CacheStore {
   readonly #context: Context;
   readonly #waiters: Waiters;
@@ -81,11 +82,12 @@ export class RedisServer implements CacheStore {
     return 1;
   }
 
-  execute(connection: Connection, { calls, resp3 }: CacheCommand): void {
+  execute(connection: Connection, { calls, resp3, db = 0 }: CacheCommand): void {
     const context = this.#context;
     context.resp3 = resp3;
     context.connection = connection;
     context.wait = undefined;
+    context.keyspace.db = db;
     const answers = calls.map((call) => dispatch(context, call, "client"));
     if (!this.#blocks(connection, calls)) this.#reply(connection, answers);
     this.#serveWaiters();
@@ -128,10 +130,7 @@ export class RedisServer implements CacheStore {
     const { keyspace, subscriptions } = this.#context;
     const listeners = [...new Set([...subscriptions.connections(), ...this.#waiters.connections()])];
     return [
-      ...keyspace
-        .keys()
-        .sort()
-        .map((key) => ({ budget: "evict", task: `evict:${key}` })),
+      ...keyspace.names().map((key) => ({ budget: "evict", task: `evict:${key}` })),
       ...listeners.map((connection) => ({ budget: "fail", task: `disconnect:${connection}` })),
       ...(keyspace.isReplicating ? [{ budget: "failover", task: LAG }] : []),
     ];
@@ -153,14 +152,11 @@ export class RedisServer implements CacheStore {
 
   entries(): CacheEntry[] {
     const { keyspace } = this.#context;
-    return keyspace
-      .keys()
-      .sort()
-      .map((key) => ({
-        key,
-        value: describeEntry(keyspace.entry(key)!),
-        ...(keyspace.expires(key) && { expiry: keyspace.expiryOf(key) }),
-      }));
+    return keyspace.names().map((key) => ({
+      key,
+      value: describeEntry(keyspace.entry(key)!),
+      ...(keyspace.expires(key) && { expiry: keyspace.expiryOf(key) }),
+    }));
   }
 
   snapshot(): string {
@@ -177,6 +173,7 @@ export class RedisServer implements CacheStore {
 
   restore(snapshot: string): void {
     const [keys, scripts, flags, transactions, subscribers, waiters] = JSON.parse(snapshot) as Snapshot;
+    this.#context.keyspace.db = 0;
     this.#context.keyspace.load(keys);
     this.#context.scripts.load(scripts);
     this.#context.notifications.load(flags);
@@ -189,7 +186,7 @@ export class RedisServer implements CacheStore {
     const [[own], scripts, flags] = JSON.parse(base) as Snapshot;
     const [[donated]] = JSON.parse(donor) as Snapshot;
     const tests = patterns.map(glob);
-    const matches = ([key]: SavedKey): boolean => tests.some((test) => test(key));
+    const matches = ([name]: SavedKey): boolean => tests.some((test) => test(splitName(name)[0]));
     const keys = [...own.filter((key) => !matches(key)), ...donated.filter(matches)];
     const sorted = keys.sort(([a], [b]) => (a < b ? -1 : 1));
     return JSON.stringify([[sorted], scripts, flags, [], [], []] satisfies Snapshot);
@@ -200,20 +197,24 @@ export class RedisServer implements CacheStore {
   }
 
   #blocks(connection: Connection, calls: Bytes[][]): boolean {
-    const { wait } = this.#context;
+    const { wait, keyspace } = this.#context;
     if (!wait) return false;
     const place = calls.length > 1 ? "a batch of commands" : this.#cannotWait;
     if (place) refuse(`Waiting in the Redis command ${wait.wanted[0][1][0].toUpperCase()} in ${place}`);
-    this.#waiters.add(connection, wait.wanted, wait.timeoutMs);
+    const wanted = wait.wanted.map(([key, call]): Wanted => [keyspace.nameOf(key), call]);
+    this.#waiters.add(connection, wanted, wait.timeoutMs);
     return true;
   }
 
   /** Redis serves blocked clients after each command, and so after a whole transaction or script. */
   #serveWaiters(): void {
     this.#waiters.serve(this.#attempt);
+    this.#context.keyspace.db = 0;
   }
 
-  readonly #attempt = (connection: Connection, [key, call]: Wanted): boolean => {
+  readonly #attempt = (connection: Connection, [name, call]: Wanted): boolean => {
+    const [key, db] = splitName(name);
+    this.#context.keyspace.db = db;
     this.#context.connection = connection;
     const answer = retry(this.#context, key, call);
     if (answer !== undefined) this.#reply(connection, [answer]);

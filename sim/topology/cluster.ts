@@ -4,7 +4,7 @@ import { Front } from "./front.ts";
 import { Manager, type SavedManager } from "./manager.ts";
 import { type Node, nodeName, Nodes, type SavedNode } from "./nodes.ts";
 import type { ClusterOptions } from "./options.ts";
-import { isGet, planOf } from "./protocol.ts";
+import { checkDatabase, isGet, planOf } from "./protocol.ts";
 import { Proxies, type SavedFlight } from "./proxies.ts";
 import type { Ring } from "./ring.ts";
 import { parseTask } from "./task.ts";
@@ -50,6 +50,7 @@ export class Cluster implements CacheStore {
   }
 
   execute(connection: Connection, command: CacheCommand, route: number): void {
+    checkDatabase(command, "cluster");
     const calls = this.#front.withBodies(command.calls);
     const plan = planOf(calls ?? command.calls, this.options.backend);
     if (!calls) return this.#port.reply(connection, { values: command.calls.map(() => NO_SCRIPT) });

@@ -1,6 +1,7 @@
 import { refuse } from "../errors.ts";
 import type { Bytes, CacheCommand } from "../messages.ts";
 import { type CacheEntry, type CacheStore, type Connection, type Fault, type Port, processOf } from "../store.ts";
+import { checkDatabase } from "./protocol.ts";
 import { Shard } from "./shard.ts";
 import { parseTask, sorted } from "./task.ts";
 
@@ -33,13 +34,15 @@ export class LocalCaches implements CacheStore {
     return true;
   }
 
-  execute(connection: Connection, { calls, resp3 }: CacheCommand): void {
-    if (resp3) refuse("A command on a subscribed connection to a local cache", "subscribe on a connection of its own.");
+  execute(connection: Connection, command: CacheCommand): void {
+    checkDatabase(command, "local");
+    if (command.resp3)
+      refuse("A command on a subscribed connection to a local cache", "subscribe on a connection of its own.");
     const process = processOf(connection);
     const resident = this.#resident(process);
     this.#residents.set(process, resident);
     if (!resident.connections.includes(connection)) resident.connections = [...resident.connections, connection].sort();
-    this.#port.reply(connection, { values: resident.shard.execute(connection, calls).values });
+    this.#port.reply(connection, { values: resident.shard.execute(connection, command.calls).values });
   }
 
   run(task: string): void {

@@ -1,6 +1,6 @@
 /** The client protocol: which commands a proxy carries, and how it splits those that name several keys. */
 import { refuse } from "../errors.ts";
-import type { Bytes, RedisValue } from "../messages.ts";
+import type { Bytes, CacheCommand, RedisValue } from "../messages.ts";
 import { readable } from "../redis/answer.ts";
 import { accessOf } from "../redis/server.ts";
 import type { ClusterOptions } from "./options.ts";
@@ -62,6 +62,10 @@ function partOf(calls: Bytes[][]): Part {
     refuse(`${nameOf(calls[0])} over several keys in a cluster`, "give them one {tag}, so that they share a node.");
   }
   return part;
+}
+
+export function checkDatabase({ db }: CacheCommand, topology: string): void {
+  if (db) refuse(`Redis database ${db} on the ${topology} topology`, "use database 0.");
 }
 
 export function planOf(calls: Bytes[][], backend: ClusterOptions["backend"]): Plan {

@@ -29,6 +29,8 @@ function agree(call, model, real) {
   const [name] = call;
   const same = (view) => assert.deepEqual(view(model), view(real), JSON.stringify({ call, model, real }));
   if (/ script: \w+$/.test(model?.error)) return same((reply) => reply?.error?.replace(/, on @user_script:\d+\.$/, ""));
+  // The parser decodes an error as UTF-8, which spoils a key that is not.
+  if (real?.error?.startsWith("NOGROUP")) return same((reply) => reply?.error?.replace(/[^ -~]/g, "?"));
   if (real === "QUEUED" || real?.error || model?.error) return same((reply) => reply);
   if (RELAYS.includes(call[1]) && name !== "script") return agree(call.slice(3), model, real);
   if (name in CLOCK_SLACK && [real].flat()[0] > 0) {
@@ -86,6 +88,9 @@ export class Comparison {
       this.#wires.get(name).pushes = [];
     }
     this.model = new Model({ clock: Date.now });
+    // One connection works in another database, and must disturb nobody.
+    this.model.databases["b/1"] = 3;
+    await this.#wires.get("b/1").send(["select", "3"]);
     this.queued = new Map();
     await this.#real("config", "set", NOTIFY, "");
     await this.#real("flushall");
@@ -166,13 +171,14 @@ export class Comparison {
 
   async #reopen(connection) {
     const old = this.#wires.get(connection);
+    delete this.model.databases[connection];
     old.close();
     this.#wires.set(connection, Object.assign(await Wire.open(this.options), { pushes: old.pushes }));
   }
 
   async #strike({ event, choice }) {
     const possible = [...this.model.tasks.keys(), ...this.model.server.faults().map(({ task }) => task)];
-    const tasks = possible.filter((task) => task.startsWith(event));
+    const tasks = possible.filter((task) => task.startsWith(event) && !task.endsWith(")"));
     if (tasks.length === 0) return;
     const task = tasks[choice % tasks.length];
     const subject = task.slice(event.length + 1);

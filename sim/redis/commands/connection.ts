@@ -3,6 +3,7 @@ import type { Bytes } from "../../messages.ts";
 import { type Answer, fail, OK, readable, syntaxError, wrongArity } from "../answer.ts";
 import { integer, pairs } from "../arguments.ts";
 import { type Commands, type Context, keyless, MANY } from "../command.ts";
+import { DATABASES } from "../databases.ts";
 import { refuseIfOption } from "../options.ts";
 
 /** The fields that clients check as they connect. The rest of INFO is statistics, which would be state. */
@@ -30,6 +31,13 @@ function ping(context: Context, args: Bytes[]): Answer {
   return context.subscriptions.has(context.connection) && !context.resp3
     ? ["pong", args[0] ?? ""]
     : (args[0] ?? { status: "PONG" });
+}
+
+/** A connection's own SELECT is the wire's to answer, so only one that is out of range or nested arrives here. */
+function select({ keyspace }: Context, [text]: Bytes[]): Answer {
+  const db = integer(text);
+  if (db < 0 || db >= DATABASES) refuse(`The Redis command SELECT ${text}`, `use a database below ${DATABASES}.`);
+  return db === keyspace.db ? OK : refuse(`The Redis command SELECT ${text} in a script or a transaction`);
 }
 
 function quit(context: Context): Answer {
@@ -67,9 +75,7 @@ export const connection: Commands = {
   ping: keyless([0, MANY], ping, { whileSubscribed: true }),
   echo: keyless(1, (_, [text]) => text),
   info: keyless([0, MANY], info),
-  select: keyless(1, (_, [index]) =>
-    integer(index) === 0 ? OK : refuse(`The Redis command SELECT ${index}`, "use database 0."),
-  ),
+  select: keyless(1, select),
   time: keyless(0, ({ port }) => {
     const nowMs = port.nowMs();
     return [String(Math.floor(nowMs / 1000)), String(Math.floor((nowMs % 1000) * 1000))];

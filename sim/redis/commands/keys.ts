@@ -17,15 +17,16 @@ export function isFlushMode(args: Bytes[]): boolean {
   return args.length <= 1 && others.length === 0;
 }
 
-const flush = keyless(
-  [0, MANY],
-  ({ keyspace }, args) => {
-    if (!isFlushMode(args)) syntaxError();
-    keyspace.flush();
-    return OK;
-  },
-  { writes: true },
-);
+const flush = (scope: "database" | "all") =>
+  keyless(
+    [0, MANY],
+    ({ keyspace }, args) => {
+      if (!isFlushMode(args)) syntaxError();
+      keyspace.flush(scope);
+      return OK;
+    },
+    { writes: true },
+  );
 
 function rename({ keyspace }: Context, [from, to]: Bytes[], overwrite: boolean): boolean {
   if (!keyspace.lookUp(from)) fail("ERR no such key");
@@ -49,7 +50,7 @@ export const keys: Commands = {
     { keys: allKeys },
   ),
   renamenx: writes(2, (context, args) => Number(rename(context, args, false)), { keys: allKeys }),
-  dbsize: keyless(0, ({ keyspace }) => keyspace.size),
-  flushdb: flush,
-  flushall: flush,
+  dbsize: keyless(0, ({ keyspace }) => keyspace.keys().length),
+  flushdb: flush("database"),
+  flushall: flush("all"),
 };

@@ -34,7 +34,7 @@ export const transactions: Commands = {
     [1, MANY],
     (context, keys) => {
       if (inMulti(context)) fail("ERR WATCH inside MULTI is not allowed");
-      for (const key of keys) context.transactions.watch(context.connection, key);
+      for (const key of keys) context.transactions.watch(context.connection, context.keyspace.nameOf(key));
       return OK;
     },
     { ...CONTROL, keys: allKeys },

@@ -1,6 +1,7 @@
 /** The calls that concern only their own connection. No other process can observe them, so they are no events. */
 import type { Bytes, RedisValue } from "../../messages.ts";
 import { INFO } from "../../redis/commands/connection.ts";
+import { DATABASES } from "../../redis/databases.ts";
 import type { Version } from "./resp.ts";
 
 const SERVER_INFO = Object.values(INFO).join("\r\n");
@@ -9,6 +10,7 @@ const BAD_NAME = { error: "ERR Client names cannot contain spaces, newlines or s
 
 export class Handshake {
   version: Version = 2;
+  db = 0;
   /** Once a connection has sent a command, a call that the stores model is theirs to answer. */
   over = false;
   readonly #id: number;
@@ -29,7 +31,7 @@ export class Handshake {
       case "client":
         return this.#client(call);
       case "select":
-        return call.length === 2 && call[1] === "0" && !this.over ? "OK" : undefined;
+        return this.#select(call);
       case "info":
         return call.length === 1 && !this.over ? SERVER_INFO : undefined;
       default:
@@ -62,6 +64,12 @@ export class Handshake {
       default:
         return undefined;
     }
+  }
+
+  #select([, index, surplus]: Bytes[]): RedisValue | undefined {
+    if (surplus !== undefined || !/^(?:0|[1-9]\d*)$/.test(index) || Number(index) >= DATABASES) return undefined;
+    this.db = Number(index);
+    return "OK";
   }
 
   #setName(name: Bytes): RedisValue {

@@ -56,8 +56,9 @@ class Session {
   }
 
   #send(calls: Bytes[][]): void {
-    const { version } = this.#handshake;
+    const { version, db } = this.#handshake;
     const command: CacheCommand = { store: "cache", calls };
+    if (db > 0) command.db = db;
     this.#handshake.over = true;
     if (SUBSCRIPTION.test(calls[0][0])) {
       if (!this.#subscriptions) this.#link.listen((push) => this.#push(push));

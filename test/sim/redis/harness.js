@@ -13,6 +13,8 @@ export class Model {
   /** The replies to blocked commands that nobody has taken yet, by connection. */
   replies = new Map();
   resets = 0;
+  /** The database that each connection has selected. */
+  databases = {};
 
   constructor({ clock = () => EPOCH_MS, ...options } = {}) {
     const reading = () => (this.clockReadings++, clock());
@@ -34,7 +36,7 @@ export class Model {
 
   /** Gives no values if the command blocks. */
   execute(connection, calls) {
-    this.server.execute(connection, { store: "cache", calls });
+    this.server.execute(connection, { store: "cache", calls, db: this.databases[connection] });
     return this.take(connection);
   }
 

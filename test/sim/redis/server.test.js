@@ -183,6 +183,18 @@ test("a call's keys, and whether it writes, come from the command table", () => 
   assert.equal(accessOf(["publish", "a", "b"]), { keys: [], writes: false });
 });
 
+test("a key in another database has a name of its own for expiry, eviction and notifications", () => {
+  const model = new Model();
+  model.databases["other/0"] = 2;
+  model.sendAs("worker/0", "subscribe __keyevent@2__:expired");
+  model.send("set k zero");
+  model.sendAs("other/0", "set k two ex 1");
+  assert.equal(model.touches, ["store k", "store k (database 2)"]);
+  model.run("expire:k (database 2)");
+  assert.equal([model.send("get k"), model.sendAs("other/0", "get k")], ["zero", null]);
+  assert.equal(model.pushes, [["worker/0", { kind: "message", channel: "__keyevent@2__:expired", message: "k" }]]);
+});
+
 test("a mistyped command is refused with the nearest name", () => {
   assert.throws(() => new Model().send("hgetal k"), /HGETAL is not modelled: the nearest modelled name is HGETALL/);
 });
