@@ -93,7 +93,7 @@ export function staleFor({ staleMs }: Race): string | undefined {
 export const fieldOf = ({ field }: NonNullable<Race["difference"]>): string => field || "the whole answer";
 
 export const REPAIRS_NOTE =
-  "Each change was applied alone, and this finding's read, writes and scenario were searched again.";
+  "Each verdict is from searching this finding's read, writes and scenario again, with that repair applied.";
 export const NO_REPAIR = "None of the changes that the lab tried removes it.";
 
 /** Where to make a repair, unless its text says so. */

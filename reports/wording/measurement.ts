@@ -1,20 +1,28 @@
 import type { MeasureResult, MeasureRow } from "../../sim/load/result.ts";
-import { METRICS, textOf } from "./metrics.ts";
-import { count, distinct } from "./phrases.ts";
+import { percent } from "./figures.ts";
+import { METRICS } from "./metrics.ts";
+import { distinct } from "./phrases.ts";
 import { pairs } from "./scope.ts";
 
 /** A strategy that lacks the swept parameter has one row, with no value. */
 export const rowName = ({ strategy, swept }: MeasureRow, sweep: string | undefined): string =>
   swept === undefined ? strategy : `${strategy} ${sweep}=${swept}`;
 
+/** The start of a sentence about these shares. */
+export function rangeOf(shares: readonly number[]): string {
+  const [least, most] = [Math.min(...shares), Math.max(...shares)].map(percent);
+  return least === most ? least : `From ${least} to ${most}`;
+}
+
 /** The other figures are about the requests that succeeded, so they flatter a run in which many failed. */
 export function failureWarning({ rows, sweep }: MeasureResult): string | undefined {
   const failing = rows.filter(({ failedRequests }) => failedRequests > 0);
-  const [worst] = failing.toSorted((a, b) => (METRICS.failedShare.of(b) ?? 0) - (METRICS.failedShare.of(a) ?? 0));
-  if (!worst) return undefined;
-  const others = failing.length > 1 ? `, and some in ${count(failing.length - 1, "other row")}` : "";
-  const where = rows.length > 1 ? ` under ${rowName(worst, sweep)}${others}` : "";
-  return `${textOf(METRICS.failedShare, worst)} of requests failed${where}. Stale reads, hits and latencies count only those that succeeded.`;
+  const shares = failing.map((row) => METRICS.failedShare.of(row) ?? 0);
+  if (failing.length === 0) return undefined;
+  const worst = rowName(failing[shares.indexOf(Math.max(...shares))], sweep);
+  const among = failing.length > 1 ? ` in ${failing.length} of ${rows.length} rows, the most` : "";
+  const where = rows.length > 1 ? `${among} under ${worst}` : "";
+  return `${rangeOf(shares)} of requests failed${where}. Stale reads, hits and latencies count only those that succeeded.`;
 }
 
 /** What the simulation assumed, and the parameters that each strategy ran with. */

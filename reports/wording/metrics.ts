@@ -47,7 +47,7 @@ export const METRICS = {
 /** What stands in a table for a figure that has no samples. */
 export const NO_SAMPLES = "-";
 
-export function textOf({ of, show }: Metric, row: MeasureRow): string {
+function textOf({ of, show }: Metric, row: MeasureRow): string {
   const value = of(row);
   return value === undefined ? NO_SAMPLES : show(value);
 }

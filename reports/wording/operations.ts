@@ -98,11 +98,10 @@ export function operationGrid(result: Result, { related, uncached, unchanged, ..
   const pass = passOf(result);
 
   function quietLook(read?: string, write?: string): Look {
-    if (read === undefined) return write === undefined ? UNRELATED : pass;
-    const isRelated = write === undefined || touching.has(pairKey(read, write));
     // A write that changed nothing is related to nothing, which says little about what it would change.
     if (write !== undefined && unchanged.includes(write)) return UNTESTED;
-    if (!isRelated) return UNRELATED;
+    if (read === undefined) return write === undefined ? UNRELATED : pass;
+    if (write !== undefined && !touching.has(pairKey(read, write))) return UNRELATED;
     if (uncached.includes(read)) return UNTESTED;
     return found.has(pairKey(read)) ? MASKED : pass;
   }

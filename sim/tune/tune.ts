@@ -68,7 +68,7 @@ class Tuner {
 
     // The answer for a small part of the scenario is cheap, and is usually the answer for the whole.
     let guess = 0;
-    for (const part of smallerScenarios(scenario).filter(({ clients }) => clients.length <= 2)) {
+    for (const part of [...smallerScenarios(scenario), scenario].filter(({ clients }) => clients.length <= 2)) {
       guess = await estimate((value) => this.at(value, (lab) => windowAt(lab, part, options)), guess, max);
       if (guess === max) break;
     }

@@ -27,7 +27,7 @@ test("the table tells each kind of cell apart, and gives no tick to what was not
     ["count", "✓", "·", "✓", "✗+ always", "✗+ always", "○"],
     ["sale", "✗ always", "·", "←", "·", "·", "○"],
     ["health", "○", "○", "·", "·", "·", "○"],
-    ["(writes alone)", "·", "✓", "✓", "∥+ overlap", "∥+ overlap", "✓"],
+    ["(writes alone)", "·", "✓", "✓", "∥+ overlap", "∥+ overlap", "○"],
   ]);
 });
 

@@ -1,5 +1,5 @@
 /** Scales map to percentages and labels are ordinary text, so a chart fits any width without being measured. */
-import { scaleLinear } from "d3-scale";
+import { scaleLinear, scaleSymlog } from "d3-scale";
 import type { Parent } from "../parts.tsx";
 
 export interface Axis {
@@ -25,6 +25,18 @@ export function axis(title: string, values: readonly number[], { whole = false, 
   const format = show ?? scale.tickFormat(4, high >= 100_000 ? "~s" : ",~f");
   const ticks = scale.ticks(4).filter((tick) => !whole || Number.isInteger(tick));
   return { title, at: scale, ticks: ticks.map((tick) => ({ at: scale(tick), label: format(tick) })) };
+}
+
+const SHORT = new Intl.NumberFormat("en", { notation: "compact" });
+
+/** For whole numbers from zero that span several powers of ten. */
+export function logAxis(title: string, values: readonly number[]): Axis {
+  const decades = Math.ceil(Math.log10(Math.max(10, ...values)));
+  const at = scaleSymlog([0, 10 ** decades], [0, 100]);
+  const stride = Math.ceil(decades / 4);
+  const powers = Array.from({ length: Math.ceil(decades / stride) }, (_, step) => 10 ** (decades - step * stride));
+  const ticks = [0, ...powers.toReversed()].map((tick) => ({ at: at(tick), label: SHORT.format(tick) }));
+  return { title: `${title}, on a logarithmic scale`, at, ticks };
 }
 
 /** Labels any closer than this, in percent, would touch on a phone. */

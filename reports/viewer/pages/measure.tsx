@@ -1,6 +1,6 @@
 import type { MeasureResult, MeasureRow } from "../../../sim/load/result.ts";
 import { percent } from "../../wording/figures.ts";
-import { assumptionsOf, failureWarning, rowName } from "../../wording/measurement.ts";
+import { assumptionsOf, failureWarning, rangeOf, rowName } from "../../wording/measurement.ts";
 import { durationOf, type Metric, METRICS, NO_SAMPLES, tablesOf, tierHits, tierText } from "../../wording/metrics.ts";
 import { count, distinct, duration, grouped } from "../../wording/phrases.ts";
 import { byStrategy } from "../../wording/summary.ts";
@@ -86,9 +86,7 @@ function Cluster({ row: { tiers = [], nodes = [] }, name }: { row: MeasureRow; n
 function staleness(rows: readonly MeasureRow[]): string {
   const shares = rows.flatMap((row) => METRICS.staleShare.of(row) ?? []);
   if (shares.length === 0) return "No read returned, so there is no figure for stale reads.";
-  const [least, most] = [Math.min(...shares), Math.max(...shares)].map(percent);
-  const range = least === most ? least : `From ${least} to ${most}`;
-  return `${range} of reads were stale, in a simulation whose assumptions are listed below.`;
+  return `${rangeOf(shares)} of reads were stale, in a simulation whose assumptions are listed below.`;
 }
 
 export function MeasurePage({ result }: { result: MeasureResult }) {
@@ -105,8 +103,8 @@ export function MeasurePage({ result }: { result: MeasureResult }) {
   return (
     <>
       <Header title={`${subject} under ${length} of load`}>
-        <p class="lede">{staleness(rows)}</p>
         {warning && <p class="lede inconclusive">{warning}</p>}
+        <p class="lede">{staleness(rows)}</p>
       </Header>
       {rows.length > 1 && (
         <Section title={sweep === undefined ? "Side by side" : `As ${sweep} changes`}>

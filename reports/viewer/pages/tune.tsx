@@ -3,19 +3,21 @@ import { distinct, grouped, MARKS, milliseconds, signed } from "../../wording/ph
 import { sharedFacts } from "../../wording/scope.ts";
 import { tuneHeadline } from "../../wording/summary.ts";
 import { type Bar, Bars } from "../charts/bars.tsx";
-import { axis, Chart, percent, XAxis } from "../charts/frame.tsx";
+import { axis, Chart, logAxis, percent, XAxis } from "../charts/frame.tsx";
 import { Badge, Facts, Header } from "../parts.tsx";
 import { Coverage } from "./coverage.tsx";
 import { Detail, Tabs } from "./detail.tsx";
 import { useSelection } from "./selection.tsx";
 
+/** Where the largest value is this many times the least, a linear axis would push the boundary into a corner. */
+const WIDE = 10;
+
 /** A line for each value, since those near the boundary would otherwise cover one another. */
 function Tried({ result: { param, value: least, tried, terms } }: { result: TuneResult }) {
-  const x = axis(
-    terms.length > 0 ? `${param}, in milliseconds` : param,
-    tried.map(({ value }) => value),
-    { whole: true },
-  );
+  const title = terms.length > 0 ? `${param}, in milliseconds` : param;
+  const values = tried.map(({ value }) => value);
+  const wide = Math.max(...values) > WIDE * Math.min(...values.filter(Boolean));
+  const x = wide ? logAxis(title, values) : axis(title, values, { whole: true });
   return (
     <Chart title={`The values of ${param} that were searched`}>
       <div class="tried">
