@@ -7,7 +7,7 @@ import { pathToFileURL } from "node:url";
 import { LabError } from "../errors.ts";
 import { withMetadata } from "./decorators.ts";
 import { keyOf, type LateFile } from "./late-files.ts";
-import { isAlwaysShared, keepsState, LAB, packageOf, type Packages, withImporters } from "./packages.ts";
+import { isAlwaysShared, keepsState, LAB, packageOf, type Packages, packagesToCopy } from "./packages.ts";
 import { located, registerBundle, siteAt } from "./sites.ts";
 import { redirectImports } from "./syntax.ts";
 
@@ -151,11 +151,9 @@ async function compile(path: string, lateFiles: LateFile[], isCopied: (folder: s
 export async function bundle(path: string, { packages, stateful, lateFiles }: Contents): Promise<Bundle> {
   const directory = dirname(path);
   let compiled = await compile(path, lateFiles, packages === "shared" ? keepsState : () => true);
-  if (packages === "importers" || packages === "nearest") {
-    const chosen = (folder: string, importer: string | undefined) =>
-      keepsState(folder) || stateful.includes(folder) || (packages === "nearest" && !importer);
-    const copied = withImporters(compiled.metafile, directory, chosen);
-    compiled = await compile(path, lateFiles, (folder) => copied.has(folder));
+  if (packages === "small" || packages === "nearest") {
+    const copied = packagesToCopy(compiled.metafile, directory, packages, stateful);
+    compiled = await compile(path, lateFiles, (folder) => copied.has(folder) || keepsState(folder));
   }
   const { outputFiles, libraries } = compiled;
   const [map, { text }] = outputFiles;

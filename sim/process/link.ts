@@ -91,7 +91,10 @@ function evaluateOnce(evaluate: Evaluate, sandbox: Sandbox): unknown {
   if (outcome.status === "fulfilled") return outcome.value;
   const { reason: cause } = outcome;
   const text = describeError(cause);
-  const hint = envHint(sandbox, text).replace(/.$/, ", and load the application with await import() inside create().");
+  const hint = envHint(sandbox, text).replace(
+    /(?<=.)$/,
+    ", and load the application with await import() inside create().",
+  );
   throw new LabError(located(text, siteOfStack(cause?.stack)) + hint, { cause });
 }
 

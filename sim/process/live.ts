@@ -4,7 +4,7 @@ import { LabError } from "../errors.ts";
 import type { Input, NamedRequest, Request } from "../messages.ts";
 import { inNewContext } from "./async-context.ts";
 import { auditCaptures, endAudit } from "./captured.ts";
-import { envHint } from "./controls/env.ts";
+import { envHint, setVariable } from "./controls/env.ts";
 import { createFetch } from "./http/fetch.ts";
 import { waitsInVain } from "./http/listen.ts";
 import { contentsOf, isResponse } from "./http/response.ts";
@@ -25,7 +25,8 @@ class LiveProcess implements AppProcess {
     this.#sandbox = new Sandbox(options);
     const { hosts = {}, database = "mysql" } = program.strategy;
     this.#sandbox.network = { hosts, database };
-    for (const [name, value] of Object.entries(program.strategy.env ?? {})) this.#sandbox.env.set(name, String(value));
+    for (const [name, value] of Object.entries(program.strategy.env ?? {}))
+      setVariable(this.#sandbox, name, String(value));
   }
 
   deliver(input: Input, nowMs: number): Promise<Reaction> {

@@ -21,19 +21,24 @@ export function walk(root: AnyNode, visit: (node: AnyNode, ancestors: AnyNode[])
   fullAncestor(root, (node, _, ancestors) => visit(node, ancestors));
 }
 
-/** Makes each `import()` of a computed name a call of `callee`, which has no quotes in it. */
-export function redirectImports(source: string, callee: string): string {
+/** The name under which code that Node loaded finds the lab's `import`. Outside a check there is none. */
+export const IMPORT_HOOK = "__cacheRaceLabImport";
+/** It starts with a name, as `import` does: a parenthesis would continue a line that has no semicolon. */
+const HOOKED = `Array.of(process.${IMPORT_HOOK} ?? ((native) => native))[0]((name, options) => import(name, options))`;
+
+/** Makes each `import()` of a computed name a call of the hook, or of `local` wherever that is in scope. */
+export function redirectImports(source: string, local = HOOKED): string {
   if (!COMPUTED_IMPORT.test(source)) return source;
-  const starts: number[] = [];
+  const starts: [start: number, callee: string][] = [];
   walk(parse(source), (node) => {
-    if (node.type === "ImportExpression" && node.source.type !== "Literal") starts.push(node.start);
+    if (node.type === "ImportExpression" && node.source.type !== "Literal") starts.push([node.start, local]);
     // Libraries that are compiled to CommonJS hide the call from their compiler in `Function("...")`.
     if (node.type !== "CallExpression" && node.type !== "NewExpression") return;
     const body = node.callee.type === "Identifier" && node.callee.name === "Function" && node.arguments.at(-1);
     const offset = body ? source.slice(body.start, body.end).search(COMPUTED_IMPORT) : -1;
-    if (body && body.type === "Literal" && offset >= 0) starts.push(body.start + offset);
+    if (body && body.type === "Literal" && offset >= 0) starts.push([body.start + offset, HOOKED]);
   });
   return starts
-    .toSorted((a, b) => b - a)
-    .reduce((text, start) => text.slice(0, start) + callee + text.slice(start + "import".length), source);
+    .toSorted(([a], [b]) => b - a)
+    .reduce((text, [start, callee]) => text.slice(0, start) + callee + text.slice(start + "import".length), source);
 }

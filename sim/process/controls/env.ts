@@ -1,4 +1,5 @@
 /** `process.env`: the real variables, then the strategy's `env`, then whatever this one process has written. */
+import { basename } from "node:path";
 import { cached } from "../../intern.ts";
 import { callerFile } from "../caller.ts";
 import { isListed } from "../housekeeping.ts";
@@ -9,13 +10,17 @@ import type { Patch } from "./patch.ts";
 
 /** Libraries ask for these in case they are set, and no application is missing them. */
 const OPTIONAL = /^(NODE_|DEBUG|NO_|FORCE_|DOTENV_|NEST_|TERM|COLOR|CI$|toJSON$|then$|__)/;
-/** Stands for every name, when a library lists the variables. */
-const ALL = "=";
 const MAX_NAMED = 6;
 
 /** By package: the variables that it read as it was imported, and whether it wrote any. */
 const usedAtImport = new Map<string, { read: Set<string>; wrote: boolean }>();
-const unset = new WeakMap<Sandbox, Set<string>>();
+/** The variables that each process looked for in vain, and whether it was for the application's own settings. */
+const unset = new WeakMap<Sandbox, Map<string, boolean>>();
+
+function readsSettings(file = ""): boolean {
+  const folder = packageOf(file);
+  return !folder || /config|env/.test(basename(folder));
+}
 
 function importUse() {
   const file = callerFile();
@@ -27,7 +32,7 @@ function importUse() {
 export function packagesNeeding(env: object = {}): string[] {
   const names = Object.keys(env).filter((name) => !OPTIONAL.test(name));
   return [...usedAtImport]
-    .filter(([, { read, wrote }]) => wrote || names.some((name) => read.has(name) || read.has(ALL)))
+    .filter(([, { read, wrote }]) => wrote || names.some((name) => read.has(name)))
     .map(([folder]) => folder);
 }
 
@@ -36,12 +41,31 @@ export function packagesNeeding(env: object = {}): string[] {
  * those that the error itself mentions.
  */
 export function envHint(sandbox: Sandbox, error = "", named = false): string {
-  const missing = [...(unset.get(sandbox) ?? [])].filter((name) => sandbox.env.get(name) === undefined);
-  const mentioned = missing.filter((name) => error.split(/\W+/).includes(name));
-  const names = (mentioned.length > 0 || named ? mentioned : missing).slice(-MAX_NAMED);
+  const missing = [...(unset.get(sandbox) ?? [])].filter(([name]) => sandbox.env.get(name) === undefined);
+  const mentioned = missing.filter(([name]) => error.split(/\W+/).includes(name));
+  const likely = mentioned.length > 0 || named ? mentioned : missing.filter(([, isSetting]) => isSetting);
+  const names = likely.slice(-MAX_NAMED).map(([name]) => name);
   if (names.length === 0) return "";
   const [list, verb] = [names.join(", "), names.length > 1 ? "are" : "is"];
-  return `\n${list} ${verb} not set. If the application needs that, add it to the strategy: env: { ${names.at(-1)}: "..." }.`;
+  return `\n${list} ${verb} not set. If the application needs that, add it to the strategy: env: { ${names.at(-1)}: "..." }`;
+}
+
+/** A zone's offsets in winter and in summer, or nothing if there is no such zone. */
+function offsetsOf(timeZone: string | undefined): string | undefined {
+  try {
+    const format = new Intl.DateTimeFormat("en", { timeZone, timeStyle: "short" });
+    return [0, 6].map((month) => format.format(Date.UTC(2030, month))).join();
+  } catch {
+    return undefined;
+  }
+}
+
+export function setVariable(sandbox: Sandbox, name: string, value: string | undefined): void {
+  sandbox.env.set(name, value);
+  // Dates follow the real variable, which all processes share.
+  if (name === "TZ" && value && offsetsOf(value) !== offsetsOf(undefined)) {
+    sandbox.refuse(`A process cannot have a time zone of its own`, `run the lab with TZ=${value} in its environment.`);
+  }
 }
 
 function view(real: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
@@ -55,7 +79,7 @@ function view(real: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
     if (!sandbox) return value === undefined ? Reflect.deleteProperty(real, name) : Reflect.set(real, name, value);
     const use = running ? undefined : importUse();
     if (use && !OPTIONAL.test(String(name))) use.wrote = true;
-    sandbox.env.set(String(name), value);
+    setVariable(sandbox, String(name), value);
     return true;
   }
   return new Proxy(real, {
@@ -65,8 +89,8 @@ function view(real: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
       if (!running) {
         if (accountable()) importUse()?.read.add(name);
       } else if (value === undefined && !OPTIONAL.test(name)) {
-        const names = cached(unset, running, () => new Set<string>());
-        if (!names.has(name) && !isListed(callerFile())) names.add(name);
+        const names = cached(unset, running, () => new Map<string, boolean>());
+        if (!names.has(name)) names.set(name, readsSettings(callerFile()));
       }
       return value;
     },
@@ -76,7 +100,6 @@ function view(real: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
     has: (_, name) => valueOf(name) !== undefined || name in Object.prototype,
     ownKeys() {
       const sandbox = accountable();
-      if (sandbox && !running) importUse()?.read.add(ALL);
       const names = new Set([...Object.keys(real), ...(sandbox?.env.keys() ?? [])]);
       return [...names].filter((name) => valueOf(name) !== undefined);
     },

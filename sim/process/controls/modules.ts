@@ -5,11 +5,8 @@ import { requiring } from "../importing.ts";
 import { locate, ownCopy, pathOf } from "../late-files.ts";
 import { packageOf } from "../packages.ts";
 import { running } from "../sandbox.ts";
-import { redirectImports } from "../syntax.ts";
+import { IMPORT_HOOK, redirectImports } from "../syntax.ts";
 import { replace, type Patch } from "./patch.ts";
-
-/** The name under which a library finds `importer`. Outside a check there is none, and the import is Node's. */
-const HOOK = "__cacheRaceLabImport";
 
 /** What each module has required from a package. mysql2 requires a file each time that it makes a pool or a promise. */
 const required = new WeakMap<object, Map<unknown, unknown>>();
@@ -23,11 +20,7 @@ const importer = (native: (...args: unknown[]) => Promise<unknown>) =>
 
 function redirected(source: string): string {
   try {
-    // It starts with a name, as `import` does: a parenthesis would continue a line that has no semicolon.
-    return redirectImports(
-      source,
-      `Array.of(process.${HOOK} ?? ((native) => native))[0]((name, options) => import(name, options))`,
-    );
+    return redirectImports(source);
   } catch (error) {
     // It is an ES module, or else Node will say what is wrong with it.
     if (error instanceof SyntaxError) return source;
@@ -38,8 +31,8 @@ function redirected(source: string): string {
 export function modulePatches(): Patch[] {
   const { prototype } = process.getBuiltinModule("node:module");
   function install() {
-    Object.defineProperty(process, HOOK, { value: importer, configurable: true });
-    return () => Reflect.deleteProperty(process, HOOK);
+    Object.defineProperty(process, IMPORT_HOOK, { value: importer, configurable: true });
+    return () => Reflect.deleteProperty(process, IMPORT_HOOK);
   }
   return [
     { install },

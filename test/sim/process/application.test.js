@@ -94,6 +94,16 @@ test("a missing variable gets a message that says what to add", async () => {
   assert.match(early.message, /LAB_URL is not set.*await import\(\) inside create/);
 });
 
+test("a time zone that dates would not follow is refused", async () => {
+  const load = (zone) =>
+    loadProgram(project({ "main.mjs": main(`env: { TZ: "${zone}" },`), "app.js": "export const read = () => 1;" }));
+  assert.is((await runRead(await load(new Intl.DateTimeFormat().resolvedOptions().timeZone))).value, "1");
+  assert.match(
+    (await failureOf(runRead(await load("Pacific/Chatham")))).message,
+    "run the lab with TZ=Pacific/Chatham",
+  );
+});
+
 test("each process has the globals that it adds", async () => {
   const app = "globalThis.labCount ??= 0; export const read = () => [++labCount, typeof labOther];";
   assert.equal(await valueOf(project({ "main.mjs": main(), "app.js": app })), [1, "undefined"]);

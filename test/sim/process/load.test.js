@@ -79,7 +79,7 @@ test("a library whose module-level state shows is copied for each process, and n
   }
 });
 
-test("a library's dependencies are copied only if they need to be, and may be optional", async () => {
+test("a library's large dependencies are copied only if they need to be, and may be optional", async () => {
   for (const [body, evaluations] of [
     ["1", 0],
     ["++count", 2],
@@ -89,7 +89,8 @@ test("a library's dependencies are copied only if they need to be, and may be op
         "main.mjs": `import { work } from "library"; export default ${returning("work()")};`,
         "node_modules/library/index.js": `const inner = require("inner"); let count = 0;
           exports.work = () => ++count * inner(); exports.other = () => require("absent");`,
-        "node_modules/inner/index.js": `globalThis.evaluations++; let count = 0; module.exports = () => ${body};`,
+        "node_modules/inner/index.js": `globalThis.evaluations++; let count = 0; module.exports = () => ${body};
+          module.exports.table = "${"x".repeat(400_000)}";`,
       }),
     );
     globalThis.evaluations = 0;
