@@ -24,6 +24,8 @@ interface Library {
   firing?(timer: Timer): Firing;
   /** What it writes to files and threads is dropped. */
   logs?: true;
+  /** Its clock readings and random draws do decide what happens, as a job's delay does. */
+  readsClock?: true;
 }
 
 const never = (): Firing => "never";
@@ -60,6 +62,8 @@ const LIBRARIES: Library[] = [
       ),
     ),
   },
+  // This watches for a blocking pop that a lost connection has left unanswered, which the lab's drops never do.
+  { files: "bullmq/", firing: neverIf((timer) => mentions(/timedOut = true/, timer)), readsClock: true },
   { files: "pg-pool/", firing: neverIf((timer) => mentions(/ending client due to|remove idle client/, timer)) },
   { files: "pg/", firing: neverIf((timer) => mentions(/timeout expired/, timer)) },
   {
@@ -109,7 +113,10 @@ export const isListed = (file: string | undefined): boolean => about(file).libra
 export function isHousekeeping(): boolean {
   const frames = callers(1 + FORMAT_DEPTH);
   if (frames.length === 0) return false;
-  return isListed(frames[0].file) || frames.some(({ file }) => about(file).formatsLog) || reachesOnlyLog(frames[0]);
+  const { library } = about(frames[0].file);
+  return (
+    (library && !library.readsClock) || frames.some(({ file }) => about(file).formatsLog) || reachesOnlyLog(frames[0])
+  );
 }
 
 /** For the timer that is being set. It is undefined if the timer is the application's. */

@@ -18,7 +18,7 @@ const STATEFUL = named(
 );
 /** A copy of a driver would be slow to make, and fail `instanceof` against the lab's client. Loggers need their files. */
 const ALWAYS_SHARED = named(
-  "ioredis[^/]*|iovalkey|redis\\d*|@redis/[^/]+|mysql2|mariadb|pg|pg-pool|postgres|pino|pino-pretty|winston|reflect-metadata",
+  "ioredis[^/]*|iovalkey|redis\\d*|@redis/[^/]+|mysql2|mariadb|pg|pg-pool|postgres|pino|pino-pretty|winston|reflect-metadata|msgpackr",
 );
 
 export const isAlwaysShared = (folder: string): boolean => ALWAYS_SHARED.test(folder.replaceAll("\\", "/"));

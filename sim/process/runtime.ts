@@ -9,6 +9,7 @@ import { globalPatches } from "./controls/globals.ts";
 import type { Patch } from "./controls/patch.ts";
 import { modulePatches } from "./controls/modules.ts";
 import { randomPatches } from "./controls/random.ts";
+import { stackPatches } from "./controls/stacks.ts";
 import { surroundingPatches } from "./controls/surroundings.ts";
 import { threadPoolPatches } from "./controls/thread-pool.ts";
 import { timerPatches } from "./controls/timers.ts";
@@ -27,6 +28,7 @@ const CONTROLS = [
   escapePatches,
   listenPatches,
   surroundingPatches,
+  stackPatches,
   wirePatches,
 ];
 
