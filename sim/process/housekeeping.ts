@@ -24,6 +24,8 @@ interface Library {
   firing?(timer: Timer): Firing;
   /** What it writes to files and threads is dropped. */
   logs?: true;
+  /** Only its timers are housekeeping: it reads the clock for the application. */
+  onlyTimers?: true;
   /** Its clock readings and random draws do decide what happens, as a job's delay does. */
   readsClock?: true;
 }
@@ -77,6 +79,8 @@ const LIBRARIES: Library[] = [
   // The rest of an ORM may read the clock for a column or for its query cache.
   { files: "typeorm/(driver/[^/]+/[^/]*QueryRunner|logger/)" },
   { files: "sequelize/lib/(sequelize|dialects/abstract/query)\\.js" },
+  // The first instance of a model sets a timer, to warn of class fields that hide its attributes.
+  { files: "sequelize/lib/model\\.js", firing: never, onlyTimers: true },
   { files: "retry-as-promised/" },
   { files: "kysely/dist/[^/]+/util/(performance-now|random-string)" },
   {
@@ -94,16 +98,22 @@ const LIBRARIES: Library[] = [
 const ROWS = LIBRARIES.map((library) => ({ ...library, pattern: new RegExp(`^${library.files}`) }));
 /** These call the application only to format a line of the log. */
 const FORMATS_LOG = /^(pino\/(pino|lib\/proto|lib\/tools)\.js|logform\/)/;
+/** This reads the clock for whichever file called it. */
+const HELPER = /^typeorm\/util\/DateUtils/;
 /** How many functions of the application a format may go through. */
 const FORMAT_DEPTH = 3;
 
 const inPackage = (file: string): string => /^.*\/node_modules\/(.*)/.exec(file.replaceAll("\\", "/"))?.[1] ?? "";
-const byFile = new Map<string, { library?: Library; formatsLog: boolean }>();
+const byFile = new Map<string, { library?: Library; formatsLog: boolean; helper: boolean }>();
 
 function about(file = "") {
   return cached(byFile, file, () => {
     const path = inPackage(file);
-    return { library: ROWS.find(({ pattern }) => pattern.test(path)), formatsLog: FORMATS_LOG.test(path) };
+    return {
+      library: ROWS.find(({ pattern }) => pattern.test(path)),
+      formatsLog: FORMATS_LOG.test(path),
+      helper: HELPER.test(path),
+    };
   });
 }
 
