@@ -1,30 +1,48 @@
 import type { Sandbox } from "../process/sandbox.ts";
-import type { Context, Params, WorkerContext } from "../strategy.ts";
+import type { Params, WorkerContext } from "../strategy.ts";
 import { createBinlog, createQueue } from "./broker.ts";
 import { createDriver, createPromisePool } from "./mysql.ts";
 import { createRedis } from "./redis.ts";
+
+const MADE = Symbol("made");
+
+interface Lazy {
+  [MADE]: { directory: string; clients: Record<string, unknown> };
+}
+
+/** A property that is made on first use. */
+function lazy(name: string, make: (directory: string) => unknown): PropertyDescriptor {
+  return {
+    enumerable: true,
+    configurable: true,
+    get(this: Lazy) {
+      const { directory, clients } = this[MADE];
+      return (clients[name] ??= make(directory));
+    },
+    set(this: Lazy, client: unknown) {
+      this[MADE].clients[name] = client;
+    },
+  };
+}
+
+/** All contexts share these. V8 would keep getters of each context's own, and its whole process, in the old heap. */
+const LAZY = {
+  primary: lazy("primary", (directory) => createPromisePool(directory, "primary")),
+  replica: lazy("replica", (directory) => createPromisePool(directory, "replica")),
+  mysql2: lazy("mysql2", createDriver),
+};
 
 /**
  * What `create` and `worker` are given. `directory` is where the user's own drivers are looked for. The pools are made
  * on first use. `redis` is not, since code may check that it is ready before it sends anything.
  */
 export function createContext(sandbox: Sandbox, directory: string, params: Params): Omit<WorkerContext, "fetch"> {
-  let primary: Context["primary"] | undefined;
-  let replica: Context["replica"] | undefined;
-  let mysql2: Context["mysql2"] | undefined;
-  return {
+  const context = {
+    [MADE]: { directory, clients: {} },
     redis: createRedis(sandbox, directory),
-    get primary() {
-      return (primary ??= createPromisePool(directory, "primary"));
-    },
-    get replica() {
-      return (replica ??= createPromisePool(directory, "replica"));
-    },
-    get mysql2() {
-      return (mysql2 ??= createDriver(directory));
-    },
     queue: createQueue(sandbox),
     binlog: createBinlog(sandbox),
     params: { ...params },
   };
+  return Object.defineProperties(context, LAZY) as typeof context & Pick<WorkerContext, keyof typeof LAZY>;
 }
