@@ -8,7 +8,7 @@ const nextTick = process.nextTick.bind(process);
 const drain = (process as unknown as { _tickCallback: () => void })._tickCallback;
 
 /** Far more than any handshake needs. */
-const MAX_DEFERRED = 100_000;
+const MAX_DEFERRED = 10_000;
 
 let canDrain = false;
 

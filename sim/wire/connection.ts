@@ -26,7 +26,7 @@ export class Connection implements Link, Peer {
   readonly #sandbox: Sandbox;
   readonly #socket: Socket;
   readonly #protocol: Protocol;
-  readonly #wire: Wire;
+  #wire: Wire;
   /** As on a real socket, replies arrive in the asynchronous context of the dial. */
   readonly #context = new AsyncResource("Connection");
   #state: "connecting" | "open" | "closing" | "closed" = "connecting";
@@ -60,6 +60,13 @@ export class Connection implements Link, Peer {
     const socket = Object.assign(this.#socket, { connecting: false });
     socket.emit("connect");
     socket.emit("ready");
+  }
+
+  /** From now on the driver reads and writes through this socket, as it does once it has started TLS. */
+  moveTo(socket: Socket): void {
+    this.#wire = attach(socket, this);
+    socket.once("close", () => this.#socket.destroy());
+    this.#socket.once("close", () => socket.destroy());
   }
 
   /** Fails to connect, as when nothing listens at the address. */

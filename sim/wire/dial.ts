@@ -1,9 +1,10 @@
 /** The functions through which a driver reaches the network. In a simulated process they lead to the modelled servers. */
 import type { Socket } from "node:net";
+import { callerFile } from "../process/caller.ts";
 import { envHint } from "../process/controls/env.ts";
 import { type Callable, dispatch, intercept, type Patch, replace } from "../process/controls/patch.ts";
 import { running, type Sandbox } from "../process/sandbox.ts";
-import { Connection } from "./connection.ts";
+import { Connection, connectionOf } from "./connection.ts";
 import { driverHooks } from "./drivers/hooks.ts";
 import type { Protocol, Server } from "./link.ts";
 import { mysql } from "./mysql/session.ts";
@@ -47,6 +48,12 @@ function refuseAddress(sandbox: Sandbox, address: Address): void {
   );
 }
 
+/** A MySQL driver says nothing until it is greeted, so no other protocol would notice that it is there. */
+function waitsInVain(protocol: string, { port }: Address): boolean {
+  if (protocol === "mysql" || USUAL_PORTS[String(port)] === protocol) return false;
+  return /node_modules.(mysql2?|mariadb)[\\/]/.test(callerFile() ?? "");
+}
+
 /** A socket that is refused stays unconnected: there may be nothing to catch an error. */
 function dial(sandbox: Sandbox, socket: Socket, address: Address): void {
   if (socket.destroyed) (socket as Socket & { _undestroy(): void })._undestroy();
@@ -60,8 +67,14 @@ function dial(sandbox: Sandbox, socket: Socket, address: Address): void {
       `A package connects to ${textOf(address)} as it is imported`,
       "all processes would share that connection. Open it from your own files.",
     );
+  } else if (network && name && waitsInVain(name, address)) {
+    const hint = name === "redis" ? 'use "primary" or "replica".' : `the strategy has database: "${name}".`;
+    sandbox.refuse(`A MySQL driver connects to ${textOf(address)}, which is not a MySQL server`, hint);
   } else if (protocol) {
-    Object.assign(socket, { _peername: { ...RESOLVED, family: "IPv4", port: Number(address.port) } });
+    Object.assign(socket, {
+      _host: address.host,
+      _peername: { ...RESOLVED, family: "IPv4", port: Number(address.port) },
+    });
     new Connection(sandbox, socket, known ?? (name === "redis" ? "cache" : "primary"), protocol);
     return;
   } else if (network) refuseAddress(sandbox, address);
@@ -76,8 +89,8 @@ function secure(sandbox: Sandbox, args: unknown[]): Socket {
     socket?: Socket;
     servername?: string;
   };
-  const socket = options.socket ?? new net.Socket();
-  const name = options.servername ?? options.host;
+  const socket = new net.Socket();
+  const name = options.servername ?? options.host ?? (options.socket as { _host?: string } | undefined)?._host;
   Object.assign(socket, {
     encrypted: true,
     authorized: true,
@@ -86,8 +99,10 @@ function secure(sandbox: Sandbox, args: unknown[]): Socket {
     isSessionReused: () => false,
   });
   if (onSecure) socket.once("secureConnect", onSecure);
-  if (!options.socket) dial(sandbox, socket, options);
-  if (socket.connecting) socket.once("connect", () => socket.emit("secureConnect"));
+  const plain = options.socket ?? socket;
+  if (plain === socket) dial(sandbox, socket, options);
+  else connectionOf(plain)?.moveTo(socket);
+  if (plain.connecting) plain.once("connect", () => socket.emit("secureConnect"));
   else sandbox.defer(() => socket.emit("secureConnect"));
   return socket;
 }

@@ -54,12 +54,6 @@ class Session {
 
   #login(payload: Buffer, sequence: number): void {
     if (payload.length === TLS_REQUEST_BYTES) return;
-    if (sequence === 0 || payload.length < TLS_REQUEST_BYTES) {
-      throw this.#link.refuse(
-        `The host "${this.#link.server}" was sent something other than a MySQL login`,
-        "is it the right host?",
-      );
-    }
     if (!isUtf8(payload[8])) {
       throw this.#link.refuse("A connection whose character set is not UTF-8 is not modelled", "use utf8mb4.");
     }
@@ -180,5 +174,14 @@ class Session {
 
 export const mysql: Protocol = (link) => {
   const session = new Session(link);
-  return (bytes) => session.receive(bytes);
+  let first = true;
+  return (bytes) => {
+    // A login is packet 1, after the greeting. Another protocol's first bytes would be read as a length.
+    if (first && bytes[3] !== 1) {
+      const hint = 'for PostgreSQL, give the strategy database: "postgres". Redis is at the host "cache".';
+      throw link.refuse(`The host "${link.server}" was sent something other than a MySQL login`, hint);
+    }
+    first = false;
+    session.receive(bytes);
+  };
 };
