@@ -18,7 +18,14 @@ interface Command {
 }
 
 const { scopeFlags, topologyFlags, checkFlags, boundFlags, searchFlags, spreadFlags } = flags;
-const searching = { ...scopeFlags, ...topologyFlags, ...checkFlags, ...boundFlags, ...searchFlags };
+const searching = {
+  ...flags.databaseFlags,
+  ...scopeFlags,
+  ...topologyFlags,
+  ...checkFlags,
+  ...boundFlags,
+  ...searchFlags,
+};
 const reporting = { ...flags.outputFlags, ...flags.junitFlags };
 
 const COMMANDS: Command[] = [

@@ -3,7 +3,7 @@ import { ALL_FAULTS, type ScenarioSpec } from "../scenarios/spec.ts";
 import { optionOf } from "../sim/names.ts";
 import type { Race, Result, TuneResult } from "../sim/result.ts";
 import type { Check, Invariant } from "../sim/settings.ts";
-import type { Params } from "../sim/strategy.ts";
+import type { DatabaseName, Params } from "../sim/strategy.ts";
 import { TOPOLOGY_OPTIONS, type TopologyOptions } from "./topology.ts";
 import type { Duration } from "./values.ts";
 
@@ -32,6 +32,8 @@ export interface ScopeOptions {
 
 export interface SettingsOptions extends TopologyOptions {
   params?: Params;
+  /** For a strategy that does not name its database, such as a built-in one. */
+  database?: DatabaseName;
   checks?: readonly Check[];
   settle?: Duration;
   /** An upper bound, or a range such as "5ms..50ms". So are the next three. */
@@ -71,6 +73,6 @@ export const OPTIONS: readonly string[] = [
   ...SCOPE_OPTIONS,
   ...SEARCH_OPTIONS,
   ...Object.keys(TOPOLOGY_OPTIONS),
-  ...(["params", "checks", "settle", "invariants", "replay", "signal"] satisfies (keyof Options)[]),
+  ...(["params", "database", "checks", "settle", "invariants", "replay", "signal"] satisfies (keyof Options)[]),
   ...(["cacheLatency", "dbLatency", "queueLatency", "lag", "pause"] satisfies (keyof Options)[]),
 ];

@@ -1,5 +1,5 @@
 /** Scenarios assume that rows 1 to `keys` exist, and no others. A strategy's own schema brings whatever rows it likes. */
-import { Database } from "../sim/mysql/database.ts";
+import { createDatabase, type Database } from "../sim/database.ts";
 import type { Program } from "../sim/process/types.ts";
 import { rowIds, type Scenario } from "../sim/scenario.ts";
 import type { Port } from "../sim/store.ts";
@@ -12,10 +12,10 @@ export class OwnRows {
   private readonly database?: Database;
 
   /** Only for use inside `withLab`, which has loaded the SQL engine and checked the schema. */
-  constructor({ schema, strategy: { truth } }: Program) {
-    if (schema === undefined) return;
+  constructor(program: Program) {
+    if (program.schema === undefined) return;
     // No command is sent to it, so it never uses its port.
-    const database = new Database({} as Port, { schema, truth, keys: 0, replicas: 0 });
+    const database = createDatabase({} as Port, program, { keys: 0, replicas: 0 });
     if (database.truth(0, 1) !== null) this.database = database;
   }
 

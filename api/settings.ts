@@ -1,4 +1,5 @@
 import { DEFAULT_SEARCH, type Budget, type SearchOptions } from "../sim/search/options.ts";
+import { DATABASES } from "../sim/database.ts";
 import { oneOf } from "../sim/names.ts";
 import { CHECKS, DEFAULT_CHECKS, DEFAULT_SETTLE_MS, type Bounds, type Check, type Settings } from "../sim/settings.ts";
 import type { SearchSettings, SettingsOptions } from "./options.ts";
@@ -43,11 +44,13 @@ function parseChecks(names: readonly string[]): Check[] {
 
 /** `base` supplies what the options leave out. */
 export function rulesOf(options: SettingsOptions, base: Rules = DEFAULT_RULES): Rules {
+  const database = options.database === undefined ? base.database : oneOf("database", options.database, DATABASES);
   return {
     checks: options.checks === undefined ? base.checks : parseChecks(options.checks),
     bounds: { ...base.bounds, ...boundsOf(options) },
     settleMs: options.settle === undefined ? base.settleMs : parseWholeDuration("--settle", options.settle),
     topology: topologyOf(options, base.topology),
+    ...(database && { database }),
   };
 }
 

@@ -54,6 +54,10 @@ export const scopeFlags = group("Scope", {
   ...CLUSTER_FAULT_FLAGS,
 });
 
+export const databaseFlags = group("Strategy", {
+  database: { describe: "mysql or postgres, for a strategy that does not name its database (mysql)" },
+});
+
 export const topologyFlags = group("Topology", TOPOLOGY_FLAGS);
 
 export const checkFlags = group("Checks", {

@@ -46,6 +46,7 @@ const settings = object({
     pauseMs: optional(number),
   }),
   settleMs: number,
+  database: v.optional(v.picklist(["mysql", "postgres"])),
   topology: v.custom<Topology>((input) => v.is(object({ kind: text }), input), "Expected a topology with a kind"),
 });
 

@@ -1,10 +1,10 @@
 import type { Arbitrary } from "fast-check";
+import { loadDatabase, onDatabase } from "./database.ts";
 import { departure, explain, tell } from "./explain/race.ts";
 import type { Story } from "./explain/story.ts";
 import { Divergence } from "./memo/learner.ts";
 import { Memo } from "./memo/memo.ts";
 import type { Request } from "./messages.ts";
-import { loadMysql } from "./mysql/database.ts";
 import { withRuntime } from "./process/runtime.ts";
 import type { Program } from "./process/types.ts";
 import { loadRedis } from "./redis/server.ts";
@@ -147,12 +147,13 @@ function planOf({ search, budget, runs, seed, everyCheck }: SearchOptions): Plan
 
 /** Opens a lab for the length of `work`, once the strategy has been seen to work when run alone. */
 export async function withLab<T>(
-  program: Program,
+  given: Program,
   settings: Settings,
   invariants: Record<string, Invariant>,
   work: (lab: Lab) => Promise<T>,
 ): Promise<T> {
-  await Promise.all([loadRedis(), loadMysql()]);
+  const program = onDatabase(given, settings.database);
+  await Promise.all([loadRedis(), loadDatabase(program)]);
   return withRuntime(async () => {
     const memo = new Memo(program, settings);
     try {

@@ -22,13 +22,29 @@ export interface CacheCommand {
 /** The names of the calls that start or end a subscription. */
 export const SUBSCRIPTION = /^(p|s)?(un)?subscribe$/;
 
-/** One MySQL statement, with its parameters already written in. */
+/** What a PostgreSQL client sends besides the text of a query. */
+export interface PostgresRequest {
+  /** A step of the extended protocol. Without one, the text is a simple query, of any number of statements. */
+  step?: "describe" | "execute" | "sync";
+  /** The OIDs of the parameters' types, where the client gave any. */
+  types?: number[];
+  values?: (string | null | { binary: Bytes })[];
+  /** The format codes of the result's columns, if any is binary. */
+  formats?: number[];
+  /** No Sync follows yet, so an implicit transaction stays open. */
+  unsynced?: true;
+  /** The settings with which the connection was opened. */
+  settings?: Record<string, string>;
+}
+
+/** One MySQL statement, with its parameters already written in, or one PostgreSQL query. */
 export interface DatabaseCommand {
   store: "database";
   server: "primary" | "replica";
   sql: string;
   /** On a replica connection that the code holds: its first statement picks the replica, and later ones stay there. */
   held?: "first" | "later";
+  postgres?: PostgresRequest;
 }
 
 export type BrokerCommand = { store: "broker" } & (
@@ -53,6 +69,8 @@ export interface Column {
   type: string;
   /** Whether the cells are `Bytes`, which mysql2 gives as Buffers. */
   binary?: true;
+  /** PostgreSQL's description of the column. */
+  field?: [table: number, attribute: number, type: number, size: number, modifier: number];
 }
 
 /** Cells are text, as in MySQL's text protocol: the client casts them by column type. */
@@ -61,11 +79,27 @@ export type SqlResult =
   /** `keptRows` are those that an upsert found, counted as affected, and left as they were. */
   | { affectedRows: number; changedRows: number; insertId: number; keptRows?: number };
 
+/** The fields of a PostgreSQL error or notice, by their one-letter codes. */
+export type Notice = Record<string, string>;
+
+/** What PostgreSQL answers besides the result of a query's last statement. */
+export interface PostgresDetail {
+  /** The connection is idle, in a transaction block, or in one that has failed. */
+  status: "I" | "T" | "E";
+  /** Such as `UPDATE 1`. An empty query has none. */
+  tag?: string;
+  earlier?: { result: SqlResult; tag?: string }[];
+  /** For `describe`: the OIDs of the parameters' types. */
+  types?: number[];
+  notices?: Notice[];
+  error?: Notice;
+}
+
 export type Reply =
   /** One value for each call of a cache command. */
   | { values: RedisValue[] }
-  | { result: SqlResult }
-  | { sqlError: { code: string; errno: number; sqlState: string; message: string } }
+  | { result: SqlResult; postgres?: PostgresDetail }
+  | { sqlError: { code: string; errno: number; sqlState: string; message: string }; postgres?: PostgresDetail }
   | { accepted: true }
   /** The server answered with an error, such as LOADING, and the command took no effect. */
   | { failure: string };

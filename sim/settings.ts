@@ -1,4 +1,4 @@
-import type { Params } from "./strategy.ts";
+import type { DatabaseName, Params } from "./strategy.ts";
 import type { Topology } from "./topology/topology.ts";
 
 export const CHECKS = [
@@ -34,6 +34,8 @@ export interface Settings {
   bounds: Bounds;
   settleMs: number;
   topology: Topology;
+  /** For a strategy that does not name its database. */
+  database?: DatabaseName;
 }
 
 export const DEFAULT_SETTLE_MS = 10_000;

@@ -3,6 +3,8 @@ import type { Pool } from "mysql2/promise";
 
 export type Params = Record<string, number | string | boolean>;
 
+export type DatabaseName = "mysql" | "postgres";
+
 /** One row of one commit. `before` is null for an insert, and `after` for a delete. */
 export interface RowChange<Row = Record<string, unknown>> {
   table: string;
@@ -73,7 +75,7 @@ export interface Strategy<P extends Params = Params> {
   /** Defaults, which `--param` overrides. */
   params?: P;
   /** What `primary` and `replica` are. The default is MySQL. */
-  database?: "mysql" | "postgres";
+  database?: DatabaseName;
   /** Tables and starting rows, in place of `items`: SQL text, a file, or a folder of migrations run in name order. */
   schema?: string | URL;
   /** Added to `process.env`, in simulated processes only. */

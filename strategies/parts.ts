@@ -15,8 +15,22 @@ export const sleep = (ms: number): Promise<void> => new Promise((resolve) => set
 /** The cache is best effort: a failed command counts as a miss, and never fails a request. */
 export const bestEffort = <T>(command: Promise<T>): Promise<T | null> => command.catch(() => null);
 
+/** Under `--database postgres` the pools are those of pg, which numbers its placeholders. */
+const isPostgres = (db: Pool): boolean => "totalCount" in db;
+
+/** Runs a statement with `?` for its values on either database. For a SELECT, it gives the rows. */
+export async function query(db: Pool, sql: string, values: unknown[]): Promise<RowDataPacket[]> {
+  if (!isPostgres(db)) return (await db.query<RowDataPacket[]>(sql, values))[0];
+  let count = 0;
+  const result: unknown = await db.query(
+    sql.replaceAll("?", () => `$${++count}`),
+    values,
+  );
+  return (result as { rows: RowDataPacket[] }).rows;
+}
+
 export async function select(db: Pool, id: number): Promise<string | null> {
-  const [rows] = await db.query<RowDataPacket[]>("SELECT value FROM items WHERE id = ?", [id]);
+  const rows = await query(db, "SELECT value FROM items WHERE id = ?", [id]);
   return rows[0]?.value ?? null;
 }
 
@@ -39,7 +53,8 @@ export function retryQueuedDeletes({ redis, queue }: Context): Promise<void> {
 
 /** MySQL sends an event before its commit is visible. A locking read of the row waits until it is. */
 export function awaitCommit({ primary }: Context, id: number): Promise<unknown> {
-  return primary.query("SELECT id FROM items WHERE id = ? LOCK IN SHARE MODE", [id]);
+  const lock = isPostgres(primary) ? "FOR SHARE" : "LOCK IN SHARE MODE";
+  return query(primary, `SELECT id FROM items WHERE id = ? ${lock}`, [id]);
 }
 
 export async function invalidateFromBinlog(context: WorkerContext): Promise<void> {
@@ -91,7 +106,7 @@ export function writes(
   around: (id: number, commit: () => Promise<unknown>, value: string | null) => Promise<unknown>,
 ): Required<Omit<Repository, "read">> {
   const change = (id: number, value: string | null, sql: string, values: unknown[]): Promise<unknown> =>
-    around(id, () => primary.query(sql, values), value);
+    around(id, () => query(primary, sql, values), value);
   return {
     write: (id, value) =>
       change(id, value, "UPDATE items SET value = ?, version = version + 1 WHERE id = ?", [value, id]),

@@ -1,6 +1,6 @@
 import { defineStrategy } from "cache-race-lab";
-import { bestEffort, decode, encode, key, writes } from "cache-race-lab/parts";
-import type { Pool, RowDataPacket } from "mysql2/promise";
+import { bestEffort, decode, encode, key, query, writes } from "cache-race-lab/parts";
+import type { Pool } from "mysql2/promise";
 
 /** An entry is `version:value`. */
 const SET_IF_NEWER = `-- set if newer
@@ -21,7 +21,7 @@ export default defineStrategy({
     const { redis, primary, replica, params } = context;
 
     async function refresh(db: Pool, id: number, versionIfMissing: number): Promise<string | null> {
-      const [rows] = await db.query<RowDataPacket[]>("SELECT value, version FROM items WHERE id = ?", [id]);
+      const rows = await query(db, "SELECT value, version FROM items WHERE id = ?", [id]);
       const { value, version } = rows[0] ?? { value: null, version: versionIfMissing };
       await bestEffort(redis.eval(SET_IF_NEWER, 1, key(id), version, encode(value), params.ttl));
       return value;

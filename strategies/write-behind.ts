@@ -1,5 +1,5 @@
 import { defineStrategy } from "cache-race-lab";
-import { bestEffort, cacheAside, store } from "cache-race-lab/parts";
+import { bestEffort, cacheAside, query, store } from "cache-race-lab/parts";
 
 export default defineStrategy({
   description: "SET and a queue message; a worker writes the row",
@@ -13,6 +13,6 @@ export default defineStrategy({
   }),
   worker: ({ queue, primary }) =>
     queue.consume(({ id, value }: { id: number; value: string }) =>
-      primary.query("UPDATE items SET value = ?, version = version + 1 WHERE id = ?", [value, id]),
+      query(primary, "UPDATE items SET value = ?, version = version + 1 WHERE id = ?", [value, id]),
     ),
 });

@@ -2,6 +2,7 @@ import type { Sandbox } from "../process/sandbox.ts";
 import type { Params, WorkerContext } from "../strategy.ts";
 import { createBinlog, createQueue } from "./broker.ts";
 import { createDriver, createPromisePool } from "./mysql.ts";
+import { createPostgresPool } from "./postgres.ts";
 import { createRedis } from "./redis.ts";
 
 const MADE = Symbol("made");
@@ -32,6 +33,12 @@ const LAZY = {
   mysql2: lazy("mysql2", createDriver),
 };
 
+const LAZY_POSTGRES = {
+  ...LAZY,
+  primary: lazy("primary", (directory) => createPostgresPool(directory, "primary")),
+  replica: lazy("replica", (directory) => createPostgresPool(directory, "replica")),
+};
+
 /**
  * What `create` and `worker` are given. `directory` is where the user's own drivers are looked for. The pools are made
  * on first use. `redis` is not, since code may check that it is ready before it sends anything.
@@ -44,5 +51,6 @@ export function createContext(sandbox: Sandbox, directory: string, params: Param
     binlog: createBinlog(sandbox),
     params: { ...params },
   };
-  return Object.defineProperties(context, LAZY) as typeof context & Pick<WorkerContext, keyof typeof LAZY>;
+  const pools = sandbox.network?.database === "postgres" ? LAZY_POSTGRES : LAZY;
+  return Object.defineProperties(context, pools) as typeof context & Pick<WorkerContext, keyof typeof LAZY>;
 }

@@ -2,7 +2,7 @@ import assert from "node:assert";
 import { Broker } from "../broker/broker.ts";
 import { cached } from "../intern.ts";
 import type { Command, DatabaseCommand, Push, Reply, StoreName } from "../messages.ts";
-import { Database } from "../mysql/database.ts";
+import { createDatabase, type Database } from "../database.ts";
 import { type Connection, type Delay, EPOCH_MS, type Port, processOf, type Store } from "../store.ts";
 import type { Program } from "../process/types.ts";
 import type { RowChange } from "../strategy.ts";
@@ -88,7 +88,7 @@ export class Network {
   #current: Trip | undefined;
   #commits: RowChange[] = [];
 
-  constructor(agenda: Agenda, load: Load, { schema, strategy: { truth } }: Program) {
+  constructor(agenda: Agenda, load: Load, program: Program) {
     const { keys, replicas, latency } = load;
     this.#agenda = agenda;
     this.#load = load;
@@ -97,7 +97,7 @@ export class Network {
     this.#latency = { cache, database, broker: queue, queue };
     this.cache = createCache(this.#port("cache"), load.topology);
     this.evictions = new Evictions(this.cache);
-    this.database = new Database(this.#port("database"), { schema, truth, keys, replicas });
+    this.database = createDatabase(this.#port("database"), program, { keys, replicas });
     this.#stores = { cache: this.cache, database: this.database, broker: new Broker(this.#port("broker"), replicas) };
     this.freshness = new Freshness((id) => this.database.truth(0, id));
     this.meter = new Meter(agenda, load, this.freshness);

@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { LabError } from "../errors.ts";
-import { loadMysql } from "../mysql/database.ts";
+import { loadDatabase } from "../database.ts";
 import { withRuntime } from "../process/runtime.ts";
 import type { Program } from "../process/types.ts";
 import { loadRedis } from "../redis/server.ts";
@@ -111,6 +111,6 @@ async function run(program: Program, params: Params, load: Load, progress?: Prog
 
 /** One strategy under one load, from a cold cache. The same arguments give the same row, apart from `ms`. */
 export async function simulate(program: Program, params: Params, load: Load, progress?: Progress): Promise<MeasureRow> {
-  await Promise.all([loadRedis(), loadMysql()]);
+  await Promise.all([loadRedis(), loadDatabase(program)]);
   return withRuntime(() => run(program, params, load, progress));
 }

@@ -1,6 +1,6 @@
 import { Broker } from "../broker/broker.ts";
+import { createDatabase, type Database } from "../database.ts";
 import { cached } from "../intern.ts";
-import { Database } from "../mysql/database.ts";
 import { startProcess } from "../process/live.ts";
 import type { Program, Site } from "../process/types.ts";
 import { rowIds, type Scenario } from "../scenario.ts";
@@ -36,12 +36,11 @@ export class Memo {
 
   storesFor(scenario: Scenario): Graphs {
     const { keys, replicas } = scenario;
-    const [{ schema }, { truth }] = [this.program, this.program.strategy];
     const ids = rowIds(scenario);
     return cached(this.graphs, JSON.stringify([keys, replicas, ids]), () => ({
       cache: this.cache,
       database: new StoreGraph("database", {
-        create: (port) => new Database(port, { schema, truth, keys, replicas }),
+        create: (port) => createDatabase(port, this.program, scenario),
         values: (database, server) => ids.map((id) => database.truth(server, id)),
         followed: (database) => database.follow(),
       }),

@@ -70,7 +70,7 @@ const LIBRARIES: Library[] = [
   { files: "pg/", firing: neverIf((timer) => mentions(/timeout expired/, timer)) },
   {
     files: "postgres/",
-    firing: neverIf((timer) => timer.kind === "interval" || mentions(/CONNECT_TIMEOUT|retiring|idled/, timer)),
+    firing: inOrder(neverIf((timer) => timer.kind === "interval" || mentions(/CONNECT_TIMEOUT|retiring|idled/, timer))),
   },
   { files: "tarn/", firing: neverIf(({ kind, delayMs }) => kind === "interval" || [30_000, 60_000].includes(delayMs)) },
   { files: "sequelize-pool/", firing: neverIf((timer) => timer.delayMs === 60_000 || mentions(/_removeIdle/, timer)) },

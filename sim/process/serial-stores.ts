@@ -1,7 +1,7 @@
 /** The modelled cache and database with no choices left: each command takes effect as it is sent, and no key expires. */
+import { createDatabase, loadDatabase } from "../database.ts";
 import { cached } from "../intern.ts";
 import type { Incoming, Output } from "../messages.ts";
-import { Database, loadMysql } from "../mysql/database.ts";
 import { loadRedis } from "../redis/server.ts";
 import { EPOCH_MS, type Connection, type Port, type Store } from "../store.ts";
 import { createCache } from "../topology/topology.ts";
@@ -19,14 +19,14 @@ export class SerialStores {
   readonly #tasks = new Map<string, () => void>();
 
   static async open(program: Program): Promise<SerialStores> {
-    await Promise.all([loadRedis(), loadMysql()]);
+    await Promise.all([loadRedis(), loadDatabase(program)]);
     return new SerialStores(program);
   }
 
-  private constructor({ schema, strategy: { truth } }: Program) {
+  private constructor(program: Program) {
     this.#stores = {
       cache: createCache(this.#port("cache"), { kind: "single" }),
-      database: new Database(this.#port("database"), { schema, truth, keys: 1, replicas: 0 }),
+      database: createDatabase(this.#port("database"), program, { keys: 1, replicas: 0 }),
     };
   }
 

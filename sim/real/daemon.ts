@@ -1,6 +1,6 @@
 /** Throwaway servers: each has a temporary folder, and neither outlives this process. */
 import { spawn, type ChildProcess } from "node:child_process";
-import { accessSync, constants, mkdtempSync, rmSync } from "node:fs";
+import { accessSync, chownSync, constants, mkdtempSync, rmSync } from "node:fs";
 import { constants as os, tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -51,11 +51,16 @@ export class Daemon {
   private readonly children = new Map<ChildProcess, Promise<unknown>>();
   private output = "";
 
-  constructor(label: string) {
+  /** `user` is the id of the user and group to run as. `signal` is what ends the server at once. */
+  constructor(
+    label: string,
+    private readonly options: { user?: number; signal?: NodeJS.Signals } = {},
+  ) {
     if (Buffer.byteLength(tmpdir()) > MAX_TMPDIR_BYTES) {
       throw new LabError(`The temporary folder ${tmpdir()} has too long a path for a socket. Set TMPDIR to another.`);
     }
     this.directory = mkdtempSync(join(tmpdir(), `cache-race-lab-${label}-`));
+    if (options.user !== undefined) chownSync(this.directory, options.user, options.user);
     if (live.size === 0) watchExit("on");
     live.add(this);
   }
@@ -83,20 +88,20 @@ export class Daemon {
 
   /** Ends the server and removes its folder. It may be called more than once. */
   async stop(): Promise<void> {
-    for (const child of this.children.keys()) child.kill("SIGKILL");
+    for (const child of this.children.keys()) child.kill(this.options.signal ?? "SIGKILL");
     await Promise.all(this.children.values());
     this.kill();
   }
 
   /** `stop` without the wait, for when the process is exiting. The data is not worth a clean shutdown. */
   kill(): void {
-    for (const child of this.children.keys()) child.kill("SIGKILL");
+    for (const child of this.children.keys()) child.kill(this.options.signal ?? "SIGKILL");
     rmSync(this.directory, { recursive: true, force: true, maxRetries: 5 });
     if (live.delete(this) && live.size === 0) watchExit("off");
   }
 
   private spawn(program: string, args: string[], input: string): ChildProcess {
-    const child = spawn(program, args, { cwd: this.directory });
+    const child = spawn(program, args, { cwd: this.directory, uid: this.options.user, gid: this.options.user });
     const keep = (text: unknown): void => void (this.output = (this.output + String(text)).slice(-2000));
     for (const stream of [child.stdout, child.stderr]) stream.on("data", keep);
     child.on("error", keep);

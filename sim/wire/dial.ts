@@ -8,6 +8,7 @@ import { Connection, connectionOf } from "./connection.ts";
 import { driverHooks } from "./drivers/hooks.ts";
 import type { Protocol, Server } from "./link.ts";
 import { mysql } from "./mysql/session.ts";
+import { postgres } from "./postgres/session.ts";
 import { redis } from "./redis/session.ts";
 import { attach } from "./socket.ts";
 
@@ -19,7 +20,7 @@ interface Address {
 
 const net = process.getBuiltinModule("node:net");
 const SERVERS: string[] = ["cache", "primary", "replica"] satisfies Server[];
-const PROTOCOLS: Record<string, Protocol | undefined> = { redis, mysql };
+const PROTOCOLS: Record<string, Protocol | undefined> = { redis, mysql, postgres };
 const USUAL_PORTS: Record<string, string | undefined> = { 6379: "redis", 3306: "mysql", 5432: "postgres" };
 /** Reserved for documentation, so it is nobody's. */
 const RESOLVED = { address: "192.0.2.1", family: 4 };

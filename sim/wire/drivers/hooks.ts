@@ -1,5 +1,5 @@
 /**
- * Hooks in the two drivers that queue commands themselves. The bytes on a socket do not say which request a queued
+ * Hooks in the drivers that queue commands themselves. The bytes on a socket do not say which request a queued
  * command serves, which line issued it, or when the driver has given up on it. A hook only passes that on.
  */
 import { createRequire } from "node:module";
@@ -8,11 +8,12 @@ import { running } from "../../process/sandbox.ts";
 import { ioredisHooks } from "./ioredis.ts";
 import type { Hook } from "./hook.ts";
 import { mysql2Hooks } from "./mysql2.ts";
+import { pgHooks } from "./pg.ts";
 
 const require = createRequire(import.meta.url);
-const HOOKS: Hook[] = [...ioredisHooks, ...mysql2Hooks];
+const HOOKS: Hook[] = [...ioredisHooks, ...mysql2Hooks, ...pgHooks];
 /** A package may be installed under an alias, such as ioredis6. */
-const DRIVER = /[\\/](ioredis|iovalkey|mysql2)[^\\/]*[\\/](built|lib)[\\/]/;
+const DRIVER = /[\\/](ioredis|iovalkey|mysql2)[^\\/]*[\\/](built|lib)[\\/]|[\\/]pg(-pool)?[\\/]/;
 
 function patchesFor({ filename, exports }: NodeJS.Module): Patch[] {
   if (!DRIVER.test(filename)) return [];

@@ -1,0 +1,160 @@
+import { LabError } from "../errors.ts";
+import { cached } from "../intern.ts";
+import type { DatabaseCommand, Reply } from "../messages.ts";
+import { DEFAULT_TRUTH, defaultSchema, truthText } from "../mysql/blueprint.ts";
+import type { SchemaScript } from "../process/types.ts";
+import { describeReplication, isReplication, routesOf, serverOf } from "../replication.ts";
+import type { Connection, DatabaseStore, Fault, Port } from "../store.ts";
+import { loadedEngine } from "./engine.ts";
+import { describeTask, Executor } from "./executor.ts";
+import { digest } from "./schema/schemas.ts";
+import { Servers } from "./servers.ts";
+import { commitOf, type Data, type Sequences, type State } from "./state.ts";
+
+export { loadPostgres } from "./engine.ts";
+
+const JSON_TYPES = new Set(["114", "3802"]);
+const ID = /\?(?![|&])|\$1\b/g;
+const MAX_REMEMBERED = 10_000;
+
+const truths = new Map<string, string | null>();
+
+const stateOf = (data: Data, replicas: number, sequences: Sequences, seed: string): State => ({
+  servers: Array.from({ length: replicas + 1 }, () => data),
+  backlog: Array.from({ length: replicas }, () => []),
+  sequences,
+  seed,
+  followed: false,
+  sessions: {},
+  queue: [],
+  offered: [],
+});
+
+/** A PostgreSQL primary, which is server 0, and its replicas. `loadPostgres` must have resolved first. */
+export class PostgresDatabase implements DatabaseStore {
+  private readonly engine = loadedEngine();
+  private readonly truthQuery: string;
+  private state: State;
+
+  constructor(
+    private readonly port: Port,
+    options: { schema?: readonly SchemaScript[]; truth?: string; keys: number; replicas: number },
+  ) {
+    const { key, catalog, sequences } = this.engine.schemas.ofScripts(
+      options.schema ?? [{ name: "the schema", sql: defaultSchema(0) }],
+    );
+    const rows = Array.from({ length: options.keys }, (_, at) => `(${at + 1},v0,0)`);
+    const filled = options.schema || rows.length === 0 ? [] : [...catalog.tables.keys()];
+    const tables = Object.fromEntries(filled.map((table) => [table, rows]));
+    this.state = stateOf({ schema: key, tables }, options.replicas, sequences, "");
+    this.truthQuery = options.truth ?? DEFAULT_TRUTH;
+  }
+
+  routes(command: DatabaseCommand): number {
+    return routesOf(this.state.backlog, command);
+  }
+
+  execute(connection: Connection, command: DatabaseCommand, route: number): void {
+    try {
+      this.executor().execute(connection, command, serverOf(this.state.backlog, command, route));
+    } catch (error) {
+      if (error instanceof LabError) error.message += `\nThe statement: ${command.sql.trim().slice(0, 300)}`;
+      throw error;
+    }
+  }
+
+  run(task: string): void {
+    if (isReplication(task)) new Servers(this.engine, this.port, this.state).runReplication(task);
+    else this.executor().run(task);
+  }
+
+  disconnect(connection: Connection): void {
+    this.executor().disconnect(connection);
+  }
+
+  follow(): void {
+    this.state.followed = true;
+  }
+
+  faults(): Fault[] {
+    return [];
+  }
+
+  describe(task: string): string {
+    return isReplication(task) ? describeReplication(task) : describeTask(task);
+  }
+
+  hasUncommitted(connection: Connection): boolean {
+    const transaction = this.state.sessions[connection]?.transaction;
+    const { schema, changes } = commitOf(transaction && !transaction.logged ? transaction.log : []);
+    return schema !== null || changes.length > 0;
+  }
+
+  truth(server: number, id: number): string | null {
+    const [data, sql] = [this.state.servers[server], this.truthQuery.replaceAll(ID, String(id))];
+    if (truths.size > MAX_REMEMBERED) truths.clear();
+    return cached(truths, JSON.stringify([data, sql]), () => {
+      const reply = this.ask(data, sql);
+      if ("sqlError" in reply) throw new LabError(`\`truth\` failed (${reply.sqlError.message}): ${this.truthQuery}`);
+      const { columns = [], rows = [] } = "result" in reply && "rows" in reply.result ? reply.result : {};
+      if (columns.length !== 1 || sql === this.truthQuery) {
+        throw new LabError("`truth` must be a SELECT of one column, with $1 or ? for the id.");
+      }
+      if (rows.length > 1) {
+        throw new LabError(`\`truth\` gives ${rows.length} rows for the id ${id}, and must give at most one.`);
+      }
+      const cell = rows[0]?.[0] ?? null;
+      return cell !== null && JSON_TYPES.has(columns[0].type) ? truthText(JSON.parse(cell)) : cell;
+    });
+  }
+
+  committed(server: number): string {
+    const data = this.state.servers[server];
+    const { catalog, sequences: initial } = this.engine.schemas.get(data.schema);
+    const sequences = { ...initial };
+    for (const { oid, highest } of Object.keys(data.tables).length > 0 ? catalog.sequences : []) {
+      if (!highest) continue;
+      const reply = this.ask(data, highest);
+      const value = "result" in reply && "rows" in reply.result ? reply.result.rows[0][0] : null;
+      if (value !== null && BigInt(value) >= BigInt(sequences[oid][0])) sequences[oid] = [value, true];
+    }
+    return JSON.stringify(stateOf(data, this.state.backlog.length, sequences, digest(data)));
+  }
+
+  baseline(): string {
+    const { servers, backlog, sequences, seed } = this.state;
+    const { key } = this.engine.schemas.rebased(servers[0], sequences);
+    return JSON.stringify(stateOf({ schema: key, tables: {} }, backlog.length, sequences, seed));
+  }
+
+  snapshot(): string {
+    const sessions = Object.entries(this.state.sessions).toSorted(([a], [b]) => (a < b ? -1 : 1));
+    return JSON.stringify({ ...this.state, sessions: Object.fromEntries(sessions) });
+  }
+
+  restore(snapshot: string): void {
+    this.state = JSON.parse(snapshot) as State;
+  }
+
+  /** PGlite holds nothing for a database. */
+  close(): void {}
+
+  private executor(port = this.port, state = this.state): Executor {
+    return new Executor(this.engine, port, state, new Servers(this.engine, port, state));
+  }
+
+  /** One read of committed rows, by a connection that no other can notice. */
+  private ask(data: Data, sql: string): Reply {
+    const replies: Reply[] = [];
+    const port: Partial<Port> = {
+      reply: (_, reply) => void replies.push(reply),
+      touch() {},
+      nowMs() {
+        throw new LabError("`truth` must not read the clock.");
+      },
+    };
+    const executor = this.executor(port as Port, stateOf(data, 0, this.state.sequences, ""));
+    executor.execute("truth/0", { store: "database", server: "replica", sql }, 0);
+    return replies[0];
+  }
+}
