@@ -30,7 +30,7 @@ export interface Context<P extends Params = Params> {
   redis: Redis;
   primary: Pool;
   replica: Pool;
-  /** Stands in for the mysql2 module, for an ORM that connects by itself. Its hosts are "primary" and "replica". */
+  /** The mysql2 module, with the defaults of `primary`: named placeholders, dates in UTC and no pool limit. */
   mysql2: Pick<typeof import("mysql2"), "createPool" | "createConnection" | "format" | "escape" | "escapeId">;
   queue: Queue;
   /** Sends a request, in memory, to the HTTP server on which this process called `listen`. A 5xx status rejects. */

@@ -67,6 +67,15 @@ function observeStatus(sandbox: Sandbox, client: Client, status: string, delayMs
 
 export const ioredisHooks: Hook[] = [
   {
+    file: /built\/cluster\/index\.js$/,
+    method: "connect",
+    around(sandbox) {
+      return Promise.reject(
+        sandbox.refuse("A Redis Cluster client is not modelled", 'use a plain one, at the host "cache".'),
+      );
+    },
+  },
+  {
     file: /built\/Command\.js$/,
     method: "initPromise",
     around(sandbox, command: Command, args: unknown[], real) {

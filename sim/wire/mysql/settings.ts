@@ -2,6 +2,7 @@
 import type { Column, SqlResult } from "../../messages.ts";
 
 const SET_NAMES = /^set\s+names\s+['"]?utf8\w*['"]?(\s+collate\s+\S+)?\s*;?\s*$/i;
+const SET_UTC = /^set\s+time_zone\s*=\s*'(\+00:00|utc)'\s*;?\s*$/i;
 const SELECT_VARIABLES = /^select\s+(@@.*?)\s*;?\s*$/is;
 const VARIABLE = /^(@@(\w+))(?:\s+(?:as\s+)?(\w+))?$/i;
 
@@ -14,7 +15,7 @@ const CONSTANTS = new Map([
 
 /** Undefined for a statement that is the store's to answer. */
 export function settingResult(sql: string): SqlResult | undefined {
-  if (SET_NAMES.test(sql)) return { affectedRows: 0, changedRows: 0, insertId: 0 };
+  if (SET_NAMES.test(sql) || SET_UTC.test(sql)) return { affectedRows: 0, changedRows: 0, insertId: 0 };
   const items = SELECT_VARIABLES.exec(sql)?.[1].split(/\s*,\s*/);
   if (!items) return undefined;
   const columns: Column[] = [];

@@ -13,7 +13,7 @@ const SETTINGS = { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.
 
 const bytes = fc.uint8Array({ maxLength: 300, size: "max" }).map((array) => Buffer.from(array));
 const text = fc.string({
-  unit: fc.oneof(fc.constantFrom(..."?'\"\\`\r\n\0"), fc.string({ unit: "grapheme", maxLength: 1 })),
+  unit: fc.oneof(fc.constantFrom(..."?'\"\\`\r\n\0".split("")), fc.string({ unit: "grapheme", maxLength: 1 })),
 });
 
 /** The commands that a protocol decodes from these bytes, given in pieces of these sizes. */

@@ -53,6 +53,7 @@ test("a driver at the other kind of server is refused, and does not wait for eve
   for (const [script, expected] of [
     [() => new Redis({ host: "primary" }).get("a"), "other than a MySQL login"],
     [() => mysql.createConnection({ host: "cache", port: 3306 }), "MySQL driver"],
+    [() => new Redis.Cluster([{ host: "cache" }]).get("a"), "Redis Cluster client is not modelled"],
     [() => mysql.createConnection({ host: "primary", charset: "latin1" }), "not UTF-8"],
   ]) {
     assert.match((await failureOf(runInLab(script))).message, expected);

@@ -29,11 +29,11 @@ const application = (cache, database) => `${cache}
     await redis.del("item:" + id);
   }`;
 
-function strategyFor(source) {
+function strategyFor(source, create = '() => import("./application.mjs")') {
   const path = project({
     "strategy.mjs": `export default {
       env: { REDIS_URL: "redis://cache", DATABASE_URL: "mysql://app:secret@primary/shop" },
-      create: () => import("./application.mjs"),
+      create: ${create},
     };`,
     "application.mjs": source,
   });
@@ -72,6 +72,46 @@ for (const [name, cache, database] of [
     assert.equal(results.map(summary), reference.results.map(summary));
     const lines = results[1].races[0].steps.filter(({ store }) => store === "cache").map(({ site }) => site?.line);
     assert.equal(lines, [4, 12, 7]);
+  });
+}
+
+const SELECT = "SELECT value FROM items WHERE id = 1";
+const UPDATE = "UPDATE items SET value = ? WHERE id = 1";
+
+for (const [name, imports, setUp, select, update] of [
+  [
+    "Knex",
+    'import knex from "knex";',
+    'const db = knex({ client: "mysql2", connectionPool: primary.pool });',
+    'db("items").where({ id })',
+    'db.transaction((it) => it("items").where({ id }).update({ value }))',
+  ],
+  [
+    "Sequelize",
+    'import { Sequelize } from "sequelize";',
+    'const db = new Sequelize({ dialect: "mysql", dialectModule: mysql2, host: "primary" });',
+    `db.query("${SELECT}", { type: "SELECT" })`,
+    `db.transaction((transaction) => db.query("${UPDATE}", { replacements: [value], transaction }))`,
+  ],
+  [
+    "TypeORM",
+    'import { DataSource } from "typeorm";',
+    'const db = await new DataSource({ type: "mysql", driver: mysql2, host: "primary", database: "lab" }).initialize();',
+    `db.query("${SELECT}")`,
+    `db.transaction((it) => it.query("${UPDATE}", [value]))`,
+  ],
+]) {
+  test(`${name} runs on the clients that create is given`, async () => {
+    const path = strategyFor(
+      `${imports}
+      export async function create({ primary, mysql2 }) {
+        ${setUp}
+        return { read: async (id) => (await ${select})[0].value, write: (id, value) => ${update} };
+      }`,
+      "async (context) => (await import('./application.mjs')).create(context)",
+    );
+    const { verdict, results } = await check(path, { scenario: "read-write" });
+    assert.is(verdict, "safe", results[0].caveats.join());
   });
 }
 

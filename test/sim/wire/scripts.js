@@ -154,6 +154,9 @@ async function sqlScript({ connect, pool, run, keepsFoundRows }) {
     ];
   }
   await one.ping();
+  const rows =
+    one.queryStream?.("SELECT id FROM t ORDER BY id") ?? one.connection.query("SELECT id FROM t ORDER BY id").stream();
+  seen.streamed = await rows.toArray();
 
   const strict = await connect({ ...keepsFoundRows, multipleStatements: true });
   seen.changedOnly = [
