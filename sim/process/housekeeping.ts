@@ -123,7 +123,7 @@ export const isListed = (file: string | undefined): boolean => about(file).libra
 export function isHousekeeping(): boolean {
   const frames = callers(1 + FORMAT_DEPTH);
   if (frames.length === 0) return false;
-  const { library } = about(frames[0].file);
+  const { library } = about(frames.find(({ file }) => !about(file).helper)?.file);
   return (
     (library && !library.readsClock) || frames.some(({ file }) => about(file).formatsLog) || reachesOnlyLog(frames[0])
   );
