@@ -42,6 +42,8 @@ export interface DatabaseCommand {
   store: "database";
   server: "primary" | "replica";
   sql: string;
+  /** The name of the database that the connection asked for. Only queries about the schema depend on it. */
+  database?: string;
   /** On a replica connection that the code holds: its first statement picks the replica, and later ones stay there. */
   held?: "first" | "later";
   postgres?: PostgresRequest;

@@ -1,10 +1,16 @@
-/** A schema with its starting rows, and the `truth` query over it. */
+/** A strategy's schema with its starting rows, and the `truth` query over it. */
 import { LabError } from "../errors.ts";
+import { cached } from "../intern.ts";
+import type { SchemaScript } from "../process/types.ts";
 import { EPOCH_MS } from "../store.ts";
 import { Catalog } from "./catalog.ts";
 import { Executor, type Host } from "./executor.ts";
+import { Base } from "./innodb/base.ts";
+import { Rows } from "./innodb/rows.ts";
 import { Server } from "./innodb/server.ts";
-import { explaining, readSchema, type Schema } from "./schema/script.ts";
+import type { Caller } from "./query/term.ts";
+import { DEFAULT_ENCODING } from "./schema/column.ts";
+import { explaining, refuseStoredProgram, statementsOf } from "./schema/script.ts";
 import { toJson, wireText } from "./values/convert.ts";
 import type { Row } from "./values/types.ts";
 
@@ -12,11 +18,7 @@ export const DEFAULT_TRUTH = "SELECT value FROM items WHERE id = ?";
 const DEFAULT_TABLE = "CREATE TABLE items (id INT PRIMARY KEY, value VARCHAR(64), version INT);";
 const MAX_BLUEPRINTS = 16;
 
-export interface Blueprint {
-  catalog: Catalog;
-  rows: Row[][];
-  serials: number[];
-}
+export type Schema = readonly SchemaScript[];
 
 const defaultRows = (keys: number): Row[] => Array.from({ length: keys }, (_, index) => [index + 1, "v0", 0]);
 
@@ -27,56 +29,68 @@ export function defaultSchema(keys: number): string {
 }
 
 /** A run makes several databases of one schema, which share its plans. */
-const blueprints = new Map<string, Blueprint>();
+const blueprints = new Map<string, Base>();
 
-export function blueprintOf(schema: Schema | undefined, keys: number): Blueprint {
-  if (schema === undefined)
-    return { ...blueprintOf([{ name: "the schema", sql: DEFAULT_TABLE }], 0), rows: [defaultRows(keys)] };
-  const text = JSON.stringify(schema);
+export function blueprintOf(schema: Schema | undefined, keys: number): Base {
+  if (schema === undefined) {
+    const rows = new Rows(defaultRows(keys).map((row, at) => [at + 1, row] as const));
+    return new Base(blueprintOf([{ name: "the schema", sql: DEFAULT_TABLE }], 0).catalog, [{ rows, serial: 1 }], 0);
+  }
   if (blueprints.size > MAX_BLUEPRINTS) blueprints.clear();
-  if (!blueprints.has(text)) blueprints.set(text, build(schema));
-  return blueprints.get(text)!;
+  return cached(blueprints, JSON.stringify(schema), () => build(schema));
 }
 
-function build(schema: Schema): Blueprint {
-  const { tables, data } = readSchema(schema);
-  const catalog = new Catalog(tables);
-  const server = new Server(
-    tables,
-    tables.map(() => []),
-    tables.map(({ firstSerial }) => firstSerial),
-  );
-  const host: Host = {
-    seeding: true,
-    reply(_, reply) {
-      if ("sqlError" in reply) throw new LabError(reply.sqlError.message);
-    },
-    block() {},
-    touch() {},
-    logged() {},
-    committed() {},
-    nowMs: () => EPOCH_MS,
-  };
-  const executor = new Executor(catalog, [server], host);
-  for (const { name, sql } of data)
-    explaining(name, sql, () => executor.execute("schema/0", { store: "database", server: "primary", sql }, 0));
-  return {
-    catalog,
-    rows: server.dump(),
-    serials: tables.map(({ id, laterSerial }) => Math.max(server.serials[id], laterSerial)),
-  };
+const SEEDING: Host = {
+  seeding: true,
+  reply(_, reply) {
+    if ("sqlError" in reply) throw new LabError(reply.sqlError.message);
+  },
+  block() {},
+  touch() {},
+  logged() {},
+  committed() {},
+  redefined() {},
+  nowMs: () => EPOCH_MS,
+};
+
+function build(schema: Schema): Base {
+  const server = new Server(new Base(new Catalog([], [], DEFAULT_ENCODING), [], 0));
+  const executor = new Executor([server], SEEDING);
+  for (const { name, sql: script } of schema) {
+    for (const sql of statementsOf(script)) {
+      explaining(name, sql, () => {
+        refuseStoredProgram(sql);
+        executor.execute("schema/0", { store: "database", server: "primary", sql }, 0);
+      });
+    }
+  }
+  for (const { name, definition } of server.tables) {
+    const missing = definition.references.find(({ parent }) => !server.catalog.find(parent));
+    if (missing) throw new LabError(`Table '${missing.parent}' doesn't exist\n  in a foreign key of the table ${name}`);
+  }
+  return server.fold();
 }
+
+const forbidden = (what: string) => (): never => {
+  throw new LabError(`\`truth\` must not ${what}.`);
+};
+
+const TRUTH_CALLER: Caller = {
+  nowMs: forbidden("read the clock"),
+  lastInsertId: () => 0,
+  uuid: forbidden("call UUID()"),
+  variable: forbidden("read a variable"),
+  getLock: forbidden("take a lock"),
+  releaseLock: forbidden("release a lock"),
+};
 
 /** The value of an id as a read would return it: a string as it is, and anything else as JSON text. */
-export function readTruth(catalog: Catalog, server: Server, truth: string, id: number): string | null {
+export function readTruth(server: Server, truth: string, id: number): string | null {
   return explaining("`truth`", truth, () => {
-    const { plan, literals } = catalog.prepare(truth.replaceAll("?", String(id)));
+    const { plan, literals } = server.catalog.prepare(truth.replaceAll("?", String(id)));
     const query = plan.action.kind === "query" && truth.includes("?") ? plan.action.query : undefined;
     if (query?.types.length !== 1) throw new LabError("`truth` must be a SELECT of one column, with ? for the id.");
-    const nowMs = (): never => {
-      throw new LabError("`truth` must not read the clock.");
-    };
-    const rows = query.read({ literals, row: [], proposed: [], lastInsertId: 0, nowMs }, server, () => []);
+    const rows = query.read({ literals, row: [], proposed: [], caller: TRUTH_CALLER }, server, () => []);
     if (rows.length > 1)
       throw new LabError(`\`truth\` gives ${rows.length} rows for the id ${id}, and must give at most one.`);
     const [cell, type] = [rows[0]?.[0] ?? null, query.types[0]];

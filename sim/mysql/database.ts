@@ -2,12 +2,12 @@ import { LabError } from "../errors.ts";
 import type { DatabaseCommand } from "../messages.ts";
 import type { Connection, DatabaseStore, Fault, Port } from "../store.ts";
 import type { RowChange } from "../strategy.ts";
-import { blueprintOf, DEFAULT_TRUTH, readTruth } from "./blueprint.ts";
-import type { Catalog } from "./catalog.ts";
+import { blueprintOf, DEFAULT_TRUTH, readTruth, type Schema } from "./blueprint.ts";
 import { Executor, type Host, type SavedSessions } from "./executor.ts";
-import { Server } from "./innodb/server.ts";
+import { Base } from "./innodb/base.ts";
+import { Server, type SavedServer } from "./innodb/server.ts";
 import type { Change } from "./innodb/transaction.ts";
-import { explained, type Schema } from "./schema/script.ts";
+import { explained } from "./schema/script.ts";
 import type { Table } from "./schema/table.ts";
 import { toJson } from "./values/convert.ts";
 import type { Row } from "./values/types.ts";
@@ -15,12 +15,14 @@ import type { Row } from "./values/types.ts";
 export { DEFAULT_TRUTH, defaultSchema } from "./blueprint.ts";
 export { loadSqlite as loadMysql } from "./query/sqlite.ts";
 
+/** What a replica has to apply: a commit's changes, or the name of the base that DDL has made. */
+type Replicated = Change[] | string;
+
 interface Saved {
-  rows: Row[][][];
-  serials: number[];
+  servers: SavedServer[];
   followed?: true;
   executor?: SavedSessions;
-  pending: [task: string, changes: Change[]][][];
+  pending?: [task: string, Replicated][][];
 }
 
 function rowObject({ columns }: Table, row: Row | null): Record<string, unknown> | null {
@@ -40,31 +42,34 @@ const replicaOf = (task: string): number => Number.parseInt(task.slice("replicat
 export class Database implements DatabaseStore {
   private readonly port: Port;
   private readonly host: Host;
-  private readonly catalog: Catalog;
   private readonly truthQuery: string;
-  private executor!: Executor;
+  private executor: Executor;
   /** For each replica, the commits that it has yet to apply, by task and in order. */
-  private pending!: Map<string, Change[]>[];
+  private pending: Map<string, Replicated>[];
 
   constructor(port: Port, options: { schema?: Schema; truth?: string; keys: number; replicas: number }) {
-    const { catalog, rows, serials } = blueprintOf(options.schema, options.keys);
-    [this.port, this.catalog, this.truthQuery] = [port, catalog, options.truth ?? DEFAULT_TRUTH];
+    const base = blueprintOf(options.schema, options.keys);
+    [this.port, this.truthQuery] = [port, options.truth ?? DEFAULT_TRUTH];
     this.host = {
       reply: (connection, reply) => port.reply(connection, reply),
       block: (connection) => port.block(connection),
       nowMs: () => port.nowMs(),
       touch: (table, access) => port.touch(table, access),
       logged: (changes, connection) => {
-        port.binlog(0, this.binlog(changes));
+        port.binlog(0, this.binlog(0, changes));
         port.schedule(commitTask(connection), { within: "round-trip" }, "commits");
       },
       committed: (changes, connection, wasLogged) => {
         this.report(0, changes, connection, wasLogged);
-        this.replicate(changes);
+        if (this.pending.length > 0) this.replicate(changes);
+      },
+      redefined: ({ id }, connection) => {
+        this.report(0, [], connection);
+        this.replicate(id);
       },
     };
-    const replicas = Array.from({ length: options.replicas }, () => []);
-    this.load({ rows: [rows, ...replicas.map(() => rows)], serials, pending: replicas });
+    this.pending = Array.from({ length: options.replicas }, () => new Map<string, Replicated>());
+    this.executor = new Executor([new Server(base), ...this.pending.map(() => new Server(base))], this.host);
     if (typeof this.truthQuery !== "string")
       throw new LabError("`truth` must be a string: a SELECT of the value by id.");
   }
@@ -90,8 +95,10 @@ export class Database implements DatabaseStore {
     const replica = replicaOf(task);
     const changes = this.pending[replica - 1].get(task)!;
     this.pending[replica - 1].delete(task);
-    this.executor.servers[replica].apply(changes);
-    this.report(replica, changes);
+    const server = this.executor.servers[replica];
+    if (typeof changes === "string") server.rebase(Base.named(changes));
+    else server.apply(changes);
+    this.report(replica, typeof changes === "string" ? [] : changes);
   }
 
   follow(): void {
@@ -103,17 +110,11 @@ export class Database implements DatabaseStore {
   }
 
   committed(server: number): string {
-    const { tables } = this.catalog;
-    const rows = this.executor.servers[server].dump();
-    for (const { id, hiddenKey } of tables) if (hiddenKey) rows[id] = rows[id].map((row, at) => row.with(-1, at + 1));
-    const serials = tables.map(({ id, serial, hiddenKey }) =>
-      hiddenKey ? rows[id].length + 1 : rows[id].reduce((next, row) => Math.max(next, Number(row[serial] ?? 0) + 1), 1),
-    );
-    return JSON.stringify({
-      rows: this.executor.servers.map(() => rows),
-      serials,
-      pending: this.pending.map(() => []),
-    });
+    return this.everywhere(this.executor.servers[server].rowsAlone());
+  }
+
+  baseline(): string {
+    return this.everywhere(new Server(this.executor.servers[0].fold()).toJSON());
   }
 
   disconnect(connection: Connection): void {
@@ -130,15 +131,13 @@ export class Database implements DatabaseStore {
   }
 
   truth(server: number, id: number): string | null {
-    return readTruth(this.catalog, this.executor.servers[server], this.truthQuery, id);
+    return readTruth(this.executor.servers[server], this.truthQuery, id);
   }
 
   snapshot(): string {
     const { executor } = this;
-    const rows = executor.servers.map((server) => server.dump());
     return JSON.stringify({
-      rows,
-      serials: executor.servers[0].serials,
+      servers: executor.servers,
       followed: executor.servers[0].followed || undefined,
       executor,
       pending: this.pending.map((commits) => [...commits]),
@@ -146,45 +145,52 @@ export class Database implements DatabaseStore {
   }
 
   restore(snapshot: string): void {
-    this.load(JSON.parse(snapshot) as Saved);
+    const { servers, followed = false, executor, pending } = JSON.parse(snapshot) as Saved;
+    this.executor = new Executor(
+      servers.map((server) => Server.from(server)),
+      this.host,
+      executor,
+    );
+    this.executor.servers[0].followed = followed;
+    this.pending = servers.slice(1).map((_, at) => new Map(pending?.[at]));
   }
 
-  /** Lets go of the rows. SQLite holds nothing for a database. */
+  /** Lets go of the changed rows. SQLite holds nothing for a database. */
   close(): void {
-    this.load({ rows: [this.catalog.tables.map(() => [])], serials: [], pending: [] });
+    this.executor = new Executor([new Server(this.executor.servers[0].base)], this.host);
+    this.pending = [];
   }
 
-  private load({ rows, serials, followed, executor, pending }: Saved): void {
-    const servers = rows.map((own) => new Server(this.catalog.tables, own, serials));
-    servers[0].followed = followed ?? false;
-    this.executor = new Executor(this.catalog, servers, this.host, executor);
-    this.pending = pending.map((commits) => new Map(commits));
+  private everywhere(server: SavedServer): string {
+    return JSON.stringify({ servers: this.executor.servers.map(() => server) });
   }
 
   private report(server: number, changes: Change[], connection?: Connection, wasLogged = false): void {
-    const rows = this.binlog(changes);
+    const rows = this.binlog(server, changes);
     this.port.commit(server, rows, connection);
     if (!wasLogged) this.port.binlog(server, rows);
   }
 
-  private replicate(changes: Change[]): void {
-    if (this.pending.length === 0) return;
+  private replicate(replicated: Replicated): void {
     // Named by content and not by a counter, so that equal backlogs are equal states.
-    const content = changes.map(({ before, after }) => (after ?? before)!.join()).join(";");
+    const content =
+      typeof replicated === "string"
+        ? replicated
+        : replicated.map(({ before, after }) => (after ?? before)!.join()).join(";");
     for (const [at, commits] of this.pending.entries()) {
       let task = `replicate/${at + 1}/${content}`;
       while (commits.has(task)) task += "+";
-      commits.set(task, changes);
+      commits.set(task, replicated);
       this.port.schedule(task, { within: "lag" }, `replica/${at + 1}`);
     }
   }
 
-  private binlog(changes: Change[]): RowChange[] {
+  private binlog(server: number, changes: Change[]): RowChange[] {
     return changes
-      .filter(({ cascaded }) => !cascaded)
-      .map(({ table: id, before, after }) => {
-        const table = this.catalog.tables[id];
-        return { table: table.name, before: rowObject(table, before), after: rowObject(table, after) };
+      .filter(({ unlogged }) => !unlogged)
+      .map(({ table: id, before, after, movedFrom }) => {
+        const table = this.executor.servers[server].tables[id];
+        return { table: table.name, before: rowObject(table, movedFrom ?? before), after: rowObject(table, after) };
       });
   }
 }

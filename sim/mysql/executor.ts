@@ -3,12 +3,15 @@ import assert from "node:assert";
 import { refuse } from "../errors.ts";
 import type { DatabaseCommand, Reply, SqlResult } from "../messages.ts";
 import type { Connection, Port } from "../store.ts";
-import type { Catalog, Plan, Work } from "./catalog.ts";
+import { SessionCaller, type Surroundings } from "./caller.ts";
+import type { Plan, Work } from "./catalog.ts";
 import { fail, SqlError } from "./errors.ts";
+import { Base } from "./innodb/base.ts";
 import { Locks, UncertainWait, WAIT } from "./innodb/locks.ts";
 import type { Server } from "./innodb/server.ts";
 import {
   byKey,
+  newProgress,
   Transaction,
   type Change,
   type Committing,
@@ -16,6 +19,7 @@ import {
   type SavedTransaction,
 } from "./innodb/transaction.ts";
 import type { Run } from "./innodb/write.ts";
+import { runDdl } from "./schema/ddl.ts";
 import type { Query } from "./statements/select.ts";
 import { control, isBlank, newSession, newTransaction, ownCharacteristics, type Session } from "./session.ts";
 import { wireText } from "./values/convert.ts";
@@ -26,6 +30,8 @@ export interface Host extends Pick<Port, "reply" | "block" | "touch" | "nowMs"> 
   logged(changes: Change[], connection: Connection): void;
   /** These are now visible on the primary. */
   committed(changes: Change[], connection: Connection, wasLogged: boolean): void;
+  /** DDL has given the primary this base. */
+  redefined(base: Base, connection: Connection): void;
   seeding?: true;
 }
 
@@ -41,16 +47,23 @@ function resultOf({ columns, types }: Query, rows: Row[]): SqlResult {
   return { columns, rows: rows.map((row) => row.map((cell, at) => wireText(cell, types[at]))) };
 }
 
+function requireWritable(session: Session, { server }: DatabaseCommand): void {
+  if (server === "replica") fail("ER_OPTION_PREVENTS_STATEMENT");
+  if (session.transaction?.readOnly ?? session.next?.readOnly ?? session.readOnly)
+    fail("ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION");
+}
+
 export class Executor {
   readonly servers: Server[];
-  private readonly catalog: Catalog;
   private readonly host: Host;
   /** Only the primary has locks. */
   private readonly locks: Locks;
   private readonly sessions = new Map<Connection, Session>();
+  private readonly around: Surroundings;
 
-  constructor(catalog: Catalog, servers: Server[], host: Host, saved?: SavedSessions) {
-    [this.catalog, this.servers, this.host, this.locks] = [catalog, servers, host, new Locks(servers[0])];
+  constructor(servers: Server[], host: Host, saved?: SavedSessions) {
+    [this.servers, this.host, this.locks] = [servers, host, new Locks(servers[0])];
+    this.around = { primary: servers[0], sessions: this.sessions, nowMs: () => host.nowMs() };
     for (const [connection, { transaction: open, ...settings }] of saved?.sessions ?? []) {
       const transaction = open && Transaction.from(open);
       this.sessions.set(connection, { ...newSession(), ...settings, transaction });
@@ -67,20 +80,19 @@ export class Executor {
   execute(connection: Connection, command: DatabaseCommand, server: number): void {
     const session = this.sessions.get(connection) ?? newSession();
     try {
-      const { plan, literals } = this.catalog.prepare(command.sql);
+      const { catalog } = this.servers[session.transaction?.server ?? server];
+      const { plan, literals } = catalog.prepare(command.sql, command.database);
       const { action } = plan;
       for (const [table, access] of plan.planning.touches.byTable) this.host.touch(table, access);
       if (action.kind === "control") {
         control(session, action, {
           begin: (readOnly) => this.begin(session, connection, server, false, readOnly),
-          end: (how) => {
-            if (how === "commit" && this.log(session, { sql: command.sql })) throw WAIT;
-            this.end(session, how);
-          },
+          end: (how) => (how === "commit" ? this.commitBefore(session, command) : this.end(session, how)),
           undo: (mark) => this.undo(session.transaction!, mark),
         });
         this.host.reply(connection, OK);
-      } else this.start(session, connection, command, server, plan, action, literals);
+      } else if (action.kind === "ddl") this.define(session, connection, command);
+      else this.start(session, connection, command, server, plan, action, literals);
     } catch (error) {
       if (error instanceof SqlError) this.host.reply(connection, error.reply());
       else if (error !== WAIT) throw error;
@@ -121,10 +133,35 @@ export class Executor {
     return transaction !== undefined && transaction.log.length > 0 && !transaction.committing;
   }
 
+  /** Commits on behalf of a statement, which runs again afterwards if the commit takes two steps. */
+  private commitBefore(session: Session, { sql }: DatabaseCommand): void {
+    if (this.log(session, { sql })) throw WAIT;
+    this.end(session, "commit");
+  }
+
+  private define(session: Session, connection: Connection, command: DatabaseCommand): void {
+    requireWritable(session, command);
+    this.commitBefore(session, command);
+    const [primary] = this.servers;
+    const before = primary.fold();
+    const foreignKeyChecks = !session.skipsForeignKeys && !this.host.seeding;
+    const after = runDdl(before, command.sql, { caller: new SessionCaller(this.around, session), foreignKeyChecks });
+    if (after !== before) {
+      for (const { id, name } of before.catalog.tables) {
+        const kept = after.catalog.find(name);
+        if (!kept || after.contents[kept.id].rows !== before.contents[id].rows) this.host.touch(name, "store");
+      }
+      // A new column's default may have called UUID().
+      primary.rebase(new Base(after.catalog, after.contents, primary.base.uuids + primary.uuids));
+      this.host.redefined(primary.base, connection);
+    }
+    this.host.reply(connection, OK);
+  }
+
   private start(
     session: Session,
     connection: Connection,
-    { sql, server: pool }: DatabaseCommand,
+    command: DatabaseCommand,
     server: number,
     plan: Plan,
     work: Work,
@@ -138,16 +175,9 @@ export class Executor {
       session.autocommit &&
       !session.next &&
       session.isolation !== "read uncommitted";
-    if (work.kind === "query" && (isPlainRead || work.query.sources.length === 0)) {
+    if (work.kind === "query" && (isPlainRead || work.query.tables.length === 0)) {
       // The commonest statement of all needs no transaction: it sees what is committed.
-      let nowMs: number | undefined;
-      const environment = {
-        literals,
-        row: NO_ROW,
-        proposed: NO_ROW,
-        lastInsertId: session.lastInsertId,
-        nowMs: () => (nowMs ??= this.host.nowMs()),
-      };
+      const environment = { literals, row: NO_ROW, proposed: NO_ROW, caller: new SessionCaller(this.around, session) };
       return this.host.reply(connection, {
         result: resultOf(
           work.query,
@@ -155,14 +185,9 @@ export class Executor {
         ),
       });
     }
-    if (work.kind === "write" || work.query.locking?.mode === "X") {
-      if (pool === "replica") fail("ER_OPTION_PREVENTS_STATEMENT");
-      if (open?.readOnly ?? session.next?.readOnly ?? session.readOnly)
-        fail("ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION");
-    }
+    if (work.kind === "write" || work.query.locking?.mode === "X") requireWritable(session, command);
     const transaction = open ?? this.begin(session, connection, server, session.autocommit);
-    const mark = transaction.log.length;
-    transaction.progress = { sql, mark, rowMark: mark, done: [], affectedRows: 0, changedRows: 0, insertId: 0 };
+    transaction.progress = newProgress(command.sql, transaction.log.length, command.database);
     this.advance(session, plan, literals);
   }
 
@@ -179,11 +204,12 @@ export class Executor {
       literals,
       row: NO_ROW,
       proposed: NO_ROW,
-      lastInsertId: session.lastInsertId,
-      nowMs: () => (progress.nowMs ??= this.host.nowMs()),
+      caller: new SessionCaller(this.around, session, progress),
+      checksForeignKeys: !session.skipsForeignKeys,
     };
     let reply: Reply;
     try {
+      for (const prelude of plan.planning.preludes) prelude(run);
       reply = { result: this.perform(plan.action as Work, run) };
     } catch (error) {
       // A write's own commit has to follow those in the binlog anyway, so it loses little by waiting for them.
@@ -221,6 +247,7 @@ export class Executor {
   private finish(session: Session, { firstSerial }: Progress, reply: Reply, ending?: "commit" | "rollback"): void {
     const transaction = session.transaction!;
     transaction.progress = undefined;
+    if (transaction.isolation === "read committed") transaction.view = undefined;
     session.lastInsertId = firstSerial ?? session.lastInsertId;
     const isPending = ending === "commit" && this.log(session, { reply });
     if (ending && !isPending) this.end(session, ending);
@@ -242,7 +269,7 @@ export class Executor {
     this.breakDeadlock(transaction);
     if (!transaction.progress) return;
     // NOW() is the time at which the statement began, however long it waits.
-    if (planning.readsClock) run.nowMs();
+    if (planning.readsClock) run.caller.nowMs();
     this.host.block(transaction.connection);
   }
 
@@ -266,8 +293,8 @@ export class Executor {
       const transaction = locks.ready.shift();
       if (!transaction && locks.queue.some((waiter) => this.breakDeadlock(waiter))) continue;
       if (!transaction) return;
-      const { sql, rowMark } = transaction.progress!;
-      const { plan, literals } = this.catalog.prepare(sql);
+      const { sql, database, rowMark } = transaction.progress!;
+      const { plan, literals } = this.servers[0].catalog.prepare(sql, database);
       transaction.undo(rowMark);
       this.advance(this.sessions.get(transaction.connection)!, plan, literals);
     }

@@ -2,7 +2,7 @@
 import { refuse } from "../errors.ts";
 import { fail } from "./errors.ts";
 import { Transaction } from "./innodb/transaction.ts";
-import { sameName } from "./query/sources.ts";
+import { sameName } from "./schema/table.ts";
 import type { Characteristics, Control, Isolation } from "./syntax/ast.ts";
 
 export interface Session {
@@ -12,6 +12,9 @@ export interface Session {
   /** For the next transaction alone. */
   next: Characteristics | undefined;
   lastInsertId: number;
+  skipsForeignKeys: true | undefined;
+  /** What GET_LOCK has given it, once for each call. */
+  namedLocks: string[] | undefined;
   transaction: Transaction | undefined;
 }
 
@@ -22,12 +25,16 @@ export function newSession(): Session {
     autocommit: true,
     next: undefined,
     lastInsertId: 0,
+    skipsForeignKeys: undefined,
+    namedLocks: undefined,
     transaction: undefined,
   };
 }
 
 /** Whether forgetting the session would change nothing. */
-export function isBlank({ isolation, readOnly, autocommit, next, lastInsertId, transaction }: Session): boolean {
+export function isBlank(session: Session): boolean {
+  const { isolation, readOnly, autocommit, next, lastInsertId, transaction } = session;
+  if (session.skipsForeignKeys ?? session.namedLocks) return false;
   return !transaction && isolation === "repeatable read" && !readOnly && autocommit && !next && lastInsertId === 0;
 }
 
@@ -87,6 +94,8 @@ export function control(session: Session, statement: Control, server: Controls):
       if (statement.next || (statement.session && session.next))
         session.next = { ...session.next, ...statement.next, ...statement.session };
       session.autocommit = statement.autocommit ?? session.autocommit;
+      if (statement.foreignKeyChecks !== undefined)
+        session.skipsForeignKeys = statement.foreignKeyChecks ? undefined : true;
       Object.assign(session, statement.session);
       return;
     default:

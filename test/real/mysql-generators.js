@@ -96,6 +96,44 @@ export const interleavings = fc.tuple(level, level, fc.boolean()).chain(([a, b, 
   }));
 });
 
+const joined = fc.oneof(
+  {
+    weight: 3,
+    arbitrary: sql`SELECT u.id, t.v FROM ${pick("u JOIN t", "t JOIN u", "u LEFT JOIN t")} ON t.id = u.t_id WHERE ${fc.oneof(sql`u.id = ${small}`, sql`u.name = ${name}`, sql`t.id = ${id}`)} ORDER BY 1 ${lock}`,
+  },
+  sql`SELECT t.v, u.v FROM t LEFT JOIN u ON u.t_id = t.id WHERE t.id = ${id} ORDER BY u.id ${lock}`,
+  sql`SELECT a.v, b.v FROM t a, t b WHERE a.id = ${id} AND b.id = ${id} ${lock}`,
+  sql`SELECT v FROM t WHERE id = ${id} AND EXISTS (SELECT 1 FROM u WHERE u.v < 9) ${lock}`,
+  sql`UPDATE u SET v = (SELECT v FROM t WHERE id = ${pick("u.t_id", 2, 3, 4)}) WHERE id = ${small}`,
+  sql`UPDATE t SET v = (SELECT COUNT(*) FROM u WHERE t_id = t.id) WHERE id = ${id}`,
+  sql`${pick("UPDATE u SET v = 5", "DELETE FROM u")} WHERE id = ${small} AND t_id IN (SELECT id FROM t WHERE v = ${small})`,
+  sql`INSERT INTO u (id, v) ${fc.oneof(sql`SELECT id + 5, v FROM t WHERE ${filter}`, sql`VALUES (${pick(3, 4)}, (SELECT v FROM t WHERE id = ${id}))`)}`,
+  sql`UPDATE u JOIN t ON t.id = u.t_id SET u.v = t.v + 1 WHERE u.id = ${small}`,
+  sql`UPDATE t SET id = ${id} WHERE id = ${id}`,
+);
+const single = fc.oneof(
+  sql`UPDATE t SET v = v + 1 WHERE id = ${id}`,
+  sql`UPDATE u SET v = v + 1 WHERE id = ${small}`,
+  sql`INSERT INTO t VALUES (${id}, 0)`,
+  sql`SELECT * FROM ${pick("t", "u")} ORDER BY id`,
+);
+
+/** Short transactions, since the locks of a join are often uncertain, and those stay until the end. */
+export const joinedInterleavings = fc.tuple(level, level).chain(([a, b]) =>
+  many(fc.tuple(pick("a", "b"), fc.oneof(joined, joined, single, single, pick("BEGIN", "BEGIN", "ROLLBACK"))), 30).map(
+    (steps) => ({
+      schema: LOCKS_SCHEMA.replace("ON DELETE CASCADE", "$& ON UPDATE CASCADE"),
+      steps: [
+        KEEP_DELETED,
+        ["a", `SET SESSION TRANSACTION ISOLATION LEVEL ${a}`],
+        ["b", `SET SESSION TRANSACTION ISOLATION LEVEL ${b}`],
+        ["a", "BEGIN"],
+        ...steps,
+      ],
+    }),
+  ),
+);
+
 /** Many transactions, begun in any order, on records that come and go. Their races rule out a real server. */
 export const crowds = many(
   fc.tuple(
@@ -142,6 +180,7 @@ const word = pick(
 const moment = pick("'2030-01-02'", "'2030-01-02 03:04:05'", "'2029-12-31 23:59:59.700'");
 const comparator = pick("=", "<>", "!=", "<", "<=", ">", ">=", "<=>");
 const unit = pick("SECOND", "MINUTE", "HOUR", "DAY", "WEEK");
+const longUnit = pick("MONTH", "QUARTER", "YEAR");
 
 const { number, integer, text, time, test, json } = fc.letrec((tie) => {
   const [number, integer, text, time, test] = ["number", "integer", "text", "time", "test"].map(tie);
@@ -166,6 +205,15 @@ const { number, integer, text, time, test, json } = fc.letrec((tie) => {
       sql`${pick("LENGTH", "CHAR_LENGTH")}(${text})`,
       sql`(${test})`,
       sql`(${integer} ${pick("+", "-", "*", "%", "DIV", "MOD")} ${integer})`,
+      sql`(n ${pick("&", "|")} ${pick(1, 6)})`,
+      sql`${pick("LOCATE", "INSTR")}(${text}, ${text})`,
+      sql`FIND_IN_SET(${text}, ${pick("'e,AB,b'", "''", "s")})`,
+      sql`FIELD(${text}, ${word}, ${pick("NULL", "'ab'")})`,
+      sql`${pick("YEAR", "MONTH", "DAY", "HOUR", "MINUTE")}(${time})`,
+      sql`DATEDIFF(${time}, ${time})`,
+      sql`JSON_LENGTH(j${pick("", ", '$.a'", ", '$.b'", ", '$.c'")})`,
+      sql`JSON_CONTAINS(JSON_EXTRACT(j, '$.a'), ${pick("'1'", `'["x", 1]'`, "'2'")})`,
+      sql`JSON_CONTAINS(j, ${pick(`'{"b": "y"}'`, `'{"a": [1]}'`, `'{"a": 2}'`, "'1', '$'")})`,
       sql`TIMESTAMPDIFF(${unit}, ${time}, ${time})`,
       sql`UNIX_TIMESTAMP(${pick("", "t", "NOW()")})`,
     ),
@@ -187,7 +235,12 @@ const { number, integer, text, time, test, json } = fc.letrec((tie) => {
       fc.oneof(word, pick("s", "s", "c", "k")),
       sql`CONCAT(${text}, ${fc.oneof(text, exact, time)})`,
       sql`CONCAT_WS('-', ${text}, ${text})`,
-      sql`${pick("LOWER", "UPPER", "TRIM")}(${text})`,
+      sql`${pick("LOWER", "UPPER", "LCASE", "UCASE", "TRIM", "LTRIM", "RTRIM", "MD5", "SHA1", "HEX")}(${text})`,
+      sql`SHA2(${text}, 256)`,
+      sql`HEX(UNHEX(${word}))`,
+      sql`SUBSTRING_INDEX(${text}, ${pick("'_'", "'b'", "''")}, ${pick(-1, 0, 1, 2)})`,
+      sql`LPAD(${text}, ${pick(0, 1, 5)}, 'xy')`,
+      sql`DATE_FORMAT(${time}, ${pick("'%Y-%m-%d'", "'%y %H:%i:%s.%f%%'", "'%T'")})`,
       sql`${pick("LEFT", "RIGHT", "SUBSTR")}(${text}, ${pick(-1, 0, 1, 2, 9, -9)})`,
       sql`SUBSTRING(${text}, ${pick(-2, 1, 2)}, ${small})`,
       sql`REPLACE(${text}, 'a', ${word})`,
@@ -210,6 +263,7 @@ const { number, integer, text, time, test, json } = fc.letrec((tie) => {
       ),
       sql`(${time} ${pick("+", "-")} INTERVAL ${small} ${unit})`,
       sql`${pick("DATE_ADD", "DATE_SUB")}(${time}, INTERVAL 1 ${unit})`,
+      sql`(${time} ${pick("+", "-")} INTERVAL ${pick(1, 2, 13)} ${longUnit})`,
       sql`DATE(${time})`,
       sql`COALESCE(${time}, ${time})`,
     ),

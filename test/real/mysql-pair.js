@@ -27,7 +27,18 @@ function table(columns, rows) {
 
 function fromLab({ result, sqlError }) {
   if (sqlError) return { errno: sqlError.errno };
-  return result.rows ? table(result.columns, result.rows) : result;
+  const { columns, rows, affectedRows, changedRows, insertId } = result;
+  return rows ? table(columns, rows) : { affectedRows, changedRows, insertId };
+}
+
+/** The errors of DDL that MySQL numbers, and what MariaDB gives for them. */
+const DDL_ERRNO = { 1138: 1265, 1824: 1005, 1826: 1005, 1830: 1005, 3105: 1906, 3730: 1451, 3780: 1005 };
+
+/** How many rows DDL affects depends on the algorithm, and information_schema has types of its own. */
+function gist(sql, reply) {
+  if (reply?.errno) return { errno: DDL_ERRNO[reply.errno] ?? reply.errno };
+  if (reply && /^\s*(create|alter|drop)\b/i.test(sql)) return "done";
+  return reply && /information_schema|^show/i.test(sql) ? { names: reply.names, rows: reply.rows } : reply;
 }
 
 async function ask(connection, sql) {
@@ -59,7 +70,7 @@ export async function startPair() {
   }
 
   /** `steps` are pairs of a connection's name and a statement. A step for a waiting connection is left out. */
-  async function compare(schema, steps) {
+  async function compare(schema, steps, { mayRefuse = true } = {}) {
     await admin.query(`DROP DATABASE lab; CREATE DATABASE lab; USE lab; ${schema}`);
     const lab = openLab({ schema, truth: "SELECT ?" });
     const connections = new Map();
@@ -77,6 +88,7 @@ export async function startPair() {
           lab.send(name, sql);
         } catch (error) {
           if (!(error instanceof LabError)) throw new Error(`${story.join("\n")}\n${name}: ${sql}`, { cause: error });
+          if (!mayRefuse) throw error;
           counts.refused++;
           lab.database.restore(before);
           lab.replies = replies;
@@ -88,7 +100,7 @@ export async function startPair() {
         // One that is freed also races the snapshot that follows an implicit commit.
         if (freed.length > 0 && sql.includes("SNAPSHOT")) break;
         story.push(`${name}: ${sql}`);
-        const entry = { reply: undefined };
+        const entry = { sql, reply: undefined };
         void ask(connections.get(name), sql).then(
           (reply) => (entry.reply = reply),
           () => {},
@@ -96,10 +108,10 @@ export async function startPair() {
         pending.set(name, entry);
         if (!lab.replies.has(name)) counts.waited++;
         await catchUp(lab, pending);
-        for (const [other, { reply }] of pending) {
+        for (const [other, { sql: asked, reply }] of pending) {
           const expected = lab.replies.has(other) ? fromLab(lab.replies.get(other)) : undefined;
           const message = `${story.join("\n")}\n${other} got\n  lab:  ${JSON.stringify(expected)}\n  real: ${JSON.stringify(reply)}`;
-          if (!isDeepStrictEqual(expected, reply)) throw new Error(message);
+          if (!isDeepStrictEqual(gist(asked, expected), gist(asked, reply))) throw new Error(message);
           if (reply)
             [counts.compared, counts.deadlocks] = [counts.compared + 1, counts.deadlocks + (reply.errno === 1213)];
           if (reply) pending.delete(other);
@@ -133,5 +145,5 @@ export async function startPair() {
     return execFileSync("mariadb-dump", args, { env: { ...process.env, MYSQL_PWD: password }, encoding: "utf8" });
   }
 
-  return { compare, dump, counts, stop: () => (admin.destroy(), server.stop()) };
+  return { admin, compare, dump, counts, stop: () => (admin.destroy(), server.stop()) };
 }

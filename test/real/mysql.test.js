@@ -5,9 +5,11 @@ import fc from "fast-check";
 import { escape } from "sql-escaper";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
+import { openLab } from "../sim/mysql/lab.js";
 import { RECORDINGS } from "../sim/mysql/recordings.js";
-import { interleavings, VALUES_SCHEMA, valueStatements } from "./mysql-generators.js";
+import { interleavings, joinedInterleavings, VALUES_SCHEMA, valueStatements } from "./mysql-generators.js";
 import { startPair } from "./mysql-pair.js";
+import { CATALOG_QUERIES, SHOP, STATEMENTS } from "./mysql-statements.js";
 
 const full = process.env.CONFORMANCE === "full";
 const seed = Number(process.env.SEED ?? 1);
@@ -22,12 +24,12 @@ function succeeds(action) {
   }
 }
 
-async function agree(arbitrary, numRuns) {
+async function agree(arbitrary, numRuns, refusedShare = 1 / 5) {
   const before = { ...pair.counts };
   const property = fc.asyncProperty(arbitrary, ({ schema, steps }) => pair.compare(schema, steps));
   await fc.assert(property, { seed, numRuns, endOnFailure: true, includeErrorInReport: true });
   const counts = Object.fromEntries(Object.entries(pair.counts).map(([name, count]) => [name, count - before[name]]));
-  assert.ok(counts.refused < counts.compared / 5, "few statements are refused");
+  assert.ok(counts.refused < counts.compared * refusedShare, "few statements are refused");
   return counts;
 }
 
@@ -37,6 +39,11 @@ test("expressions, stored values, upserts and counts agree with MariaDB", () =>
 test("interleaved transactions read, wait and deadlock as in MariaDB", async () => {
   const { waited, deadlocks } = await agree(interleavings, full ? 400 : 40);
   assert.ok(waited > 0 && deadlocks > 0);
+});
+
+test("joins and subqueries that lock wait as in MariaDB", async () => {
+  const { waited } = await agree(joinedInterleavings, full ? 400 : 30, 1 / 3);
+  assert.ok(waited > 0);
 });
 
 test("every character that a collation accepts sorts and compares as in MariaDB", async () => {
@@ -116,6 +123,7 @@ async function agreeOnAll(schema, statements) {
   await pair.compare(
     schema,
     statements.map((sql) => ["a", sql]),
+    { mayRefuse: false },
   );
   assert.is(pair.counts.compared, before + statements.length);
 }
@@ -124,10 +132,14 @@ for (const { name, schema, statements } of RECORDINGS) {
   test(`what ${name} sends gets MariaDB's replies, on its own schema and on a dump of it`, async () => {
     // MariaDB has neither the type JSON nor MySQL's version.
     const common = statements.filter((sql) => !/as json\)|version\(\)/i.test(sql));
-    await agreeOnAll(schema, common);
+    await agreeOnAll(schema, [...common, ...CATALOG_QUERIES]);
     await agreeOnAll(pair.dump(), common);
   });
 }
+
+for (const [name, statements] of Object.entries(STATEMENTS))
+  test(`${name}: replies, rows and the catalog agree with MariaDB`, () =>
+    agreeOnAll(SHOP, [...statements, ...CATALOG_QUERIES]));
 
 test("a dump gives back the rows, defaults, checks and counters", async () => {
   const statements = [
@@ -139,6 +151,15 @@ test("a dump gives back the rows, defaults, checks and counters", async () => {
   ];
   await agreeOnAll(VALUES_SCHEMA, statements);
   await agreeOnAll(pair.dump(), statements);
+});
+
+test("a dump gives back views, generated columns and the catalog, and its triggers are refused by name", async () => {
+  const views = STATEMENTS.views.slice(0, 2);
+  await agreeOnAll([SHOP, ...views, STATEMENTS["generated columns"][0]].join(";"), []);
+  const tablesOnly = CATALOG_QUERIES.filter((sql) => !sql.includes("ORDINAL_POSITION, IS_NULLABLE"));
+  await agreeOnAll(pair.dump(), [...STATEMENTS.views.slice(2, 4), "SELECT * FROM orders ORDER BY id", ...tablesOnly]);
+  await pair.admin.query("CREATE TRIGGER stamp BEFORE INSERT ON tags FOR EACH ROW SET NEW.tag = 'x'");
+  assert.throws(() => openLab({ schema: pair.dump() }), /A stored trigger is not modelled/);
 });
 
 test("a history of migrations ends in the same tables as in MariaDB", () =>
@@ -163,9 +184,13 @@ test("a history of migrations ends in the same tables as in MariaDB", () =>
     ],
   ));
 
-test("the generator uses every allowed function", () => {
-  const text = JSON.stringify(fc.sample(valueStatements, { seed: 1, numRuns: 200 })).toLowerCase();
-  const names = Object.keys({ ...FUNCTIONS, ...AGGREGATES }).filter((name) => name !== "negate");
+test("every allowed function that MariaDB has is compared", () => {
+  const text =
+    JSON.stringify(fc.sample(valueStatements, { seed: 1, numRuns: 200 })).toLowerCase() +
+    JSON.stringify(STATEMENTS).toLowerCase();
+  const names = Object.keys({ ...FUNCTIONS, ...AGGREGATES }).filter(
+    (name) => !/^(negate|uuid_to_bin|bin_to_uuid|schema)$/.test(name),
+  );
   assert.equal(
     names.filter((name) => !text.includes(name)),
     [],

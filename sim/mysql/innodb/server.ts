@@ -1,35 +1,100 @@
 /** The committed rows of one server, and what each of its transactions sees. */
-import type { Index, Table } from "../schema/table.ts";
+import { refuse } from "../../errors.ts";
+import type { Catalog } from "../catalog.ts";
+import { sameRow, type Index, type Table } from "../schema/table.ts";
 import { compareKeys, type Key, type Row } from "../values/types.ts";
-import { byKey, type Change, type Overlay, type Transaction } from "./transaction.ts";
+import { lastUuidIn } from "../values/uuid.ts";
+import { Base } from "./base.ts";
+import { Rows } from "./rows.ts";
+import { byKey, type Change, type Overlay, type SavedOverlay, type Transaction } from "./transaction.ts";
 
-/** From a key in a secondary index to primary keys. */
-type Entries = Map<Key, Set<Key>>;
+/** Only what differs from the base. */
+export interface SavedServer {
+  base: string;
+  rows: SavedOverlay;
+  serials?: [table: number, next: number][];
+  uuids?: number;
+}
 
 export class Server {
-  readonly tables: Table[];
-  /** The next AUTO_INCREMENT value of each table. */
-  readonly serials: number[];
   readonly open = new Set<Transaction>();
   /** Something follows its binlog, so a commit takes two steps. */
   followed = false;
-  private readonly rows: Map<Key, Row>[];
-  /** Built on first use, and kept up from then on. */
-  private readonly entries: (Map<Index, Entries> | undefined)[] = [];
+  /** How many values UUID() has given since the base. */
+  uuids = 0;
+  /** By table, the committed rows that differ from the base. */
+  private readonly changed = new Map<number, Rows<Row | null>>();
+  private serials = new Map<number, number>();
 
-  constructor(tables: Table[], rows: Row[][], serials: number[]) {
-    this.tables = tables;
-    this.serials = [...serials];
-    this.rows = tables.map((table) => {
-      const keyed = new Map<Key, Row>();
-      for (const row of rows[table.id]) keyed.set(table.primaryKey(row), row);
-      return keyed;
-    });
+  constructor(public base: Base) {}
+
+  static from({ base, rows, serials, uuids = 0 }: SavedServer): Server {
+    const server = new Server(Base.named(base));
+    for (const [table, own] of rows) server.changed.set(table, new Rows(own));
+    server.serials = new Map(serials);
+    server.uuids = uuids;
+    return server;
   }
 
-  /** All committed rows, by table and in key order. */
-  dump(): Row[][] {
-    return this.rows.map((rows) => byKey(rows).map(([, row]) => row));
+  get catalog(): Catalog {
+    return this.base.catalog;
+  }
+
+  get tables(): Table[] {
+    return this.base.catalog.tables;
+  }
+
+  toJSON(): SavedServer {
+    const serials = this.serials.size > 0 ? byKey(this.serials) : undefined;
+    return { base: this.base.id, rows: this.differences(), serials, uuids: this.uuids || undefined };
+  }
+
+  /** The committed rows, with the least counters that they allow. */
+  rowsAlone(): SavedServer {
+    const server = new Server(this.base);
+    for (const [id, own] of this.differences()) {
+      const table = this.tables[id];
+      for (const [key, row] of own) {
+        const isNumbered = row && table.hiddenKey && !this.base.contents[id].rows.byKey.has(key);
+        const after = isNumbered ? row.with(-1, server.nextSerial(id)) : row;
+        server.set(table, after ? table.primaryKey(after) : key, after);
+        if (!after) continue;
+        if (table.hiddenKey || table.serial >= 0) server.passSerial(id, Number(after.at(table.serial)));
+        server.uuids = Math.max(server.uuids, lastUuidIn(after) - this.base.uuids);
+      }
+    }
+    return server.toJSON();
+  }
+
+  /** Its committed rows and counters as a base. */
+  fold(): Base {
+    const { catalog, contents, uuids } = this.base;
+    if (this.changed.size + this.serials.size + this.uuids === 0) return this.base;
+    const folded = contents.map(({ rows }, id) => {
+      const changed = this.changed.get(id);
+      const own = changed ? new Rows(rows.byKey) : rows;
+      for (const [key, row] of changed?.byKey ?? []) own.set(catalog.tables[id], key, row ?? undefined);
+      return { rows: own, serial: this.nextSerial(id) };
+    });
+    return new Base(catalog, folded, uuids + this.uuids);
+  }
+
+  rebase(base: Base): void {
+    if ([...this.open].some(({ started }) => started))
+      refuse("Changing the schema while another transaction is using tables", "it would wait for their metadata locks");
+    this.base = base;
+    this.changed.clear();
+    this.serials.clear();
+    this.uuids = 0;
+  }
+
+  /** The next AUTO_INCREMENT value, or hidden key. */
+  nextSerial(table: number): number {
+    return this.serials.get(table) ?? this.base.contents[table].serial;
+  }
+
+  passSerial(table: number, used: number): void {
+    if (used >= this.nextSerial(table)) this.serials.set(table, used + 1);
   }
 
   /** The row as the first overlay that has it gives it, or else as committed. */
@@ -38,7 +103,7 @@ export class Server {
       const row = overlay[table.id]?.get(key);
       if (row !== undefined) return row;
     }
-    return this.rows[table.id].get(key) ?? null;
+    return this.committed(table.id, key);
   }
 
   /** The rows with these keys in an index, or all rows, in primary key order. */
@@ -71,7 +136,7 @@ export class Server {
    * or a rollback still needs. Any other deleted record counts as purged.
    */
   hasRecord(table: number, key: Key): boolean {
-    if (this.rows[table].has(key)) return true;
+    if (this.committed(table, key)) return true;
     for (const { writes, view } of this.open) if (writes[table]?.has(key) || view?.[table]?.has(key)) return true;
     return false;
   }
@@ -82,19 +147,23 @@ export class Server {
       ...log.map((change) => (change.table === table.id ? change.before : null)),
       ...(view?.[table.id]?.values() ?? []),
     ]);
-    return this.entriesOf(table, index).has(key) || older.some((row) => row && table.key(index.columns, row) === key);
+    return (
+      this.find(table, [], index, [key]).length > 0 || older.some((row) => row && table.key(index.columns, row) === key)
+    );
   }
 
   /** The keys of all records, in order. */
   records(table: Table): Key[] {
-    return this.candidates(table, this.versions());
+    return this.candidates(table, this.versions()).filter((key) => this.hasRecord(table.id, key));
   }
 
   /** The record that ends the gap in which `key` lies. */
   nextRecord(table: number, key: Key): Key | null {
     let next: Key | null = null;
-    for (const rows of [this.rows, ...this.versions()]) {
-      for (const other of rows[table]?.keys() ?? []) if (other > key && (next === null || other < next)) next = other;
+    const overlaid = this.versions().map((overlay) => overlay[table]);
+    for (const rows of [...this.layers(table).map((layer) => layer.byKey), ...overlaid]) {
+      for (const other of rows?.keys() ?? [])
+        if (other > key && (next === null || other < next) && this.hasRecord(table, other)) next = other;
     }
     return next;
   }
@@ -105,49 +174,44 @@ export class Server {
       for (const { view } of this.open) {
         if (view && !view[table]?.has(key)) (view[table] ??= new Map()).set(key, before);
       }
-      if (after) this.rows[table].set(key, after);
-      else this.rows[table].delete(key);
-      this.entries[table]?.forEach((entries, index) =>
-        this.reindex(this.tables[table], index, entries, key, before, after),
-      );
+      this.set(this.tables[table], key, after);
     }
+  }
+
+  private set(table: Table, key: Key, row: Row | null): void {
+    const original = this.base.contents[table.id].rows.byKey.get(key);
+    const changed = this.changed.get(table.id) ?? new Rows<Row | null>();
+    changed.set(table, key, (row && original ? sameRow(row, original) : !row && !original) ? undefined : row);
+    if (changed.byKey.size > 0) this.changed.set(table.id, changed);
+    else this.changed.delete(table.id);
+  }
+
+  private committed(table: number, key: Key): Row | null {
+    const changed = this.changed.get(table)?.byKey.get(key);
+    return changed === undefined ? (this.base.contents[table].rows.byKey.get(key) ?? null) : changed;
+  }
+
+  private differences(): SavedOverlay {
+    return byKey(this.changed).map(([table, rows]) => [table, byKey(rows.byKey)]);
+  }
+
+  private layers(table: number): (Rows | Rows<Row | null>)[] {
+    const [{ rows }, changed] = [this.base.contents[table], this.changed.get(table)];
+    return changed ? [rows, changed] : [rows];
   }
 
   private versions(): Overlay[] {
     return [...this.open].flatMap(({ writes, view }) => (view ? [writes, view] : [writes]));
   }
 
+  /** The primary keys of all rows that may match, and perhaps of others. */
   private candidates(table: Table, overlays: Overlay[], index?: Index, keys?: Key[]): Key[] {
-    const found = new Set(
-      index && keys
-        ? keys.flatMap((key) => [...(this.entriesOf(table, index).get(key) ?? [])])
-        : this.rows[table.id].keys(),
-    );
+    const found = new Set<Key>();
+    for (const layer of this.layers(table.id)) {
+      const groups = index && keys ? keys.map((key) => layer.entries(table, index).get(key)) : [layer.byKey.keys()];
+      for (const group of groups) for (const key of group ?? []) found.add(key);
+    }
     for (const overlay of overlays) for (const key of overlay[table.id]?.keys() ?? []) found.add(key);
     return [...found].sort(compareKeys);
-  }
-
-  private entriesOf(table: Table, index: Index): Entries {
-    const built = (this.entries[table.id] ??= new Map<Index, Entries>());
-    if (!built.has(index)) {
-      const entries: Entries = new Map();
-      for (const [key, row] of this.rows[table.id]) this.reindex(table, index, entries, key, null, row);
-      built.set(index, entries);
-    }
-    return built.get(index)!;
-  }
-
-  private reindex(
-    table: Table,
-    { columns }: Index,
-    entries: Entries,
-    key: Key,
-    before: Row | null,
-    after: Row | null,
-  ): void {
-    const [from, to] = [before && table.key(columns, before), after && table.key(columns, after)];
-    if (from === to) return;
-    if (from !== null && entries.get(from)!.delete(key) && entries.get(from)!.size === 0) entries.delete(from);
-    if (to !== null) entries.set(to, (entries.get(to) ?? new Set<Key>()).add(key));
   }
 }

@@ -37,13 +37,16 @@ export interface Change {
   after: Row | null;
   /** While the row is half written: its next step. Index n loses the old entry at step 2n and gains the new at 2n + 1. */
   reached?: number;
-  /** Made by a foreign key, which InnoDB keeps out of the binlog. */
-  cascaded?: true;
+  /** The binlog lacks it: a foreign key made it, or it is the deletion with which a primary key changes. */
+  unlogged?: true;
+  /** Of the insertion with which a primary key changes: the row as it was. */
+  movedFrom?: Row;
 }
 
 /** How far a statement has come. It is plain data, so that a statement can wait across a snapshot. */
 export interface Progress {
   sql: string;
+  database?: string;
   /** The length of the log when the statement began, and when its current row did. */
   mark: number;
   rowMark: number;
@@ -51,6 +54,12 @@ export interface Progress {
   done: Key[];
   /** The key that a search has reached. */
   at?: Key;
+  /** The new keys of rows that it has moved, which it must not find again. */
+  moved?: Key[];
+  /** The lookups by key that its joins and subqueries have made in vain. */
+  missed?: string[];
+  /** What its SELECT or join gave, for it to write. */
+  rows?: Row[];
   affectedRows: number;
   changedRows: number;
   keptRows?: number;
@@ -58,7 +67,13 @@ export interface Progress {
   /** The next of the AUTO_INCREMENT values that the statement has reserved, and the first that it used. */
   nextSerial?: number;
   firstSerial?: number;
+  /** How many it reserved last, and the first past them. */
+  reserved?: { count: number; end: number };
   nowMs?: number;
+}
+
+export function newProgress(sql: string, mark: number, database?: string): Progress {
+  return { sql, database, mark, rowMark: mark, done: [], affectedRows: 0, changedRows: 0, insertId: 0 };
 }
 
 /** What follows a commit: a reply, the rest of the statement that caused it, or nothing if the connection has gone. */
@@ -69,6 +84,8 @@ export interface Committing {
 
 /** By table: rows that stand in for the committed ones. Null hides a row. */
 export type Overlay = (Map<Key, Row | null> | undefined)[];
+
+export type SavedOverlay = [table: number, rows: [Key, Row | null][]][];
 
 export const placeOf = ({ table, index, key }: Lock): string => `${table} ${index} ${JSON.stringify(key)}`;
 
@@ -119,6 +136,13 @@ export class Transaction {
     (this.writes[change.table] ??= new Map()).set(change.key, change.after);
   }
 
+  /** Its rows as they were when the log had this length. */
+  writesBefore(mark: number): Overlay {
+    const overlay: Overlay = [];
+    for (const { table, key, after } of this.log.slice(0, mark)) (overlay[table] ??= new Map()).set(key, after);
+    return overlay;
+  }
+
   /** Takes back the changes past `mark`. Locks stay, as in InnoDB. */
   undo(mark: number): void {
     if (mark >= this.log.length) return;
@@ -165,7 +189,7 @@ export class Transaction {
       parked: this.parked,
       committing: this.committing,
       progress: this.progress && (Object.fromEntries(byKey(Object.entries(this.progress))) as Progress),
-      view: this.view && Array.from(this.view, (rows) => byKey(rows ?? [])),
+      view: this.view?.flatMap((rows, table): SavedOverlay => (rows ? [[table, byKey(rows)]] : [])),
       locks: this.held(),
       structures: this.structures.toSorted(),
     };
@@ -173,7 +197,8 @@ export class Transaction {
 
   static from({ view, locks, log, ...plain }: SavedTransaction): Transaction {
     const transaction: Transaction = Object.assign(new Transaction(plain), plain);
-    transaction.view = view?.map((rows) => new Map(rows));
+    if (view) transaction.view = [];
+    for (const [table, rows] of view ?? []) (transaction.view ??= [])[table] = new Map(rows);
     for (const lock of locks) transaction.hold(lock);
     for (const change of log) transaction.write(change);
     return transaction;
@@ -195,4 +220,4 @@ type Plain =
   | "committing"
   | "progress"
   | "structures";
-export type SavedTransaction = Pick<Transaction, Plain> & { view?: [Key, Row | null][][]; locks: Lock[] };
+export type SavedTransaction = Pick<Transaction, Plain> & { view?: SavedOverlay; locks: Lock[] };

@@ -2,7 +2,7 @@
 import { refuse } from "../../errors.ts";
 import { fail } from "../errors.ts";
 import type { Environment } from "../query/term.ts";
-import { moves, type ForeignKey, type Table } from "../schema/table.ts";
+import { moves, type ForeignKey, type Table, type TableColumn } from "../schema/table.ts";
 import { wireText } from "../values/convert.ts";
 import type { Cell, Key, Row } from "../values/types.ts";
 import type { Locks } from "./locks.ts";
@@ -19,6 +19,7 @@ export interface Run extends Environment {
   progress: Progress;
   /** The schema's own rows are being loaded, which a dump lists in any order. */
   seeding: boolean;
+  checksForeignKeys: boolean;
 }
 
 /** The row that stands in the way, and the index in which it does. */
@@ -48,21 +49,36 @@ export function failDuplicate(table: Table, row: Row, { index }: Duplicate): nev
   );
 }
 
-/**
- * The caller has locked the row `before`, and undoes the write if there is a duplicate, which is then locked in
- * `mode`. `depth` counts the foreign keys that led here.
- */
+/** The foreign keys that led to a write, in order, each with whether its parent's row was updated or deleted. */
+type Cascade = { key: ForeignKey; byUpdate: boolean }[];
+
+/** The caller has locked the row `before`, and undoes the write if there is a duplicate, which is then locked in `mode`. */
 export function writeRow(
   run: Run,
   table: Table,
   before: Row | null,
   after: Row | null,
   mode: Mode = "S",
-  depth = 0,
+  cascade: Cascade = [],
+): Duplicate | undefined {
+  const row = { before, after, mode, cascade };
+  if (!before || !after || table.primaryKey(before) === table.primaryKey(after))
+    return writeRecord(run, table, before, after, row);
+  // InnoDB moves a row by deleting one record and inserting another.
+  writeRecord(run, table, before, null, row);
+  return writeRecord(run, table, null, after, row);
+}
+
+function writeRecord(
+  run: Run,
+  table: Table,
+  before: Row | null,
+  after: Row | null,
+  row: { before: Row | null; after: Row | null; mode: Mode; cascade: Cascade },
 ): Duplicate | undefined {
   const { locks, transaction } = run;
+  const { mode, cascade } = row;
   const key = table.primaryKey((before ?? after)!);
-  if (before && after && moves(table.indexes[0], before, after)) refuse("Changing a row's primary key");
   if (!before && run.server.hasRecord(table.id, key)) {
     locks.acquire(transaction, recordLock(table, key, mode));
     if (currentRow(run, table, key)) return { index: 0, key };
@@ -73,11 +89,13 @@ export function writeRow(
     locks.enterGap(transaction, table.id, key);
   }
 
-  const change: Change = { table: table.id, key, before, after, reached: undefined, cascaded: depth > 0 || undefined };
+  const unlogged = cascade.length > 0 || after !== row.after || undefined;
+  const movedFrom = (!before && row.before) || undefined;
+  const change: Change = { table: table.id, key, before, after, reached: undefined, unlogged, movedFrom };
   transaction.write(change);
-  for (const foreign of table.children)
-    if (before && moves(table.indexes[foreign.target], before, after))
-      releaseChildren(run, foreign, before, after, depth);
+  for (const foreign of run.checksForeignKeys ? table.children : [])
+    if (before && moves(table.indexes[foreign.target], before, row.after))
+      releaseChildren(run, foreign, before, row.after, cascade);
   let indexed = !before;
   for (let index = 1; index < table.indexes.length; index++) {
     if (!moves(table.indexes[index], before, after)) continue;
@@ -89,8 +107,11 @@ export function writeRow(
   }
   change.reached = undefined;
   if (indexed) locks.requireNoDoubt(transaction, table.id);
+  if (!after || run.seeding || !run.checksForeignKeys) return undefined;
   for (const foreign of table.parents)
-    if (after && !run.seeding && moves(foreign.index, before, after)) requireParent(run, foreign, after);
+    if (foreign !== cascade.at(-1)?.key && moves(foreign.index, row.before, after)) requireParent(run, foreign, after);
+  if (table.parents.length < table.definition.references.length)
+    refuse(`Writing to ${table.name}, a foreign key of which refers to a missing table,`);
   return undefined;
 }
 
@@ -151,12 +172,14 @@ function requireParent(run: Run, { name, child, index, parent, target }: Foreign
 }
 
 /** Applies ON DELETE or ON UPDATE to the rows that refer to `before`. */
-function releaseChildren(run: Run, foreign: ForeignKey, before: Row, after: Row | null, depth: number): void {
+function releaseChildren(run: Run, foreign: ForeignKey, before: Row, after: Row | null, cascade: Cascade): void {
   const { server, locks, transaction } = run;
   const { child, parent, index } = foreign;
   const referred = parent.key(parent.indexes[foreign.target].columns, before);
   if (referred === null) return;
   const action = after ? foreign.onUpdate : foreign.onDelete;
+  const path = [...cascade, { key: foreign, byUpdate: after !== null }];
+  const targets = parent.indexes[foreign.target].columns;
   locks.intend(transaction, child, "S");
   const children = server.find(child, [transaction.writes], index, [referred]);
   if (transaction.locksGaps || children.length > 0) transaction.doubt({ table: child.id, weighs: true });
@@ -165,12 +188,23 @@ function releaseChildren(run: Run, foreign: ForeignKey, before: Row, after: Row 
     const latest = server.row(child, key, server.uncommitted());
     if (action === "restrict" && latest && child.key(index.columns, latest) === referred)
       fail("ER_ROW_IS_REFERENCED_2", foreign.name);
-    if (after && action === "cascade") refuse("Changing a key under ON UPDATE CASCADE");
-    if (depth >= MAX_CASCADE_DEPTH) refuse("A cascade through more than 14 rows in a chain");
+    // InnoDB does not let a cascade update a table twice.
+    const deletes = action === "cascade" && !after;
+    if (!deletes && path.some((step) => step.byUpdate && step.key.parent === child))
+      fail("ER_ROW_IS_REFERENCED_2", foreign.name);
+    if (cascade.length >= MAX_CASCADE_DEPTH) refuse("A cascade through more than 14 rows in a chain");
     locks.intend(transaction, child, "X");
     locks.acquire(transaction, recordLock(child, key, "X"));
     const row = currentRow(run, child, key);
-    const cleared = row?.map((cell, column): Cell => (index.columns.includes(column) ? null : cell));
-    if (row) writeRow(run, child, row, action === "cascade" ? null : cleared!, "S", depth + 1);
+    if (!row) continue;
+    const changed: Cell[] = row.slice();
+    for (const [at, column] of index.columns.entries()) {
+      changed[column] = after && action === "cascade" ? after[targets[at]] : null;
+      if (!deletes && !fits(changed[column], child.columns[column])) fail("ER_ROW_IS_REFERENCED_2", foreign.name);
+    }
+    if (writeRow(run, child, row, deletes ? null : changed, "S", path)) refuse("A cascade that makes a duplicate key");
   }
 }
+
+const fits = (cell: Cell, { nullable, type, size }: TableColumn): boolean =>
+  cell === null ? nullable : type.kind !== "text" || type.members !== undefined || String(cell).length <= size;

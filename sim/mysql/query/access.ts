@@ -1,5 +1,5 @@
 /** Finds the rows that a condition can match without looking at the others. */
-import type { Index, Table } from "../schema/table.ts";
+import { lookupIndex, type Index, type Table } from "../schema/table.ts";
 import { isCall, isConstant, type ColumnName, type Expression } from "../syntax/ast.ts";
 import { toHex } from "../values/convert.ts";
 import { compareKeys, type Cell, type Key, type Row, type Type } from "../values/types.ts";
@@ -61,7 +61,7 @@ export function planAccess(table: Table, conditions: Expression[], resolver: Res
     equalities.filter(([column]) => ["int", "text", "binary"].includes(table.columns[column].type.kind)),
   );
   const unique = table.indexes.find((index) => index.unique && index.columns.every((column) => fixed.has(column)));
-  const index = unique ?? (fixed.size > 0 ? table.lookupIndex([...fixed.keys()]) : undefined);
+  const index = unique ?? (fixed.size > 0 ? lookupIndex([...fixed.keys()]) : undefined);
 
   const constants = conditions.filter(isConstant).map((condition) => tester(condition, rowScope(table, ""), planning));
   const equalsNull = conditions.some(

@@ -3,10 +3,11 @@ import { refuse } from "../../errors.ts";
 import { DEFAULT_COLLATION } from "../values/collation.ts";
 import { toHex } from "../values/convert.ts";
 import { add, divide } from "../values/decimal.ts";
-import { BINARY, decimalType, DOUBLE, INT, isExact, JSON_TYPE, TEXT } from "../values/types.ts";
+import { BINARY, decimalType, DOUBLE, INT, isExact, JSON_TYPE, TEXT, type Key } from "../values/types.ts";
 import { asJson, JSON_FUNCTIONS, jsonValue } from "./json.ts";
 import { arithmetic, NUMBERS, toDecimal, toInteger } from "./numbers.ts";
 import { OPERATORS, type CallSite, type Definition, type Definitions } from "./operators.ts";
+import { SERVER_FUNCTIONS } from "./server.ts";
 import { STRINGS } from "./strings.ts";
 import { apply, asDouble, asText, asTime, mismatch, sortKey, type Term } from "./term.ts";
 import { TIMES } from "./times.ts";
@@ -24,8 +25,12 @@ function cast(args: Term[], site: CallSite): Term {
       term,
     );
   // The result holds on to the connection's collation as firmly as a column does to its own.
-  if (target === "char" && size === undefined)
-    return { sql: asText(value).sql, type: { ...TEXT, collation: DEFAULT_COLLATION } };
+  const cut = (text: string): string =>
+    Array.from(text).length > Number(size) ? refuse(`CAST of '${text}' to CHAR(${size})`) : text;
+  if (target === "char") {
+    const { sql } = size === undefined ? asText(value) : apply(`char ${size}`, TEXT, cut, asText(value));
+    return { sql, type: { ...TEXT, collation: DEFAULT_COLLATION } };
+  }
   // Bytes that were not UTF-8 have been replaced on their way into a JavaScript string.
   const bytes = (text: string): string =>
     text.includes("\ufffd") ? refuse("Binary data written as text", "dump it with --hex-blob") : toHex(text);
@@ -60,49 +65,82 @@ export const FUNCTIONS: Definitions = {
   ...STRINGS,
   ...TIMES,
   ...JSON_FUNCTIONS,
+  ...SERVER_FUNCTIONS,
 };
 
-function sum([value]: Term[]): Term {
+function sum([value]: Term[], site: CallSite): Term {
   if (!isExact(value.type))
     return apply(
       "double sum",
       DOUBLE,
       (list: string) => list.split(",").reduce((total, item) => total + Number(item), 0),
-      listed(asDouble(value)),
+      listed(asDouble(value), site),
     );
-  return apply("sum", decimalType(value.type.scale), (list: string) => list.split(",").reduce(add, "0"), listed(value));
+  return apply(
+    "sum",
+    decimalType(value.type.scale),
+    (list: string) => list.split(",").reduce(add, "0"),
+    listed(value, site),
+  );
 }
 
 /** SQLite's own sums and its own text for numbers are inexact, so it only collects the values. */
-const listed = (value: Term): Term => ({
-  sql: `group_concat(${apply("string", TEXT, String, value).sql})`,
+const listed = (value: Term, { over }: CallSite): Term => ({
+  sql: `group_concat(${apply("string", TEXT, String, value).sql})${over}`,
   type: TEXT,
 });
 
-function average(args: Term[]): Term {
-  const [total, count] = [sum(args), { sql: `count(${args[0].sql})`, type: INT }];
+function average(args: Term[], site: CallSite): Term {
+  const [total, count] = [sum(args, site), { sql: `count(${args[0].sql})${site.over}`, type: INT }];
   if (total.type.kind === "double") return { sql: `(${total.sql} / ${count.sql})`, type: DOUBLE };
   return apply("average", decimalType(total.type.scale + 4), divide, total, count);
 }
 
 /** Where the key differs from the value, the value rides behind it. */
 function extreme(name: "min" | "max"): Definition {
-  const translate = ([value]: Term[]): Term => {
+  const translate = ([value]: Term[], { over }: CallSite): Term => {
     const [key, { type }] = [sortKey(value), value];
     if (type.members) mismatch("MIN or MAX of", value);
-    if (key === value.sql) return { sql: `${name}(${key})`, type };
-    const pair = { sql: `${name}(${key} || char(1) || ${value.sql})`, type };
+    if (key === value.sql) return { sql: `${name}(${key})${over}`, type };
+    const pair = { sql: `${name}(${key} || char(1) || ${value.sql})${over}`, type };
     return apply("behind key", type, (text: string) => text.slice(text.indexOf("\x01") + 1), pair);
   };
   return [1, 1, translate];
 }
 
+function count(args: Term[], { option, over }: CallSite): Term {
+  if (!option && args.length > 1) refuse("COUNT of several values without DISTINCT");
+  const keys = args.map((arg) => ({ sql: option ? sortKey(arg) : arg.sql, type: TEXT }));
+  const { sql } = keys.length > 1 ? apply("tuple", TEXT, (...parts) => JSON.stringify(parts), ...keys) : keys[0];
+  return { sql: `count(${option ? "DISTINCT " : ""}${sql})${over}`, type: INT };
+}
+
+/** MySQL cuts a longer result, and MariaDB does not. */
+const MAX_GROUP_CONCAT_BYTES = 1024;
+
+function groupConcat([value, separator]: Term[], site: CallSite): Term {
+  const [isDistinct, between] = [site.option !== undefined, separator ? String(site.constant(1)) : ","];
+  const key = isDistinct ? sortKey(value) : "0";
+  const pair = apply("tuple", TEXT, (...parts) => JSON.stringify(parts), { sql: key, type: TEXT }, asText(value));
+  const join = (list: string): string => {
+    const seen = new Set<Key>();
+    const pairs = (JSON.parse(`[${list}]`) as [Key, string][]).filter(
+      ([own]) => !isDistinct || (!seen.has(own) && seen.add(own)),
+    );
+    const text = pairs.map(([, own]) => own).join(between);
+    return Buffer.byteLength(text) > MAX_GROUP_CONCAT_BYTES
+      ? refuse(`GROUP_CONCAT of more than ${MAX_GROUP_CONCAT_BYTES} bytes`)
+      : text;
+  };
+  // Duplicates are found by sorting.
+  const order = site.order || (isDistinct ? ` ORDER BY ${key}` : "");
+  const type = { ...TEXT, collation: value.type.collation };
+  return apply(`group_concat ${isDistinct} ${between}`, type, join, { sql: `group_concat(${pair.sql}${order})`, type });
+}
+
 export const AGGREGATES: Definitions = {
-  count: [
-    1,
-    1,
-    ([value], { option }) => ({ sql: option ? `count(DISTINCT ${sortKey(value)})` : `count(${value.sql})`, type: INT }),
-  ],
+  count: [1, 20, count],
+  group_concat: [1, 2, groupConcat],
   sum: [1, 1, sum],
   avg: [1, 1, average],
   min: extreme("min"),
@@ -112,4 +150,12 @@ export const AGGREGATES: Definitions = {
     1,
     ([value]) => ({ sql: `('[' || group_concat(${jsonValue(value).sql}, ', ') || ']')`, type: JSON_TYPE }),
   ],
+};
+
+const ranking = (name: string): Definition => [0, 0, (_, { over }) => ({ sql: `${name}()${over}`, type: INT })];
+
+/** What may stand before OVER. */
+export const WINDOWS: Definitions = {
+  ...Object.fromEntries(["row_number", "rank", "dense_rank"].map((name) => [name, ranking(name)])),
+  ...Object.fromEntries(["count", "sum", "avg", "min", "max"].map((name) => [name, AGGREGATES[name]])),
 };

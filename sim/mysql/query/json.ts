@@ -1,7 +1,7 @@
 import { refuse } from "../../errors.ts";
 import { isJson } from "../values/store.ts";
 import { COLLATIONS } from "../values/collation.ts";
-import { BOOLEAN, isNumeric, isTemporal, JSON_TYPE, TEXT } from "../values/types.ts";
+import { BOOLEAN, INT, isNumeric, isTemporal, JSON_TYPE, TEXT } from "../values/types.ts";
 import type { Definitions } from "./operators.ts";
 import { apply, asText, mismatch, type Term } from "./term.ts";
 
@@ -95,6 +95,32 @@ export const asJson = (term: Term): Term =>
     asText(term),
   );
 
+/** Whether a document holds a candidate, by MySQL's rules. */
+function contains(document: unknown, candidate: unknown): boolean {
+  if (Array.isArray(document))
+    return [candidate]
+      .flat()
+      .every((wanted) =>
+        document.some((item) => Array.isArray(item) === Array.isArray(wanted) && contains(item, wanted)),
+      );
+  if (!isObject(document)) return document === candidate;
+  return (
+    isObject(candidate) &&
+    Object.entries(candidate).every(([key, item]) => Object.hasOwn(document, key) && contains(document[key], item))
+  );
+}
+
+function containsAt(text: string, candidate: string, path = "$"): number | null {
+  const found = steps(path).reduce(descend, parse(text));
+  if (Array.isArray(found) && found.some(Array.isArray)) refuse("JSON_CONTAINS of nested arrays");
+  return found === undefined ? null : Number(contains(found, parse(candidate)));
+}
+
+function length(text: string, path = "$"): number | null {
+  const found = steps(path).reduce(descend, parse(text));
+  return found === undefined ? null : typeof found === "object" && found !== null ? Object.keys(found).length : 1;
+}
+
 const unquote = (text: string): string => (/^".*"$/s.test(text) ? String(parse(text)) : text);
 
 export const JSON_FUNCTIONS: Definitions = {
@@ -105,6 +131,22 @@ export const JSON_FUNCTIONS: Definitions = {
     ([value]) => apply("json_unquote", { ...TEXT, collation: COLLATIONS.bin }, unquote, asText(value)),
   ],
   json_valid: [1, 1, ([value]) => apply("json_valid", BOOLEAN, (text: string) => Number(isJson(text)), asText(value))],
+  json_contains: [
+    2,
+    3,
+    (args) =>
+      apply(
+        "json_contains",
+        INT,
+        (...texts: string[]) => containsAt(texts[0], texts[1], texts[2]),
+        ...args.map(asText),
+      ),
+  ],
+  json_length: [
+    1,
+    2,
+    (args) => apply("json_length", INT, (...texts: string[]) => length(texts[0], texts[1]), ...args.map(asText)),
+  ],
   json_set: [3, 99, setAll],
   json_array: [
     0,

@@ -4,7 +4,7 @@ import { fail } from "../errors.ts";
 import { add, divide, multiply, remainder, rescale, safeInteger, subtract, type Exact } from "../values/decimal.ts";
 import { decimalType, DOUBLE, INT, isExact, type Cell, type Type } from "../values/types.ts";
 import type { CallSite, Definition, Definitions } from "./operators.ts";
-import { apply, asDouble, mismatch, type Term } from "./term.ts";
+import { apply, asDouble, asInteger, mismatch, type Term } from "./term.ts";
 
 interface Operation {
   number(a: number, b: number): number;
@@ -84,7 +84,15 @@ function round(args: Term[], site: CallSite): Term {
 
 const binary = (operator: string): Definition => [2, 2, (args, site) => arithmetic(operator, args, site)];
 
+function bitwise(name: string, body: (a: bigint, b: bigint) => bigint): Definition {
+  const combine = (a: number, b: number): number =>
+    a < 0 || b < 0 ? refuse(`${name} of a negative number`) : Number(body(BigInt(a), BigInt(b)));
+  return [2, 2, (args) => apply(name, { ...INT, unsigned: true }, combine, ...args.map(asInteger))];
+}
+
 export const NUMBERS: Definitions = {
+  "&": bitwise("&", (a, b) => a & b),
+  "|": bitwise("|", (a, b) => a | b),
   "*": binary("*"),
   "/": binary("/"),
   "%": binary("%"),
@@ -112,6 +120,6 @@ export const NUMBERS: Definitions = {
   last_insert_id: [
     0,
     0,
-    (_, site) => site.input({ ...INT, unsigned: true }, (environment) => environment.lastInsertId),
+    (_, site) => site.input({ ...INT, unsigned: true }, (environment) => environment.caller.lastInsertId()),
   ],
 };

@@ -11,6 +11,7 @@ import {
   mismatch,
   truth,
   unify,
+  type Caller,
   type Getter,
   type Term,
 } from "./term.ts";
@@ -25,6 +26,13 @@ export interface CallSite {
   /** Whether the arguments are calculated from literals alone. */
   foldsConstants: boolean;
   input(type: Type, get: Getter): Term;
+  /** A call that acts on the connection or the server, each time that it is evaluated. */
+  effect(name: string, type: Type, body: (caller: Caller, ...args: Cell[]) => Cell, ...terms: Term[]): Term;
+  /** The name of the connection's database. */
+  database(): string;
+  /** SQL for an aggregate: ORDER BY for the end of its arguments, and OVER for after them. */
+  order: string;
+  over: string;
   /** The statement's start, in Unix milliseconds. */
   clock(): Term;
 }

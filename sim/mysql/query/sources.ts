@@ -1,8 +1,9 @@
 /** The tables in a FROM clause, and the names that they bring into scope. */
 import { refuse } from "../../errors.ts";
 import { fail } from "../errors.ts";
-import type { Table } from "../schema/table.ts";
-import { isCall, parts, type ColumnName, type Expression, type Select } from "../syntax/ast.ts";
+import type { Listed } from "../schema/information.ts";
+import { sameName, type Table } from "../schema/table.ts";
+import { call, isCall, operands, parts, type ColumnName, type Expression, type Select } from "../syntax/ast.ts";
 import type { Type } from "../values/types.ts";
 import type { Access } from "./access.ts";
 import { AGGREGATES } from "./functions.ts";
@@ -17,8 +18,24 @@ export interface Source {
   table?: Table;
   /** SQLite has no lateral joins, so each column is fetched from this query. */
   lateral?: string;
+  listed?: Listed;
+  /** The parts of the ON clauses that its rows must meet. */
+  conditions: Expression[];
+  /** An outer join may put NULLs in its place. */
+  nullable: boolean;
+  /** It is in a join in parentheses, or in a right join. */
+  isNested?: true;
+  /** The columns that USING has merged with an earlier table's, and those that it has moved to the front. */
+  merged?: Set<number>;
+  leading?: number[];
   access?: Access;
+  /** The way to its rows once those of other tables are known, in any order that the optimiser could choose. */
+  reach?(known: Source[]): Access;
 }
+
+export type TableSource = Source & { table: Table };
+
+export const isTable = (source: Source): source is TableSource => source.table !== undefined;
 
 export interface Located {
   source: Source;
@@ -26,18 +43,39 @@ export interface Located {
 }
 
 /** `levels` holds the sources of a SELECT, then those of each SELECT around it. */
-export function locate(levels: Source[][], { table, name }: ColumnName): Located | undefined {
+export function locate(levels: Source[][], { table, name, position }: ColumnName): Located | undefined {
   for (const sources of levels) {
     const found = sources
       .filter(({ alias }) => table === undefined || alias === table)
-      .map((source) => ({ source, column: source.columns.findIndex((column) => sameName(column.name, name)) }))
-      .filter(({ column }) => column >= 0);
+      .map((source) => ({
+        source,
+        column: position ?? source.columns.findIndex((column) => sameName(column.name, name)),
+      }))
+      .filter(({ source, column }) => column >= 0 && !(table === undefined && source.merged?.has(column)));
     if (found.length > 0) return found.length > 1 ? fail("ER_NON_UNIQ_ERROR", name) : found[0];
   }
   return undefined;
 }
 
-export const sameName = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
+const nameOf = ({ source, column }: Located): ColumnName => ({
+  kind: "column",
+  table: source.alias,
+  name: source.columns[column].name,
+  position: column,
+});
+
+/** The condition of a join by USING, after which each of the names means one column. */
+export function joinUsing(before: Source[], added: Source[], names: string[]): Expression {
+  const equalities = names.map((name) => {
+    const [left, right] = [before, added].map(
+      (side) => locate([side], { kind: "column", name }) ?? fail("ER_BAD_FIELD_ERROR", name),
+    );
+    (right.source.merged ??= new Set()).add(right.column);
+    left.source.leading = [...new Set([...(left.source.leading ?? []), left.column])].toSorted((a, b) => a - b);
+    return call("=", nameOf(left), nameOf(right));
+  });
+  return equalities.reduce((a, b) => call("and", a, b));
+}
 
 export interface Item {
   value: Expression;
@@ -50,9 +88,12 @@ export function expandItems(select: Select, sources: Source[]): Item[] {
     if ("value" in item) return [item];
     const chosen = sources.filter(({ alias }) => item.table === undefined || alias === item.table);
     if (chosen.length === 0) fail("ER_BAD_TABLE_ERROR", item.table ?? "");
-    return chosen.flatMap(({ alias, columns }) =>
-      columns.map(({ name }) => ({ name, value: { kind: "column", table: alias, name } })),
-    );
+    const all = chosen.flatMap((source) => source.columns.map((_, column) => ({ source, column })));
+    const leads = ({ source, column }: Located): number => Number(source.leading?.includes(column) ?? false);
+    const shown = item.table
+      ? all
+      : all.filter((it) => !it.source.merged?.has(it.column)).toSorted((a, b) => leads(b) - leads(a));
+    return shown.map(nameOf).map((value) => ({ name: value.name, value }));
   });
 }
 
@@ -66,7 +107,7 @@ export function inlineAliases(
     const inner = isAggregate(expression) ? () => true : isColumn;
     return { ...expression, args: expression.args.map((arg) => inlineAliases(arg, items, inner)) };
   }
-  if (expression.kind !== "column" || expression.table || isColumn(expression)) return expression;
+  if (expression.kind !== "column" || expression.table !== undefined || isColumn(expression)) return expression;
   const named = items.filter(({ name }) => sameName(name, expression.name));
   if (new Set(named.map(({ value }) => JSON.stringify(value))).size > 1)
     refuse(`Using ${expression.name}, which names two select items,`);
@@ -74,7 +115,7 @@ export function inlineAliases(
 }
 
 const isAggregate = (expression: Expression): boolean =>
-  expression.kind === "call" && Object.hasOwn(AGGREGATES, expression.name);
+  expression.kind === "call" && !expression.over && Object.hasOwn(AGGREGATES, expression.name);
 
 export const hasAggregate = (expression: Expression): boolean => parts(expression).some(isAggregate);
 
@@ -97,7 +138,7 @@ export function requireGrouped(
     ) ?? false;
   const visit = (expression: Expression): void => {
     if (isAggregate(expression) || isCall(expression, "null") || grouped.has(identify(expression))) return;
-    if (expression.kind === "call") expression.args.forEach(visit);
+    if (expression.kind === "call") operands(expression).forEach(visit);
     if (expression.kind !== "column") return;
     const found = locate([sources], expression);
     if (found && !isKeyed(found.source))

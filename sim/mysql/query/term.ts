@@ -32,8 +32,17 @@ export interface Environment {
   row: Row;
   /** The row that an upsert could not insert. */
   proposed: Row;
-  lastInsertId: number;
+  caller: Caller;
+}
+
+/** What a statement can ask of its connection and its server. */
+export interface Caller {
   nowMs(): number;
+  lastInsertId(): number;
+  uuid(): string;
+  variable(name: string): Cell;
+  getLock(name: string, waits: boolean): Cell;
+  releaseLock(name: string): Cell;
 }
 
 export type Getter = (environment: Environment) => Cell;
@@ -115,6 +124,14 @@ export function sortKey(term: Term): string {
   const { type } = term;
   if (!["text", "decimal", "json", "opaque"].includes(type.kind)) return term.sql;
   return apply(`key ${signature(type)}`, TEXT, (cell) => keyOf(cell, type), term).sql;
+}
+
+/** An ENUM sorts by the place of its value. */
+export function orderKey(term: Term): string {
+  const { members } = term.type;
+  return members
+    ? apply(`enum ${JSON.stringify(members)}`, INT, (value: string) => members.indexOf(value), term).sql
+    : sortKey(term);
 }
 
 /** SQL for each term such that SQLite compares them as MySQL compares the originals. */

@@ -1,35 +1,40 @@
 /** A SELECT as SQLite text over scratch tables. */
+import assert from "node:assert";
 import { refuse } from "../../errors.ts";
 import { fail } from "../errors.ts";
 import {
-  call,
   conjuncts,
   isCall,
   parts,
+  type Call,
   type ColumnName,
   type Expression,
-  type Filter,
   type Literal,
+  type Ordering,
+  type Recursion,
   type Select,
   type Subquery,
   type TableReference,
+  type Union,
 } from "../syntax/ast.ts";
+import { sameName } from "../schema/table.ts";
 import { INT, type Cell } from "../values/types.ts";
-import { planAccess, type Resolver } from "./access.ts";
-import type { Compiler, Scope } from "./compiler.ts";
+import { planAccess, type Access, type Resolver } from "./access.ts";
+import { clause, Compiler, type Scope } from "./compiler.ts";
 import {
   expandItems,
   hasAggregate,
   inlineAliases,
+  joinUsing,
   locate,
   requireGrouped,
-  sameName,
   type Item,
   type Located,
   type Source,
 } from "./sources.ts";
 import { helper, scratchTable } from "./sqlite.ts";
-import { apply, comparable, condition, sortKey, truth, type Environment, type Term } from "./term.ts";
+import { comparable, condition, sortKey, truth, type Environment, type Term } from "./term.ts";
+import { recursiveUnion, union, type Derived } from "./union.ts";
 
 export interface Translation {
   /** Its columns are c0, c1 and so on. */
@@ -38,8 +43,8 @@ export interface Translation {
   /** The sources in its own FROM clause. */
   own: Source[];
   /** With aliases and positions replaced by what they stand for. */
-  order: Filter["order"];
-  /** A result row is not simply a matching row: there are groups, aggregates, DISTINCT, HAVING or row numbers. */
+  order: Ordering;
+  /** A result row is not simply a matching row: there are groups, aggregates, DISTINCT, HAVING or windows. */
   merges: boolean;
 }
 
@@ -47,63 +52,58 @@ export interface Translation {
 export const countOf = (literal: Literal | undefined, { literals }: Environment, otherwise: number): number =>
   literal ? Math.min(Number(literals[literal.index]), 2 ** 31 - 1) : otherwise;
 
-/** An ENUM sorts by the place of its value. */
-export function orderKey(term: Term): string {
-  const { members } = term.type;
-  return members
-    ? apply(`enum ${JSON.stringify(members)}`, INT, (value: string) => members.indexOf(value), term).sql
-    : sortKey(term);
+const isWindow = (expression: Expression): boolean => expression.kind === "call" && expression.over !== undefined;
+
+/** MySQL leaves rows in the order in which it numbered them, and Drizzle sorts a derived table in this way. */
+function windowOrder(items: Item[]): Ordering {
+  const { over } = items.flatMap(({ value }) => parts(value)).findLast(isWindow) as Call;
+  return [...(over?.partition.map((by) => ({ by, descending: false })) ?? []), ...(over?.order ?? [])];
 }
 
 export class Translator {
   /** Of the whole statement, by slot. */
   readonly sources: Source[] = [];
-  private readonly compiler: Compiler;
+  hasSubquery = false;
+  hasView = false;
+  /** It has used a column of `written`. */
+  isCorrelated = false;
+  private readonly recursions = new Map<Recursion, Derived>();
 
-  constructor(compiler: Compiler) {
-    this.compiler = compiler;
-  }
+  /** `written` has the columns of a row that is being written, which lie outside every SELECT. */
+  constructor(
+    private readonly compiler: Compiler,
+    private readonly written?: Scope,
+  ) {}
 
   select(select: Select, outer: Source[][] = []): Translation {
     const { compiler } = this;
     const own: Source[] = [];
     const levels = [own, ...outer];
     const plain = this.scope(levels);
-    const from = select.tables.map((reference, at) => {
-      if (own.some(({ alias }) => alias === reference.alias)) fail("ER_NONUNIQ_TABLE", reference.alias);
-      const sql = this.source(reference, levels);
-      if (reference.lateral) return "";
-      const on = reference.on ? ` ON ${truth(compiler.term(reference.on, plain))}` : "";
-      return `${at === 0 ? "FROM" : reference.left ? "LEFT JOIN" : "CROSS JOIN"} ${sql} s${own[at].slot}${on}`;
-    });
+    const from = this.joins(select.tables, levels);
     const listed = expandItems(select, own);
-    const sorted = (terms: Filter["order"], within: Scope): string[] =>
-      terms.map(({ by, descending }) => orderKey(compiler.term(by, within)) + (descending ? " DESC" : ""));
     const scope = { ...plain, ungrouped: plain };
     const items = listed.map((item) => ({ ...item, ...compiler.term(item.value, scope) }));
-    if (select.numbering) {
-      if (select.distinct || select.group.length > 0 || select.locking) refuse("ROW_NUMBER() with groups or locks");
-      const sql = `row_number() OVER (ORDER BY ${sorted(select.numbering.order, plain).join()})`;
-      items.push({ value: call("row_number"), name: select.numbering.name, sql, type: INT });
-    }
     const filters = select.where ? [truth(compiler.term(select.where, plain))] : [];
-    const { group, having, order } = this.resolveClauses(select, listed, own);
+    const { group, having, order: stated } = this.resolveClauses(select, listed, own);
+    const values = listed.map(({ value }) => value);
+    const windows = values.some((value) => parts(value).some(isWindow));
+    const order = windows && stated.length === 0 && !select.distinct ? windowOrder(listed) : stated;
     const later = [...(having ? [having] : []), ...order.map(({ by }) => by)];
-    const aggregates = group.length > 0 || [...listed.map(({ value }) => value), ...later].some(hasAggregate);
-    if (aggregates && select.distinct) refuse("DISTINCT together with GROUP BY or an aggregate");
-    const keys = select.distinct ? listed.map(({ value }) => value) : group;
-    const grouped = aggregates || select.distinct;
-    if (grouped)
-      requireGrouped([...listed.map(({ value }) => value), ...later], keys, own, (expression) =>
-        this.identify(expression, levels),
-      );
+    const aggregates = group.length > 0 || [...values, ...later].some(hasAggregate);
+    const identify = (expression: Expression): string => this.identify(expression, levels);
+    // DISTINCT changes nothing if there is one row, or if each row shows the key of its group.
+    const distinct =
+      select.distinct && !(aggregates && group.every((key) => values.map(identify).includes(identify(key))));
+    if (distinct && (aggregates || windows)) refuse("DISTINCT over groups or windows");
+    if (windows && select.locking) refuse("A locking read with a window function");
+    const keys = distinct ? values : group;
+    const grouped = aggregates || distinct;
+    if (grouped) requireGrouped([...values, ...later], keys, own, identify);
     const havings = having ? [truth(compiler.term(having, scope))] : [];
     if (!grouped) filters.push(...havings.splice(0));
-    for (const [at, source] of own.entries())
-      this.planAccess(source, [...conjuncts(select.tables[at].on), ...conjuncts(select.where)], levels);
+    this.planAccess(conjuncts(select.where), levels);
 
-    const clause = (keyword: string, terms: string[], separator = ", "): string =>
-      terms.length > 0 ? `${keyword} ${terms.join(separator)}` : "";
     const count = (literal?: Literal): string =>
       compiler.input(INT, (environment) => countOf(literal, environment, 0)).sql;
     const clauses = [
@@ -111,41 +111,110 @@ export class Translator {
         "SELECT",
         items.map(({ sql }, at) => `${sql} AS c${at}`),
       ),
-      ...from,
+      from && `FROM ${from}`,
       clause("WHERE", filters, " AND "),
       clause(
         "GROUP BY",
         keys.map((key) => sortKey(compiler.term(key, plain))),
       ),
       clause("HAVING", havings),
-      clause("ORDER BY", sorted(order, scope)),
+      clause("ORDER BY", compiler.sorted(order, scope)),
       select.limit ? `LIMIT ${count(select.limit)} OFFSET ${count(select.offset)}` : "",
     ];
-    return { sql: clauses.join(" "), items, own, order, merges: grouped || Boolean(having ?? select.numbering) };
+    return { sql: clauses.join(" "), items, own, order, merges: grouped || windows || having !== undefined };
+  }
+
+  /** Adds joined tables to the innermost level, and gives their SQL. */
+  private joins(references: TableReference[], levels: Source[][]): string {
+    const [own] = levels;
+    const first = own.length;
+    const joined = references.map((stated, at) => {
+      const view = typeof stated.from === "string" ? this.compiler.planning.view(stated.from) : undefined;
+      const reference = { ...stated, ...view };
+      this.hasView ||= view !== undefined;
+      const { from, outer, using } = reference;
+      const start = own.length;
+      const sql = Array.isArray(from) ? `(${this.joins(from, levels)})` : this.source(reference, from, levels);
+      const [before, added] = [own.slice(first, start), own.slice(start)];
+      if (using && outer === "right") refuse("RIGHT JOIN with USING");
+      const on = using ? joinUsing(before, added, using) : reference.on;
+      for (const source of outer === "left" ? added : outer === "right" ? before : []) source.nullable = true;
+      for (const source of outer === "right" ? [...before, ...added] : Array.isArray(from) ? added : [])
+        source.isNested = true;
+      // The condition of a right join drops no row of the table that it adds.
+      for (const source of outer === "right" ? [] : added) source.conditions.push(...conjuncts(on));
+      if (reference.lateral) return "";
+      const keyword = at === 0 ? "" : `${outer?.toUpperCase() ?? "CROSS"} JOIN`;
+      return `${keyword} ${sql}${on ? ` ON ${truth(this.compiler.term(on, this.scope(levels)))}` : ""}`;
+    });
+    return joined.join(" ");
   }
 
   /** Adds a source to the innermost level, and gives the SQL for its rows. */
-  private source(reference: TableReference, levels: Source[][]): string {
-    const [{ from, alias, lateral }, [own, ...outer]] = [reference, levels];
-    if (lateral && !(reference.left && isCall(reference.on!, "true") && this.hasOneRowAtMost(from)))
+  private source(
+    reference: TableReference,
+    from: Exclude<TableReference["from"], unknown[]>,
+    levels: Source[][],
+  ): string {
+    const [{ alias, lateral, names }, [own, ...outer], { planning }] = [reference, levels, this.compiler];
+    if (own.some((other) => other.alias === alias)) fail("ER_NONUNIQ_TABLE", alias);
+    if (
+      lateral &&
+      !(reference.outer === "left" && reference.on && isCall(reference.on, "true") && this.hasOneRowAtMost(from))
+    )
       refuse("This LATERAL join", "only LEFT JOIN LATERAL ... ON TRUE of at most one row is");
-    const table = typeof from === "string" ? this.compiler.planning.table(from) : undefined;
-    const derived = typeof from === "string" ? undefined : this.nested(from, lateral ? levels : outer);
-    const source = {
-      slot: this.sources.length,
-      alias,
-      table,
-      columns: table?.columns ?? derived!.items,
-      used: new Set<number>(),
-      lateral: lateral ? derived!.sql : undefined,
+    const add = (columns: Source["columns"], more: Partial<Source>): number => {
+      const source = {
+        slot: this.sources.length,
+        alias,
+        columns,
+        used: new Set<number>(),
+        conditions: [],
+        nullable: false,
+        ...more,
+      };
+      this.sources.push(source);
+      own.push(source);
+      return source.slot;
     };
-    this.sources.push(source);
-    own.push(source);
-    return derived ? `(${derived.sql})` : scratchTable(source.slot, source.columns.length);
+    if (typeof from === "string" || from.kind === "listing") {
+      const more = typeof from === "string" ? { table: planning.table(from) } : { listed: planning.describe(from) };
+      const { columns } = more.table ?? more.listed.table;
+      const slot = add(columns, more);
+      return `${scratchTable(slot, columns.length)} s${slot}`;
+    }
+    const derived = this.derived(from, lateral ? levels : outer);
+    if (names && names.length !== derived.items.length) refuse("A list of columns that does not match its query");
+    const columns = derived.items.map(({ name, type }, at) => ({ name: names?.[at] ?? name, type }));
+    const slot = add(columns, { lateral: lateral ? derived.sql : undefined });
+    return `${from.kind === "recursion" ? derived.sql : `(${derived.sql})`} s${slot}`;
   }
 
-  private hasOneRowAtMost(from: string | Select): boolean {
-    if (typeof from === "string") return false;
+  private derived(from: Select | Union | Recursion, outer: Source[][]): Derived {
+    if (from.kind === "select") return this.nested(from, outer);
+    if (from.kind === "recursion")
+      return this.recursions.get(from) ?? refuse("A recursion in the first SELECT of its UNION");
+    const { self, distinctParts } = from;
+    if (!self)
+      return union(
+        from.parts.map((part) => this.nested(part, outer)),
+        distinctParts,
+      );
+    if (distinctParts > 0 && distinctParts < from.parts.length) refuse("A recursion with both UNION and UNION ALL");
+    const first = this.nested(from.parts[0], outer);
+    const name = `r${this.sources.length}`;
+    this.recursions.set(self, { sql: name, items: first.items });
+    const rest = from.parts.slice(1).map((part) => this.nested(part, outer));
+    const widths = first.items.map(({ value, type }) =>
+      type.kind === "text" && isCall(value, "cast") && value.args[1]
+        ? Number(this.compiler.constant(value.args[1]))
+        : undefined,
+    );
+    return recursiveUnion(name, [first, ...rest], distinctParts > 0, widths);
+  }
+
+  private hasOneRowAtMost(from: TableReference["from"]): boolean {
+    if (typeof from === "string" || !("items" in from)) return false;
     const { items, tables, group, limit } = from;
     if (group.length === 0 && items.some((item) => "value" in item && hasAggregate(item.value))) return true;
     if (limit && Number(this.compiler.constant(limit)) <= 1) return true;
@@ -158,9 +227,10 @@ export class Translator {
 
   private scope(levels: Source[][]): Scope {
     return {
-      column(name) {
-        const { source, column } =
-          locate(levels, name) ?? fail("ER_BAD_FIELD_ERROR", [name.table ?? [], name.name].flat().join("."));
+      column: (name) => {
+        const found = locate(levels, name);
+        if (!found) return this.outside(name, levels);
+        const { source, column } = found;
         source.used.add(column);
         const sql = source.lateral ? `(SELECT q.c${column} FROM (${source.lateral}) q)` : `s${source.slot}.c${column}`;
         return { sql, type: source.columns[column].type };
@@ -169,7 +239,15 @@ export class Translator {
     };
   }
 
+  private outside(name: ColumnName, levels: Source[][]): Term {
+    const text = [name.table ?? [], name.name].flat().join(".");
+    if (levels.flat().some(({ listed }) => listed)) refuse(`The column ${text} of information_schema`);
+    this.isCorrelated = true;
+    return this.written?.column(name, this.compiler) ?? fail("ER_BAD_FIELD_ERROR", text);
+  }
+
   private subquery({ use, select, operand }: Subquery, levels: Source[][]): Term {
+    this.hasSubquery = true;
     const { sql, items } = this.nested(select, levels);
     if (use === "exists") return condition(`EXISTS (${sql})`);
     if (items.length > 1) fail("ER_OPERAND_COLUMNS");
@@ -207,11 +285,7 @@ export class Translator {
     return {
       group,
       having: select.having && inlineAliases(select.having, items, isKey),
-      // MySQL leaves the rows in the order in which it numbered them.
-      order:
-        select.numbering && select.order.length === 0
-          ? select.numbering.order
-          : select.order.map(({ by, descending }) => ({ by: resolve(by, true), descending })),
+      order: select.order.map(({ by, descending }) => ({ by: resolve(by, true), descending })),
     };
   }
 
@@ -228,22 +302,48 @@ export class Translator {
     return all.some(({ kind }) => kind === "column") && !hasAggregate(expression) ? JSON.stringify(all.map(label)) : "";
   }
 
-  private planAccess(source: Source, conditions: Expression[], levels: Source[][]): void {
-    if (!source.table) return;
+  private planAccess(where: Expression[], levels: Source[][]): void {
+    const [own] = levels;
+    const inner = own.flatMap(({ nullable, isNested, conditions }) => (nullable || isNested ? [] : conditions));
+    for (const source of own) {
+      if (!source.table && !source.listed) continue;
+      const { conditions, nullable, isNested } = source;
+      source.access = this.access(source, [...conditions, ...where], levels, ({ slot }) => slot < source.slot);
+      if (isNested) continue;
+      source.reach = (known) =>
+        this.access(source, nullable ? conditions : [...inner, ...where], levels, (other) => known.includes(other));
+    }
+  }
+
+  /** `isKnown` picks the sources whose rows are found before this one's. */
+  private access(
+    source: Source,
+    conditions: Expression[],
+    levels: Source[][],
+    isKnown: (other: Source) => boolean,
+  ): Access {
+    const { planning } = this.compiler;
     // An ON clause may use a bare name that only a later table makes ambiguous.
     const isShared = (name: ColumnName): boolean => levels[0].filter((other) => locate([[other]], name)).length > 1;
     const find = (name: ColumnName): Located | undefined => (isShared(name) ? undefined : locate(levels, name));
     const resolver: Resolver = {
       own: (name) => (find(name)?.source === source ? find(name)!.column : undefined),
-      earlier(name) {
+      earlier: (name) => {
+        if (isShared(name)) return undefined;
         const found = find(name);
-        if (!found?.source.table || found.source.slot >= source.slot) return undefined;
+        if (!found) {
+          const { type, get } = this.written?.column(name, new Compiler(planning)) ?? {};
+          return type && get && { type, get: (environment) => [get(environment)] };
+        }
+        if (!found.source.table || !isKnown(found.source)) return undefined;
         return {
           type: found.source.columns[found.column].type,
           get: (_, staged) => staged[found.source.slot].map((row) => row[found.column]),
         };
       },
     };
-    source.access = planAccess(source.table, conditions, resolver, this.compiler.planning);
+    const table = source.table ?? source.listed?.table;
+    assert(table);
+    return planAccess(table, conditions, resolver, planning);
   }
 }

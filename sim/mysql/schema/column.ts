@@ -2,7 +2,23 @@
 import { refuse } from "../../errors.ts";
 import type { Cursor } from "../syntax/cursor.ts";
 import type { Field } from "../values/store.ts";
-import { BINARY, DATE, datetimeType, decimalType, DOUBLE, INT, JSON_TYPE, TEXT, type Type } from "../values/types.ts";
+import {
+  BINARY,
+  DATE,
+  datetimeType,
+  decimalType,
+  DOUBLE,
+  INT,
+  JSON_TYPE,
+  TEXT,
+  type Cell,
+  type Type,
+} from "../values/types.ts";
+
+export interface TypedField extends Field {
+  /** The type's name in lower case, and what stood in its parentheses. */
+  declared: { name: string; args: Cell[] };
+}
 
 type Sized = Pick<Field, "type" | "size" | "adopt">;
 type Builder = (size?: number, scale?: number) => Sized;
@@ -77,13 +93,13 @@ export const COLUMN_TYPES: Record<string, Builder> = {
   json: fixed(JSON_TYPE, "JSON", 0),
 };
 
-export function columnType(cursor: Cursor): Sized {
+export function columnType(cursor: Cursor): Sized & Pick<TypedField, "declared"> {
   const name = cursor.next();
   if (!Object.hasOwn(COLUMN_TYPES, name)) refuse(`The column type ${name.toUpperCase()}`);
   cursor.take("precision");
   const args = cursor.peek() === "(" ? cursor.parenthesised(() => cursor.value()) : [];
   if (name === "varchar" && args.length === 0) cursor.stuck();
-  const sized = COLUMN_TYPES[name](...args.slice(0, 2).map(Number));
+  const sized = { ...COLUMN_TYPES[name](...args.slice(0, 2).map(Number)), declared: { name, args } };
   if (name === "enum") sized.type.members = args.map(String);
   if (cursor.take("unsigned", "signed") !== "unsigned") return sized;
   const { adopt } = sized;
@@ -93,7 +109,7 @@ export function columnType(cursor: Cursor): Sized {
 }
 
 /** A character set and a collation, as a column, a table or the database states them. */
-export interface Encoding {
+export interface StatedEncoding {
   charset?: string;
   collation?: string;
   /** The attribute BINARY, which picks the character set's binary collation. */
@@ -101,7 +117,7 @@ export interface Encoding {
 }
 
 /** Reads one such clause into `encoding`, if one comes next. */
-export function takeEncoding(cursor: Cursor, encoding: Encoding): boolean {
+export function takeEncoding(cursor: Cursor, encoding: StatedEncoding): boolean {
   const clause = cursor.take(
     "character set",
     "charset",
@@ -120,15 +136,25 @@ export function takeEncoding(cursor: Cursor, encoding: Encoding): boolean {
 const CHARSETS: Record<string, { collation: string; foreign?: RegExp } | undefined> = {
   utf8mb4: { collation: "general_ci" },
   utf8mb3: { collation: "general_ci", foreign: /[\ud800-\udfff]/ },
-  utf8: { collation: "general_ci", foreign: /[\ud800-\udfff]/ },
   latin1: { collation: "swedish_ci", foreign: /[^\t-~\xa0-\xff]/ },
   ascii: { collation: "general_ci", foreign: /[^\t-~]/ },
 };
 
-/** The first of the encodings that says anything decides. */
-export function resolveEncoding(...encodings: Encoding[]): { collation: string; foreign?: RegExp } {
-  const stated = encodings.find(({ charset, collation }) => charset ?? collation) ?? {};
-  const name = stated.charset ?? stated.collation?.split("_")[0] ?? "utf8mb4";
-  const charset = CHARSETS[name] ?? refuse(`The character set ${name}`);
-  return { foreign: charset.foreign, collation: encodings[0].binary ? "bin" : (stated.collation ?? charset.collation) };
+export interface Encoding {
+  charset: string;
+  /** Its full name. */
+  collation: string;
 }
+
+export const DEFAULT_ENCODING: Encoding = { charset: "utf8mb4", collation: "utf8mb4_general_ci" };
+
+export function resolveEncoding(stated: StatedEncoding, inherited: Encoding): Encoding {
+  const named = stated.charset ?? stated.collation?.split("_")[0];
+  const charset = named === "utf8" ? "utf8mb3" : (named ?? inherited.charset);
+  const { collation: own } = CHARSETS[charset] ?? refuse(`The character set ${charset}`);
+  const collation =
+    stated.collation?.replace(/^utf8_/, "utf8mb3_") ?? (named ? `${charset}_${own}` : inherited.collation);
+  return { charset, collation: stated.binary ? `${charset}_bin` : collation };
+}
+
+export const foreignTo = ({ charset }: Encoding): RegExp | undefined => CHARSETS[charset]?.foreign;

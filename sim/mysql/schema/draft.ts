@@ -1,214 +1,125 @@
-/** A table while CREATE TABLE, ALTER TABLE and CREATE INDEX are still adding to it. */
-import { LabError, refuse } from "../../errors.ts";
-import { sameName } from "../query/sources.ts";
-import { isCall, parts } from "../syntax/ast.ts";
-import type { Cursor } from "../syntax/cursor.ts";
-import { columnValue, expression } from "../syntax/query.ts";
+/** A table's definition while CREATE TABLE or ALTER TABLE is still changing it. */
+import { refuse } from "../../errors.ts";
+import { fail } from "../errors.ts";
+import { parts } from "../syntax/ast.ts";
 import { collationNamed } from "../values/collation.ts";
-import { JSON_TYPE, type Cell } from "../values/types.ts";
-import { columnType, resolveEncoding, takeEncoding, type Encoding } from "./column.ts";
-import { Table, type Index, type TableColumn } from "./table.ts";
+import { foreignTo, resolveEncoding, type Encoding, type StatedEncoding } from "./column.ts";
+import { sameName, type Definition, type Formula, type Index, type Reference, type TableColumn } from "./table.ts";
 
-const ACTIONS = ["restrict", "no action", "cascade", "set null"];
-const IGNORED_OPTIONS = ["comment", "row_format", "key_block_size", "stats_persistent", "stats_auto_recalc"];
+export type KeyDraft = Omit<Index, "columns"> & { columns: string[] };
+
+const covers = (key: KeyDraft, columns: string[]): boolean =>
+  !key.fulltext && columns.every((column, at) => sameName(key.columns[at] ?? "", column));
+
+const mentions = (formula: Formula | undefined, name: string): boolean =>
+  parts(formula?.expression).some((part) => part.kind === "column" && sameName(part.name, name));
 
 export class Draft {
-  readonly table: Table;
-  private serial?: TableColumn;
-  private readonly encoding: Encoding = {};
-  private readonly encodings = new Map<TableColumn, Encoding>();
-  private keys: { name: string; columns: string[]; unique: boolean }[] = [];
-  private references: {
-    name: string;
-    columns: string[];
-    parent: string;
-    targets: string[];
-    onDelete: string;
-    onUpdate: string;
-  }[] = [];
+  name: string;
+  comment: string;
+  readonly columns: TableColumn[];
+  keys: KeyDraft[];
+  references: Reference[];
+  checks: Definition["checks"];
+  /** What this statement says of the table's encoding, and of each column's that it defines. */
+  readonly encoding: StatedEncoding = {};
+  readonly encodings = new Map<TableColumn, StatedEncoding>();
+  /** The place that each column had before this statement. */
+  readonly origins = new Map<TableColumn, number>();
+  /** The option AUTO_INCREMENT. */
+  nextSerial?: number;
+  private readonly inherited: Encoding;
 
-  constructor(id: number, name: string) {
-    this.table = new Table(id, name);
+  constructor(name: string, database: Encoding, from?: Definition) {
+    this.name = name;
+    this.comment = from?.comment ?? "";
+    this.inherited = from?.encoding ?? database;
+    const columns = (this.columns = from?.columns.map((column) => ({ ...column })) ?? []);
+    for (const [at, column] of columns.entries()) this.origins.set(column, at);
+    this.keys = (from?.indexes.slice(Number(from.hiddenKey)) ?? []).map((index) => ({
+      ...index,
+      columns: index.columns.map((column) => columns[column].name),
+    }));
+    this.references = from?.references.slice() ?? [];
+    this.checks = from?.checks.slice() ?? [];
   }
 
-  /** Reads a column, an index or a constraint. */
-  element(cursor: Cursor, literals: Cell[]): void {
-    const name = cursor.take("constraint") && cursor.atName() ? cursor.name() : undefined;
-    const kind = cursor.take("primary key", "unique", "key", "index", "fulltext", "foreign key", "check");
-    if (!kind) return this.column(cursor, literals);
-    if (kind === "check") return this.check(cursor, literals, name);
-    cursor.take("key", "index");
-    const ownName = cursor.atName() ? cursor.name() : name;
-    if (kind === "foreign key") this.reference(cursor, name ?? ownName);
-    else this.index(cursor, kind === "primary key" ? "PRIMARY" : ownName, kind === "primary key" || kind === "unique");
+  has(name: string): boolean {
+    return this.columns.some((column) => sameName(column.name, name));
   }
 
-  index(cursor: Cursor, name: string | undefined, unique: boolean): void {
-    cursor.take("using btree", "using hash");
-    const columns = cursor.parenthesised(() => {
-      const column = cursor.name();
-      if (cursor.take("( \0i )", "desc") && unique) refuse("A unique key on a prefix or in descending order");
-      cursor.take("asc", "desc");
-      return column;
-    });
-    while (cursor.take("using btree", "using hash", "comment \0s"));
-    this.addKey(name, columns, unique);
+  place(name: string): number {
+    const at = this.columns.findIndex((column) => sameName(column.name, name));
+    return at >= 0 ? at : fail("ER_BAD_FIELD_ERROR", name);
+  }
+
+  key(name: string): KeyDraft | undefined {
+    return this.keys.find((key) => sameName(key.name, name));
   }
 
   /** An unnamed key is called after its first column. */
-  private addKey(given: string | undefined, columns: string[], unique: boolean): void {
-    let name = given ?? columns[0];
-    for (let count = 2; !given && this.keys.some((key) => sameName(key.name, name)); count++)
-      name = `${columns[0]}_${count}`;
-    this.keys.push({ name, columns, unique });
+  addKey(given: string | undefined, key: Omit<KeyDraft, "name">): void {
+    if (!key.implicit)
+      this.keys = this.keys.filter((other) => !(other.implicit && covers({ ...key, name: "" }, other.columns)));
+    let name = given ?? key.columns[0];
+    for (let count = 2; !given && this.key(name); count++) name = `${key.columns[0]}_${count}`;
+    if (this.key(name)) throw name === "PRIMARY" ? fail("ER_MULTIPLE_PRI_KEY") : fail("ER_DUP_KEYNAME", name);
+    this.keys.push({ name, ...key });
   }
 
-  /** Gives a foreign key the index that it needs, unless it has one. */
-  private cover({ name, columns }: Draft["references"][number]): void {
-    if (!this.keys.some((key) => columns.every((column, at) => key.columns[at] === column)))
-      this.addKey(name, columns, false);
-  }
-
-  dropKey(name: string): void {
-    if (!this.keys.some((key) => sameName(key.name, name))) throw new LabError(`There is no key ${name} to drop`);
-    for (const column of name === "PRIMARY" ? this.keys.find((key) => key.name === name)!.columns : [])
-      this.table.columns[this.table.column(column)].nullable = false;
-    this.keys = this.keys.filter((key) => !sameName(key.name, name));
-  }
-
-  dropReference(name: string): void {
-    const dropped = this.references.find((reference) => sameName(reference.name, name));
-    if (!dropped) throw new LabError(`There is no foreign key ${name} to drop`);
-    this.references = this.references.filter((reference) => reference !== dropped);
-    this.cover(dropped);
-  }
-
-  /** Takes a column out of the table, and gives its place. Keys on it stay. */
-  takeColumn(name: string): number {
-    const at = this.table.column(name);
-    const [column] = this.table.columns.splice(at, 1);
-    this.encodings.delete(column);
-    if (column === this.serial) this.serial = undefined;
-    return at;
+  /** `indexName` is for the index that it gets if it has none. */
+  addReference(name: string | undefined, indexName: string | undefined, reference: Omit<Reference, "name">): void {
+    const prefix = `${this.name}_ibfk_`;
+    const numbers = this.references.map(
+      (it) => (it.name.startsWith(prefix) && Number(it.name.slice(prefix.length))) || 0,
+    );
+    if (name && this.references.some((other) => sameName(other.name, name))) fail("ER_FK_DUP_NAME", name);
+    this.references.push({ name: name ?? `${prefix}${Math.max(0, ...numbers) + 1}`, ...reference });
+    if (!this.keys.some((key) => covers(key, reference.columns)))
+      this.addKey(name ?? indexName, { columns: reference.columns, unique: false, implicit: true });
   }
 
   /** Renames a column in the keys, or without a new name drops it from them. */
   rekey(name: string, renamed?: string): void {
-    const uses = ({ columns }: { columns: string[] }): boolean => columns.some((column) => sameName(column, name));
-    const isChecked = this.table.checks.some((check) =>
-      parts(check.expression).some((part) => part.kind === "column" && sameName(part.name, name)),
-    );
-    if (isChecked || (!renamed && this.references.some(uses)))
-      refuse(`Dropping or renaming ${name}, which a constraint uses,`);
-    for (const key of [...this.keys, ...this.references])
-      key.columns = key.columns.flatMap((column) => (sameName(column, name) ? (renamed ?? []) : column));
-    this.keys = this.keys.filter(({ columns }) => columns.length > 0);
-  }
-
-  options(cursor: Cursor): void {
-    for (; cursor.peek(); cursor.take(",")) {
-      if (takeEncoding(cursor, this.encoding)) continue;
-      const option = cursor.expect("engine", "auto_increment", ...IGNORED_OPTIONS);
-      cursor.take("=");
-      const value = cursor.peek()[0] === "\0" ? cursor.value() : cursor.next();
-      if (option === "auto_increment") this.table.firstSerial = Number(value);
-      if (option === "engine" && String(value).toLowerCase() !== "innodb") refuse(`The storage engine ${value}`);
-    }
-  }
-
-  /** Reads a column, which goes in at `place` unless it says FIRST or AFTER. */
-  column(cursor: Cursor, literals: Cell[], place = this.table.columns.length): void {
-    const { columns } = this.table;
-    const name = cursor.name();
-    if (columns.some((other) => other.name.toLowerCase() === name.toLowerCase()))
-      throw new LabError(`Duplicate column name '${name}'`);
-    const isSerial = cursor.peek() === "serial";
-    const column: TableColumn = { name, ...columnType(cursor), nullable: !isSerial };
-    const encoding: Encoding = {};
-    this.encodings.set(column, encoding);
-    if (isSerial) this.addKey(undefined, [name], true);
-    if (isSerial) this.serial = column;
-    while (![",", ")", ""].includes(cursor.peek())) {
-      if (takeEncoding(cursor, encoding) || cursor.take("null", "comment \0s")) continue;
-      if (cursor.take("not null")) column.nullable = false;
-      else if (cursor.take("default")) column.initial = { expression: columnValue(cursor), literals };
-      else if (cursor.take("on update")) column.onUpdate = { expression: columnValue(cursor), literals };
-      else if (cursor.take("auto_increment")) [this.serial, column.nullable] = [column, false];
-      else if (cursor.take("primary key")) this.addKey("PRIMARY", [name], true);
-      else if (cursor.take("unique key", "unique")) this.addKey(undefined, [name], true);
-      else if (cursor.take("binary")) encoding.binary = true;
-      else if (cursor.take("first")) place = 0;
-      else if (cursor.take("after")) place = this.table.column(cursor.name()) + 1;
-      else if (cursor.take("check")) this.check(cursor, literals, undefined, column);
-      else if (cursor.take("generated", "as")) refuse("A generated column");
-      else if (cursor.peek() === "references") this.reference(cursor, undefined, [name]);
-      else cursor.stuck();
-    }
-    columns.splice(place, 0, column);
-  }
-
-  private check(cursor: Cursor, literals: Cell[], name?: string, column?: TableColumn): void {
-    const { checks } = this.table;
-    const [condition] = cursor.parenthesised(() => expression(cursor));
-    // This is how MariaDB prints a JSON column.
-    if (column?.size === 2 ** 32 - 1 && isCall(condition, "json_valid")) column.type = JSON_TYPE;
-    else checks.push({ name: name ?? `${this.table.name}_chk_${checks.length + 1}`, expression: condition, literals });
-  }
-
-  private reference(
-    cursor: Cursor,
-    name = `${this.table.name}_ibfk_${this.references.length + 1}`,
-    own?: string[],
-  ): void {
-    const names = (): string[] => cursor.parenthesised(() => cursor.name());
-    const [columns, , parent, targets] = [own ?? names(), cursor.expect("references"), cursor.tableName(), names()];
-    const actions = { onDelete: "restrict", onUpdate: "restrict" };
-    for (let event; (event = cursor.take("on delete", "on update"));) {
-      actions[event === "on delete" ? "onDelete" : "onUpdate"] = cursor
-        .expect(...ACTIONS)
-        .replace("no action", "restrict");
-    }
-    this.references.push({ name, columns, parent, targets, ...actions });
+    const formulas = [...this.checks, ...this.columns.map(({ generated }) => generated)];
+    if (formulas.some((formula) => mentions(formula, name)))
+      refuse(`Dropping or renaming ${name}, which a CHECK or a generated column uses,`);
+    const user = this.references.find(({ columns }) => columns.some((column) => sameName(column, name)));
+    if (user && !renamed) fail("ER_FK_COLUMN_CANNOT_DROP", name, user.name);
+    const rekeyed = <T extends { columns: string[] }>(key: T): T => ({
+      ...key,
+      columns: key.columns.flatMap((column) => (sameName(column, name) ? (renamed ?? []) : column)),
+    });
+    this.keys = this.keys.map(rekeyed).filter(({ columns }) => columns.length > 0);
+    this.references = this.references.map(rekeyed);
   }
 
   /** Settles collations and indexes. */
-  finish(database: Encoding): void {
-    const { table } = this;
-    for (const [column, encoding] of this.encodings) {
+  finish(): Definition {
+    const { name, columns, references, checks, comment } = this;
+    if (columns.length === 0) fail("ER_CANT_REMOVE_ALL_FIELDS");
+    const encoding = resolveEncoding(this.encoding, this.inherited);
+    for (const [column, stated] of this.encodings) {
       if (column.type.kind !== "text") continue;
-      const { collation, foreign } = resolveEncoding(encoding, this.encoding, database);
-      [column.type.collation, column.foreign] = [collationNamed(collation), foreign];
+      const own = (column.encoding = resolveEncoding(stated, encoding));
+      column.type = { ...column.type, collation: collationNamed(own.collation) };
+      column.foreign = foreignTo(own);
     }
-    table.serial = this.serial ? table.columns.indexOf(this.serial) : -1;
-    for (const reference of this.references) this.cover(reference);
-    const indexes = this.keys.map(({ name, columns, unique }) => ({
-      name,
-      columns: columns.map((column) => table.column(column)),
-      unique,
-    }));
-    const primaries = indexes.filter((index) => index.name === "PRIMARY");
-    if (primaries.length > 1) throw new LabError(`The table ${table.name} has more than one primary key`);
-    for (const column of primaries[0]?.columns ?? []) table.columns[column].nullable = false;
-    const rank = ({ name, unique, columns }: Index): number =>
-      name === "PRIMARY" ? 0 : !unique ? 3 : columns.some((column) => table.columns[column].nullable) ? 2 : 1;
-    table.indexes.push(...indexes.toSorted((a, b) => rank(a) - rank(b)));
-    table.hiddenKey = indexes.every((index) => rank(index) > 1);
-    if (table.hiddenKey && table.serial >= 0) refuse("AUTO_INCREMENT in a table without a primary or unique key");
-    if (table.hiddenKey) table.indexes.unshift({ name: "PRIMARY", columns: [table.columns.length], unique: true });
-  }
-
-  /** Joins the foreign keys to their parents, once every table is finished. */
-  link(find: (name: string) => Table): void {
-    const child = this.table;
-    for (const { name, columns, parent: parentName, targets, onDelete, onUpdate } of this.references) {
-      const parent = find(parentName);
-      const wanted = targets.map((column) => parent.column(column)).join();
-      const target = parent.indexes.findIndex((index) => index.unique && index.columns.join() === wanted);
-      if (target < 0) refuse(`The foreign key ${name}, which does not refer to a whole unique key,`);
-      const index = { name, columns: columns.map((column) => child.column(column)), unique: false };
-      const key = { name, child, index, parent, target, onDelete, onUpdate };
-      child.parents.push(key);
-      parent.children.push(key);
-    }
+    const placeOf = (column: string): number =>
+      this.has(column) ? this.place(column) : fail("ER_KEY_COLUMN_DOES_NOT_EXITS", column);
+    const indexes = this.keys.map((key): Index => ({ ...key, columns: key.columns.map(placeOf) }));
+    for (const reference of references)
+      if (!this.keys.some((key) => covers(key, reference.columns))) fail("ER_DROP_INDEX_FK", reference.name);
+    for (const column of this.key("PRIMARY")?.columns ?? []) columns[this.place(column)].nullable = false;
+    const rank = (index: Index): number =>
+      index.name === "PRIMARY" ? 0 : !index.unique ? 3 : index.columns.some((at) => columns[at].nullable) ? 2 : 1;
+    indexes.sort((a, b) => rank(a) - rank(b));
+    const serials = columns.flatMap(({ autoIncrement }, at) => (autoIncrement ? at : []));
+    if (serials.length > 1 || serials.some((at) => !indexes.some((index) => index.columns[0] === at)))
+      fail("ER_WRONG_AUTO_KEY");
+    const hiddenKey = indexes.every((index) => rank(index) > 1);
+    if (hiddenKey && serials.length > 0) refuse("AUTO_INCREMENT in a table without a primary or unique key");
+    if (hiddenKey) indexes.unshift({ name: "PRIMARY", columns: [columns.length], unique: true });
+    return { name, columns, indexes, hiddenKey, references, checks, encoding, comment };
   }
 }

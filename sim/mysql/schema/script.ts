@@ -1,19 +1,14 @@
 /** Reads a schema as people write it, and as SHOW CREATE TABLE, mysqldump and migration tools print it. */
 import { LabError, refuse } from "../../errors.ts";
-import type { SchemaScript } from "../../process/types.ts";
-import { fail, SqlError } from "../errors.ts";
-import { Cursor } from "../syntax/cursor.ts";
+import { SqlError } from "../errors.ts";
 import { lift, splitScript } from "../syntax/lexer.ts";
-import { alter } from "./alter.ts";
-import { takeEncoding, type Encoding } from "./column.ts";
-import { Draft } from "./draft.ts";
-import type { Table } from "./table.ts";
 
 const DATA = /^(insert|replace|update|delete)\b/i;
 const IGNORED =
-  /^(set(?! +(global|persist|@@global(?!\.gtid_purged))| .*isolation)|use|lock tables?|unlock tables?|begin|start transaction|commit|drop (database|schema))\b/i;
-
-export type Schema = readonly SchemaScript[];
+  /^(set(?! +(global|persist|@@global(?!\.gtid_purged))| .*isolation)|use|lock tables?|unlock tables?|begin|start transaction|commit|delimiter$|drop (database|schema))\b/i;
+/** A dump wraps each of these words in a versioned comment. */
+const STORED_PROGRAM =
+  /^(?:delimiter\s+\S+\s+)?(?:create|drop)\s+(?:or\s+replace\s+)?(?:definer\s*=\s*\S+\s+)?(trigger|procedure|function|event)\b/i;
 
 export const isWrite = (sql: string): boolean => DATA.test(lift(sql).shape.trimStart());
 
@@ -41,69 +36,13 @@ export function statementsOf(script: string): string[] {
   return splitScript(script.replace(/--> statement-breakpoint/g, "")).filter((sql) => !IGNORED.test(sql));
 }
 
-function tableOf(data: string): string {
-  // A dump's rows can run to megabytes, and the name comes before them.
-  const cursor = new Cursor(lift(data.split("(", 1)[0]));
-  cursor.next();
-  cursor.take("ignore");
-  cursor.take("into", "from");
-  return cursor.tableName();
-}
-
-/** The tables, and the statements that fill them. */
-export function readSchema(schema: Schema): { tables: Table[]; data: SchemaScript[] } {
-  const drafts = new Map<string, Draft>();
-  const database: Encoding = {};
-  const data: SchemaScript[] = [];
-  const filled = new Set<string>();
-  const find = (name: string): Draft => drafts.get(name) ?? fail("ER_NO_SUCH_TABLE", name);
-
-  function fill(name: string, sql: string): void {
-    data.push({ name, sql });
-    filled.add(tableOf(sql));
-  }
-
-  function define(sql: string): void {
-    const lifted = lift(sql);
-    const cursor = new Cursor(lifted);
-    const verb = cursor.take(
-      "create table",
-      "alter table",
-      "create index",
-      "create unique index",
-      "drop index",
-      "drop table",
-      "create database",
-      "create schema",
-    );
-    if (!verb) refuse(`${cursor.text(0, 2).toUpperCase()} in a schema`);
-    const guarded = cursor.take("if not exists", "if exists");
-    const name = cursor.tableName();
-    if (verb === "create table") {
-      if (drafts.has(name) && guarded) return;
-      if (drafts.has(name)) throw new LabError(`Table '${name}' already exists`);
-      const draft = new Draft(drafts.size, name);
-      drafts.set(name, draft);
-      cursor.parenthesised(() => draft.element(cursor, lifted.literals));
-      draft.options(cursor);
-    } else if (verb === "alter table") {
-      cursor.list(() => alter(find(name), cursor, lifted.literals, filled.has(name)));
-    } else if (verb === "drop table") {
-      const names = [name, ...(cursor.take(",") ? cursor.list(() => cursor.tableName()) : [])];
-      if (names.some((table) => drafts.has(table))) refuse("Dropping a table that the schema has created");
-    } else if (verb.endsWith("index")) {
-      cursor.expect("on");
-      const draft = find(cursor.tableName());
-      if (verb === "drop index") draft.dropKey(name);
-      else draft.index(cursor, name, verb.includes("unique"));
-    } else while (takeEncoding(cursor, database));
-    cursor.end();
-  }
-
-  for (const { name, sql: script } of schema)
-    for (const sql of statementsOf(script))
-      explaining(name, sql, () => (DATA.test(sql) ? fill(name, sql) : define(sql)));
-  for (const [name, draft] of drafts) explaining("the table", name, () => draft.finish(database));
-  for (const [name, draft] of drafts) explaining("the table", name, () => draft.link((parent) => find(parent).table));
-  return { tables: [...drafts.values()].map((draft) => draft.table), data };
+export function refuseStoredProgram(sql: string): void {
+  const kind = STORED_PROGRAM.exec(
+    sql
+      .slice(0, 300)
+      .replace(/\/\*M?!\d*|\*\//g, " ")
+      .trim(),
+  )?.[1];
+  if (kind)
+    refuse(`A stored ${kind.toLowerCase()}`, "leave it out of the schema if the code under test does not rely on it");
 }

@@ -3,20 +3,33 @@ import { refuse } from "../../errors.ts";
 import { fail, SqlError } from "../errors.ts";
 import { currentRow, failDuplicate, recordLock, writeRow, type Duplicate, type Run } from "../innodb/write.ts";
 import { rowScope, type Planning, type Scope } from "../query/compiler.ts";
+import type { TableSource } from "../query/sources.ts";
 import type { Getter } from "../query/term.ts";
-import type { Table } from "../schema/table.ts";
-import type { Expression, Insert } from "../syntax/ast.ts";
+import { sameName, sameRow, type Table } from "../schema/table.ts";
+import type { Expression, Insert, Locking } from "../syntax/ast.ts";
 import { store } from "../values/store.ts";
 import { INT, type Cell, type Row } from "../values/types.ts";
 import { updateRow } from "./modify.ts";
-import { cellOf, defaultOf, passSerial, planAssignments, planChecks, sameRow } from "./rows.ts";
+import {
+  defaultOf,
+  givenCell,
+  passSerial,
+  planAssignments,
+  planCompletion,
+  proposedColumn,
+  proposedScope,
+} from "./rows.ts";
+import { Query, SHARED } from "./select.ts";
+import { readInWrite } from "./subquery.ts";
 
 const NO_COLUMNS: Scope = { column: ({ name }) => refuse(`The column name ${name} among the VALUES of an INSERT`) };
 
 /** For each row, how to get each column: those left out first, since MySQL looks for a missing default first. */
 function planRows(
   table: Table,
-  { columns: names, rows }: Insert,
+  names: string[] | undefined,
+  rows: Expression[][],
+  scope: Scope,
   planning: Planning,
 ): [column: number, get: Getter][][] {
   const all = table.columns.map((_, column) => column);
@@ -30,33 +43,62 @@ function planRows(
   const given = (value: Expression, at: number): [number, Getter] => {
     const column = listed[at];
     const field = column === table.serial ? { ...table.columns[column], nullable: true } : undefined;
-    return [column, cellOf(table, column, value, NO_COLUMNS, planning, field)];
+    return [column, givenCell(table, column, value, scope, planning, field)];
   };
   return rows.map((row) => [...defaults, ...row.map(given)]);
+}
+
+/** The columns that ON DUPLICATE KEY UPDATE can read. */
+function upsertScope(table: Table, { alias, select }: Insert): Scope {
+  const scope = rowScope(table, table.name, { alias });
+  return {
+    ...scope,
+    column(name, compiler) {
+      const isOwn =
+        (name.table ?? table.name) === table.name && table.columns.some((it) => sameName(it.name, name.name));
+      if (select && !isOwn) refuse("A column of the SELECT in ON DUPLICATE KEY UPDATE", "use VALUES(column)");
+      return scope.column(name, compiler);
+    },
+  };
 }
 
 export class Inserter {
   private readonly statement: Insert;
   private readonly table: Table;
   private readonly rows: ReturnType<typeof planRows>;
-  private readonly check: (run: Run) => void;
+  private readonly complete: ReturnType<typeof planCompletion>;
+  private readonly select?: (run: Run) => Row[];
   private readonly assign?: ReturnType<typeof planAssignments>;
 
   constructor(statement: Insert, planning: Planning) {
-    const { alias, updates } = (this.statement = statement);
+    const { columns, rows, select, updates } = (this.statement = statement);
     const table = (this.table = planning.table(statement.table));
     planning.touches.insert(table);
     if (statement.replace) planning.touches.delete(table);
-    this.rows = planRows(table, statement, planning);
-    this.check = planChecks(table, planning);
-    this.assign =
-      updates && planAssignments(table, table.name, updates, rowScope(table, table.name, { alias }), planning);
+    if (select) {
+      planning.mayReadUnlocked = !select.locking;
+      if (select.locking?.busy ?? select.locking?.of) refuse("NOWAIT, SKIP LOCKED or OF in INSERT ... SELECT");
+      const query = new Query({ ...select, locking: undefined }, planning);
+      const lockingOf = (source: TableSource): Locking => (query.own.includes(source) && select.locking) || SHARED;
+      this.select = (run) => readInWrite(query, run, planning, lockingOf);
+      this.rows = planRows(
+        table,
+        columns,
+        [query.types.map((_, at) => proposedColumn(at))],
+        proposedScope(query.types),
+        planning,
+      );
+    } else this.rows = planRows(table, columns, rows, NO_COLUMNS, planning);
+    this.complete = planCompletion(table, planning);
+    this.assign = updates && planAssignments(table, table.name, updates, upsertScope(table, statement), planning);
     if (statement.ignore && updates) refuse("INSERT IGNORE with ON DUPLICATE KEY UPDATE");
   }
 
   run(run: Run): void {
     const { progress, transaction } = run;
-    for (let at = progress.done.length; at < this.rows.length; at++) {
+    const selected = this.select && (progress.rows ??= this.select(run));
+    for (let at = progress.done.length; at < (selected ?? this.rows).length; at++) {
+      if (selected) run.proposed = selected[at];
       try {
         this.insert(run, at);
       } catch (error) {
@@ -80,8 +122,8 @@ export class Inserter {
     const { table } = this;
     const { progress } = run;
     const row: Cell[] = (run.row = table.columns.map(() => null));
-    for (const [column, get] of this.rows[at]) row[column] = get(run);
-    this.check(run);
+    for (const [column, get] of this.rows[this.select ? 0 : at]) row[column] = get(run);
+    this.complete(run, row);
     run.locks.intend(run.transaction, table, "X");
     const generates = table.hiddenKey || (table.serial >= 0 && !row[table.serial]);
     // A dump's own settings, which are not read, keep a zero.
@@ -96,12 +138,17 @@ export class Inserter {
     if (written) progress.insertId = Number(written[table.serial]);
   }
 
-  /** A statement reserves a value for each of its rows at once, and those that it does not use are lost. */
-  private generate({ server: { serials }, progress }: Run, row: Cell[]): void {
+  /**
+   * A statement reserves a value for each of its rows at once, or 1, 2, 4 and so on if a SELECT gives them. Those that
+   * it does not use are lost.
+   */
+  private generate({ server, progress }: Run, row: Cell[]): void {
     const { table } = this;
-    if (progress.nextSerial === undefined) {
-      progress.nextSerial = serials[table.id];
-      serials[table.id] += this.rows.length;
+    if (progress.nextSerial === undefined || progress.nextSerial === progress.reserved?.end) {
+      const count = progress.reserved ? 2 * progress.reserved.count : this.rows.length;
+      progress.nextSerial = server.nextSerial(table.id);
+      server.passSerial(table.id, progress.nextSerial + count - 1);
+      if (this.select) progress.reserved = { count, end: progress.nextSerial + count };
     }
     if (table.hiddenKey) row.push(progress.nextSerial);
     else row[table.serial] = store(progress.nextSerial, INT, table.columns[table.serial]);

@@ -2,11 +2,12 @@
 import { fail } from "../errors.ts";
 import { refuseDoubt } from "../innodb/locks.ts";
 import type { Lock } from "../innodb/transaction.ts";
+import { claimUnknownPath } from "../innodb/uncertain.ts";
 import { currentRow, lockEntry, recordLock, type Run } from "../innodb/write.ts";
 import { planAccess, type Access } from "../query/access.ts";
 import { evaluator, rowScope, tester, type Planning } from "../query/compiler.ts";
-import type { Getter } from "../query/term.ts";
-import { countOf, orderKey } from "../query/translate.ts";
+import { orderKey, type Getter } from "../query/term.ts";
+import { countOf } from "../query/translate.ts";
 import type { Table } from "../schema/table.ts";
 import { conjuncts, type Expression, type Filter, type Locking } from "../syntax/ast.ts";
 import { compareKeys, type Key, type Row } from "../values/types.ts";
@@ -25,14 +26,23 @@ export class Search {
   /** The optimiser has no choice but to walk the whole clustered index. */
   private readonly sweeps: boolean;
 
-  constructor(verb: Search["verb"], table: Table, alias: string, filter: Filter, locking: Locking, planning: Planning) {
+  /** `access` finds the rows in place of the filter. */
+  constructor(
+    verb: Search["verb"],
+    table: Table,
+    alias: string,
+    filter: Filter,
+    locking: Locking,
+    planning: Planning,
+    access?: Access,
+  ) {
     [this.verb, this.table, this.filter, this.locking] = [verb, table, filter, locking];
     const scope = rowScope(table, alias);
     const conditions = conjuncts(filter.where);
     const columnOf = (expression: Expression): number =>
       expression.kind === "column" ? table.column(expression.name) : -1;
     this.test = filter.where && tester(filter.where, scope, planning);
-    this.access = planAccess(table, conditions, { own: columnOf }, planning);
+    this.access = access ?? planAccess(table, conditions, { own: columnOf }, planning);
     const order = filter.order.map(({ by, descending }) => ({
       get: evaluator(by, scope, planning, orderKey).get,
       descending,
@@ -115,7 +125,7 @@ export class Search {
   private byUnknownPath(run: Run, keys: Key[] | undefined, act: Action): void {
     const { server, locks, transaction, progress } = run;
     const { table, locking } = this;
-    const done = new Set(progress.done);
+    const done = new Set([...progress.done, ...(progress.moved ?? [])]);
     const isBusy = (key: Key): boolean => locks.isBusy(transaction, recordLock(table, key, locking.mode));
     const versions =
       transaction.locksGaps && !locks.isAlone(transaction)
@@ -129,30 +139,8 @@ export class Search {
       (key) => !done.has(key) && !(skips && isBusy(key)),
     );
     const chosen = new Set(found.slice(0, this.wanted(run)));
-    for (const other of server.open) {
-      if (other === transaction) continue;
-      const held = other.held().filter((lock) => lock.table === table.id);
-      const awaited = other.request?.table === table.id ? [other.request] : [];
-      const touched = [
-        ...(other.writes[table.id]?.keys() ?? []),
-        ...[...held, ...awaited].flatMap(({ index, key }) => (index === 0 ? (key ?? []) : [])),
-      ];
-      // Through a secondary index, a shared read may not need the row that a writer holds.
-      const isCertain = (key: Key): boolean =>
-        skips || (chosen.has(key) && (locking.mode === "X" || table.indexes.length === 1));
-      if (
-        touched.some((key) => !isCertain(key) && isBusy(key)) ||
-        (held.some(({ index }) => index > 0) && ![...chosen].some(isBusy))
-      )
-        refuseDoubt(table);
-    }
-    // Even if the transaction holds each row already, another may hold the way there.
     const search = `${table.id} ${keys ? `${this.access.index!.name} ${JSON.stringify(keys)}` : progress.sql}`;
-    const isNew = !transaction.doubts.some((doubt) => doubt.search === search);
-    if (chosen.size + done.size === 0 || (isNew && ![...chosen].some(isBusy)))
-      locks.requireNoDoubt(transaction, table.id, locking.mode);
-    transaction.doubt({ table: table.id, rows: locking.mode, search });
-    if (locking.mode === "X" || table.indexes.length === 1)
+    if (claimUnknownPath(run, table, locking, chosen, search, chosen.size + done.size))
       for (const key of chosen) this.take(run, key, "record", act);
     else for (const key of chosen) this.finish(run, key, currentRow(run, table, key)!, act);
   }
@@ -176,6 +164,7 @@ export class Search {
 
   private take(run: Run, key: Key, span: Lock["span"], act: Action, isMatch = false): void {
     const { locks, transaction } = run;
+    if (run.progress.moved?.includes(key)) return;
     const lock: Lock = { table: this.table.id, index: 0, key, mode: this.locking.mode, span };
     // Without gap locks, a record whose deletion has been committed is passed over.
     const isBeingWritten = (): boolean => run.server.uncommitted().some((writes) => writes[this.table.id]?.has(key));

@@ -1,6 +1,6 @@
 import { refuse } from "../../errors.ts";
 import { BINARY, decimalType, DOUBLE, INT, TEXT, type Cell, type Type } from "../values/types.ts";
-import type { Literal, Select } from "./ast.ts";
+import type { Literal, TableReference } from "./ast.ts";
 import type { Lifted } from "./lexer.ts";
 
 // oxlint-disable-next-line no-control-regex -- NUL marks a lifted literal
@@ -25,17 +25,22 @@ export class Cursor {
   /** The tree depends on a literal's value, so other statements of this shape cannot share it. */
   readValue = false;
   /** What WITH has defined so far. */
-  readonly queries = new Map<string, Select>();
+  queries = new Map<string, Pick<TableReference, "from" | "names">>();
   private readonly tokens: { text: string; lower: string; start: number; literal: number }[] = [];
   private readonly source: Lifted;
 
-  constructor(source: Lifted) {
-    this.source = source;
-    let literals = 0;
+  /** `earlier` are the literals of a statement that this one is part of. */
+  constructor({ shape, literals: own }: Lifted, earlier: Cell[] = []) {
+    const source = (this.source = { shape, literals: earlier.length > 0 ? [...earlier, ...own] : own });
+    let literals = earlier.length;
     for (const { 0: text, index } of source.shape.matchAll(TOKEN)) {
       this.tokens.push({ text, lower: text.toLowerCase(), start: index, literal: text[0] === "\0" ? literals++ : -1 });
     }
     while (this.tokens.at(-1)?.text === ";") this.tokens.pop();
+  }
+
+  get literals(): Cell[] {
+    return this.source.literals;
   }
 
   peek(ahead = 0): string {
@@ -76,7 +81,8 @@ export class Cursor {
   /** There is one database, so its name is dropped. */
   tableName(): string {
     const name = this.name();
-    if (/^(information_schema|performance_schema|mysql|sys)$/i.test(name) && this.peek() === ".") this.stuck();
+    if (/^(information_schema|performance_schema|mysql|sys)$/i.test(name) && this.peek() === ".")
+      refuse(`This use of the database ${name}`);
     return this.take(".") ? this.name() : name;
   }
 
@@ -121,7 +127,22 @@ export class Cursor {
       .join("");
   }
 
+  /** How far ahead the parenthesis is that closes the one `ahead`. */
+  closing(ahead: number): number {
+    for (let depth = 0; this.peek(ahead); ahead++) {
+      depth += Number(this.peek(ahead) === "(") - Number(this.peek(ahead) === ")");
+      if (depth === 0) break;
+    }
+    return ahead;
+  }
+
+  /** Moves on to the next comma outside parentheses. */
+  skipClause(): void {
+    while (this.peek() && this.peek() !== ",") this.position += this.closing(0) + 1;
+  }
+
   end(): void {
+    if (this.peek() === ";") refuse("More than one statement in a query");
     if (this.peek()) this.stuck();
   }
 

@@ -29,7 +29,9 @@ const ESCAPES: Record<string, string> = {
 
 /** MySQL runs what a versioned comment holds. These are the ones in a dump that have no bearing on the model. */
 const HARMLESS =
-  /^\/\*M?!\d*\s*(\\-|SET\b|ALTER TABLE \S+ (DIS|EN)ABLE KEYS|DEFAULT (CHAR|ENC)|IF NOT EXISTS|DROP DATABASE|'\+'|(?<=80000 )INVISIBLE|TABLESPACE)/i;
+  /^\/\*M?!\d*\s*(\\-|SET\b|ALTER TABLE \S+ (DIS|EN)ABLE KEYS|DEFAULT (CHAR|ENC)|IF NOT EXISTS|DROP DATABASE|'\+'|(?<=80000 )INVISIBLE|TABLESPACE|(?<=50013 )DEFINER)/i;
+/** The parts of a view's definition in a dump. */
+const OF_VIEW = /^\/\*!50001\s([^]*)\*\/$/;
 
 function unquote(token: string): string {
   const text = token.slice(1, -1);
@@ -73,7 +75,7 @@ export function splitScript(script: string): string[] {
   let end = 0;
   for (const { 0: token, index } of script.matchAll(BOUNDARY)) {
     const kept = /^([`'"]|\/\*M?!)/.test(token) && !HARMLESS.test(token);
-    statements[statements.length - 1] += script.slice(end, index) + (kept ? token : " ");
+    statements[statements.length - 1] += script.slice(end, index) + (kept ? (OF_VIEW.exec(token)?.[1] ?? token) : " ");
     if (token === ";") statements.push("");
     end = index + token.length;
   }

@@ -1,18 +1,32 @@
 /** Expressions and SELECT, which contain each other. */
+import { refuse } from "../../errors.ts";
 import {
   call,
   isCall,
+  selectAll,
   type Call,
   type ColumnName,
   type Expression,
   type Filter,
   type Literal,
+  type Ordering,
+  type Recursion,
   type Select,
   type TableReference,
 } from "./ast.ts";
 import type { Cursor } from "./cursor.ts";
 
 const BARE_CALLS = ["null", "true", "false", "default", "current_timestamp", "current_date", "utc_timestamp"];
+const JOINS = [
+  ",",
+  "join",
+  "inner join",
+  "cross join",
+  "left join",
+  "left outer join",
+  "right join",
+  "right outer join",
+];
 
 function chain(cursor: Cursor, operators: string[], operand: (cursor: Cursor) => Expression): Expression {
   let left = operand(cursor);
@@ -24,6 +38,8 @@ export const expression = (cursor: Cursor): Expression => chain(cursor, ["or"], 
 const conjunction = (cursor: Cursor): Expression => chain(cursor, ["and"], negation);
 const negation = (cursor: Cursor): Expression =>
   cursor.take("not") ? call("not", negation(cursor)) : comparison(cursor);
+const bitOr = (cursor: Cursor): Expression => chain(cursor, ["|"], bitAnd);
+const bitAnd = (cursor: Cursor): Expression => chain(cursor, ["&"], sum);
 const sum = (cursor: Cursor): Expression => chain(cursor, ["+", "-"], product);
 const product = (cursor: Cursor): Expression => chain(cursor, ["*", "/", "%", "div", "mod"], unary);
 
@@ -57,14 +73,14 @@ function comparison(cursor: Cursor): Expression {
 }
 
 function predicate(cursor: Cursor): Expression {
-  const left = sum(cursor);
+  const left = bitOr(cursor);
   const phrase = cursor.take("in", "between", "like", "not in", "not between", "not like");
   if (!phrase) return left;
   let result: Expression;
   if (phrase.endsWith("like"))
     result = call("like", left, sum(cursor), ...(cursor.take("escape") ? [unary(cursor)] : []));
   else if (phrase.endsWith("between")) result = call("between", left, sum(cursor), (cursor.expect("and"), sum(cursor)));
-  else if (cursor.peek(1) === "select") result = { kind: "subquery", use: "in", select: nested(cursor), operand: left };
+  else if (opensQuery(cursor)) result = { kind: "subquery", use: "in", select: nested(cursor), operand: left };
   else result = among(cursor, left);
   return phrase.startsWith("not") ? call("not", result) : result;
 }
@@ -92,10 +108,13 @@ function primary(cursor: Cursor): Expression {
   if (literal) return cursor.peek()[0] === "\0" ? cursor.stuck() : literal;
   if (cursor.take("exists")) return { kind: "subquery", use: "exists", select: nested(cursor) };
   if (cursor.peek() === "(") {
-    if (cursor.peek(1) === "select") return { kind: "subquery", use: "scalar", select: nested(cursor) };
+    if (opensQuery(cursor)) return { kind: "subquery", use: "scalar", select: nested(cursor) };
     const items = cursor.parenthesised(() => expression(cursor));
     return items.length > 1 ? call("row", ...items) : (items[0] ?? cursor.stuck());
   }
+  if (cursor.take("@@"))
+    return { ...call("@@"), option: (cursor.take("session .", "global .", "local ."), cursor.next()) };
+  if (cursor.peek() === "@") refuse("A user variable");
   if (cursor.take("case")) return caseExpression(cursor);
   if (cursor.take("interval")) return { ...call("interval", expression(cursor)), option: cursor.next() };
   if (/^\w/.test(cursor.peek()) && cursor.peek(1) === "(") return functionCall(cursor);
@@ -131,8 +150,8 @@ function caseExpression(cursor: Cursor): Expression {
 function functionCall(cursor: Cursor): Expression {
   const result = call(cursor.next());
   cursor.expect("(");
-  if (result.name === "count" && cursor.take("* )")) return call("count", call("true"));
-  if (result.name === "timestampdiff") result.option = [cursor.next(), cursor.expect(",")][0];
+  if (result.name === "count" && cursor.take("*")) result.args = [call("true")];
+  else if (result.name === "timestampdiff") result.option = [cursor.next(), cursor.expect(",")][0];
   else result.option = cursor.take("distinct");
   if (cursor.peek() !== ")") result.args = cursor.list(() => expression(cursor));
   if (result.name === "cast" && cursor.take("as")) {
@@ -140,13 +159,34 @@ function functionCall(cursor: Cursor): Expression {
     cursor.take("integer");
     if (cursor.peek() === "(") result.args.push(...cursor.parenthesised(() => unary(cursor)));
   }
+  if (result.name === "group_concat") {
+    if (cursor.take("order by")) result.order = ordering(cursor);
+    const value = result.args.length === 1 ? result.args[0] : call("concat", ...result.args);
+    result.args = [value, ...(cursor.take("separator") ? [primary(cursor)] : [])];
+  }
   cursor.expect(")");
+  if (cursor.take("over")) {
+    cursor.expect("(");
+    const partition = cursor.take("partition by") ? cursor.list(() => expression(cursor)) : [];
+    result.over = { partition, order: cursor.take("order by") ? ordering(cursor) : [] };
+    cursor.expect(")");
+  }
   return result;
 }
 
+/** Whether a query in parentheses comes next, and not an expression or a join that only begins with one. */
+export function opensQuery(cursor: Cursor, ahead = 0): boolean {
+  if (cursor.peek(ahead) !== "(") return false;
+  if (["select", "with"].includes(cursor.peek(ahead + 1))) return true;
+  return (
+    opensQuery(cursor, ahead + 1) &&
+    ["union", ")", "order", "limit"].includes(cursor.peek(cursor.closing(ahead + 1) + 1))
+  );
+}
+
 function nested(cursor: Cursor): Select {
-  cursor.expect("( select");
-  const result = select(cursor);
+  cursor.expect("(");
+  const result = queryExpression(cursor);
   cursor.expect(")");
   return result;
 }
@@ -167,19 +207,32 @@ function item(cursor: Cursor): Select["items"][number] {
 
 function tableReference(cursor: Cursor): TableReference {
   const lateral = cursor.take("lateral") !== undefined;
-  if (lateral || cursor.peek() === "(")
-    return { from: nested(cursor), lateral, alias: alias(cursor) ?? cursor.stuck() };
+  if (lateral || opensQuery(cursor)) return { from: nested(cursor), lateral, alias: alias(cursor) ?? cursor.stuck() };
+  if (cursor.take("(")) {
+    const from = tables(cursor);
+    cursor.expect(")");
+    return { from, alias: "" };
+  }
   const isQualified = cursor.peek(1) === ".";
+  if (isQualified && cursor.peekName().toLowerCase() === "information_schema") {
+    const [, , name] = [cursor.name(), cursor.expect("."), cursor.name()];
+    return { from: { kind: "listing", name: name.toLowerCase() }, alias: alias(cursor) ?? name };
+  }
   const name = cursor.tableName();
-  return { from: (!isQualified && cursor.queries.get(name)) || name, alias: alias(cursor) ?? name };
+  const defined = isQualified ? undefined : cursor.queries.get(name);
+  if (typeof defined?.from === "object" && "isUsed" in defined.from) defined.from.isUsed = true;
+  return { from: name, ...defined, alias: alias(cursor) ?? name };
 }
 
-function tables(cursor: Cursor): TableReference[] {
+export function tables(cursor: Cursor): TableReference[] {
   const found = [tableReference(cursor)];
-  for (let join; (join = cursor.take(",", "join", "inner join", "cross join", "left join", "left outer join"));) {
-    const [table, left] = [tableReference(cursor), join.startsWith("left")];
-    const hasCondition = left ? cursor.expect("on") : join !== "," && cursor.take("on");
-    found.push({ ...table, left, on: hasCondition ? expression(cursor) : undefined });
+  for (let join: string | undefined; (join = cursor.take(...JOINS));) {
+    const table = tableReference(cursor);
+    table.outer = join.startsWith("left") ? "left" : join.startsWith("right") ? "right" : undefined;
+    const clause = table.outer ? cursor.expect("on", "using") : join !== "," && cursor.take("on", "using");
+    if (clause === "on") table.on = expression(cursor);
+    if (clause === "using") table.using = cursor.parenthesised(() => cursor.name());
+    found.push(table);
   }
   return found;
 }
@@ -187,7 +240,7 @@ function tables(cursor: Cursor): TableReference[] {
 export const where = (cursor: Cursor): Expression | undefined =>
   cursor.take("where") ? expression(cursor) : undefined;
 
-const ordering = (cursor: Cursor): Filter["order"] =>
+const ordering = (cursor: Cursor): Ordering =>
   cursor.list(() => ({ by: expression(cursor), descending: cursor.take("asc", "desc") === "desc" }));
 
 export function orderAndLimit(cursor: Cursor): Filter {
@@ -200,30 +253,57 @@ export function orderAndLimit(cursor: Cursor): Filter {
 }
 
 /** Reads what follows the word WITH. Each use of a name becomes a derived table. */
-export function withQueries(cursor: Cursor): Select {
-  if (cursor.peek() === "recursive") cursor.stuck();
+export function withQueries(cursor: Cursor): void {
+  const mayRecur = cursor.take("recursive");
+  cursor.queries = new Map(cursor.queries);
   do {
     const name = cursor.name();
+    const names = cursor.peek() === "(" ? cursor.parenthesised(() => cursor.name()) : undefined;
+    const self: Recursion = { kind: "recursion", isUsed: false };
+    if (mayRecur) cursor.queries.set(name, { from: self, names });
     cursor.expect("as");
-    cursor.queries.set(name, nested(cursor));
+    const query = nested(cursor);
+    cursor.queries.set(name, { from: self.isUsed ? recursive(query, self) : query, names });
   } while (cursor.take(","));
-  cursor.expect("select");
-  return select(cursor);
+}
+
+function recursive({ tables: [table], order, limit }: Select, self: Recursion): TableReference["from"] {
+  const from = table?.from;
+  if (typeof from !== "object" || !("parts" in from) || order.length > 0 || limit)
+    refuse("A recursive query other than a UNION with no ORDER BY or LIMIT");
+  return { ...from, self };
+}
+
+/** A SELECT or a UNION of several, with any WITH before it. A UNION becomes a SELECT from a derived table. */
+export function queryExpression(cursor: Cursor): Select {
+  const { queries } = cursor;
+  if (cursor.take("with")) withQueries(cursor);
+  const parts: Select[] = [];
+  let [distinctParts, isEnclosed] = [0, false];
+  for (
+    let operator: string | undefined = "first";
+    operator;
+    operator = cursor.take("union all", "union distinct", "union")
+  ) {
+    isEnclosed = cursor.peek() === "(";
+    parts.push(isEnclosed ? nested(cursor) : (cursor.expect("select"), select(cursor)));
+    if (operator === "union" || operator === "union distinct") distinctParts = parts.length;
+  }
+  if (["intersect", "except"].includes(cursor.peek())) refuse(cursor.peek().toUpperCase());
+  const last = parts[parts.length - 1];
+  const { order, limit, offset } = isEnclosed ? orderAndLimit(cursor) : last;
+  cursor.queries = queries;
+  if (parts.length === 1 && (!isEnclosed || (order.length === 0 && !limit))) return last;
+  if (!isEnclosed) Object.assign(last, { order: [], limit: undefined, offset: undefined });
+  return { ...selectAll({ kind: "union", parts, distinctParts }), order, limit, offset };
 }
 
 /** Reads what follows the word SELECT. */
-export function select(cursor: Cursor): Select {
-  const distinct = cursor.take("distinct", "all") === "distinct";
-  const start = cursor.position;
-  const numbering = cursor.take("* , row_number ( ) over ( order by") && {
-    order: ordering(cursor),
-    name: (cursor.expect(")"), alias(cursor) ?? cursor.text(start + 2)),
-  };
+function select(cursor: Cursor): Select {
   const result: Select = {
     kind: "select",
-    distinct,
-    items: numbering ? [{ all: true }] : cursor.list(() => item(cursor)),
-    numbering,
+    distinct: cursor.take("distinct", "all") === "distinct",
+    items: cursor.list(() => item(cursor)),
     tables: cursor.take("from dual", "from") === "from" ? tables(cursor) : [],
     where: where(cursor),
     group: cursor.take("group by") ? cursor.list(() => expression(cursor)) : [],
@@ -231,6 +311,10 @@ export function select(cursor: Cursor): Select {
     ...orderAndLimit(cursor),
   };
   const lock = cursor.take("for update", "for share", "lock in share mode");
-  if (lock) result.locking = { mode: lock === "for update" ? "X" : "S", busy: cursor.take("nowait", "skip locked") };
-  return result;
+  if (!lock) return result;
+  const of = cursor.take("of") && cursor.list(() => cursor.name());
+  return {
+    ...result,
+    locking: { mode: lock === "for update" ? "X" : "S", of, busy: cursor.take("nowait", "skip locked") },
+  };
 }

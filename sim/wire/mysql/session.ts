@@ -32,6 +32,8 @@ class Session {
   #lastStatement = 0;
   /** Absent until the client has logged in. */
   #capabilities: number | undefined;
+  /** The name that the client has given its database. */
+  #database: string | undefined;
   #status = STATUS.AUTOCOMMIT;
   /** While the statements of one query run in turn, the client's later commands wait. */
   #inScript = false;
@@ -58,6 +60,11 @@ class Session {
       throw this.#link.refuse("A connection whose character set is not UTF-8 is not modelled", "use utf8mb4.");
     }
     this.#capabilities = payload.readUInt32LE(0);
+    // The user's name, the answer to the challenge, and then the database's name.
+    const login = new Reader(payload, payload.indexOf(0, TLS_REQUEST_BYTES) + 1);
+    login.withLength();
+    if (this.#has(CAPABILITIES.CONNECT_WITH_DB))
+      this.#database = login.bytes(payload.length).toString().split("\0")[0] || undefined;
     this.#link.write(frame([ok(this.#status)], sequence + 1));
   }
 
@@ -88,7 +95,9 @@ class Session {
         this.#statementOf(payload)?.longData.clear();
         return this.#answer();
       case COM.PING:
+        return this.#answer();
       case COM.INIT_DB:
+        this.#database = payload.toString("utf8", 1);
         return this.#answer();
       case COM.CHANGE_USER:
       case COM.RESET_CONNECTION:
@@ -139,13 +148,15 @@ class Session {
 
   #run(sql: string, binary: boolean): void {
     const answer = this.#answers.reserve();
-    this.#link.query({ sql }, (reply) => answer(() => frame(this.#encode(sql, reply, binary), 1)));
+    this.#link.query({ sql, database: this.#database }, (reply) =>
+      answer(() => frame(this.#encode(sql, reply, binary), 1)),
+    );
   }
 
   /** The server stops at the first statement that fails. */
   #runScript([sql, ...rest]: string[], payloads: Bytes[]): void {
     this.#inScript = true;
-    this.#link.query({ sql }, (reply) => {
+    this.#link.query({ sql, database: this.#database }, (reply) => {
       const more = rest.length > 0 && "result" in reply;
       payloads.push(...this.#encode(sql, reply, false, more));
       if (more) return this.#runScript(rest, payloads);

@@ -176,7 +176,7 @@ test("a statement touches the tables that it reads, and those that it or a forei
     `CREATE TABLE ${name} (id INT PRIMARY KEY, p INT, FOREIGN KEY (p) REFERENCES ${parent} (id) ON DELETE ${action});`;
   const tables = [child("b", "a", "CASCADE"), child("c", "b", "SET NULL"), child("d", "c", "CASCADE")];
   const lab = openLab({ schema: `CREATE TABLE a (id INT PRIMARY KEY); ${tables.join("")}` });
-  const touched = (sql) => (lab.run("a/0", sql), lab.touches.splice(0).toSorted());
+  const touched = (sql) => (lab.run("a/0", sql), lab.touches.splice(0).toSorted((a, b) => a.localeCompare(b)));
   assert.equal(touched("SELECT (SELECT 1 FROM b) FROM a"), ["hit a", "hit b"]);
   assert.equal(touched("INSERT INTO b VALUES (1, 1)"), ["hit a", "store b"]);
   assert.equal(touched("DELETE FROM a WHERE id = 1"), ["store a", "store b", "store c"]);
@@ -216,6 +216,80 @@ test("a write whose locks are uncertain waits for a commit that is in the binlog
   assert.is(lab.run("b/0", "UPDATE items SET value = 'v2' WHERE id > 1"), "waits");
   for (const at of [0, 1]) lab.database.run(lab.tasks[at].task);
   assert.equal([lab.answer("b/0"), lab.database.truth(0, 2)], [1, "v2"]);
+});
+
+test("a snapshot holds nothing of the tables and rows that are as they began, in the schema or after setup", () => {
+  const statements = Array.from({ length: 100 }, (_, at) => [
+    `CREATE TABLE t${at} (id SERIAL, v TEXT)`,
+    `INSERT INTO t${at} (v) VALUES ('first'), ('second')`,
+  ]).flat();
+  const [loaded, migrated] = [statements.join(";"), ""].map((schema) => openLab({ schema, replicas: 1 }));
+  for (const sql of statements) migrated.run("setup/0", sql);
+  migrated.database.restore(migrated.database.baseline());
+  const start = loaded.database.snapshot();
+  assert.is(migrated.database.snapshot(), start);
+  assert.ok(start.length < 200);
+  for (const sql of ["BEGIN", "SELECT * FROM t0"]) migrated.run("r/0", sql);
+  migrated.run("w/0", "UPDATE t99 SET v = 'v1' WHERE id = 1");
+  assert.not.match(migrated.database.snapshot(), "second");
+  assert.ok(migrated.database.snapshot().length < 1000);
+  assert.equal(migrated.run("r/1", "SELECT v FROM t99", "replica"), [["first"], ["second"]]);
+});
+
+test("DDL is part of the state, and reaches a replica in its turn", () => {
+  const lab = openLab({ replicas: 1 });
+  const start = lab.database.snapshot();
+  lab.run("w/0", "CREATE TABLE IF NOT EXISTS items (id INT)");
+  assert.is(lab.database.snapshot(), start);
+  for (const sql of [update("v1"), "ALTER TABLE items ADD n INT DEFAULT 1 FIRST", "UPDATE items SET n = 2"])
+    lab.run("w/0", sql);
+  const seen = lab.tasks.map(
+    ({ task }) => (lab.database.run(task), lab.run("r/0", "SELECT * FROM items", "replica")[0].join()),
+  );
+  assert.equal(seen, ["1,v1,0", "1,1,v1,0", "2,1,v1,0"]);
+  lab.database.restore(start);
+  assert.is(lab.run("w/0", "SELECT n FROM items"), "ER_BAD_FIELD_ERROR");
+});
+
+test("DDL that would wait for another transaction is refused", () => {
+  const lab = openLab();
+  for (const sql of ["BEGIN", SELECT]) lab.run("r/0", sql);
+  assert.throws(() => lab.run("w/0", "TRUNCATE items"), /metadata locks/);
+});
+
+test("UUID() follows from the state, and never repeats a committed value", () => {
+  const lab = openLab();
+  const start = lab.database.snapshot();
+  const next = () => lab.run("a/0", "SELECT UUID()")[0][0];
+  const [first, second] = [next(), next()];
+  assert.ok(first < second);
+  lab.database.restore(start);
+  assert.is(next(), first);
+  lab.run("a/0", "UPDATE items SET value = UUID() WHERE id = 1");
+  assert.is(lab.database.truth(0, 1), second);
+  const committed = lab.database.committed(0);
+  next();
+  assert.is(lab.database.committed(0), committed);
+  lab.database.restore(committed);
+  assert.ok(next() > second);
+});
+
+test("a change of primary key is one update in the binlog", () => {
+  const lab = openLab();
+  lab.run("a/0", "UPDATE items SET id = 9 WHERE id = 1");
+  assert.equal(
+    lab.events[0].changes.map(({ before, after }) => [before.id, after.id]),
+    [[1, 9]],
+  );
+});
+
+test("a named lock belongs to its connection until that closes", () => {
+  const lab = openLab();
+  const take = (name, seconds = 0) => lab.run(name, `SELECT GET_LOCK('a', ${seconds})`)[0][0];
+  assert.equal([take("a/0"), take("b/0")], ["1", "0"]);
+  assert.throws(() => take("b/0", 5), /Waiting in GET_LOCK/);
+  lab.database.disconnect("a/0");
+  assert.is(take("b/0"), "1");
 });
 
 test.run();

@@ -126,6 +126,47 @@ test("what MySQL 8's SHOW CREATE TABLE prints takes effect", () => {
     assert.throws(() => lab.run("a/0", `SELECT ${use} FROM t`), /is not modelled/, use);
 });
 
+test("so do UUIDs as bytes, WITH before a write, and FOR UPDATE OF", () => {
+  const lab = openLab();
+  const uuid = "'6ccd780c-baba-1026-9564-5b8c656024db'";
+  assert.equal(
+    lab.run("a/0", `SELECT HEX(UUID_TO_BIN(${uuid}, 1)), BIN_TO_UUID(UUID_TO_BIN(${uuid}, 1), 1) = ${uuid}`),
+    [["1026BABA6CCD780C95645B8C656024DB", "1"]],
+  );
+  assert.is(
+    lab.run("a/0", "WITH one AS (SELECT 1 AS id) UPDATE items SET version = 1 WHERE id IN (SELECT id FROM one)"),
+    1,
+  );
+  for (const sql of ["BEGIN", "SELECT 1 FROM items a, items b WHERE a.id = 1 AND b.id = 2 FOR UPDATE OF a"])
+    lab.run("a/0", sql);
+  assert.equal(
+    [2, 1].map((id) => lab.run("b/0", `DELETE FROM items WHERE id = ${id}`)),
+    [1, "waits"],
+  );
+});
+
+test("the catalog goes by the name that the connection gave its database, and has MySQL's forms", () => {
+  const lab = openDump();
+  const ask = (database, sql) => (
+    lab.database.execute("a/0", { store: "database", server: "primary", sql, database }, 0),
+    lab.answer("a/0")
+  );
+  const count = "SELECT COUNT(*), DATABASE() FROM information_schema.tables WHERE table_schema = 'shop'";
+  assert.equal(
+    ["shop", "other"].map((name) => ask(name, count)),
+    [[["3", "shop"]], [["0", "other"]]],
+  );
+  assert.equal(ask("shop", "SHOW TABLES LIKE 'p%'"), [["posts"]]);
+  assert.equal(
+    ask("shop", "DESCRIBE posts").filter(([name]) => /^(id|price|updated_at)$/.test(name)),
+    [
+      ["id", "bigint unsigned", "NO", "PRI", null, "auto_increment"],
+      ["price", "decimal(6,2)", "NO", "", "0.00", ""],
+      ["updated_at", "timestamp", "YES", "", "CURRENT_TIMESTAMP", "DEFAULT_GENERATED on update CURRENT_TIMESTAMP"],
+    ],
+  );
+});
+
 test("a table without a key holds equal rows", () => {
   const lab = openDump();
   lab.run("a/0", "INSERT INTO log VALUES ('x'), ('x'), ('y')");
@@ -190,7 +231,7 @@ test("words that only look like columns, and boundless nesting, are refused", ()
 test("a bad schema or truth gets a LabError that names the cause", () => {
   const table = "CREATE TABLE t (id INT PRIMARY KEY, v INT);";
   for (const [options, message] of [
-    [{ schema: "" }, "Table 'items' doesn't exist"],
+    [{ schema: "" }, "Table 'lab.items' doesn't exist"],
     [
       {
         schema: [
@@ -202,13 +243,13 @@ test("a bad schema or truth gets a LabError that names the cause", () => {
     ],
     [{ schema: "CREATE TABLE t (id INT" }, "ends early"],
     [{ schema: "CREATE TABLE t (id GEOMETRY)" }, "GEOMETRY"],
-    [{ schema: "CREATE TABLE t (id INT, KEY (nope))" }, "Unknown column 'nope'"],
+    [{ schema: "CREATE TABLE t (id INT, KEY (nope))" }, "Key column 'nope' doesn't exist"],
     [{ schema: "CREATE TABLE t (id INT) ENGINE=MyISAM" }, "storage engine"],
-    [{ schema: `${table} /*!50003 CREATE*/ /*!50003 TRIGGER x */` }, "versioned comment"],
+    [{ schema: `${table} /*!50003 CREATE*/ /*!50003 TRIGGER x */` }, "stored trigger"],
     [{ schema: `${table} INSERT INTO t VALUES (1, 1), (1, 2)` }, "Duplicate entry '1'"],
     [{ schema: `${table} SET GLOBAL TRANSACTION ISOLATION LEVEL READ COMMITTED` }, "SET GLOBAL"],
     [{ schema: Buffer.from(`\ufeff${table}`, "utf16le").toString() }, "UTF-16"],
-    [{ schema: `${table} INSERT INTO t VALUES (1, 1); ALTER TABLE t MODIFY v INT FIRST` }, "after filling it"],
+    [{ schema: "CREATE TABLE t (p INT REFERENCES nope (id))" }, "Table 'nope' doesn't exist"],
     [{ schema: "CREATE TABLE t (id SERIAL); INSERT INTO t VALUES (0)" }, "0 in its AUTO_INCREMENT"],
     [{ schema: "CREATE TABLE t (id INT, v INT /*!80023 INVISIBLE */)" }, "versioned comment"],
     [{ schema: table }, "`truth`"],

@@ -14,10 +14,10 @@ function listed(heading) {
   return rows.flatMap((row) =>
     [
       ...row
-        .split("|")
+        .split(/(?<!\\)\|/)
         .at(-2)
         .matchAll(/`([^`]+)`/g),
-    ].map(([, code]) => code),
+    ].map(([, code]) => code.replace("\\|", "|")),
   );
 }
 
@@ -34,7 +34,8 @@ test("the page lists exactly the functions, column types and collations of the c
 
 test("every example of a statement runs", () => {
   assert.ok(listed("Statements").length > 10);
-  for (const sql of listed("Statements")) assert.ok(openLab().send("a/0", sql).result, sql);
+  for (const sql of [...listed("Statements"), ...listed("Migrations")])
+    assert.ok(openLab().send("a/0", sql).result, sql);
 });
 
 test("every example of a refusal is refused", () => {

@@ -2,7 +2,7 @@
 import fc from "fast-check";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { crowds, interleavings, valueStatements } from "../../real/mysql-generators.js";
+import { crowds, interleavings, joinedInterleavings, valueStatements } from "../../real/mysql-generators.js";
 import { openLab } from "./lab.js";
 
 const extras = fc.infiniteStream(
@@ -54,6 +54,7 @@ function survivesSnapshots(cases, numRuns) {
 
 test("transactions that move between databases by snapshots run as unbroken ones do", () =>
   survivesSnapshots(interleavings, 50));
+test("so do joins and subqueries that lock", () => survivesSnapshots(joinedInterleavings, 40));
 test("so do crowds of waiters", () => survivesSnapshots(crowds, 200));
 test("so do values and counters", () => survivesSnapshots(valueStatements, 8));
 

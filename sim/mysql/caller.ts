@@ -1,0 +1,59 @@
+/** What a statement can learn from its connection and its server, or do to them, besides tables. */
+import { refuse } from "../errors.ts";
+import type { Server } from "./innodb/server.ts";
+import type { Caller } from "./query/term.ts";
+import type { Session } from "./session.ts";
+import type { Cell } from "./values/types.ts";
+import { uuidOf } from "./values/uuid.ts";
+import { readVariable } from "./variables.ts";
+
+export interface Surroundings {
+  primary: Server;
+  sessions: Map<string, Session>;
+  nowMs(): number;
+}
+
+export class SessionCaller implements Caller {
+  constructor(
+    private readonly around: Surroundings,
+    private readonly session: Session,
+    /** Keeps the time, which stands still during a statement. */
+    private readonly statement: { nowMs?: number } = {},
+  ) {}
+
+  nowMs(): number {
+    return (this.statement.nowMs ??= this.around.nowMs());
+  }
+
+  lastInsertId(): number {
+    return this.session.lastInsertId;
+  }
+
+  uuid(): string {
+    const { primary } = this.around;
+    return uuidOf(primary.base.uuids + ++primary.uuids);
+  }
+
+  variable(name: string): Cell {
+    return readVariable(name, this.session);
+  }
+
+  getLock(name: string, waits: boolean): Cell {
+    if (this.isHeldElsewhere(name)) return waits ? refuse("Waiting in GET_LOCK", "only a timeout of 0 is") : 0;
+    this.session.namedLocks = [...(this.session.namedLocks ?? []), name].toSorted();
+    return 1;
+  }
+
+  releaseLock(name: string): Cell {
+    const held = this.session.namedLocks ?? [];
+    if (!held.includes(name)) return this.isHeldElsewhere(name) ? 0 : null;
+    this.session.namedLocks = held.length > 1 ? held.toSpliced(held.indexOf(name), 1) : undefined;
+    return 1;
+  }
+
+  private isHeldElsewhere(name: string): boolean {
+    return [...this.around.sessions.values()].some(
+      (other) => other !== this.session && other.namedLocks?.includes(name),
+    );
+  }
+}
