@@ -28,7 +28,7 @@ export class JoinLocks {
 
   /** `own` are the tables of a FROM clause that is sure to be read, and `all` include those of its subqueries. */
   constructor(
-    own: TableSource[],
+    private readonly own: TableSource[],
     private readonly all: TableSource[],
     private readonly planning: Planning,
   ) {
@@ -53,7 +53,6 @@ export class JoinLocks {
     transaction.started = true;
     if (locks.isAlone(transaction)) return;
     const fetched = this.lookUp(run, lockingOf);
-    if (!fetched) return;
     const rest = this.all.flatMap((source) => {
       const locking = fetched.has(source) ? undefined : lockingOf(source);
       return locking ? { source, locking } : [];
@@ -72,8 +71,8 @@ export class JoinLocks {
     for (const { lock } of busy ? [busy] : wanted) locks.acquire(transaction, lock);
   }
 
-  /** Gives the tables that it has dealt with, or nothing if the result is empty and so no other table is read. */
-  lookUp(run: Run, lockingOf: LockingOf): Set<TableSource> | undefined {
+  /** Gives the tables that it has dealt with. If the result is empty, the rest of the FROM clause is not read. */
+  lookUp(run: Run, lockingOf: LockingOf): Set<TableSource> {
     const fetched = new Set<TableSource>();
     const staged: Row[][] = [];
     let isEmpty = false;
@@ -92,7 +91,7 @@ export class JoinLocks {
       // The rest of its ON clause decides whether later tables see this row.
       if (source.nullable && !access.complete) break;
     }
-    return isEmpty ? undefined : fetched;
+    return isEmpty ? new Set(this.own) : fetched;
   }
 }
 
