@@ -1,17 +1,14 @@
 import type { Issuer } from "../../process/sandbox.ts";
 import { connectionOf } from "../connection.ts";
 import { type Hook, ISSUER, type Issued } from "./hook.ts";
+import { issuerOn, type Lent, newLoan, poolQuery, recordLoan } from "./loan.ts";
 
-/** Who asked a pool for the client, and whether for one query or to hold it. */
-const LOAN = Symbol("loan");
-
-interface Client {
+interface Client extends Lent {
   connection: { stream: object };
   /** Older versions of pg call it `queryQueue`. */
   _queryQueue?: Issued[];
   queryQueue: Issued[];
   readyForQuery: boolean;
-  [LOAN]?: { borrower: Issuer; single: boolean };
 }
 
 type Lend = (error: Error | undefined, client?: Client, release?: unknown) => unknown;
@@ -19,36 +16,18 @@ type Lend = (error: Error | undefined, client?: Client, release?: unknown) => un
 const POOL = /pg-pool\/index\.js$/;
 const CLIENT = /pg\/lib\/client\.js$/;
 
-/** Whether the code running now is a pool's own `query`. */
-let inPoolQuery = false;
 /** On whose behalf the client's `query` that is running now was called. */
 let querying: Issuer | undefined;
 
 export const pgHooks: Hook[] = [
-  {
-    file: POOL,
-    method: "query",
-    around(_sandbox, _pool, args: unknown[], real) {
-      inPoolQuery = true;
-      try {
-        return real(...args);
-      } finally {
-        inPoolQuery = false;
-      }
-    },
-  },
+  poolQuery(POOL, "query"),
   {
     file: POOL,
     method: "connect",
     around(sandbox, _pool, [callback]: [Lend?], real) {
-      const loan = { borrower: sandbox.issuer(), single: inPoolQuery };
+      const loan = newLoan(sandbox);
       const lend = (client?: Client): Client | undefined => {
-        const connection = connectionOf(client?.connection.stream);
-        if (client && connection) {
-          client[LOAN] = loan;
-          // A pool stands for connections to every replica, so each loan may reach another.
-          connection.held = loan.single ? undefined : "first";
-        }
+        if (client) recordLoan(loan, client, client.connection.stream);
         return client;
       };
       if (!callback) return (real() as Promise<Client>).then(lend);
@@ -59,9 +38,7 @@ export const pgHooks: Hook[] = [
     file: CLIENT,
     method: "query",
     around(sandbox, client: Client, args: unknown[], real) {
-      const loan = client[LOAN];
-      const issuer = loan?.single ? loan.borrower : sandbox.issuer();
-      querying = loan ? { request: loan.borrower.request, site: issuer.site } : issuer;
+      querying = issuerOn(sandbox, client);
       try {
         return real(...args);
       } finally {
