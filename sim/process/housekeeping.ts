@@ -24,8 +24,6 @@ interface Library {
   firing?(timer: Timer): Firing;
   /** What it writes to files and threads is dropped. */
   logs?: true;
-  /** Only its timers are housekeeping: it reads the clock for the application. */
-  onlyTimers?: true;
   /** Its clock readings and random draws do decide what happens, as a job's delay does. */
   readsClock?: true;
 }
@@ -80,7 +78,7 @@ const LIBRARIES: Library[] = [
   { files: "typeorm/(driver/[^/]+/[^/]*QueryRunner|logger/)" },
   { files: "sequelize/lib/(sequelize|dialects/abstract/query)\\.js" },
   // The first instance of a model sets a timer, to warn of class fields that hide its attributes.
-  { files: "sequelize/lib/model\\.js", firing: never, onlyTimers: true },
+  { files: "sequelize/lib/model\\.js", firing: never, readsClock: true },
   { files: "retry-as-promised/" },
   { files: "kysely/dist/[^/]+/util/(performance-now|random-string)" },
   {
@@ -90,7 +88,7 @@ const LIBRARIES: Library[] = [
     logs: true,
   },
   { files: "(prom-client|tdigest|dotenv)/", firing: background },
-  { files: "(express|router|finalhandler|on-finished|koa|avvio|uid|@nestjs/(core|common))/", firing: background },
+  { files: "(express|router|finalhandler|on-finished|koa|avvio|@nestjs/(core|common))/", firing: background },
   // A handler's timeout is the application's.
   { files: "fastify/", firing: (timer) => (timer.kind === "timeout" ? "event" : background(timer)) },
 ];
@@ -98,8 +96,8 @@ const LIBRARIES: Library[] = [
 const ROWS = LIBRARIES.map((library) => ({ ...library, pattern: new RegExp(`^${library.files}`) }));
 /** These call the application only to format a line of the log. */
 const FORMATS_LOG = /^(pino\/(pino|lib\/proto|lib\/tools)\.js|logform\/)/;
-/** This reads the clock for whichever file called it. */
-const HELPER = /^typeorm\/util\/DateUtils/;
+/** These read the clock or draw numbers for whichever file called them. */
+const HELPER = /^(typeorm\/util\/DateUtils|uid\/)/;
 /** How many functions of the application a format may go through. */
 const FORMAT_DEPTH = 3;
 

@@ -14,7 +14,7 @@ export const LAB = /^cache-race-lab(\/|$)/;
 const named = (names: string) => new RegExp(`/node_modules/(${names})$`);
 /** These keep random bytes, a counter, a registry or settings at module level, and are small. */
 const STATEFUL = named(
-  "nanoid|uuid|ulid|ulidx|uuidv7|@paralleldrive/cuid2|prom-client|dotenv[^/]*|config|cache-manager|promise-coalesce|@cacheable/utils|@nestjs/(config|typeorm|sequelize|cache-manager)",
+  "nanoid|uid|uuid|ulid|ulidx|uuidv7|@paralleldrive/cuid2|prom-client|dotenv[^/]*|config|cache-manager|promise-coalesce|@cacheable/utils|@nestjs/(config|typeorm|sequelize|cache-manager)",
 );
 /** A copy of a driver would be slow to make, and fail `instanceof` against the lab's client. Loggers need their files. */
 const ALWAYS_SHARED = named(

@@ -199,6 +199,14 @@ for (const [name, app] of Object.entries(COSTS_NOTHING)) {
   });
 }
 
+test("what the application takes from such a library still counts", async () => {
+  const app = `import { uid } from "uid"; export const read = () => uid();`;
+  const program = await loadProgram(application({ "main.mjs": main(), "app.js": app }));
+  const [first, second] = [await runRead(program), await runRead(program, null, { name: "other" })];
+  assert.ok(first.reactions[0].readRandom);
+  assert.is.not(first.value, second.value);
+});
+
 test("a digest is an event when something else in the process could come first", async () => {
   const { outputs } = await runRead(() => (setTimeout(() => {}, 5), crypto.subtle.digest("SHA-1", Buffer.of(1))));
   assert.ok(outputs.some((output) => output.immediate));

@@ -77,7 +77,7 @@ const load = (server) =>
 
 /** The last output of one request in a new process. Nothing else may have happened but commands. */
 const outcomeOf = (program, name, op = "read") =>
-  drive(program, async (deliver, boot) => {
+  drive({ ...program, preloaded: false }, async (deliver, boot) => {
     const reactions = [boot, await deliver({ kind: "request", request: 0, call: { op, name } })];
     const send = reactions[1].outputs.find(({ kind }) => kind === "send");
     if (send) reactions.push(await deliver({ kind: "reply", op: send.op, reply: { accepted: true } }));
