@@ -1,13 +1,16 @@
 /** A job is all the work of one `run` or `compare`, as plain data that threads and shards agree on. */
 import { GENERATED } from "../scenarios/catalogue.ts";
 import { LabError } from "../sim/errors.ts";
+import { offeredBy } from "../sim/lab.ts";
+import { OPERATION_ROWS } from "../sim/search/operations/rows.ts";
 import type { Program } from "../sim/process/types.ts";
-import type { SearchOptions } from "../sim/search/options.ts";
+import type { SearchOptions } from "../sim/options.ts";
 import { CHECKS, type Settings } from "../sim/settings.ts";
 import type { Options } from "./options.ts";
 import { resolveParams } from "./params.ts";
-import { hasScope, namedScenarios, resolveScope, type Subject } from "./scope.ts";
-import { rulesOf, searchOptionsOf } from "./settings.ts";
+import type { Selection } from "./runnable.ts";
+import { hasScope, hasWorkload, namedScenarios, resolveScope, type Subject } from "./scope.ts";
+import { acceptanceOf, namesOf, rulesOf, searchOptionsOf } from "./settings.ts";
 
 export interface Task {
   /** An index into the job's `entrants`. */
@@ -26,6 +29,7 @@ export interface Job {
   tasks: Task[];
   /** The user chose the scenarios, so one that a strategy cannot run is an error. Otherwise it is left out. */
   chosen: boolean;
+  selection: Selection;
 }
 
 const MIN_BATCH_RUNS = 250_000;
@@ -45,11 +49,20 @@ function batches(search: SearchOptions): SearchOptions[] {
   }));
 }
 
-async function subjectsOf(command: Job["command"], options: Options): Promise<Subject[]> {
+async function subjectsOf(
+  command: Job["command"],
+  program: Program,
+  settings: Settings,
+  options: Options,
+): Promise<Subject[]> {
+  if (hasWorkload(options)) return resolveScope(options);
+  if ((await offeredBy(program, settings)).names) return resolveScope({ ...options, scenario: OPERATION_ROWS });
+  if (options.reads ?? options.writes)
+    throw new LabError(`--read and --write need named operations, and ${program.name} has none.`);
   if (hasScope(options)) return resolveScope(options);
   // Generated workloads are only ever sampled.
   const generate = command === "run" && options.search !== "exhaustive";
-  const named = namedScenarios(options.topology);
+  const named = namedScenarios(options.topology).filter(({ workers }) => !workers || program.strategy.worker);
   return generate ? [...named, GENERATED] : named;
 }
 
@@ -63,19 +76,23 @@ export async function planJob(command: Job["command"], programs: Program[], opti
     programs.map(({ strategy }) => strategy),
     options.params,
   );
-  const subjects = await subjectsOf(command, options);
-  if (search.search === "exhaustive" && subjects.includes(GENERATED)) {
-    throw new LabError("Generated workloads are only sampled, so --search cannot be exhaustive.");
+  const entrants = programs.map(({ name, strategy }, entrant) => {
+    return { name, settings: { params: params[entrant], ...rules, ...acceptanceOf(strategy, options) } };
+  });
+  const tasks: Omit<Task, "position">[] = [];
+  for (const [entrant, program] of programs.entries()) {
+    const subjects = await subjectsOf(command, program, entrants[entrant].settings, options);
+    if (search.search === "exhaustive" && subjects.includes(GENERATED)) {
+      throw new LabError("Generated workloads are only sampled, so --search cannot be exhaustive.");
+    }
+    const own = subjects.flatMap((subject) => batches(search).map((batch) => ({ entrant, subject, search: batch })));
+    tasks.push(...own.map((task, index) => ({ ...task, costs: command === "compare" && index === 0 })));
   }
-  const tasks = programs.flatMap((_, entrant) =>
-    subjects
-      .flatMap((subject) => batches(search).map((batch) => ({ entrant, subject, search: batch })))
-      .map((task, index) => ({ ...task, costs: command === "compare" && index === 0 })),
-  );
   return {
     command,
-    entrants: programs.map(({ name }, entrant) => ({ name, settings: { params: params[entrant], ...rules } })),
+    entrants,
     tasks: tasks.map((task, position) => ({ ...task, position })),
     chosen: hasScope(options),
+    selection: { reads: namesOf(options.reads), writes: namesOf(options.writes) },
   };
 }

@@ -3,7 +3,7 @@ import { ALL_FAULTS, type ScenarioSpec } from "../scenarios/spec.ts";
 import { optionOf } from "../sim/names.ts";
 import type { Race, Result, TuneResult } from "../sim/result.ts";
 import type { Check, Invariant } from "../sim/settings.ts";
-import type { DatabaseName, Params } from "../sim/strategy.ts";
+import type { Acceptance, DatabaseName, Params } from "../sim/strategy.ts";
 import { TOPOLOGY_OPTIONS, type TopologyOptions } from "./topology.ts";
 import type { Duration } from "./values.ts";
 
@@ -15,11 +15,17 @@ export interface ScopeOptions {
   readers?: number;
   writers?: number;
   keys?: number;
+  /** For named operations: only these reads, and only these writes. */
+  reads?: string | readonly string[];
+  writes?: string | readonly string[];
   processes?: number;
+  workers?: number;
   replicas?: number;
   fail?: number;
   evict?: number;
   crash?: number;
+  dbFail?: number;
+  failover?: number;
   /** These need the `cluster` topology. */
   nodeDown?: number;
   nodeReturn?: number;
@@ -42,6 +48,12 @@ export interface SettingsOptions extends TopologyOptions {
   queueLatency?: Duration;
   lag?: Duration;
   pause?: Duration;
+  /** How far apart the processes' clocks may be. */
+  skew?: Duration;
+  /** Tolerates a stale value that needs an overlap or a fault, if no read can return it this long afterwards. */
+  maxStale?: Duration;
+  /** Causes to tolerate, or entries as in a strategy's `accept`. */
+  accept?: string | readonly (string | Acceptance)[];
 }
 
 export interface SearchSettings {
@@ -62,7 +74,7 @@ export interface Options extends ScopeOptions, SettingsOptions, SearchSettings {
 }
 
 /** What can be changed in any scenario. */
-export const CONDITIONS = ["processes", "replicas", ...ALL_FAULTS] as const;
+export const CONDITIONS = ["processes", "workers", "replicas", ...ALL_FAULTS] as const;
 export const SCOPE_OPTIONS = ["scenario", "readers", "writers", "keys", ...CONDITIONS].map(
   optionOf,
 ) as (keyof ScopeOptions)[];
@@ -74,5 +86,6 @@ export const OPTIONS: readonly string[] = [
   ...SEARCH_OPTIONS,
   ...Object.keys(TOPOLOGY_OPTIONS),
   ...(["params", "database", "checks", "settle", "invariants", "replay", "signal"] satisfies (keyof Options)[]),
-  ...(["cacheLatency", "dbLatency", "queueLatency", "lag", "pause"] satisfies (keyof Options)[]),
+  ...(["reads", "writes", "maxStale", "accept"] satisfies (keyof Options)[]),
+  ...(["cacheLatency", "dbLatency", "queueLatency", "lag", "pause", "skew"] satisfies (keyof Options)[]),
 ];

@@ -1,47 +1,35 @@
 /** Scenarios assume that rows 1 to `keys` exist, and no others. A strategy's own schema brings whatever rows it likes. */
-import { createDatabase, type Database } from "../sim/database.ts";
-import type { Program } from "../sim/process/types.ts";
+import type { Request, RowRequest } from "../sim/messages.ts";
 import { rowIds, type Scenario } from "../sim/scenario.ts";
-import type { Port } from "../sim/store.ts";
+import type { Alone } from "../sim/search/alone.ts";
 
 /** How far to look for an id that is free. */
 const MAX_ID = 100_000;
 
-export class OwnRows {
-  /** Absent where the scenario's assumption stands: with the default table, or if `truth` cannot even see row 1. */
-  private readonly database?: Database;
+const ofRows = (clients: Request[][]): RowRequest[] => clients.flat().filter((request) => "id" in request);
 
-  /** Only for use inside `withLab`, which has loaded the SQL engine and checked the schema. */
-  constructor(program: Program) {
-    if (program.schema === undefined) return;
-    // No command is sent to it, so it never uses its port.
-    const database = createDatabase({} as Port, program, { keys: 0, replicas: 0 });
-    if (database.truth(0, 1) !== null) this.database = database;
-  }
+/** A row that the scenario changes, though it does not exist and nothing inserts it. That would pass whatever the cache did. */
+export function missingRow({ lacksRow }: Alone, { clients, keys }: Scenario): number | undefined {
+  const requests = ofRows(clients);
+  const isInserted = (id: number): boolean => requests.some((it) => it.op === "insert" && it.id === id);
+  return requests.find(
+    ({ op, id }) => (op === "write" || op === "remove") && !isInserted(id) && (lacksRow?.(id) ?? id > keys),
+  )?.id;
+}
 
-  lacks(id: number): boolean {
-    return this.database?.truth(0, id) === null;
+/** Moves each new row whose id the schema has taken to a free id. Its insert would else fail on a duplicate key. */
+export function withFreeIds({ lacksRow }: Alone, scenario: Scenario): Scenario {
+  if (!lacksRow) return scenario;
+  const moved = new Map<number, number>();
+  let free = Math.max(...rowIds(scenario));
+  for (const { op, id } of ofRows(scenario.clients)) {
+    if (op !== "insert" || id <= scenario.keys || moved.has(id) || lacksRow(id)) continue;
+    do free++;
+    while (free < MAX_ID && !lacksRow(free));
+    moved.set(id, free);
   }
-
-  /** A row that the scenario changes, and expects to exist, but that the schema lacks. */
-  missingFrom({ clients, keys }: Scenario): number | undefined {
-    return clients.flat().find(({ op, id }) => op !== "read" && id <= keys && this.lacks(id))?.id;
-  }
-
-  /** Moves each new row whose id the schema has taken to a free id. Its insert would else fail on a duplicate key. */
-  fit(scenario: Scenario): Scenario {
-    if (!this.database) return scenario;
-    const moved = new Map<number, number>();
-    let free = rowIds(scenario).at(-1)!;
-    for (const { op, id } of scenario.clients.flat()) {
-      if (op !== "insert" || id <= scenario.keys || moved.has(id) || this.lacks(id)) continue;
-      do free++;
-      while (free < MAX_ID && !this.lacks(free));
-      moved.set(id, free);
-    }
-    const clients = scenario.clients.map((requests) =>
-      requests.map((it) => ({ ...it, id: moved.get(it.id) ?? it.id })),
-    );
-    return { ...scenario, clients };
-  }
+  const clients = scenario.clients.map((requests) =>
+    requests.map((it) => ("id" in it ? { ...it, id: moved.get(it.id) ?? it.id } : it)),
+  );
+  return { ...scenario, clients };
 }

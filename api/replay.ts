@@ -12,8 +12,8 @@ import { resolveParams } from "./params.ts";
 import { portable } from "./paths.ts";
 import { combine, distinctRaces } from "./results.ts";
 import { checkSize } from "./scenario.ts";
-import { DEFAULT_RULES, rulesOf, searchOptionsOf } from "./settings.ts";
-import { lackedMethod } from "./work.ts";
+import { acceptanceOf, DEFAULT_RULES, rulesOf, searchOptionsOf } from "./settings.ts";
+import { lackedOperation } from "./runnable.ts";
 
 /** The part of a row that repeats its races. */
 export type Pinned = Pick<Row, "scenario" | "scope" | "settings" | "races" | "repeat">;
@@ -50,7 +50,7 @@ export function settingsFor({ strategy }: Program, { settings, races }: Pinned, 
     const hint = "Replay it through the API, with that among the checks or invariants";
     throw new LabError(`A saved race breaks "${unjudged.check}", which is not being checked. ${hint}.`);
   }
-  return { params, ...rules };
+  return { params, ...rules, ...acceptanceOf(strategy, options) };
 }
 
 /** Runs one schedule, and gives the races that it has. */
@@ -101,8 +101,8 @@ export async function replayRow(program: Program, pinned: Pinned, options: Optio
   await withLab(program, settings, invariants, async (lab) => {
     for (const race of pinned.races) {
       const { scenario } = race.witness;
-      const lacked = lackedMethod(lab, scenario);
-      if (lacked) throw new LabError(`${program.name} has no ${lacked}(), which a saved race calls.`);
+      const lacked = lackedOperation(lab.alone, scenario);
+      if (lacked) throw new LabError(`${program.name} has no ${lacked}, which a saved race calls.`);
       const again = await replay(lab, race.witness);
       found.push(...again);
       if (again.some(({ check }) => check === race.check)) continue;

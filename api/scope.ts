@@ -7,6 +7,8 @@ import { LabError } from "../sim/errors.ts";
 import { oneOf, optionOf } from "../sim/names.ts";
 import { loadModule } from "../sim/process/load.ts";
 import type { Scenario } from "../sim/scenario.ts";
+import { OPERATION_ROWS, type OperationScope } from "../sim/search/operations/rows.ts";
+import { hasFailover } from "../sim/topology/topology.ts";
 import { CLUSTER_FAULTS } from "../sim/topology/options.ts";
 import { CONDITIONS, SCOPE_OPTIONS, type ScenarioSource, type ScopeOptions } from "./options.ts";
 import { pathOf } from "./paths.ts";
@@ -15,7 +17,8 @@ import type { TopologyOptions } from "./topology.ts";
 import { parseCount } from "./values.ts";
 
 /** What one row searches. */
-export type Subject = Scenario | typeof GENERATED;
+export type Subject = Scenario | typeof GENERATED | OperationSubject;
+type OperationSubject = Omit<OperationScope, "reads" | "writes">;
 type Conditions = Partial<Record<(typeof CONDITIONS)[number], unknown>>;
 
 /** The name of the scenario that `--readers` and the like describe, and of an unnamed one. */
@@ -26,11 +29,15 @@ export const namedScenarios = (topology?: TopologyOptions["topology"]): Scenario
   [...SCENARIOS, ...(topology === "cluster" ? CLUSTER_SCENARIOS : [])].map((spec) => parseScenario(spec, spec.name));
 export const hasScope = (options: ScopeOptions): boolean => SCOPE_OPTIONS.some((name) => options[name] !== undefined);
 
+/** Whether the options say which requests are made, and not only under what conditions. */
+export const hasWorkload = ({ scenario, readers, writers, keys }: ScopeOptions): boolean =>
+  (scenario ?? readers ?? writers ?? keys) !== undefined;
+
 const conditionsOf = (options: ScopeOptions): Conditions =>
   Object.fromEntries(CONDITIONS.map((name) => [name, options[optionOf(name) as keyof ScopeOptions]]));
 
 function under(conditions: Conditions, base: Scenario): Scenario {
-  const { processes, replicas = base.replicas } = conditions;
+  const { processes, workers, replicas = base.replicas } = conditions;
   const budgets = ALL_FAULTS.filter((fault) => conditions[fault] !== undefined).map(
     (fault) => [fault, parseCount(`--${fault}`, conditions[fault], 0, LIMITS.faults)] as const,
   );
@@ -38,6 +45,7 @@ function under(conditions: Conditions, base: Scenario): Scenario {
   return {
     ...base,
     ...(processes !== undefined && { processes: parseCount("--processes", processes, 1, LIMITS.clients) }),
+    ...(workers !== undefined && { workers: parseCount("--workers", workers, 1, LIMITS.workers) }),
     replicas: parseCount("--replicas", replicas, 0, LIMITS.replicas),
     faults: { ...Object.fromEntries(kept), ...budgetsOf(Object.fromEntries(budgets)) },
   };
@@ -60,7 +68,9 @@ async function load(source: string): Promise<Subject> {
   const path = pathOf(source);
   if (path === undefined) {
     const named = namedScenarios("cluster");
-    oneOf("scenario", source, [...named.map(({ name }) => name), GENERATED]);
+    oneOf("scenario", source, [...named.map(({ name }) => name), GENERATED, ...OPERATION_ROWS]);
+    const row = OPERATION_ROWS.find((name) => name === source);
+    if (row) return { name: row, row, beside: [], conditions: {} };
     return named.find(({ name }) => name === source) ?? GENERATED;
   }
   const spec = await (/\.jsonc?$/i.test(path) ? readJson(path) : loadModule(path));
@@ -84,15 +94,33 @@ async function resolveOne(source: ScenarioSource, options: ScopeOptions): Promis
   const changes = CONDITIONS.filter((name) => conditions[name] !== undefined);
   if (changes.length === 0) return base;
   if (base === GENERATED) throw new LabError(`--${changes[0]} cannot be set for generated workloads.`);
+  const name = [base.name, ...changes.map((it) => `${it}=${String(conditions[it])}`)].join(",");
+  if ("row" in base) return { ...base, conditions: operationConditions(conditions) };
   const { description: _, ...scenario } = under(conditions, base);
-  return { ...scenario, name: [base.name, ...changes.map((name) => `${name}=${String(conditions[name])}`)].join(",") };
+  return { ...scenario, name };
 }
 
-/** Another topology would never offer a cluster's faults, and the scope would claim them all the same. */
-function checkTopology<S extends Subject>(subject: S, { topology }: TopologyOptions): S {
-  if (topology === "cluster" || typeof subject === "string") return subject;
-  const fault = CLUSTER_FAULTS.find((name) => subject.faults[name] > 0);
+/** Only what was given, since these rows choose the rest from what the strategy does. */
+function operationConditions(conditions: Conditions): OperationSubject["conditions"] {
+  const { processes, workers, replicas, faults } = under(conditions, {
+    name: "",
+    clients: [],
+    keys: 0,
+    replicas: 0,
+    faults: {},
+  });
+  const hasFaults = ALL_FAULTS.some((fault) => conditions[fault] !== undefined);
+  return { processes, workers, ...(conditions.replicas !== undefined && { replicas }), ...(hasFaults && { faults }) };
+}
+
+/** Another topology would never offer these faults, and the scope would claim them all the same. */
+function checkTopology(subject: Subject, { topology = "single" }: TopologyOptions): Subject {
+  if (typeof subject === "string") return subject;
+  const faults = ("row" in subject ? subject.conditions.faults : subject.faults) ?? {};
+  const fault = topology === "cluster" ? undefined : CLUSTER_FAULTS.find((name) => faults[name] > 0);
   if (fault) throw new LabError(`The fault ${fault} needs --topology cluster.`);
+  if (faults.failover > 0 && !hasFailover({ kind: topology }))
+    throw new LabError(`--failover is not modelled for the ${topology} topology.`);
   return subject;
 }
 
@@ -109,5 +137,6 @@ export async function resolveScope(options: ScopeOptions & TopologyOptions): Pro
     subjects.push(subject);
   }
   if (subjects.length === 0) throw new LabError("The list of scenarios is empty.");
-  return subjects;
+  const beside = OPERATION_ROWS.filter((row) => subjects.some((it) => nameOf(it) === row));
+  return subjects.map((it) => (it !== GENERATED && "row" in it ? { ...it, beside } : it));
 }

@@ -1,10 +1,21 @@
-import { DEFAULT_SEARCH, type Budget, type SearchOptions } from "../sim/search/options.ts";
 import { DATABASES } from "../sim/database.ts";
+import { DEFAULT_SEARCH, type Budget, type SearchOptions } from "../sim/options.ts";
+import { CAUSES } from "../sim/causes.ts";
+import type { Acceptance, Strategy } from "../sim/strategy.ts";
 import { oneOf } from "../sim/names.ts";
 import { CHECKS, DEFAULT_CHECKS, DEFAULT_SETTLE_MS, type Bounds, type Check, type Settings } from "../sim/settings.ts";
 import type { SearchSettings, SettingsOptions } from "./options.ts";
 import { topologyOf } from "./topology.ts";
-import { invalid, parseCount, parseDuration, parseRange, parseWholeDuration, toMs, toNumber } from "./values.ts";
+import {
+  fieldsOf,
+  invalid,
+  parseCount,
+  parseDuration,
+  parseRange,
+  parseWholeDuration,
+  toMs,
+  toNumber,
+} from "./values.ts";
 
 /** The settings that do not depend on the strategy. */
 export type Rules = Omit<Settings, "params">;
@@ -35,10 +46,32 @@ function boundsOf(options: SettingsOptions): Bounds {
   return bounds;
 }
 
+/** A list of names, each item of which may itself be a list with commas. */
+export function namesOf(given: string | readonly string[] | undefined): string[] | undefined {
+  return given === undefined
+    ? undefined
+    : [given].flat().flatMap((list) =>
+        String(list)
+          .split(",")
+          .map((name) => name.trim()),
+      );
+}
+
+/** The findings that are tolerated: the strategy's own list, and the causes among the options. */
+export function acceptanceOf(strategy: Strategy, options: SettingsOptions): Pick<Settings, "accept"> {
+  const given = [options.accept ?? []].flat().flatMap((it): Acceptance[] => {
+    return typeof it === "string"
+      ? (namesOf(it) ?? []).map((cause) => ({ cause }))
+      : [fieldsOf("accept", it, ["read", "write", "cause", "reason"]) as Acceptance];
+  });
+  const accept = [...(strategy.accept ?? []), ...given];
+  for (const { cause } of accept) if (cause !== undefined) oneOf("cause", cause, CAUSES);
+  return accept.length > 0 ? { accept } : {};
+}
+
 /** In the order of CHECKS, so that the order of the flags does not show in the result. */
 function parseChecks(names: readonly string[]): Check[] {
-  const given = [names].flat().flatMap((list) => String(list).split(","));
-  const checks = given.map((name) => oneOf("check", name.trim(), CHECKS));
+  const checks = (namesOf(names) ?? []).map((name) => oneOf("check", name, CHECKS));
   return CHECKS.filter((check) => checks.includes(check));
 }
 
@@ -51,6 +84,8 @@ export function rulesOf(options: SettingsOptions, base: Rules = DEFAULT_RULES): 
     settleMs: options.settle === undefined ? base.settleMs : parseWholeDuration("--settle", options.settle),
     topology: topologyOf(options, base.topology),
     ...(database && { database }),
+    skewMs: options.skew === undefined ? base.skewMs : parseWholeDuration("--skew", options.skew),
+    maxStaleMs: options.maxStale === undefined ? base.maxStaleMs : parseWholeDuration("--max-stale", options.maxStale),
   };
 }
 

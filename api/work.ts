@@ -5,11 +5,11 @@ import { withLab, type Lab } from "../sim/lab.ts";
 import { Divergence } from "../sim/memo/learner.ts";
 import type { Program } from "../sim/process/types.ts";
 import type { Result, Row } from "../sim/result.ts";
-import type { Scenario } from "../sim/scenario.ts";
-import type { SearchOptions } from "../sim/search/options.ts";
+import type { SearchOptions } from "../sim/options.ts";
 import type { Invariant } from "../sim/settings.ts";
 import type { Job, Task } from "./job.ts";
-import { OwnRows } from "./own-rows.ts";
+import { withFreeIds } from "./own-rows.ts";
+import { runnable, selected } from "./runnable.ts";
 
 /** For each task, the thread that has taken it, or FREE. Threads share it. */
 export type Claims = Int32Array<SharedArrayBuffer>;
@@ -33,31 +33,29 @@ export interface Harvest {
   costs: NonNullable<Result["costs"]>;
 }
 
-export function lackedMethod(lab: Lab, { clients }: Scenario): string | undefined {
-  return clients.flat().find(({ op }) => !lab.ops.includes(op))?.op;
-}
-
-/** The scenario as the strategy can run it, or else the error that says what the strategy lacks. */
-export function runnable(lab: Lab, rows: OwnRows, name: string, scenario: Scenario): Scenario | LabError {
-  const method = lackedMethod(lab, scenario);
-  const id = rows.missingFrom(scenario);
-  if (!method && !id) return rows.fit(scenario);
-  const lack = method ? `${method}()` : `row ${id} in its schema`;
-  return new LabError(`${name} has no ${lack}, which the scenario ${scenario.name} needs.`);
+async function searchGenerated(lab: Lab, { selection }: Job, search: SearchOptions): Promise<Row> {
+  const { EVERY_FAULT, workloads } = await import("../scenarios/arbitraries.ts");
+  const { offers, lacksRow } = lab.alone;
+  const operations = offers.names ? selected(offers.names, selection) : { ops: offers.ops };
+  const generated = workloads({ ...operations, maxFaults: EVERY_FAULT, maxKeys: lacksRow?.(2) ? 1 : 2 });
+  return lab.searchGenerated(
+    generated.map((scenario) => withFreeIds(lab.alone, scenario)),
+    search,
+  );
 }
 
 /** Gives no row for a scenario that the strategy cannot run, unless the user asked for it. */
-async function perform(lab: Lab, rows: OwnRows, job: Job, task: Task): Promise<Row | undefined> {
-  const { entrant, subject, search } = task;
-  if (subject === GENERATED) {
-    const { EVERY_FAULT, workloads } = await import("../scenarios/arbitraries.ts");
-    const generated = workloads({ ops: lab.ops, maxFaults: EVERY_FAULT, maxKeys: rows.lacks(2) ? 1 : 2 });
-    return lab.searchGenerated(
-      generated.map((scenario) => rows.fit(scenario)),
-      search,
-    );
+async function perform(lab: Lab, program: Program, job: Job, { subject, search }: Task): Promise<Row | undefined> {
+  if (subject === GENERATED) return searchGenerated(lab, job, search);
+  if ("row" in subject) {
+    const { names } = lab.alone.offers;
+    if (!names)
+      throw new LabError(
+        `The scenario ${subject.name} needs named operations: create() must return { reads, writes }.`,
+      );
+    return lab.searchOperations({ ...subject, ...selected(names, job.selection) }, search);
   }
-  const scenario = runnable(lab, rows, job.entrants[entrant].name, subject);
+  const scenario = runnable(lab.alone, program, subject, job.selection);
   if (!(scenario instanceof LabError)) return lab.search(scenario, search);
   if (job.chosen) throw scenario;
   return undefined;
@@ -91,13 +89,12 @@ export async function work(job: Job, worker: Worker): Promise<Harvest> {
     const done: Harvest["rows"] = [];
     try {
       await withLab(program, settings, worker.invariants ?? {}, async (lab) => {
-        const rows = new OwnRows(program);
         for (const index of taken) {
           const task = job.tasks[index];
           const onProgress: SearchOptions["onProgress"] = (progress) => worker.onProgress?.(task, progress);
           onProgress({ states: 0, runs: 0 });
-          if (task.costs) harvest.costs[name] = await lab.cost();
-          const row = await perform(lab, rows, job, { ...task, search: { ...task.search, signal, onProgress } });
+          if (task.costs) harvest.costs[name] = lab.alone.costs;
+          const row = await perform(lab, program, job, { ...task, search: { ...task.search, signal, onProgress } });
           if (row) done.push({ position: task.position, row });
           const next = index === taken.at(-1) ? claim() : undefined;
           if (next !== undefined) taken.push(next);

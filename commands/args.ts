@@ -42,5 +42,5 @@ export function required(args: Args, flag: string, hint: string): string {
 
 /** The API's options have the flags' names, and its parsers take text. */
 export function optionsOf(args: Args): Options {
-  return { ...args, params: paramsOf(args), checks: args.check } as Options;
+  return { ...args, params: paramsOf(args), checks: args.check, reads: args.read, writes: args.write } as Options;
 }

@@ -1,10 +1,10 @@
 /** What would fix a race, as checked: the built-in strategies that are safe in its scenario. */
 import { resolveProgram } from "../api/programs.ts";
-import { lackedMethod } from "../api/work.ts";
+import { lackedOperation } from "../api/runnable.ts";
 import { LabError } from "../sim/errors.ts";
 import { withLab } from "../sim/lab.ts";
 import type { Fix, Row } from "../sim/result.ts";
-import { DEFAULT_SEARCH, type SearchOptions } from "../sim/search/options.ts";
+import { DEFAULT_SEARCH, type SearchOptions } from "../sim/options.ts";
 import { examples } from "../reports/wording/findings.ts";
 import { groupBy } from "../reports/wording/phrases.ts";
 import { BUILT_IN, builtIn } from "../strategies/catalogue.ts";
@@ -33,7 +33,7 @@ async function passedBy(
   const searching = () =>
     withLab(program, settings, {}, async (lab) => {
       for (const [key, [{ scope, scenario, races }]] of open) {
-        if (signal.aborted || lackedMethod(lab, scope!)) continue;
+        if (signal.aborted || lackedOperation(lab.alone, scope!)) continue;
         const onProgress = () => show(`Looking for fixes: ${name} in ${scenario}`);
         onProgress();
         const budget = { states: MAX_STATES };

@@ -43,14 +43,19 @@ export const realFlags = group("Servers", {
 
 export const scopeFlags = group("Scope", {
   scenario: { kind: "list", describe: "A named scenario or a file; repeatable" },
+  read: { kind: "list", describe: "Only this named read; repeatable" },
+  write: { kind: "list", describe: "Only this named write; repeatable" },
   readers: { describe: "Clients that read once (2)" },
   writers: { describe: "Clients that write once (2)" },
   keys: { describe: "Rows, dealt out in turn to readers and to writers (1)" },
   processes: { describe: "Processes that the clients share (one each)" },
+  workers: { describe: "Processes that run the worker (1)" },
   replicas: { describe: "Database replicas (1)" },
-  fail: { describe: "Cache commands that may fail (0)" },
+  fail: { describe: "Cache commands or connections that may fail (0)" },
   evict: { describe: "Keys that may vanish (0)" },
   crash: { describe: "Processes that may die (0)" },
+  "db-fail": { describe: "Database connections that may drop (0)" },
+  failover: { describe: "Times that Redis may be replaced by a replica that lags (0)" },
   ...CLUSTER_FAULT_FLAGS,
 });
 
@@ -63,9 +68,11 @@ export const topologyFlags = group("Topology", TOPOLOGY_FLAGS);
 export const checkFlags = group("Checks", {
   check: {
     kind: "list",
-    describe: "converges, committed-reads, completes, fresh-reads, monotonic-reads or durable; repeatable",
+    describe: "converges, committed-reads, completes, durable, same-shape, fresh-reads or monotonic-reads; repeatable",
   },
   settle: { describe: "Timers and expiries due within this time count as a repair (10s)" },
+  "max-stale": { describe: "Tolerate a stale value that needs an overlap or a fault, if it is gone in this time" },
+  accept: { kind: "list", describe: "Tolerate the findings with this cause; repeatable" },
 });
 
 export const boundFlags = group("Timing (unbounded unless given, as 50ms or 5ms..50ms)", {
@@ -74,6 +81,7 @@ export const boundFlags = group("Timing (unbounded unless given, as 50ms or 5ms.
   "queue-latency": { describe: "A round trip to the queue, or a delivery" },
   lag: { describe: "From a commit until a replica has it" },
   pause: { describe: "Each request may stall once for up to this long" },
+  skew: { describe: "How far apart the processes' clocks may be (100ms)" },
 });
 
 export const searchFlags = group("Search", {

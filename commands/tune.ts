@@ -1,7 +1,6 @@
 import { planJob } from "../api/job.ts";
-import { OwnRows } from "../api/own-rows.ts";
 import { repeatable } from "../api/repeat.ts";
-import { runnable } from "../api/work.ts";
+import { runnable } from "../api/runnable.ts";
 import { GENERATED } from "../scenarios/catalogue.ts";
 import { LabError } from "../sim/errors.ts";
 import { withLab } from "../sim/lab.ts";
@@ -20,14 +19,15 @@ export default function find(args: Args): Promise<number> {
     const program = await loadStrategy(name);
     // With no scope flag this is the scenario that the flags' defaults describe, and not every named one.
     const scope = args.scenario === undefined ? { readers: 2 } : {};
-    const { entrants, tasks } = await planJob("run", [program], { ...scope, ...optionsOf(args) });
+    const { entrants, tasks, selection } = await planJob("run", [program], { ...scope, ...optionsOf(args) });
     const [{ settings }] = entrants;
     const [{ subject, search }] = tasks;
     const numeric = Object.keys(settings.params).filter((it) => typeof settings.params[it] === "number");
     oneOf("numeric parameter", param, numeric);
-    if (subject === GENERATED || tasks.length > 1) throw new LabError("sim tune searches one fixed scenario.");
+    if (subject === GENERATED || "row" in subject || tasks.length > 1)
+      throw new LabError("sim tune searches one fixed scenario.");
     const scenario = await withLab(program, settings, {}, (lab) =>
-      Promise.resolve(runnable(lab, new OwnRows(program), name, subject)),
+      Promise.resolve(runnable(lab.alone, program, subject, selection)),
     );
     if (scenario instanceof LabError) throw scenario;
     const result = await tune(program, settings, scenario, param, {

@@ -34,7 +34,9 @@ const scenario = object({
   description: optional(text),
   clients: array(array(request)),
   ...each(["keys", "replicas"], whole),
-  processes: optional(whole),
+  ...each(["processes", "workers"], optional(whole)),
+  reads: optional(names),
+  turns: optional(array(whole)),
   faults: v.record(text, whole),
 });
 
@@ -47,6 +49,8 @@ const settings = object({
   }),
   settleMs: number,
   database: v.optional(v.picklist(["mysql", "postgres"])),
+  ...each(["skewMs", "maxStaleMs"], optional(number)),
+  accept: optional(array(object(each(["read", "write", "cause", "reason"], optional(text))))),
   topology: v.custom<Topology>((input) => v.is(object({ kind: text }), input), "Expected a topology with a kind"),
 });
 
@@ -79,7 +83,15 @@ const steps = v.pipe(
 
 const claim = object({ text, steps: array(whole) });
 
-const witness = object({ scenario, start: picklist(STARTS), entropy: number, schedule: array(text) });
+const witness = object({
+  scenario,
+  start: picklist(STARTS),
+  entropy: number,
+  ...each(["loopBound", "ageMs"], optional(whole)),
+  skew: optional(object({ process: text, ms: number })),
+  draw: optional(object({ process: text, value: number })),
+  schedule: array(text),
+});
 
 const race = v.pipe(
   object({

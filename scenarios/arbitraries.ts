@@ -1,12 +1,15 @@
 /** Published as `cache-race-lab/arbitraries`, so that the main entry does not load fast-check. */
 import fc from "fast-check";
-import { numberValues, type Faults, type Scenario } from "../sim/scenario.ts";
+import { type Draft, numberValues, type Faults, type Scenario } from "../sim/scenario.ts";
 import { GENERATED } from "./catalogue.ts";
 import { FAULTS, type Op } from "./spec.ts";
 
 export interface WorkloadConstraints {
   /** The methods that may be called. `read` and `write` by default. */
   ops?: readonly Op[];
+  /** For a strategy with named operations: the names to draw from, in place of `ops`. */
+  reads?: readonly string[];
+  writes?: readonly string[];
   /** 3 by default. */
   maxClients?: number;
   /** For each client. 2 by default. */
@@ -22,17 +25,17 @@ export interface WorkloadConstraints {
 /** Any one fault, or several, once each. */
 export const EVERY_FAULT: Faults = Object.fromEntries(FAULTS.map((fault) => [fault, 1]));
 
-type Draft = { op: Op; id: number };
+type RowDraft = { op: Op; id: number };
 
 /**
  * Makes every request one that an application would send. One row past the last is inserted, at most once. A row is
  * removed at most once, and only if nothing writes it. A request that breaks these rules becomes a read.
  */
-function legalise(drafts: Draft[][], keys: number): Draft[][] {
+function legalise(drafts: RowDraft[][], keys: number): Draft[][] {
   const all = drafts.flat();
   const insert = all.find(({ op }) => op === "insert");
   const existing = (id: number): number => Math.min(id, keys);
-  const ownsRow = (remove: Draft): boolean =>
+  const ownsRow = (remove: RowDraft): boolean =>
     !all.some(({ op, id }) => op === "write" && existing(id) === existing(remove.id)) &&
     all.find(({ op, id }) => op === "remove" && existing(id) === existing(remove.id)) === remove;
   return drafts.map((requests) =>
@@ -56,10 +59,24 @@ export function workloads(constraints: WorkloadConstraints = {}): fc.Arbitrary<S
     { arbitrary: fc.integer({ min: 1, max: maxKeys + 1 }), weight: 1 },
   );
   const request = fc.record({ op: fc.constantFrom(...ops), id });
-  const client = fc.array(request, { minLength: 1, maxLength: maxRequests, size: "max" });
+  const clientsOf = <T>(each: fc.Arbitrary<T>): fc.Arbitrary<T[][]> =>
+    fc.array(fc.array(each, { minLength: 1, maxLength: maxRequests, size: "max" }), {
+      minLength: 1,
+      maxLength: maxClients,
+      size: "max",
+    });
+  const { reads = [], writes = [] } = constraints;
+  const operations = [
+    ...reads.map((name) => ({ op: "read", name }) as const),
+    ...writes.map((name) => ({ op: "write", name }) as const),
+  ];
+  const requests: fc.Arbitrary<(keys: number) => Draft[][]> =
+    operations.length > 0
+      ? clientsOf(fc.constantFrom(...operations)).map((clients) => () => clients)
+      : clientsOf(request).map((clients) => (keys) => legalise(clients, keys));
   return fc
     .record({
-      clients: fc.array(client, { minLength: 1, maxLength: maxClients, size: "max" }),
+      clients: requests,
       keys: fc.integer({ min: 1, max: maxKeys }),
       shared: fc.boolean(),
       replicas: fc.nat(maxReplicas),
@@ -67,9 +84,10 @@ export function workloads(constraints: WorkloadConstraints = {}): fc.Arbitrary<S
     })
     .map(({ clients, keys, shared, replicas, faults }) => ({
       name: GENERATED,
-      clients: numberValues(legalise(clients, keys)),
+      clients: numberValues(clients(keys)),
       keys,
-      ...(shared && clients.length > 1 && { processes: clients.length - 1 }),
+      ...(operations.length > 0 && { reads: [...reads] }),
+      ...(shared && clients(keys).length > 1 && { processes: clients(keys).length - 1 }),
       replicas,
       faults: Object.fromEntries(faults.filter(([, budget]) => budget > 0)),
     }));

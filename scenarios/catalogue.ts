@@ -59,6 +59,26 @@ export const SCENARIOS: readonly NamedScenario[] = [
     replicas: 0,
   },
   {
+    name: "shared-readers",
+    description: "Two reads in one process overlap a write in another",
+    clients: [["read"], ["write"], ["read"]],
+    processes: 2,
+    replicas: 0,
+  },
+  {
+    name: "value-returns",
+    description: "A read overlaps two writes, of which one puts the first value back",
+    clients: [["read"], [{ op: "write", value: "v1" }], [{ op: "write", value: "v0" }]],
+    replicas: 0,
+  },
+  {
+    name: "two-workers",
+    description: "A read overlaps two writes, with two workers",
+    clients: [["read"], ["write"], ["write"]],
+    workers: 2,
+    replicas: 0,
+  },
+  {
     name: "two-keys",
     description: "A client reads two rows while another writes them",
     clients: [

@@ -1,11 +1,15 @@
-import type { Request } from "../sim/messages.ts";
+import type { NamedRequest, Request } from "../sim/messages.ts";
 import type { Faults } from "../sim/scenario.ts";
+import { WORKER_NAMES } from "../sim/slots.ts";
 import { CLUSTER_FAULTS } from "../sim/topology/options.ts";
 
 export type Op = Request["op"];
 
 /** A bare method name means row 1. Writes and inserts carry v1, v2 and so on, unless every one has a `value`. */
-export type RequestSpec = Op | { op: Op; id?: number; value?: string };
+export type RequestSpec = Op | { op: Op; id?: number; value?: string } | NamedRequestSpec;
+
+/** One of a strategy's named operations: its bare name, or where a read and a write share it, which of them. */
+type NamedRequestSpec = (string & {}) | { read: string } | { write: string } | NamedRequest;
 
 /** A scenario as users write it. */
 export interface ScenarioSpec {
@@ -18,6 +22,10 @@ export interface ScenarioSpec {
   keys?: number;
   /** Clients are dealt out in turn to this many processes. By default each has its own. */
   processes?: number;
+  /** How many processes run the `worker`. 1 by default. */
+  workers?: number;
+  /** The named reads that are warmed and judged, beside those that the clients make. All of them by default. */
+  reads?: string[];
   /** 1 by default. */
   replicas?: number;
   /** Budgets, such as `{ fail: 1 }`. */
@@ -33,7 +41,7 @@ export function defineScenario(scenario: ScenarioSpec): ScenarioSpec {
 
 export const OPS: readonly Op[] = ["read", "write", "insert", "remove"];
 export const FAULTS = ["fail", "evict", "crash"] as const;
-export const ALL_FAULTS = [...FAULTS, ...CLUSTER_FAULTS] as const;
+export const ALL_FAULTS = [...FAULTS, "db-fail", "failover", ...CLUSTER_FAULTS] as const;
 
 /** The largest scenario that the engine takes. */
-export const LIMITS = { clients: 32, requests: 32, keys: 32, replicas: 8, faults: 15 };
+export const LIMITS = { clients: 32, requests: 32, keys: 32, replicas: 8, workers: WORKER_NAMES.length, faults: 15 };

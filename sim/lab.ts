@@ -1,117 +1,104 @@
 import type { Arbitrary } from "fast-check";
 import { loadDatabase, onDatabase } from "./database.ts";
-import { departure, explain, tell } from "./explain/race.ts";
-import type { Story } from "./explain/story.ts";
+import { departure, explain } from "./explain/race.ts";
+import { type Trace, traceOf } from "./explain/trace.ts";
+import { LIMITS } from "./limits.ts";
 import { Divergence } from "./memo/learner.ts";
 import { Memo } from "./memo/memo.ts";
-import type { Request } from "./messages.ts";
+import { checksOf, Model, type System } from "./model/model.ts";
+import type { SearchOptions } from "./options.ts";
 import { withRuntime } from "./process/runtime.ts";
+import { synchronously } from "./process/turn.ts";
 import type { Program } from "./process/types.ts";
 import { loadRedis } from "./redis/server.ts";
 import type { Race, Row, Step, Witness } from "./result.ts";
 import type { Scenario } from "./scenario.ts";
-import { type Alone, runAlone } from "./search/alone.ts";
-import { Arena, type Subject } from "./search/arena.ts";
-import { cover } from "./search/cover.ts";
+import { type Alone, offersOf, runAlone } from "./search/alone.ts";
+import { coverPlainly } from "./search/cover.ts";
 import { Meter } from "./search/meter.ts";
 import { Minimiser } from "./search/minimiser.ts";
-import type { SearchOptions } from "./search/options.ts";
-import { caveatsOf, passOf, rowOf } from "./search/row.ts";
-import { FEW_CLIENTS } from "./search/smaller.ts";
-import { spotCheck } from "./search/spot-check.ts";
-import { type Plan, survey } from "./search/survey.ts";
+import { OperationRows, type OperationScope } from "./search/operations/rows.ts";
+import { planOf } from "./search/plan.ts";
+import { rowOf } from "./search/row.ts";
+import { searchScenario } from "./search/scenario.ts";
 import type { Invariant, Settings } from "./settings.ts";
 import { NeedsClock } from "./world/world.ts";
 
-/** The default limits of an exhaustive search. `auto` has lower ones, since it can still sample. */
-const LIMITS = {
-  auto: { states: 2_000_000, situations: 30_000, timeShare: 0.75 },
-  exhaustive: { states: 100_000_000, situations: Infinity, timeShare: 1 },
-};
-
-/** A row with a race has its verdict, so `auto` spends little real code on its other checks. */
-const SITUATIONS_AFTER_RACE = 600;
+/** A system, with what its searches have found so far. */
+export interface Searches {
+  system: System;
+  minimiser: Minimiser;
+  operations: OperationRows;
+}
 
 /** One strategy under one set of rules. Its rows share what has been learned, which changes nothing but their speed. */
 export class Lab {
-  private alone!: Alone;
   /** Without a clock, and with one. */
-  private readonly subjects: { subject: Subject; minimiser: Minimiser }[];
+  private readonly searches: Searches[];
 
-  constructor(memo: Memo, invariants: Record<string, Invariant>) {
-    this.subjects = [false, true].map((clocked) => {
-      const subject = { memo, invariants, clocked };
-      return { subject, minimiser: new Minimiser(subject) };
+  /** `alone` is what its requests did when run one at a time. */
+  constructor(
+    memo: Memo,
+    invariants: Record<string, Invariant>,
+    readonly alone: Alone,
+  ) {
+    this.searches = [false, true].map((clocked) => {
+      const system = { memo, invariants, clocked, writesShow: alone.writesShow };
+      const minimiser = new Minimiser(system);
+      return { system, minimiser, operations: new OperationRows(system, minimiser) };
     });
-  }
-
-  /** The methods that the strategy has. */
-  get ops(): Request["op"][] {
-    return this.alone.ops;
-  }
-
-  async tryAlone(): Promise<void> {
-    this.alone = await this.attempt(runAlone);
-  }
-
-  cost(): Promise<Alone["costs"]> {
-    return Promise.resolve(this.alone.costs);
   }
 
   search(scenario: Scenario, options: SearchOptions): Promise<Row> {
     const meter = new Meter(options);
-    return this.attempt(async (subject, minimiser) => {
-      const auto = options.search === "auto";
-      const scout = async (): Promise<boolean> => auto && (await minimiser.racyPart(scenario, 2)) !== undefined;
-      const found = await survey(subject, scenario, { ...planOf(options), scout }, meter);
-      const { coverage, runs, specimens } = found;
-      const undecided = auto && coverage?.stop === "states" && !found.stop && specimens.byKind.size === 0;
-      const part = undecided ? await minimiser.racyPart(scenario, FEW_CLIENTS) : undefined;
-      const races = await minimiser.racesOf(part ?? specimens);
-      if (races.length === 0) await spotCheck(subject, scenario);
-      const sampled = !coverage || (coverage.stop && coverage.findings.length === 0 && runs > 0 && !part);
-      return rowOf(subject, meter, races, passOf(found, options.search), {
+    return this.attempt(async ({ system, minimiser }) => {
+      const found = await searchScenario(system, minimiser, scenario, options, meter);
+      return rowOf(system, { ...found, caveats: untested(this.alone) }, options, meter, {
         scenario: scenario.name,
-        states: coverage?.states ?? 0,
-        runs,
-        search: sampled ? "random" : "exhaustive",
         scope: scenario,
-        caveats: caveatsOf(found, races.length > 0),
       });
     });
   }
 
-  /** The first race that an exhaustive search finds, without the cost of minimising or explaining it. */
-  firstRace(scenario: Scenario, options: SearchOptions): Promise<Story | undefined> {
-    return this.attempt(async (subject) => {
-      const arena = new Arena(subject, scenario);
-      const [finding] = (await cover(arena, LIMITS.auto, new Meter(options))).findings;
-      return finding && tell(arena, finding, finding.check);
+  searchOperations(scope: OperationScope, options: SearchOptions): Promise<Row> {
+    const meter = new Meter(options);
+    return this.attempt(({ minimiser, operations }) => {
+      const plan = { ...planOf(options), variations: minimiser.variations };
+      return operations.search(scope, this.alone, plan, options, meter);
     });
   }
 
   async searchGenerated(workloads: Arbitrary<Scenario>, options: SearchOptions): Promise<Row> {
     const { searchWorkloads } = await import("./search/generated.ts");
     const meter = new Meter(options);
-    return this.attempt(async (subject, minimiser) => {
-      const found = await searchWorkloads(subject, workloads, options, meter);
-      const races = found.failing ? await minimiser.racesOf(found.failing.specimens) : [];
-      const fields = {
-        states: 0,
-        runs: found.runs,
-        workloads: found.workloads,
-        caveats: caveatsOf(found, races.length > 0),
-      };
-      return rowOf(subject, meter, races, "no-race-found", { scenario: "generated", search: "random", ...fields });
+    return this.attempt(async ({ system, minimiser }) => {
+      const { coverage, failing, workloads: count } = await searchWorkloads(system, workloads, options, meter);
+      const races = failing ? await minimiser.racesOf(failing.counterexamples, meter) : { races: [], tolerated: [] };
+      return rowOf(system, { ...races, coverage, search: "random" }, options, meter, {
+        scenario: "generated",
+        workloads: count,
+      });
+    });
+  }
+
+  /** The first race that an exhaustive search finds, without the cost of minimising or explaining it. */
+  firstRace(scenario: Scenario, options: SearchOptions): Promise<Trace | undefined> {
+    return this.attempt(async ({ system }) => {
+      const model = new Model(system, scenario);
+      const limits = { ...LIMITS.auto, afterRace: { states: 0, processStates: 0 } };
+      const failure = (await coverPlainly(model, limits, new Meter(options))).failures.find(({ goal }) =>
+        model.checks.includes(goal),
+      );
+      return failure && synchronously(() => traceOf(model, failure, failure.goal));
     });
   }
 
   /** The races that a schedule gives now. It runs the real code, with nothing remembered. */
   replay(witness: Witness): Promise<Race[]> {
-    return this.attempt(async (subject) => {
+    return this.attempt(async ({ system }) => {
       const races: Race[] = [];
-      for (const check of [...subject.memo.settings.checks, ...Object.keys(subject.invariants)]) {
-        const race = await explain(subject, witness, check);
+      for (const check of checksOf(system)) {
+        const race = await explain(system, witness, check);
         if (race) races.push(race);
       }
       return races;
@@ -120,50 +107,54 @@ export class Lab {
 
   /** The first command of a saved race that its schedule no longer gives in that place. */
   departure(race: Race): Promise<Step | undefined> {
-    return this.attempt((subject) => departure(subject, race));
+    return this.attempt(({ system }) => departure(system, race));
   }
 
   /** Does the work in a world without a clock, and again with one if the code turns out to read it. */
-  async attempt<T>(work: (subject: Subject, minimiser: Minimiser) => Promise<T>): Promise<T> {
-    const [plain, clocked] = this.subjects;
+  async attempt<T>(work: (searches: Searches) => Promise<T>): Promise<T> {
+    const [plain, clocked] = this.searches;
     try {
-      return await work(plain.subject, plain.minimiser);
+      return await work(plain);
     } catch (error) {
       if (!(error instanceof NeedsClock)) throw error;
-      return work(clocked.subject, clocked.minimiser);
+      return work(clocked);
     }
   }
 }
 
-function planOf({ search, budget, runs, seed, everyCheck }: SearchOptions): Plan {
-  if (search === "random") return { fallBack: true, runs, situations: Infinity, seed };
-  const given = budget.states !== undefined || budget.ms !== undefined;
-  const limits = given
-    ? { ...LIMITS[search], states: budget.states ?? LIMITS.exhaustive.states, situations: Infinity }
-    : LIMITS[search];
-  const afterRace = search === "auto" && !everyCheck ? SITUATIONS_AFTER_RACE : undefined;
-  return { exhaustive: { ...limits, afterRace }, fallBack: search === "auto", runs, seed };
+function untested({ uncached, unchanged, writesShow }: Alone): string[] {
+  return [
+    ...uncached.map((read) => `${read} was never served from a cache when run twice alone.`),
+    ...(writesShow ? [] : unchanged).map((write) => `${write} changed nothing when run alone.`),
+  ];
 }
 
-/** Opens a lab for the length of `work`, once the strategy has been seen to work when run alone. */
-export async function withLab<T>(
-  given: Program,
-  settings: Settings,
-  invariants: Record<string, Invariant>,
-  work: (lab: Lab) => Promise<T>,
-): Promise<T> {
+async function withMemo<T>(given: Program, settings: Settings, work: (system: System) => Promise<T>): Promise<T> {
   const program = onDatabase(given, settings.database);
   await Promise.all([loadRedis(), loadDatabase(program)]);
   return withRuntime(async () => {
     const memo = new Memo(program, settings);
     try {
-      const lab = new Lab(memo, invariants);
-      await lab.tryAlone();
-      return await work(lab);
+      return await work({ memo, invariants: {}, clocked: true, writesShow: false });
     } catch (error) {
       throw error instanceof Divergence ? await memo.locate(error) : error;
     } finally {
       await memo.close();
     }
   });
+}
+
+/** What the strategy's `create` returns, from starting one process. */
+export function offeredBy(program: Program, settings: Settings): Promise<Alone["offers"]> {
+  return withMemo(program, settings, (system) => synchronously(() => offersOf(system)));
+}
+
+/** Opens a lab for the length of `work`, once the strategy has been seen to work when run alone. */
+export function withLab<T>(
+  program: Program,
+  settings: Settings,
+  invariants: Record<string, Invariant>,
+  work: (lab: Lab) => Promise<T>,
+): Promise<T> {
+  return withMemo(program, settings, async (system) => work(new Lab(system.memo, invariants, await runAlone(system))));
 }

@@ -117,10 +117,13 @@ export type Push =
   /** A queue message or a row change, to be answered with `ack` or `retry`. */
   | { kind: "delivery"; delivery: string; body: Json | RowChange };
 
-export type Request = { op: "read" | "remove"; id: number } | { op: "write" | "insert"; id: number; value: string };
+/** A call of `read(id)` or one of its like. */
+export type RowRequest = { op: "read" | "remove"; id: number } | { op: "write" | "insert"; id: number; value: string };
 
 /** A call of one of a strategy's named `reads` or `writes`. No two writes of a schedule have the same `n`. */
 export type NamedRequest = { op: "read"; name: string } | { op: "write"; name: string; n: number };
+
+export type Request = RowRequest | NamedRequest;
 
 /** The names of a strategy's `reads` and `writes`, in the order written. */
 export interface OperationNames {
@@ -134,7 +137,7 @@ export type Incoming = { kind: "reply"; op: number; reply: Reply } | { kind: "pu
 /** A process is a function of these. `op` and `connection` are numbers that the process chose in its outputs. */
 export type Input =
   | { kind: "boot" }
-  | { kind: "request"; request: number; call: Request | NamedRequest }
+  | { kind: "request"; request: number; call: Request }
   | { kind: "timer"; op: number }
   | Incoming
   /** Several replies and pushes of one connection, which the driver gets in one read of its socket. */

@@ -1,7 +1,7 @@
 /** The saved result of `run`, `compare`, `replay` and `report`. Every report is rendered from this alone. */
 import type { Site } from "./process/types.ts";
 import type { Scenario, Start } from "./scenario.ts";
-import type { SearchOptions } from "./search/options.ts";
+import type { SearchOptions } from "./options.ts";
 import type { Settings } from "./settings.ts";
 
 /** Every earlier format is read too. Each later one has only added fields. */
@@ -59,14 +59,24 @@ export interface Claim {
   steps: number[];
 }
 
-/** Enough to run one schedule again. */
-export interface Witness {
-  scenario: Scenario;
-  start: Start;
+/** What a run holds fixed beside its scenario, where the code depends on more than the order of events. */
+export interface Variation {
   /** Picks the values that `Math.random` gives. */
   entropy: number;
   /** Set if it takes more laps of a polling loop than a search normally interleaves. */
   loopBound?: number;
+  /** How old the entries of a warm start are. */
+  ageMs?: number;
+  /** A process whose clock is this far ahead of the others. */
+  skew?: { process: string; ms: number };
+  /** A process to which `Math.random` gives values next to this one. */
+  draw?: { process: string; value: number };
+}
+
+/** Enough to run one schedule again. */
+export interface Witness extends Variation {
+  scenario: Scenario;
+  start: Start;
   /** The events, in order. */
   schedule: string[];
 }

@@ -1,4 +1,4 @@
-import type { DatabaseName, Params } from "./strategy.ts";
+import type { Acceptance, DatabaseName, Params } from "./strategy.ts";
 import type { Topology } from "./topology/topology.ts";
 
 export const CHECKS = [
@@ -8,9 +8,10 @@ export const CHECKS = [
   "fresh-reads",
   "monotonic-reads",
   "durable",
+  "same-shape",
 ] as const;
 export type Check = (typeof CHECKS)[number];
-export const DEFAULT_CHECKS: readonly Check[] = ["converges", "committed-reads", "completes"];
+export const DEFAULT_CHECKS: readonly Check[] = ["converges", "committed-reads", "completes", "durable", "same-shape"];
 
 export interface Range {
   minMs: number;
@@ -36,9 +37,16 @@ export interface Settings {
   topology: Topology;
   /** For a strategy that does not name its database. */
   database?: DatabaseName;
+  /** How far apart the processes' clocks may be. */
+  skewMs?: number;
+  /** A stale value that needs an overlap or a fault is tolerated, if no read can return it this long afterwards. */
+  maxStaleMs?: number;
+  /** The findings that are tolerated by their cause: the strategy's own list, and then the options'. */
+  accept?: Acceptance[];
 }
 
 export const DEFAULT_SETTLE_MS = 10_000;
+export const DEFAULT_SKEW_MS = 100;
 
 /** The system once it has settled, as a user's invariant sees it. */
 export interface SettledSystem {

@@ -4,7 +4,7 @@ import { CLUSTER_SCENARIOS } from "../../scenarios/cluster.ts";
 import { flagOf } from "../../sim/names.ts";
 import type { Race, Repeat, Row } from "../../sim/result.ts";
 import type { Scenario } from "../../sim/scenario.ts";
-import { DEFAULT_SEARCH } from "../../sim/search/options.ts";
+import { DEFAULT_SEARCH } from "../../sim/options.ts";
 import { type Check, CHECKS, DEFAULT_CHECKS, type Settings } from "../../sim/settings.ts";
 import { baseName } from "./findings.ts";
 import { worldOptions } from "./options.ts";
@@ -25,7 +25,7 @@ function scopeFlags(scenario: Scenario): Words[] | undefined {
   const readers = roles(scenario).filter((role) => role === "reader").length;
   const counted = clients.every(([first, second], at) => {
     const [op, turn] = at < readers ? ["read", at] : ["write", at - readers];
-    return first?.op === op && first.id === (turn % keys) + 1 && !second;
+    return first?.op === op && "id" in first && first.id === (turn % keys) + 1 && !second;
   });
   if (!counted) return undefined;
   return [

@@ -1,4 +1,5 @@
 import type { BrokerCommand, Json } from "../messages.ts";
+import { WORKER_NAMES, workerIndexOf } from "../slots.ts";
 import { type Connection, type Fault, type Port, processOf, type Store } from "../store.ts";
 import type { RowChange } from "../strategy.ts";
 
@@ -17,8 +18,14 @@ interface Subscription {
 }
 
 /** The task that keeps the binlog's changes for a subscription that has yet to be made. */
-export const retainTask = ({ subscription, from }: Extract<BrokerCommand, { action: "follow" }>): string =>
-  `retain ${subscription} ${from}`;
+export const retainTask = (command: Follow, worker: string): string =>
+  `retain ${subscriptionOf(command, worker)} ${command.from}`;
+
+type Follow = Extract<BrokerCommand, { action: "follow" }>;
+
+/** Each worker has subscriptions of its own, and so gets every change. */
+const subscriptionOf = ({ subscription }: Follow, worker: string): number =>
+  subscription * WORKER_NAMES.length + workerIndexOf(worker);
 
 /**
  * The message queue and the binlog feed. A delivery is named `queue N` or `binlog N`, and the task that makes it
@@ -50,8 +57,9 @@ export class Broker implements Store<BrokerCommand> {
       this.consumers = [...this.consumers, connection].toSorted();
       for (const [id, { holder }] of this.messages) if (!holder) this.offer(id, [connection]);
     } else if (command.action === "follow") {
-      this.subscription(command.subscription, command.from, route).connection = connection;
-      this.resume(command.subscription);
+      const id = subscriptionOf(command, processOf(connection));
+      this.subscription(id, command.from, route).connection = connection;
+      this.resume(id);
     } else {
       this.answer(connection, command.delivery, command.action === "ack");
     }

@@ -1,134 +1,70 @@
-import { LabError } from "../errors.ts";
 import { cached } from "../intern.ts";
-import type { Invariant, SettledSystem } from "../settings.ts";
-import { routesOf } from "../topology/topology.ts";
-import { callOf, type Slot } from "../world/cast.ts";
-import { BROKER, CACHE, DATABASE, LEDGER, PROCESSES, type State, TIMELINE } from "../world/layout.ts";
-import type { Status } from "../world/scheduler.ts";
-import { probe } from "../world/staging.ts";
+import { targetOf } from "../scenario.ts";
+import type { Invariant } from "../settings.ts";
+import { callOf } from "../slots.ts";
+import type { Violation } from "../violation.ts";
+import type { Enabled } from "../world/enabled.ts";
+import { CACHE, DATABASE, MONITOR, type State } from "../world/layout.ts";
+import { NO_VIOLATIONS } from "../world/step.ts";
 import type { World } from "../world/world.ts";
-import type { Violation } from "./ledger.ts";
+import { Convergence } from "./convergence.ts";
+import { brokenInvariants } from "./invariants.ts";
+import type { RequestMonitor } from "./monitor.ts";
 
-const NONE: Violation[] = [];
-
-/** The checks on a state in which nothing more has to happen. Those on requests are the ledger's. */
+/** The checks on a state in which no more requests will be made. Those on requests are the monitor's. */
 export class Judge {
-  private readonly probes = new Map<string, Violation[]>();
   private readonly systems = new Map<string, Violation[]>();
-  private readonly checks: readonly string[];
+  private readonly probes: boolean;
+  private knownConvergence?: Convergence;
 
   constructor(
     private readonly world: World,
+    private readonly monitor: RequestMonitor,
     private readonly invariants: Record<string, Invariant>,
   ) {
-    this.checks = world.memo.settings.checks;
+    // Where requests take turns, the scenario's own reads are the probes.
+    this.probes = world.memo.settings.checks.includes("converges") && !world.scenario.turns;
+  }
+
+  /** Needs `synchronously`. */
+  get convergence(): Convergence {
+    return (this.knownConvergence ??= new Convergence(this.world, this.monitor.oracle));
+  }
+
+  /** Whether a pass rests on a probe's second read. */
+  get revalidated(): boolean {
+    return this.knownConvergence?.revalidated ?? false;
   }
 
   /** Probes are the costly part, so a caller that has no more use for `converges` turns them off. */
-  violations(state: State, status: Status, probing = true): Violation[] {
+  violations(state: State, { status, resting }: Enabled, probing = true): readonly Violation[] {
     if (status === "stuck") return this.stuck(state);
-    if (status !== "settled") return NONE;
+    if (!resting && status !== "settled") return NO_VIOLATIONS;
     const { world } = this;
+    const stale = probing && this.probes ? this.convergence.violations(state, status === "settled") : NO_VIOLATIONS;
+    if (status !== "settled") return stale;
     return [
-      ...(probing && this.checks.includes("converges") ? this.divergence(state) : NONE),
-      ...world.ledgers.lostWrites(world.ledgers.all[state[LEDGER]]),
-      ...cached(this.systems, `${state[CACHE]} ${state[DATABASE]}`, () => this.brokenInvariants(state)),
+      ...stale,
+      ...this.monitor.ledger.lostWrites(state[MONITOR], world.hadFault(state)),
+      ...cached(this.systems, `${state[CACHE]} ${state[DATABASE]}`, () =>
+        brokenInvariants(world, state, this.invariants),
+      ),
     ];
   }
 
   private stuck(state: State): Violation[] {
     const { world } = this;
-    if (!this.checks.includes("completes")) return NONE;
+    if (!world.memo.settings.checks.includes("completes")) return [];
     return world.slots.flatMap((slot) => {
-      const { history } = world.situation(state, slot.index).fields;
-      if (!history) return NONE;
-      const neverReady = !history.methods && !history.mayDie;
+      const { history } = world.process(state, slot.index).fields;
+      if (!history) return [];
+      // A `create` that has rejected was judged when it did.
+      const neverReady = !history.ready && history.startError === undefined;
       const calls = neverReady ? slot.clients.map(([first]) => first) : history.open.map((it) => callOf(slot, it));
-      return calls.map((call): Violation => ({ check: "completes", call, id: call?.request.id, stuck: true }));
-    });
-  }
-
-  private divergence(state: State): Violation[] {
-    const { world } = this;
-    const timeline = world.timelines.all[state[TIMELINE]].after(
-      world.timelines.edit({ op: "enter", phase: "probing" }),
-    )!;
-    // Only a process that listens, or still has commands out, can take part in another's probe.
-    const involved = world.slots.map(({ index }) => {
-      const { history, sent } = world.situation(state, index).fields;
-      return history?.listening || sent.length > 0 ? state[PROCESSES + index] : "";
-    });
-    const shared = `${state[CACHE]} ${state[DATABASE]} ${state[BROKER]} ${timeline.id} ${involved.join()}`;
-    for (const slot of probedSlots(world, state)) {
-      const { id } = world.situation(state, slot.index);
-      for (let route = 0; route < routesOf(world.memo.settings.topology); route++) {
-        const violations = cached(this.probes, `${shared} ${id} ${route}`, () => this.probe(state, slot, route));
-        if (violations.length > 0) return violations;
-      }
-    }
-    return NONE;
-  }
-
-  private probe(settled: State, slot: Slot, route: number): Violation[] {
-    const { world } = this;
-    const { database } = world.stores;
-    const { log, driftMs, violations } = world;
-    const { length } = violations;
-    world.log = undefined;
-    world.driftMs = 0;
-    try {
-      return world.ids.flatMap((id): Violation[] => {
-        const state = settled.slice();
-        const outcome = probe(world, state, slot, id, route);
-        const expected = world.truth(database.states[state[DATABASE]], 0, id);
-        const found = { check: "converges", id, expected, probed: slot.index, route };
-        if (!outcome) return [{ ...found, stuck: true }];
-        if (outcome.kind === "threw") return [{ ...found, error: outcome.error }];
-        return outcome.value === expected ? [] : [{ ...found, value: outcome.value }];
+      return calls.map((call): Violation => {
+        const read = world.reads.findIndex((it) => call && targetOf(it) === targetOf(call.request));
+        return { check: "completes", call, read: read < 0 ? undefined : read, stuck: true };
       });
-    } finally {
-      Object.assign(world, { log, driftMs });
-      violations.length = length;
-    }
-  }
-
-  private brokenInvariants(state: State): Violation[] {
-    return Object.entries(this.invariants).flatMap(([check, holds]): Violation[] => {
-      try {
-        const answer: unknown = holds(this.system(state));
-        if (answer instanceof Promise) throw new LabError(`The invariant "${check}" must not be async.`);
-        return answer === false ? [{ check }] : [];
-      } catch (error) {
-        if (error instanceof LabError) throw error;
-        return [{ check, error: String(error) }];
-      }
     });
   }
-
-  private system(state: State): SettledSystem {
-    const { cache, database } = this.world.stores;
-    const primary = database.states[state[DATABASE]];
-    const entries = cache.inspect(cache.states[state[CACHE]], (store) => store.entries());
-    return {
-      cache: new Map(entries.map(({ key, value }) => [key, value])),
-      value: (id) => this.world.truth(primary, 0, id),
-      query(sql) {
-        const command = { store: "database", server: "primary", sql } as const;
-        const input = database.input({ kind: "execute", connection: "invariant/primary0", command, route: 0 });
-        const reply = database.step(primary, input, () => 0).effects.find((effect) => effect.kind === "reply")?.reply;
-        if (!reply || !("result" in reply) || !("rows" in reply.result)) {
-          const why = reply && "sqlError" in reply ? reply.sqlError.message : "it gave no rows";
-          throw new LabError(`An invariant's query failed (${why}): ${sql}`);
-        }
-        const { columns, rows } = reply.result;
-        return rows.map((row) => Object.fromEntries(columns.map(({ name }, index) => [name, row[index]])));
-      },
-    };
-  }
-}
-
-/** A new process is probed first: if that fails too, the stale value is in no process's memory. */
-export function probedSlots(world: World, state: State): Slot[] {
-  const live = world.slots.filter(({ role, index }) => role === "app" && world.situation(state, index).fields.history);
-  return [world.slots.at(-1)!, ...live];
 }

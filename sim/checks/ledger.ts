@@ -1,237 +1,294 @@
+/** The checks on requests, as a machine over what a run has shown so far. */
 import { cached } from "../intern.ts";
+import type { Request } from "../messages.ts";
+import { isRead, targetOf } from "../scenario.ts";
 import type { Check } from "../settings.ts";
-import type { Call } from "../world/cast.ts";
+import type { Call } from "../slots.ts";
+import type { Connection } from "../store.ts";
+import type { Answer, Shape, Violation } from "../violation.ts";
+import { matches, shapeDifference, THROWS } from "./answers.ts";
+import { append, type Floor, judgeOrder, raise, type Versions } from "./freshness.ts";
 
-type Value = string | null;
-
-export type Observation =
-  | { kind: "commit"; values: Value[] }
+export type Entry =
+  /** The data has changed, and with it the right answer to each judged read. */
+  | { kind: "commit"; data: number; answers: Answer[]; by?: Call }
   | { kind: "start"; call: Call }
-  | { kind: "end"; call: Call; value: Value }
-  | { kind: "threw"; call?: Call; error: string };
+  /** `disturbed` says that its process has met a failure or a timeout, and may have answered with a fallback. */
+  | { kind: "end"; call: Call; value: Answer; shape?: Shape; disturbed?: boolean }
+  | { kind: "threw"; call?: Call; error: string; timedOut?: boolean }
+  | { kind: "transaction"; connection: Connection; by?: Call; uncommitted: boolean };
 
-export interface Violation {
-  /** A built-in check, or the name of a user's invariant. */
-  check: string;
-  /** The row, where there is one. */
-  id?: number;
-  /** What was returned or held, and a value that was due instead. */
-  value?: Value;
-  expected?: Value;
-  /** The request that broke it, or the slot whose probe did. */
-  call?: Call;
-  probed?: number;
-  /** The route to the cache that the probe took. */
-  route?: number;
-  /** An exception's text; "never ends" is `stuck`. */
-  error?: string;
-  stuck?: true;
+/** What the ledger has to ask about operations, which it cannot see into. `data` are the states that a run has had. */
+export interface Specification {
+  checks: readonly Check[];
+  reads: Request[];
+  inTurn: boolean;
+  /** Set if only that many of the reads are judged, and the others are made for what they leave in the cache. */
+  judged?: number;
+  /** Whether `write(id, value)` makes `value` the right answer to `read(id)`. */
+  writesShow: boolean;
+  /** Whether the answers come from running the strategy's own code with nothing cached. */
+  runsCode: boolean;
+  shapeOf(read: Request, answer: Answer): Shape | undefined;
+  canMix(read: Request, data: number[], value: Answer): boolean;
+  throwsAlone(request: Request, data: number[]): boolean;
 }
 
-/** The least that a read may return. */
-interface Floor {
-  /** A position in the row's commits. */
-  position: number;
-  /** Values that must come no later than the read's, and are not committed yet. */
-  uncommitted: Value[];
+interface Write {
+  call: Call;
+  /** For each read: the position of its answers at which the write began, and at which it committed. */
+  from?: number[];
+  at?: number[];
+  /** Its value is not in the database yet. */
+  unsaved?: true;
+  acknowledged?: true;
 }
 
-interface Row {
-  /** The values that it has held: in commit order if a check needs that, else sorted. */
-  commits: Value[];
-  /** Raised by acknowledged writes, and by reads that have returned. */
-  acked: Floor;
-  seen: Floor;
-  /** Reads of an uncommitted value, which are wrong if that commits before `older` does. */
-  doubts: { check: Check; call: Call; value: Value; older: Value }[];
-}
-
+/** It keeps nothing for a check that is off, since that would split states. */
 interface Fields {
-  rows: Row[];
-  /** For each request under way, by call index: a read's floors, or the position at which a write began. */
-  open: Record<number, { id?: number; acked?: Floor; seen?: Floor; from?: number }>;
+  versions: Versions[];
+  data: number[];
+  /** By call index: the floors of each read under way, and each write that is under way or unsaved. */
+  reads: Record<number, { read: number; floors: Partial<Versions["floors"]> }>;
+  writes: Record<number, Write>;
+  /** The writes whose changes a connection has neither committed nor rolled back, and those that threw. */
+  uncommitted: Record<Connection, Call>;
+  threw: number[];
 }
 
-export interface Entry {
-  ledger: Ledger;
+export interface Next {
+  id: number;
   violations: Violation[];
 }
 
-/** What the checks on requests must remember. It keeps nothing for a check that is off, since that would split states. */
+/** Its states are interned, and remember what each entry gives. */
 export class Ledger {
-  private readonly entries = new Map<Observation, Entry>();
+  private readonly states: { fields: Fields; next: Map<Entry, [Next?, Next?]> }[] = [];
+  private readonly byText = new Map<string, number>();
+  private readonly entries = new Map<string, Entry>();
+  private readonly on: Record<Check, boolean>;
+  /** Whether any check needs the order of the answers. */
+  readonly ordered: boolean;
+  /** Whether a write is judged by the changes that it leaves, because its value cannot be looked for. */
+  readonly watchesTransactions: boolean;
+  readonly watchesAnswers: boolean;
 
-  constructor(
-    readonly id: number,
-    readonly fields: Fields,
-    private readonly table: Ledgers,
-  ) {}
-
-  after(observation: Observation): Entry {
-    let entry = this.entries.get(observation);
-    if (!entry) this.entries.set(observation, (entry = this.table.record(this.fields, observation)));
-    return entry;
+  constructor(private readonly specification: Specification) {
+    const { checks, writesShow, inTurn, runsCode } = specification;
+    const on = (this.on = Object.fromEntries(checks.map((check) => [check, true])) as Record<Check, boolean>);
+    this.ordered = Boolean(on["fresh-reads"] || on["monotonic-reads"]);
+    this.watchesTransactions = Boolean(on.durable) && !writesShow;
+    const judgesReads =
+      on["committed-reads"] || (inTurn && on.converges) || (runsCode && (on["same-shape"] || on.completes));
+    this.watchesAnswers = Boolean(this.ordered || judgesReads || (on.durable && writesShow));
   }
-}
 
-export class Ledgers {
-  readonly all: Ledger[] = [];
-  private readonly byText = new Map<string, Ledger>();
-  private readonly observations = new Map<string, Observation>();
-  private readonly tracksWrites: boolean;
-  private readonly ordered: boolean;
-
-  constructor(
-    private readonly checks: readonly Check[],
-    private readonly ids: number[],
-    values: Value[],
-  ) {
-    this.tracksWrites = checks.includes("fresh-reads") || checks.includes("durable");
-    this.ordered = this.tracksWrites || checks.includes("monotonic-reads");
-    const floor = { position: 0, uncommitted: [] };
-    this.intern({
-      rows: values.map((value) => ({ commits: [value], acked: floor, seen: floor, doubts: [] })),
-      open: {},
+  initial(data: number, answers: Answer[]): number {
+    const floor = (): Floor => ({ position: 0, uncommitted: [] });
+    const versions = answers.map((answer) => {
+      return {
+        answers: [answer],
+        current: answer,
+        floors: { "fresh-reads": floor(), "monotonic-reads": floor() },
+        doubts: [],
+      };
+    });
+    return this.intern({
+      versions,
+      data: this.specification.runsCode ? [data] : [],
+      reads: {},
+      writes: {},
+      uncommitted: {},
+      threw: [],
     });
   }
 
-  /** Undefined if no check that is on can care. */
-  observe(observation: Observation): Observation | undefined {
-    const { kind } = observation;
-    const aboutValues = kind === "commit" || (kind === "end" && observation.call.request.op === "read");
-    const matters = this.ordered || kind === "threw" || (aboutValues && this.checks.includes("committed-reads"));
-    if (!matters) return undefined;
-    const detail =
-      kind === "commit"
-        ? observation.values
-        : kind === "threw"
-          ? observation.error
-          : kind === "end" && observation.value;
-    const text = `${kind} ${kind === "commit" ? "" : observation.call?.index} ${JSON.stringify(detail)}`;
-    return cached(this.observations, text, () => observation);
+  /** The one object for that entry, or undefined if no check that is on can care. */
+  entry(entry: Entry): Entry | undefined {
+    const ofWrite = (entry.kind === "start" || entry.kind === "end") && !isRead(entry.call.request);
+    const tracksWrites = this.on["fresh-reads"] || (this.on.durable && this.specification.writesShow);
+    const ofValues = ofWrite ? tracksWrites : entry.kind === "start" ? this.ordered : this.watchesAnswers;
+    if (entry.kind !== "threw" && entry.kind !== "transaction" && !ofValues) return undefined;
+    return cached(this.entries, JSON.stringify(entry, byIndex), () => entry);
   }
 
-  /** Whether an observation changes no ledger and breaks no check, given values that the row has had in commits. */
-  ignores(observation: Observation, committed: (id: number) => Value[]): boolean {
-    return (
-      !this.ordered && observation.kind === "end" && committed(observation.call.request.id).includes(observation.value)
-    );
+  after(id: number, entry: Entry, afterFault: boolean): Next {
+    const { fields, next } = this.states[id];
+    let known = next.get(entry);
+    if (!known) next.set(entry, (known = []));
+    return (known[Number(afterFault)] ??= this.record(fields, entry, afterFault));
   }
 
   /** The acknowledged writes that a settled system has not committed. */
-  lostWrites({ fields }: Ledger): Violation[] {
-    if (!this.checks.includes("durable")) return [];
-    return fields.rows.flatMap(({ acked, commits }, index) =>
-      acked.uncommitted.map((expected) => ({ check: "durable", id: this.ids[index], value: commits.at(-1), expected })),
-    );
+  lostWrites(id: number, afterFault: boolean): Violation[] {
+    const { writes, uncommitted, threw, versions } = this.states[id].fields;
+    const unsaved = Object.values(writes).flatMap(({ call, unsaved, acknowledged }): Violation[] => {
+      const read = this.readOf(call);
+      return unsaved && acknowledged
+        ? [{ check: "durable", call, read, value: versions[read].current, expected: written(call) }]
+        : [];
+    });
+    const abandoned = afterFault ? [] : Object.values(uncommitted).filter(({ index }) => !threw.includes(index));
+    return [...unsaved, ...abandoned.map((call) => ({ check: "durable", call }))];
   }
 
-  record(before: Fields, observation: Observation): Entry {
+  private record(before: Fields, entry: Entry, afterFault: boolean): Next {
     const fields = copyOf(before);
-    const violations: Violation[] = [];
-    if (observation.kind === "commit") {
-      fields.rows.forEach((_, index) => violations.push(...this.commit(fields, index, observation.values[index])));
-    } else if (observation.kind === "start") this.start(fields, observation.call);
-    else {
-      const { call } = observation;
-      if (observation.kind === "threw")
-        violations.push({ check: "completes", call, id: call?.request.id, error: observation.error });
-      else if (observation.call.request.op === "read")
-        violations.push(...this.read(fields, observation.call, observation.value));
-      else this.acknowledge(fields, observation.call);
-      if (call) delete fields.open[call.index];
-    }
+    let violations: Violation[] = [];
+    if (entry.kind === "commit") violations = this.commit(fields, entry);
+    else if (entry.kind === "start") this.start(fields, entry.call);
+    else if (entry.kind === "threw") violations = this.threw(fields, entry, afterFault);
+    else if (entry.kind === "end" && isRead(entry.call.request)) violations = this.read(fields, entry);
+    else if (entry.kind === "end") this.acknowledge(fields, entry.call);
+    else if (!entry.uncommitted) delete fields.uncommitted[entry.connection];
+    else if (entry.by && !isRead(entry.by.request)) fields.uncommitted[entry.connection] ??= entry.by;
+    const { judged = Infinity } = this.specification;
     return {
-      ledger: this.intern(fields),
-      violations: violations.filter(({ check }) => this.checks.includes(check as Check)),
+      id: this.intern(fields),
+      violations: violations.filter(({ check, read = -1 }) => this.on[check as Check] && read < judged),
     };
   }
 
-  private start({ rows, open }: Fields, { index, request }: Call): void {
-    const { acked, seen, commits } = rows[this.ids.indexOf(request.id)];
-    if (request.op === "read")
-      open[index] = { id: request.id, acked: this.checks.includes("fresh-reads") ? acked : undefined, seen };
-    else if (this.tracksWrites) open[index] = { from: commits.length - 1 };
+  /** The index of the judged read that a request makes, or that shows its write. */
+  private readOf({ request }: Call): number {
+    return this.specification.reads.findIndex((read) => targetOf(read) === targetOf(request));
   }
 
-  private acknowledge({ rows, open }: Fields, { index, request }: Call): void {
-    if (!this.tracksWrites) return;
-    const { acked, commits } = rows[this.ids.indexOf(request.id)];
-    const value = "value" in request ? request.value : null;
-    const position = commits.indexOf(value, open[index].from);
-    // An UPDATE of a row that is absent rightly changes nothing.
-    if (position < 0 && request.op === "write" && commits.includes(null, open[index].from)) return;
-    raise(acked, value, position);
-  }
-
-  private read({ rows, open }: Fields, call: Call, value: Value): Violation[] {
-    const { id } = call.request;
-    const { commits, seen, doubts } = rows[this.ids.indexOf(id)];
-    const violations: Violation[] = commits.includes(value) ? [] : [{ check: "committed-reads", id, call, value }];
-    const floors = open[call.index] ?? {};
-    const position = commits.lastIndexOf(value);
-    for (const [check, floor] of [
-      ["fresh-reads", floors.acked],
-      ["monotonic-reads", floors.seen],
-    ] as const) {
-      if (!floor) continue;
-      const newer = floor.uncommitted.filter((other) => other !== value);
-      if (position < 0) doubts.push(...newer.map((older) => ({ check, call, value, older })));
-      else if (floor.uncommitted.includes(value)) continue;
-      else if (newer.length > 0) violations.push({ check, id, call, value, expected: newer[0] });
-      else if (position < floor.position)
-        violations.push({ check, id, call, value, expected: commits[floor.position] });
+  private start({ versions, reads, writes }: Fields, call: Call): void {
+    const read = this.readOf(call);
+    if (isRead(call.request)) {
+      const floors = Object.entries(versions[read].floors).filter(([check]) => this.on[check as Check]);
+      reads[call.index] = { read, floors: structuredClone(Object.fromEntries(floors)) };
+      return;
     }
-    if (this.checks.includes("monotonic-reads")) {
-      const allowed = commits.indexOf(value, floors.seen!.position);
-      raise(seen, value, allowed < 0 ? position : allowed);
+    const unsaved = this.on.durable && this.specification.writesShow && !isSavedBy(call, versions[read].current);
+    const from = this.on["fresh-reads"] ? versions.map(({ answers }) => answers.length - 1) : undefined;
+    writes[call.index] = { call, from, unsaved: unsaved || undefined };
+  }
+
+  private commit({ versions, data, reads, writes }: Fields, entry: Extract<Entry, { kind: "commit" }>): Violation[] {
+    if (this.specification.runsCode && !data.includes(entry.data)) data.push(entry.data);
+    const violations = versions.flatMap((it, read): Violation[] => {
+      const answer = entry.answers[read];
+      if (it.current === answer) return [];
+      it.current = answer;
+      if (!this.ordered) {
+        it.answers = [...new Set([...it.answers, answer])].toSorted((a, b) => (String(a) < String(b) ? -1 : 1));
+        return [];
+      }
+      const open = Object.values(reads).flatMap((other) => (other.read === read ? Object.values(other.floors) : []));
+      return append(it, answer, open).map((violation) => ({ ...violation, read }));
+    });
+    const own = entry.by && writes[entry.by.index];
+    if (own?.from) own.at = versions.map(({ answers }) => answers.length - 1);
+    for (const write of Object.values(writes)) {
+      if (!write.unsaved || !isSavedBy(write.call, versions[this.readOf(write.call)].current)) continue;
+      write.unsaved = undefined;
+      if (write.acknowledged) delete writes[write.call.index];
     }
     return violations;
   }
 
-  private commit({ rows, open }: Fields, index: number, value: Value): Violation[] {
-    const row = rows[index];
-    if (!this.ordered) {
-      row.commits = [...new Set([...row.commits, value])].toSorted((a, b) => (String(a) < String(b) ? -1 : 1));
-      return [];
+  /** A write takes its place at its own last commit. One that left the commit to others is known by its value alone. */
+  private acknowledge({ versions, writes }: Fields, call: Call): void {
+    const { from, at, unsaved } = writes[call.index];
+    if (unsaved) writes[call.index] = { call, unsaved, acknowledged: true };
+    else delete writes[call.index];
+    if (!from) return;
+    if (!this.specification.writesShow) {
+      at?.forEach((position, read) => raise(versions[read].floors["fresh-reads"], null, position));
+      return;
     }
-    if (row.commits.at(-1) === value) return [];
-    const position = row.commits.push(value) - 1;
-    const id = this.ids[index];
-    const floors = Object.values(open).flatMap((it) => (it.id === id ? [it.acked, it.seen] : []));
-    for (const floor of [row.acked, row.seen, ...floors]) {
-      if (!floor?.uncommitted.includes(value)) continue;
-      floor.uncommitted = floor.uncommitted.filter((other) => other !== value);
-      floor.position = position;
+    const read = this.readOf(call);
+    const { answers, floors } = versions[read];
+    const value = written(call);
+    const position = at && answers[at[read]] === value ? at[read] : answers.indexOf(value, from[read]);
+    if (position >= 0 || !answers.slice(from[read]).some((answer) => isSavedBy(call, answer))) {
+      raise(floors["fresh-reads"], value, position);
     }
-    const wrong = row.doubts.filter((doubt) => doubt.value === value);
-    row.doubts = row.doubts.filter((doubt) => doubt.value !== value && doubt.older !== value);
-    return wrong.map(({ check, call, older }) => ({ check, id, call, value, expected: older }));
   }
 
-  private intern(fields: Fields): Ledger {
-    return cached(this.byText, JSON.stringify(fields), () => {
-      this.all.push(new Ledger(this.all.length, fields, this));
-      return this.all.at(-1)!;
-    });
+  private read({ versions, reads, data }: Fields, entry: Omit<Extract<Entry, { kind: "end" }>, "kind">): Violation[] {
+    const { specification } = this;
+    const { call, shape = {}, disturbed } = entry;
+    const read = this.readOf(call);
+    const { answers, current } = versions[read];
+    const floors = reads[call.index]?.floors ?? {};
+    delete reads[call.index];
+    const at = matches(entry.value, current)
+      ? answers.lastIndexOf(current)
+      : answers.findLastIndex((it) => matches(entry.value, it));
+    const value = at < 0 ? entry.value : answers[at];
+    const found = { read, call, value: entry.value, expected: current };
+    if (specification.inTurn && this.on.converges && value !== current) return [{ check: "converges", ...found }];
+    // What the read could return with no cache at all is not the cache's doing.
+    if (at < 0 && specification.runsCode && (disturbed || specification.canMix(call.request, data, value))) return [];
+    const violations = judgeOrder(versions[read], floors, call, value).map((it) => ({ ...it, read }));
+    if (at < 0) return [{ check: "committed-reads", ...found }, ...violations];
+    const expected = specification.shapeOf(call.request, value);
+    if (!expected || !shapeDifference(shape, expected, value)) return violations;
+    return [{ check: "same-shape", ...found, shapes: { got: shape, expected } }, ...violations];
+  }
+
+  private threw(
+    fields: Fields,
+    { call, error, timedOut }: Extract<Entry, { kind: "threw" }>,
+    afterFault: boolean,
+  ): Violation[] {
+    const { specification } = this;
+    const read = call && this.readOf(call);
+    const excused = afterFault || timedOut;
+    if (call && isRead(call.request) && !excused && fields.versions[this.readOf(call)]?.answers.includes(THROWS)) {
+      return this.read(fields, { call, value: THROWS });
+    }
+    if (call) {
+      delete fields.reads[call.index];
+      delete fields.writes[call.index];
+      if (this.watchesTransactions) fields.threw = [...fields.threw, call.index].toSorted((a, b) => a - b);
+    }
+    if (excused || (call && specification.runsCode && specification.throwsAlone(call.request, fields.data))) return [];
+    return [{ check: "completes", call, read: read === -1 ? undefined : read, error }];
+  }
+
+  private intern(fields: Fields): number {
+    fields.uncommitted = Object.fromEntries(
+      Object.entries(fields.uncommitted).toSorted(([a], [b]) => (a < b ? -1 : 1)),
+    );
+    return cached(
+      this.byText,
+      JSON.stringify(fields, byIndex),
+      () => this.states.push({ fields, next: new Map() }) - 1,
+    );
   }
 }
 
-function copyOf({ rows, open }: Fields): Fields {
-  const floor = (it?: Floor): Floor => it! && { position: it.position, uncommitted: it.uncommitted.slice() };
-  const copy: Fields = { rows: [], open: {} };
-  for (const { commits, acked, seen, doubts } of rows) {
-    copy.rows.push({ commits: commits.slice(), acked: floor(acked), seen: floor(seen), doubts: doubts.slice() });
-  }
-  for (const index in open) {
-    const { id, acked, seen, from } = open[index];
-    copy.open[index] = { id, acked: floor(acked), seen: floor(seen), from };
-  }
-  return copy;
-}
+const byIndex = (key: string, value: unknown): unknown =>
+  key === "call" || key === "by" ? (value as Call | undefined)?.index : value;
 
-/** `position` is negative if the value is not committed yet. */
-function raise(floor: Floor, value: Value, position: number): void {
-  if (position >= 0) floor.position = Math.max(floor.position, position);
-  else if (!floor.uncommitted.includes(value)) floor.uncommitted.push(value);
+const written = ({ request }: Call): Answer => ("value" in request ? request.value : null);
+
+/** An UPDATE of a row that is absent rightly changes nothing. */
+const isSavedBy = (call: Call, answer: Answer): boolean =>
+  answer === written(call) || (answer === null && call.request.op === "write");
+
+function copyOf({ versions, data, reads, writes, uncommitted, threw }: Fields): Fields {
+  const copied = <F extends Partial<Versions["floors"]>>(floors: F): F =>
+    Object.fromEntries(
+      Object.entries(floors).map(([check, it]) => [check, { ...it, uncommitted: it.uncommitted.slice() }]),
+    ) as F;
+  const each = <T>(all: Record<number, T>, copy: (it: T) => T): Record<number, T> =>
+    Object.fromEntries(Object.entries(all).map(([index, it]) => [index, copy(it)]));
+  return {
+    versions: versions.map((it) => ({
+      ...it,
+      answers: it.answers.slice(),
+      floors: copied(it.floors),
+      doubts: it.doubts.slice(),
+    })),
+    data: data.slice(),
+    reads: each(reads, ({ read, floors }) => ({ read, floors: copied(floors) })),
+    writes: each(writes, (write) => ({ ...write })),
+    uncommitted: { ...uncommitted },
+    threw,
+  };
 }

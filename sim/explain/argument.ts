@@ -1,15 +1,16 @@
 /** A diagnosis in sentences: the harm and the argument. */
-import type { Violation } from "../checks/ledger.ts";
+import type { Violation } from "../violation.ts";
 import type { Request } from "../messages.ts";
 import { readable } from "../redis/answer.ts";
 import type { Claim } from "../result.ts";
-import { TIMELINE } from "../world/layout.ts";
 import type { Diagnosis } from "./cause.ts";
-import { isInProcess, lingering } from "./copies.ts";
+import { isInProcess } from "./copies.ts";
 import type { Evidence } from "./evidence.ts";
-import { act, brief, durationText, requestText, rowText, sentence, verb, who } from "./phrases.ts";
+import { act, verb, who } from "./actors.ts";
+import { brief, durationText, rowText, sentence } from "./phrases.ts";
+import { requestText, targetOf } from "../scenario.ts";
 import type { Steps } from "./steps.ts";
-import type { Beat, Story } from "./story.ts";
+import type { TraceEvent, Trace } from "./trace.ts";
 
 function placeOf({ holder, entry, victim }: Evidence): string {
   if (holder === "memory")
@@ -19,29 +20,23 @@ function placeOf({ holder, entry, victim }: Evidence): string {
     : "the database";
 }
 
-/** How long a stale value lasts once the system has settled. */
-function lifetime({ world, played }: Story, evidence: Evidence | undefined): string {
-  const timeline = world.timelines.all[played.state[TIMELINE]];
-  const expiry = evidence?.holder === "cache" && evidence.entry?.expiry;
-  const timers = world.slots
-    .flatMap(({ index }) => world.menu.ofProcess(world.situation(played.state, index)))
-    .filter(({ kind, loop }) => kind === "timer" && !loop);
-  const timerMs = Math.min(...timers.map(({ deadline }) => timeline.dueMs(deadline!)));
-  const expiryMs = expiry ? timeline.dueMs(world.stores.cache.deadlineKey(expiry)) : Infinity;
-  if (timerMs < expiryMs) return `for at least ${durationText(timerMs)}, when a pending timer is due`;
-  if (expiry) return `for up to ${durationText(expiryMs)}, until it expires${lingering(world, evidence)}`;
-  return evidence?.holder === "memory" || isInProcess(evidence?.entry)
-    ? "for as long as that process keeps it"
-    : "until the next write";
+/** How long a stale value lasts once the requests have ended. */
+function lifetime(trace: Trace): string {
+  const staleMs = trace.lifetime()?.staleMs;
+  return staleMs === null || staleMs === undefined
+    ? "until something else removes it"
+    : `for up to ${durationText(staleMs)}`;
 }
 
-export function harmOf(story: Story, { evidence }: Diagnosis): string {
-  const { check, id, value, expected, call, error, stuck, probed } = story.violation!;
+export function harmOf(trace: Trace, { evidence }: Diagnosis): string {
+  const { check, value, expected, call, error, stuck, probe } = trace.violation!;
+  const read = trace.read ? requestText(trace.read) : "a read";
+  const row = trace.read && "id" in trace.read ? `row ${trace.read.id}` : read;
   const subject = call
     ? `${call.actor}'s ${requestText(call.request)}`
-    : probed === undefined
+    : probe === undefined
       ? "background work"
-      : `once everything has settled, read(${id})`;
+      : `once everything has settled, ${read}`;
   const [got, due] = [rowText(value), rowText(expected)];
   const from = evidence ? ` from ${placeOf(evidence)}` : "";
   if (stuck) return sentence(`${subject} never ends`);
@@ -51,7 +46,7 @@ export function harmOf(story: Story, { evidence }: Diagnosis): string {
     case "converges":
       if (error !== undefined) return sentence(`${subject} throws ${brief(error)}`);
       return sentence(
-        `reads of row ${id} get ${got}${from} while the primary has ${due}, and it stays stale ${lifetime(story, evidence)}`,
+        `reads of ${row} get ${got}${from} while the primary has ${due}, and it stays stale ${lifetime(trace)}`,
       );
     case "committed-reads":
       return sentence(`${subject} returns ${got}${from}, a value that no commit had given the row`);
@@ -59,31 +54,36 @@ export function harmOf(story: Story, { evidence }: Diagnosis): string {
       return sentence(`${subject} returns ${got}${from}, though it started after the write of ${due} was acknowledged`);
     case "monotonic-reads":
       return sentence(`${subject} returns ${got}${from}, though an earlier read had already returned the newer ${due}`);
-    case "durable":
+    case "same-shape":
       return sentence(
-        `the write of ${due} to row ${id} was acknowledged and is never committed: the primary keeps ${got}`,
+        `${subject} returns the right values${from}, but not the types that it returns with nothing cached`,
+      );
+    case "durable":
+      if (expected === undefined) return sentence(`${subject} resolves, and leaves changes that it never commits`);
+      return sentence(
+        `the write of ${due} to ${row} was acknowledged and is never committed: the primary keeps ${got}`,
       );
     default:
       return sentence(`the invariant "${check}" fails once everything has settled${error ? `: ${brief(error)}` : ""}`);
   }
 }
 
-export function argumentOf(story: Story, diagnosis: Diagnosis, steps: Steps): Claim[] {
-  const violation = story.violation!;
+export function argumentOf(trace: Trace, diagnosis: Diagnosis, steps: Steps): Claim[] {
+  const violation = trace.violation!;
   const { evidence } = diagnosis;
-  const claim = (text: string, ...beats: (Beat | undefined)[]): Claim => ({
+  const claim = (text: string, ...events: (TraceEvent | undefined)[]): Claim => ({
     text: sentence(text),
-    steps: [...new Set(beats.flatMap((beat) => steps.indexOf(beat)))].toSorted((a, b) => a - b),
+    steps: [...new Set(events.flatMap((event) => steps.indexOf(event)))].toSorted((a, b) => a - b),
   });
-  if (!evidence) return withoutValue(story, violation).map(([text, ...beats]) => claim(text, ...beats));
+  if (!evidence) return withoutValue(trace, violation).map(([text, ...events]) => claim(text, ...events));
   const { commit, victim, holder } = evidence;
-  const claims = [claim(...origin(story, evidence))];
+  const claims = [claim(...origin(trace, evidence))];
   for (const { entry, arrival } of evidence.trail.slice(0, -1).toReversed()) {
     if (arrival!.part === "run" && !diagnosis.why?.includes(arrival))
       claims.push(claim(`${act(arrival!)} brings it into ${entry.copy}`, arrival));
   }
   if (commit) {
-    const newer = story.truth(commit.event.after, 0, violation.id!);
+    const newer = trace.answer(commit.record.after);
     const committer = verb(commit) === "COMMIT" ? who(commit) : act(commit);
     const change = newer === null ? "the row's removal" : rowText(newer);
     const outdating = claim(`${committer} commits ${change}, which outdates ${rowText(violation.value)}`, commit);
@@ -92,15 +92,12 @@ export function argumentOf(story: Story, diagnosis: Diagnosis, steps: Steps): Cl
   }
   const miss = diagnosis.why ?? whyMissed(violation, diagnosis, evidence);
   if (miss) claims.push(claim(...miss));
-  const standard = standardOf(story);
+  const standard = standardOf(trace);
   if (standard) claims.push(claim(...standard));
   const where = holder === "database" ? "" : ` from ${placeOf(evidence)}`;
   claims.push(
     violation.check === "converges"
-      ? claim(
-          `no later command removes or replaces it, so reads keep getting it${where} ${lifetime(story, evidence)}`,
-          victim,
-        )
+      ? claim(`no later command removes or replaces it, so reads keep getting it${where} ${lifetime(trace)}`, victim)
       : claim(
           `${who(victim)} ${standard ? "starts after that, yet " : ""}gets ${rowText(violation.value)}${where} and returns it`,
           holder === "memory" ? undefined : evidence.fetch,
@@ -110,13 +107,14 @@ export function argumentOf(story: Story, diagnosis: Diagnosis, steps: Steps): Cl
   return claims;
 }
 
-type Point = [text: string, ...beats: (Beat | undefined)[]];
+type Point = [text: string, ...events: (TraceEvent | undefined)[]];
 
 /** The earlier request whose end the victim's read has to keep up with. */
-function standardOf({ beats, violation }: Story): Point | undefined {
-  const { check, id, expected } = violation!;
-  const ends = beats.filter(
-    ({ part, call, ending }) => part === "run" && call?.request.id === id && ending?.kind === "end",
+function standardOf({ events, violation, read: judged }: Trace): Point | undefined {
+  const { check, expected } = violation!;
+  const ends = events.filter(
+    ({ part, call, ending }) =>
+      part === "run" && call && judged && targetOf(call.request) === targetOf(judged) && ending?.kind === "end",
   );
   const read = ends.find(
     ({ call, ending }) => call!.request.op === "read" && ending?.kind === "end" && ending.value === expected,
@@ -132,7 +130,7 @@ function written(request: Request): string | null {
   return "value" in request ? request.value : null;
 }
 
-function origin({ violation, world }: Story, evidence: Evidence): Point {
+function origin({ violation, world }: Trace, evidence: Evidence): Point {
   const { source, fill, fetch, holder } = evidence;
   const text = rowText(violation!.value);
   const first = holder === "memory" ? fetch : (source ?? fill);
@@ -200,26 +198,29 @@ function whyMissed({ value, expected }: Violation, { cause, pivot }: Diagnosis, 
   }
 }
 
-function withoutValue({ beats }: Story, { call, check, expected, stuck, probed }: Violation): Point[] {
-  const run = beats.filter(({ part }) => part === "run");
+function withoutValue({ events }: Trace, { call, check, expected, stuck, probe }: Violation): Point[] {
+  const run = events.filter(({ part }) => part === "run");
   const faults = run
     .filter(({ fault }) => fault)
-    .map((beat): Point => [beat.kind === "crash" ? `${who(beat)} crashes` : "a fault strikes", beat]);
+    .map((event): Point => [event.kind === "crash" ? `${who(event)} crashes` : "a fault strikes", event]);
   if (check === "durable") {
-    const ack = run.find(({ kind, call }) => kind === "end" && call && written(call.request) === expected);
+    const ack = run.find(({ kind, call: other }) => kind === "end" && other?.index === call?.index);
     return [
-      [`${ack?.actor ?? "a writer"} acknowledges ${rowText(expected)} before any commit holds it`, ack],
+      [
+        `${ack?.actor ?? "a writer"} acknowledges ${expected === undefined ? "its write" : rowText(expected)} before any commit holds it`,
+        ack,
+      ],
       ...faults,
       ["no work is left that would commit it"],
     ];
   }
-  const last = beats.findLast(
+  const last = events.findLast(
     (it) =>
       it.kind === "command" &&
       it.part !== "aftermath" &&
-      (probed === undefined ? it.call === call : it.actor === "probe"),
+      (probe === undefined ? it.call === call : it.actor === "probe"),
   );
-  if (!last || (!stuck && check !== "completes" && probed === undefined))
+  if (!last || (!stuck && check !== "completes" && probe === undefined))
     return [...faults, ["this is the state in which the check fails", run.at(-1)]];
   return [
     ...faults,

@@ -1,75 +1,58 @@
+import type { Cause } from "../causes.ts";
 import type { Touch } from "../memo/store-graph.ts";
 import { readable } from "../redis/answer.ts";
 import type { CacheEntry } from "../store.ts";
 import { CACHE } from "../world/layout.ts";
-import { type CopyCause, missedCopy } from "./copies.ts";
+import { missedCopy, routeOf } from "./copies.ts";
 import { type Evidence, gather, isRead } from "./evidence.ts";
-import { act } from "./phrases.ts";
-import type { Beat, Story } from "./story.ts";
-
-export type Cause =
-  | "stale-fill"
-  | "fill-before-commit"
-  | "replica-lag"
-  | "old-snapshot"
-  | "reordered-writes"
-  | "lost-invalidation"
-  | "late-invalidation"
-  | "never-invalidated"
-  | "forgotten-version"
-  | CopyCause
-  | "joined-load"
-  | "uncommitted-value"
-  | "late-commit"
-  | "lost-write"
-  | "request-failed"
-  | "request-stuck"
-  | "other";
+import { act } from "./actors.ts";
+import type { TraceEvent, Trace } from "./trace.ts";
 
 export interface Diagnosis {
   cause: Cause;
   evidence?: Evidence;
-  /** The beat that the cause turns on: the invalidation that missed, the fault that lost it, the eviction. */
-  pivot?: Beat;
+  /** The event that the cause turns on: the invalidation that missed, the fault that lost it, the eviction. */
+  pivot?: TraceEvent;
   /** Where entries are invalidated through an index, such as a set for each tag: the command that listed this one. */
-  listing?: Beat;
+  listing?: TraceEvent;
   /** Why the invalidation missed, where the cause alone does not say. */
-  why?: [text: string, ...beats: (Beat | undefined)[]];
+  why?: [text: string, ...events: (TraceEvent | undefined)[]];
 }
 
-/** Names the cause of a story's violation from what happened in it, and says `other` rather than guess. */
-export function diagnose(story: Story): Diagnosis {
-  const violation = story.violation!;
-  const { check, stuck, error, id, expected } = violation;
+/** Names the cause of a trace's violation from what happened in it, and says `other` rather than guess. */
+export function diagnose(trace: Trace): Diagnosis {
+  const violation = trace.violation!;
+  const { check, stuck, error, expected } = violation;
   if (stuck) return { cause: "request-stuck" };
   if (check === "completes" || (check === "converges" && error !== undefined)) return { cause: "request-failed" };
+  if (check === "same-shape") return { cause: "changed-shape" };
   if (check === "durable") return { cause: "lost-write" };
-  const evidence = gather(story, violation);
+  const evidence = gather(trace, violation);
   if (!evidence) return { cause: "other" };
   const { victim, wasCommitted, holder, fetch } = evidence;
-  const run = story.beats.filter(({ part, index }) => part === "run" && index <= victim.index);
+  const run = trace.events.filter(({ part, index }) => part === "run" && index <= victim.index);
   const answered = holder === "memory" ? victim : fetch!;
   const committed = (value: string | null | undefined): boolean =>
-    run.some(({ event, index }) => index <= answered.index && story.truth(event.after, 0, id!) === value);
+    run.some(({ record, index }) => index <= answered.index && trace.answer(record.after) === value);
   if (check === "committed-reads" || (check === "converges" && !wasCommitted))
     return { cause: "uncommitted-value", evidence };
   if (check !== "converges" && !committed(expected)) return { cause: "late-commit", evidence };
-  return { ...ofStaleValue(story, evidence, run), evidence };
+  return { ...ofStaleValue(trace, evidence, run), evidence };
 }
 
-function ofStaleValue(story: Story, evidence: Evidence, run: Beat[]): Diagnosis {
+function ofStaleValue(trace: Trace, evidence: Evidence, run: TraceEvent[]): Diagnosis {
   const { victim, holder, fetch, entry, fill, source, commit, invalidations } = evidence;
   if (holder === "memory") {
     const began = run.find((it) => it.kind === "start" && it.call !== undefined && it.call === victim.call);
     const loaded = run.find((it) => it.kind === "end" && it.call !== undefined && it.call === fetch?.call);
-    const joined = began && fetch?.call && isRead(fetch) && (!loaded || loaded.event === victim.event);
+    const joined = began && fetch?.call && isRead(fetch) && (!loaded || loaded.record === victim.record);
     return { cause: joined ? "joined-load" : "stale-local-copy" };
   }
   if (!commit) return { cause: "other" };
   const readTooOld = source !== undefined && source.index > commit.index;
   const fromSource = (): Diagnosis => {
     const onReplica = source!.command!.store === "database" && source!.command!.server === "replica";
-    const lagging = onReplica && story.world.scenario.replicas > 0 && !isCaughtUp(story, source!);
+    const lagging = onReplica && trace.world.scenario.replicas > 0 && !isCaughtUp(trace, source!);
     return { cause: lagging ? "replica-lag" : "old-snapshot" };
   };
   if (holder === "database") return readTooOld ? fromSource() : { cause: "other" };
@@ -79,15 +62,15 @@ function ofStaleValue(story: Story, evidence: Evidence, run: Beat[]): Diagnosis 
   const madeUpFor =
     lost && invalidations.some(({ index }) => index > lost.index && index < fill.index && index > commit.index);
   if (lost && !madeUpFor) return { cause: "lost-invalidation", pivot: lost };
-  const ofTopology = missedCopy(story, evidence, run);
+  const ofTopology = missedCopy(trace, evidence, run);
   if (ofTopology) return ofTopology;
   // What the cache is told after the victim has had its answer comes too late to be judged by its effect.
   const done = invalidations.filter(({ index }) => index < fetch!.index);
   const missed = done.findLast(({ index }) => index > fill.index && index > commit.index);
   const early = done.findLast(({ index }) => index < fill.index);
-  const forgetting = early && forgets(story, run, early, evidence);
+  const forgetting = early && forgets(trace, run, early, evidence);
   if (forgetting) return { cause: "forgotten-version", pivot: forgetting };
-  const newer = story.truth(commit.event.after, 0, story.violation!.id!);
+  const newer = trace.answer(commit.record.after);
   const ofNewerWrite = invalidations.filter(
     ({ process, owner, call }) =>
       (process === commit.process && owner === commit.owner) ||
@@ -114,11 +97,11 @@ function ofStaleValue(story: Story, evidence: Evidence, run: Beat[]): Diagnosis 
 }
 
 /** No write touched the entry's key. It may have tried to outdate the entry through another, such as a generation. */
-function ofUntouchedEntry({ fill, commit }: Evidence, run: Beat[]): Diagnosis {
+function ofUntouchedEntry({ fill, commit }: Evidence, run: TraceEvent[]): Diagnosis {
   const attempts = run.filter((it) => it !== fill && it.command?.store === "cache" && !isRead(it));
   const last = attempts.at(-1);
   const began = Math.min(commit!.index, attempts[0]?.index ?? Infinity);
-  const undisturbed = run.every(({ event, fault }) => !fault && event.move.kind !== "expire");
+  const undisturbed = run.every(({ record, fault }) => !fault && record.move.kind !== "expire");
   const alone = new Set(attempts.map(({ call }) => call ?? commit!.call)).size === 1;
   if (!last || (fill!.index < began && undisturbed && alone)) return { cause: "never-invalidated" };
   if (last.index < commit!.index && last.index < fill!.index) return { cause: "fill-before-commit", pivot: last };
@@ -126,7 +109,7 @@ function ofUntouchedEntry({ fill, commit }: Evidence, run: Beat[]): Diagnosis {
 }
 
 /** The write looked for entries to invalidate in a key that the filler wrote to only afterwards. */
-function listedTooLate({ fill, commit }: Evidence, run: Beat[]): Diagnosis | undefined {
+function listedTooLate({ fill, commit }: Evidence, run: TraceEvent[]): Diagnosis | undefined {
   const after = run.filter(({ index, kind }) => index > commit!.index && kind === "command");
   const ofFiller = after.filter(({ process, owner }) => process === fill!.process && owner === fill!.owner);
   for (const pivot of after.filter((it) => !isRead(it) && !ofFiller.includes(it))) {
@@ -141,32 +124,38 @@ function listedTooLate({ fill, commit }: Evidence, run: Beat[]): Diagnosis | und
 }
 
 /** A fault that kept a write or a worker from reaching the cache. A race has no fault that it does not need. */
-function losesInvalidation(beat: Beat, { commit }: Evidence): boolean {
-  if (beat.kind === "crash") return beat.process === commit!.process || beat.process!.startsWith("worker");
-  if (beat.kind === "background") return beat.fault === "fail";
-  return beat.kind === "command" && beat.fault !== undefined && !beat.ran && !isRead(beat);
+function losesInvalidation(event: TraceEvent, { commit }: Evidence): boolean {
+  if (event.kind === "crash") return event.process === commit!.process || event.process!.startsWith("worker");
+  if (event.kind === "background") return ["fail", "db-fail", "failover"].includes(event.fault ?? "");
+  return event.kind === "command" && event.fault !== undefined && !event.ran && !isRead(event);
 }
 
 /** The eviction or expiry of what `early` stored, if the fill would have been turned away while that stood. */
-function forgets(story: Story, run: Beat[], early: Beat, { fill, trail }: Evidence): Beat | undefined {
-  const stores = ({ touches }: Pick<Beat, "touches">): boolean => touches.some(({ access }) => access === "store");
+function forgets(
+  trace: Trace,
+  run: TraceEvent[],
+  early: TraceEvent,
+  { fill, trail }: Evidence,
+): TraceEvent | undefined {
+  const stores = ({ touches }: Pick<TraceEvent, "touches">): boolean =>
+    touches.some(({ access }) => access === "store");
   const { entry } = trail.at(-1)!;
-  const removal = run.findLast((it) => it.index > early.index && it.index < fill!.index && removes(story, it, entry));
+  const removal = run.findLast((it) => it.index > early.index && it.index < fill!.index && removes(trace, it, entry));
   if (!removal || !stores(early)) return undefined;
-  const { move } = fill!.event;
+  const { move } = fill!.record;
   // In a cluster the fill lands some hops after its command, where it cannot be tried alone.
-  if (move.kind !== "effect") return removal;
-  const { cache } = story.world.stores;
-  return stores(cache.step(cache.states[early.event.after[CACHE]], move.input!, () => 1)) ? undefined : removal;
+  if (move.kind !== "execute") return removal;
+  const { cache } = trace.world.stores;
+  return stores(cache.step(cache.states[early.record.after[CACHE]], move.input, { readClock: () => 1 }))
+    ? undefined
+    : removal;
 }
 
-function removes(story: Story, { kind, event }: Beat, { key, copy }: CacheEntry): boolean {
-  const holds = (state: Int32Array): boolean => story.entries(state).some((it) => it.key === key && it.copy === copy);
-  return kind === "background" && holds(event.before) && !holds(event.after);
+function removes(trace: Trace, { kind, record }: TraceEvent, { key, copy }: CacheEntry): boolean {
+  const holds = (state: Int32Array): boolean => trace.entries(state).some((it) => it.key === key && it.copy === copy);
+  return kind === "background" && holds(record.before) && !holds(record.after);
 }
 
-function isCaughtUp(story: Story, { event }: Beat): boolean {
-  const { id } = story.violation!;
-  const server = 1 + (event.move.input?.kind === "execute" ? event.move.input.route : 0);
-  return story.truth(event.before, server, id!) === story.truth(event.before, 0, id!);
+function isCaughtUp(trace: Trace, query: TraceEvent): boolean {
+  return trace.answer(query.record.before, 1 + routeOf(query)) === trace.answer(query.record.before);
 }

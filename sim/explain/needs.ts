@@ -1,14 +1,15 @@
 import type { Diagnosis } from "./cause.ts";
-import { act, durationText, sentence, verb, who } from "./phrases.ts";
-import type { Beat, Story } from "./story.ts";
+import { act, verb, who } from "./actors.ts";
+import { durationText, sentence } from "./phrases.ts";
+import type { TraceEvent, Trace } from "./trace.ts";
 import type { Timing } from "./timing.ts";
 
 /** The timing that a race needs, in sentences. */
-export function timingOf(story: Story, { cause, evidence, pivot, listing }: Diagnosis, timing: Timing): string[] {
+export function timingOf(trace: Trace, { cause, evidence, pivot, listing }: Diagnosis, timing: Timing): string[] {
   const { source, commit, victim } = evidence ?? {};
   const fill = listing ?? evidence?.fill;
-  const gapMs = (from: Beat, to: Beat): number => timing.leastGapMs(from.event, to.event);
-  const stall = (from: Beat, to: Beat, otherwise: string): string => {
+  const gapMs = (from: TraceEvent, to: TraceEvent): number => timing.leastGapMs(from.record, to.record);
+  const stall = (from: TraceEvent, to: TraceEvent, otherwise: string): string => {
     const ms = gapMs(from, to);
     const between = `between its ${verb(from)} and its ${verb(to)}`;
     return ms > 0
@@ -45,11 +46,11 @@ export function timingOf(story: Story, { cause, evidence, pivot, listing }: Diag
     needs.push(`${who(victim!)} must read before the background work has caught up`);
   else if (cause === "joined-load") needs.push(`${evidence!.fetch!.actor}'s load must outlast a whole write`);
   else if (cause === "lost-invalidation") {
-    const faults = story.played.moves.filter(({ budget }) => budget >= 0).length;
+    const faults = trace.played.moves.filter(({ budget }) => budget >= 0).length;
     needs.push(faults === 1 ? "one fault must strike at the wrong moment" : `all ${faults} faults must strike`);
   } else if (cause === "never-invalidated") needs.push("no particular timing: any read before the write will do");
-  const run = story.beats.filter(({ part }) => part === "run");
-  const expiry = run.find(({ event }) => event.move.kind === "expire");
+  const run = trace.events.filter(({ part }) => part === "run");
+  const expiry = run.find(({ record }) => record.move.kind === "expire");
   const ms = run.length > 0 ? gapMs(run[0], run.at(-1)!) : 0;
   if (expiry) needs.push("a key must expire while requests are under way");
   if (needs.length === 0)

@@ -1,7 +1,7 @@
 /** Commands, replies and durations in the words of a report. */
-import type { Command, Push, RedisValue, Reply, Request } from "../messages.ts";
+import type { Command, Push, RedisValue, Reply } from "../messages.ts";
+import { shown } from "../checks/answers.ts";
 import { readable } from "../redis/answer.ts";
-import type { Beat } from "./story.ts";
 
 const UUID = /\b([\da-f]{4})[\da-f]{4}(?:-[\da-f]{4}){3}-[\da-f]{12}\b/g;
 const MAX_CHARACTERS = 400;
@@ -18,16 +18,12 @@ export function valueText(value: string | null | undefined): string {
 
 /** A value as a sentence names it. */
 export function rowText(value: string | null | undefined): string {
-  return value === null || value === undefined ? '"no such row"' : brief(value);
+  return value === null || value === undefined ? '"no such row"' : brief(shown(value));
 }
 
 export function durationText(ms: number): string {
   if (ms >= 120_000 && ms % 60_000 === 0) return `${ms / 60_000} min`;
   return ms >= 10_000 || (ms >= 1000 && ms % 100 === 0) ? `${ms / 1000} s` : `${ms} ms`;
-}
-
-export function requestText(request: Request): string {
-  return `${request.op}(${request.id}${"value" in request ? `, ${request.value}` : ""})`;
 }
 
 export function commandText(command: Command): string {
@@ -45,23 +41,6 @@ export function verbOf(command: Command): string {
   return name.startsWith("eval") ? "script" : name === "multi" ? "MULTI" : name.toUpperCase();
 }
 
-export function verb(beat: Beat): string {
-  const command = beat.command ?? beat.effect?.command;
-  return command ? verbOf(command) : "step";
-}
-
-const ORDINALS = ["first", "second", "third", "fourth", "fifth"];
-
-export function who({ actor }: Beat): string {
-  return actor === "worker" || actor === "probe" ? `the ${actor}` : actor;
-}
-
-/** "writer 1's DEL", or "writer 1's second DEL" if it has several. */
-export function act(beat: Beat): string {
-  const { nth } = beat.command ? beat : (beat.effect ?? beat);
-  return `${who(beat)}'s ${nth === undefined ? "" : `${ORDINALS[nth] ?? "later"} `}${verb(beat)}`;
-}
-
 export function replyText(reply: Reply): string | undefined {
   if ("failure" in reply) return "connection error";
   if ("sqlError" in reply) return reply.sqlError.code;
@@ -72,7 +51,7 @@ export function replyText(reply: Reply): string | undefined {
 }
 
 export function pushText(push: Push): string {
-  if (push.kind === "disconnected") return "learns that its subscription has dropped";
+  if (push.kind === "disconnected") return "learns that its connection has dropped";
   if (push.kind === "message") return brief(`receives ${readable(push.message)} on ${readable(push.channel)}`);
   if (push.delivery.startsWith("queue")) return brief(`receives ${JSON.stringify(push.body)}`);
   const { table, before, after } = push.body as { table: string; before: unknown; after: unknown };

@@ -1,102 +1,95 @@
 import { LabError } from "../errors.ts";
-import { Memo } from "../memo/memo.ts";
+import { type Failure, fromScratch, Model, type System, variationOf } from "../model/model.ts";
+import { play, unfused } from "../model/schedule.ts";
+import { synchronously } from "../process/turn.ts";
 import type { Race, Step, Witness } from "../result.ts";
-import { Arena, type Finding, type Subject } from "../search/arena.ts";
-import { nearestPass } from "../search/nearest-pass.ts";
-import { play, unfused } from "../search/schedule.ts";
+import { checkOf } from "../violation.ts";
 import { argumentOf, harmOf } from "./argument.ts";
-import { timingOf } from "./needs.ts";
 import { diagnose } from "./cause.ts";
+import { findingOf } from "./finding.ts";
+import { nearestPass } from "./near-miss.ts";
+import { timingOf } from "./needs.ts";
 import { type Focus, Steps } from "./steps.ts";
-import { Story } from "./story.ts";
 import { Timing } from "./timing.ts";
+import { Trace, traceOf } from "./trace.ts";
 
-/** Runs `work` in a world that has learned nothing and fuses nothing, so that every step runs the real code. */
-export async function fromScratch<T>(
-  subject: Subject,
-  witness: Witness,
-  work: (arena: Arena) => Promise<T>,
-): Promise<T> {
-  const { program, settings, learner } = subject.memo;
-  await learner.close();
-  const memo = new Memo(program, settings);
-  try {
-    const { scenario, entropy, loopBound } = witness;
-    return await work(new Arena({ ...subject, memo }, scenario, { fuse: false, entropy, loopBound }));
-  } finally {
-    await memo.close();
-  }
-}
-
-export function tell(arena: Arena, witness: Pick<Witness, "start" | "schedule">, check: string): Promise<Story> {
-  return arena.complete(() => new Story(arena.world, play(arena, witness, check, true)));
-}
-
-/** Confirms a finding by running the real code through it, and explains it. */
-export async function confirm(subject: Subject, finding: Finding): Promise<Race> {
-  const { check, ...witness } = finding;
-  const { scenario, entropy, loopBound, start } = witness;
-  const fused = new Arena(subject, scenario, { entropy, loopBound });
-  const expand = async (schedule: string[]): Promise<string[]> =>
-    unfused(await fused.complete(() => play(fused, { start, schedule }, check, true)));
-  const passing = await nearestPass(fused, finding);
-  const exact = { ...witness, schedule: await expand(witness.schedule) };
-  const race = await explain(subject, exact, check, passing && (await expand(passing)));
+/** Confirms a failure by running the real code through it, and explains it. */
+export async function confirm(system: System, failure: Failure): Promise<Race> {
+  const { goal, ...witness } = failure;
+  const fused = new Model(system, witness.scenario, { variation: variationOf(witness) });
+  const expand = (schedule: string[]): string[] => unfused(play(fused, { start: witness.start, schedule }, goal, true));
+  const [schedule, passing] = await synchronously(() => {
+    const near = nearestPass(fused, failure);
+    return [witness.scenario.turns ? [] : expand(witness.schedule), near && expand(near)] as const;
+  });
+  const race = await explain(system, { ...witness, schedule }, goal, passing);
   if (race) return race;
   throw new LabError(
-    `A schedule that broke ${check} did not break it again when run from scratch, so the strategy is not ` +
+    `A schedule that broke ${checkOf(goal)} did not break it again when run from scratch, so the strategy is not ` +
       "deterministic. Likely causes: state in a module or a global that outlives `create`, or a value from outside.",
   );
 }
 
 /** The race that a schedule gives, if it still gives one. */
-export function explain(
-  subject: Subject,
-  witness: Witness,
-  check: string,
-  passing?: string[],
-): Promise<Race | undefined> {
-  return fromScratch(subject, witness, async (arena) => {
-    const story = await tell(arena, witness, check);
-    const { violation } = story;
-    if (!violation) return undefined;
-    const focus: Focus = { check, id: violation.id ?? arena.world.ids[0], value: violation.value };
-    const diagnosis = diagnose(story);
-    const timing = new Timing(story);
-    const steps = new Steps(story, focus, timing);
-    const pass = passing && (await tell(arena, { ...witness, schedule: passing }, check));
-    const passSteps = pass && !pass.violation ? new Steps(pass, focus, new Timing(pass)) : undefined;
-    await arena.world.memo.learner.close();
-    await arena
-      .complete(() => [steps, passSteps].forEach((it) => it?.locate(subject.memo)))
-      .finally(() => subject.memo.tracer.close());
-    return {
-      check,
-      cause: diagnosis.cause,
-      harm: harmOf(story, diagnosis),
-      argument: argumentOf(story, diagnosis, steps),
-      timing: timingOf(story, diagnosis, timing),
-      initial: steps.initial,
-      steps: steps.steps,
-      nearestPass: passSteps && contrast(steps.steps, passSteps.steps),
-      witness,
-    };
+export function explain(system: System, witness: Witness, goal: string, passing?: string[]): Promise<Race | undefined> {
+  return fromScratch(system, witness, async (model) => {
+    const told = await synchronously(() => tell(model, witness, goal, passing));
+    await model.world.memo.learner.close();
+    await synchronously(() => told?.steps.forEach((it) => it.locate(system.memo))).finally(() =>
+      system.memo.tracer.close(),
+    );
+    return told?.race;
   });
+}
+
+function tell(
+  model: Model,
+  witness: Witness,
+  goal: string,
+  passing?: string[],
+): { race: Race; steps: Steps[] } | undefined {
+  const trace = traceOf(model, witness, goal);
+  const { violation } = trace;
+  if (!violation) return undefined;
+  const { check, value, read } = violation;
+  const focus: Focus = { check, value };
+  const diagnosis = diagnose(trace);
+  const timing = new Timing(trace);
+  const steps = new Steps(trace, focus, timing);
+  const pass = passing && new Trace(model, play(model, { ...witness, schedule: passing }, goal, true), read);
+  const passSteps = pass && !pass.violation ? new Steps(pass, focus, new Timing(pass)) : undefined;
+  const race: Race = {
+    ...findingOf(trace),
+    check,
+    cause: diagnosis.cause,
+    harm: harmOf(trace, diagnosis),
+    staleMs: trace.lifetime()?.staleMs,
+    argument: argumentOf(trace, diagnosis, steps),
+    timing: timingOf(trace, diagnosis, timing),
+    initial: steps.initial,
+    steps: steps.steps,
+    nearestPass: passSteps && contrast(steps.steps, passSteps.steps),
+    witness,
+  };
+  return { race, steps: passSteps ? [steps, passSteps] : [steps] };
 }
 
 const commandsOf = (steps: Step[]): Step[] => steps.filter(({ kind }) => kind === "command");
 
 /** A regression test keeps only the witness of its race, and so has no steps to compare. */
 export function departure(
-  subject: Subject,
+  system: System,
   { witness, check, steps = [] }: Pick<Race, "witness" | "check"> & Partial<Race>,
 ): Promise<Step | undefined> {
-  return fromScratch(subject, witness, async (arena) => {
-    const story = await tell(arena, witness, check);
-    const focus: Focus = { check, id: arena.world.ids[0], value: undefined };
-    const now = commandsOf(new Steps(story, focus, new Timing(story)).steps);
-    return commandsOf(steps).find(({ actor, command }, at) => actor !== now[at]?.actor || command !== now[at].command);
-  });
+  return fromScratch(system, witness, (model) =>
+    synchronously(() => {
+      const trace = traceOf(model, witness, check);
+      const now = commandsOf(new Steps(trace, { check, value: undefined }, new Timing(trace)).steps);
+      return commandsOf(steps).find(
+        ({ actor, command }, at) => actor !== now[at]?.actor || command !== now[at].command,
+      );
+    }),
+  );
 }
 
 function contrast(failing: Step[], passing: Step[]): Race["nearestPass"] {

@@ -1,9 +1,9 @@
 import { isSleep, isUrgent, type Window } from "../time/deadlines.ts";
 import { TIMELINE } from "../world/layout.ts";
-import type { Event } from "../world/world.ts";
-import type { Story } from "./story.ts";
+import type { MoveRecord } from "../world/step.ts";
+import type { Trace } from "./trace.ts";
 
-/** Event `to` comes at most `ms` after event `from`. A negative `ms` says that `from` is the later one. */
+/** MoveRecord `to` comes at most `ms` after record `from`. A negative `ms` says that `from` is the later one. */
 interface Constraint {
   from: number;
   to: number;
@@ -17,14 +17,14 @@ export interface Term {
   ms: number;
 }
 
-/** The times that the events of one run can have, as difference constraints solved by Bellman-Ford. */
+/** The times that the records of one run can have, as difference constraints solved by Bellman-Ford. */
 export class Timing {
-  private readonly events: Event[];
+  private readonly records: MoveRecord[];
   private readonly constraints: Constraint[] = [];
   private readonly openedAt = new Map<Window, number>();
   private readonly firedSleeps: { window: Window; opened: number; fired: number }[] = [];
 
-  constructor({ played, world }: Story) {
+  constructor({ played, world }: Trace) {
     const { bounds } = world.memo.settings;
     const open = new Map<string, Window>();
     const add = (from: number, to: number, ms: number, window?: Window): number =>
@@ -34,8 +34,8 @@ export class Timing {
       if (window && isUrgent(window, bounds)) add(this.openedAt.get(window)!, at, window.maxMs, window);
       open.delete(key);
     };
-    this.events = [...played.warming, ...played.events];
-    this.events.forEach(({ edits, readings, after }, at) => {
+    this.records = [...played.warming, ...played.records];
+    this.records.forEach(({ edits, readings, after }, at) => {
       const warming = world.timelines.all[after[TIMELINE]].phase === "warming";
       if (at > 0) add(at, at - 1, 0);
       for (const { deadline, ms } of readings) if (deadline === undefined) add(at, 0, -ms);
@@ -46,31 +46,36 @@ export class Timing {
           open.set(window.key, window);
           this.openedAt.set(window, at);
         } else if (edit.op === "close") close(edit.key, at);
-        else if (edit.op === "fire" && open.has(edit.key)) {
+        else if (edit.op === "delay") {
+          for (const key of edit.keys) {
+            const window = open.get(key);
+            if (window) window.maxMs += edit.maxMs;
+          }
+        } else if (edit.op === "fire" && open.has(edit.key)) {
           const window = open.get(edit.key)!;
           const opened = this.openedAt.get(window)!;
           add(at, opened, -window.minMs, window);
           if (isSleep(window)) this.firedSleeps.push({ window, opened, fired: at });
-          close(edit.key, at);
+          for (const key of [edit.key, ...(edit.with ?? [])]) close(key, at);
         }
       }
     });
-    for (const key of open.keys()) close(key, this.events.length - 1);
+    for (const key of open.keys()) close(key, this.records.length - 1);
   }
 
-  /** The earliest time of each event, counted from `first`. */
-  times(first: Event): Map<Event, number> {
+  /** The earliest time of each record, counted from `first`. */
+  times(first: MoveRecord): Map<MoveRecord, number> {
     const toStart = this.paths(
       0,
       this.constraints.map((it) => ({ ...it, from: it.to, to: it.from })),
     ).ms;
-    const originMs = toStart[this.events.indexOf(first)];
-    return new Map(this.events.map((event, at) => [event, Math.ceil(originMs - toStart[at])]));
+    const originMs = toStart[this.records.indexOf(first)];
+    return new Map(this.records.map((record, at) => [record, Math.ceil(originMs - toStart[at])]));
   }
 
-  /** The least time that this order of events leaves between the two. */
-  leastGapMs(earlier: Event, later: Event): number {
-    const [from, to] = [this.events.indexOf(later), this.events.indexOf(earlier)];
+  /** The least time that this order of records leaves between the two. */
+  leastGapMs(earlier: MoveRecord, later: MoveRecord): number {
+    const [from, to] = [this.records.indexOf(later), this.records.indexOf(earlier)];
     return from < 0 || to < 0 ? 0 : Math.ceil(-this.paths(from, this.constraints).ms[to]) + 0;
   }
 
@@ -92,9 +97,9 @@ export class Timing {
   }
 
   private paths(start: number, constraints: Constraint[]): { ms: number[]; via: (Constraint | undefined)[] } {
-    const ms = this.events.map((_, at) => (at === start ? 0 : Infinity));
+    const ms = this.records.map((_, at) => (at === start ? 0 : Infinity));
     const via: (Constraint | undefined)[] = [];
-    // Sweeping both ways settles the long chains of consecutive events in a few rounds.
+    // Sweeping both ways settles the long chains of consecutive records in a few rounds.
     const sweep = [...constraints, ...constraints.toReversed()];
     for (let round = 0, changed = true; changed && round < ms.length; round++) {
       changed = false;

@@ -1,8 +1,14 @@
+import { present } from "../assert.ts";
 import type { LabError } from "../errors.ts";
-import { cached, textOf } from "../intern.ts";
-import type { Command, Input, Output, Push, Reply, Request, StoreName } from "../messages.ts";
+import { cached } from "../intern.ts";
+import type { Incoming, Input, OperationNames, Output, Push, Reply, Request, StoreName } from "../messages.ts";
 import type { ProcessOptions, Reaction, Site } from "../process/types.ts";
 import type { Connection } from "../store.ts";
+import { lapOf, type Link, linkAfter, NOBODY, type Op, outlineOf, type Work } from "./op.ts";
+
+export type Received =
+  | { kind: "reply"; op: number; reply: Reply }
+  | { kind: "push"; connection: Connection; push: Push };
 
 /**
  * An input, in names that do not depend on the process's past: an op has the lowest free id, and a connection is
@@ -11,48 +17,31 @@ import type { Connection } from "../store.ts";
 export type Stimulus =
   | { kind: "boot" }
   | { kind: "request"; request: number; call: Request }
-  | { kind: "reply"; op: number; reply: Reply }
   | { kind: "timer"; op: number }
-  | { kind: "push"; connection: Connection; push: Push };
-
-type Work =
-  | { kind: "command"; connection: Connection; store: StoreName; command: Command }
-  | { kind: "close"; connection: Connection; store: StoreName }
-  | { kind: "timer"; delayMs: number; immediate?: true };
-
-/** Something that a process has started. A `close` has no answer, so it takes no id. */
-export type Op = Work & {
-  id: number;
-  /** The request whose inputs led to it, or NOBODY. */
-  owner: number;
-  /** How often the same thing has been done on the way to it: the lap of a polling or retry loop. */
-  lap: number;
-  /** If a push led to it, how many the process had had by then: a loop may run through a queue or a channel. */
-  echo: number;
-};
-
-export const NOBODY = -1;
-
-/** No request or push led to it, so it goes back to the process's start-up. */
-export const isFromStartUp = ({ owner, echo }: Op): boolean => owner === NOBODY && echo === 0;
+  | Received
+  | { kind: "chunk"; parts: Received[] };
 
 export type Ending = Extract<Output, { kind: "end" | "threw" | "uncaught" }>;
-export type Identity = Pick<ProcessOptions, "name" | "role" | "entropy">;
+export type Identity = Pick<ProcessOptions, "name" | "role" | "entropy" | "shared" | "skewMs" | "draw">;
 
-/** A loop that never repeats itself exactly still counts a lap for each this many steps. */
-const STEPS_PER_LAP = 20;
+export interface OpenConnection {
+  name: Connection;
+  store: StoreName;
+  closed?: true;
+}
 
 interface Pending {
   op: Op;
   /** The process's own number for it. */
   liveOp: number;
-  shape: string;
-  cause?: Pending;
+  link: Link;
   /** The broker's delivery that led to it. The process is sure to remember that, so histories are not alike without it. */
-  delivery?: string;
+  delivery: string | undefined;
+  /** It follows from a timer that fired while a command was unanswered. */
+  afterTimeout: boolean;
 }
 
-const NO_CONNECTIONS: ReadonlyMap<number, Connection> = new Map();
+const NO_CONNECTIONS: ReadonlyMap<number, OpenConnection> = new Map();
 let count = 0;
 
 /** A node in a process's tree: the inputs that it has had, and what it did on the last of them. */
@@ -65,17 +54,24 @@ export class History {
   readonly sites: (Site | undefined)[] = [];
   readonly cleared: Op[] = [];
   readonly endings: Ending[] = [];
+  /** The last input was a timeout, a loop's last try, or followed from one, so an error is no surprise. */
+  timedOut = false;
+  /** It has had an error reply or lost a connection, so it may be answering with a fallback. */
+  hadFailure = false;
   /** The commands not yet answered and the timers not yet fired, oldest first. */
   ops: Op[] = [];
   /** The requests that are under way. */
   open: number[] = [];
-  /** The strategy's methods, once `create` has resolved. */
-  methods?: Request["op"][];
+  /** What the strategy offers, once `create` has resolved. */
+  ready?: { ops: Request["op"][]; names?: OperationNames };
+  /** The error that start-up left unhandled. It is `create`'s own if the process never gets ready. */
+  startError?: string;
   listening = false;
   /** How many pushes it has had. */
   pushes = 0;
+  /** By the process's own number. */
+  connections = NO_CONNECTIONS;
   private pending: Pending[] = [];
-  private connections = NO_CONNECTIONS;
   private texts?: { signature: string; behaviour: string };
 
   /** A LabError in place of a reaction is raised only when a schedule really gets here. */
@@ -105,12 +101,17 @@ export class History {
     return this.describe().behaviour;
   }
 
+  /** The edge that leads here. Only a root has none. */
+  get edge(): { parent: History; stimulus: Stimulus } {
+    return { parent: present(this.parent, "a parent"), stimulus: present(this.stimulus, "a stimulus") };
+  }
+
   /** The stimulus as the live process knows it. */
   toInput(stimulus: Stimulus): Input {
-    if (stimulus.kind === "reply") return { kind: "reply", op: this.find(stimulus.op)!.liveOp, reply: stimulus.reply };
-    if (stimulus.kind === "timer") return { kind: "timer", op: this.find(stimulus.op)!.liveOp };
-    if (stimulus.kind !== "push") return stimulus;
-    return { ...stimulus, connection: [...this.connections].find(([, name]) => name === stimulus.connection)![0] };
+    if (stimulus.kind === "boot" || stimulus.kind === "request") return stimulus;
+    if (stimulus.kind === "timer") return { kind: "timer", op: this.awaiting(stimulus.op).liveOp };
+    if (stimulus.kind === "chunk") return { kind: "chunk", parts: stimulus.parts.map((it) => this.toIncoming(it)) };
+    return this.toIncoming(stimulus);
   }
 
   /** From the first input to this one. */
@@ -120,118 +121,161 @@ export class History {
     return path.reverse();
   }
 
+  private toIncoming(part: Received): Incoming {
+    if (part.kind === "reply") return { kind: "reply", op: this.awaiting(part.op).liveOp, reply: part.reply };
+    return { ...part, connection: this.numberOf(part.connection) };
+  }
+
+  private numberOf(connection: Connection): number {
+    for (const [number, { name }] of this.connections) if (name === connection) return number;
+    return -1;
+  }
+
   private describe(): { signature: string; behaviour: string } {
     if (!this.texts) {
       const { added, cleared, endings, reaction, failure } = this;
-      const connections = this.listening && [...this.connections.values()].toSorted().join();
-      const stage = `${this.methods ? "" : "starting"}${this.mayDie ? "dying" : ""}`;
+      const connections =
+        this.listening &&
+        [...this.connections.values()]
+          .map(({ name }) => name)
+          .toSorted()
+          .join();
+      const stage = `${this.ready ? "" : `starting ${this.startError}`}${this.mayDie ? "dying" : ""}`;
       const signature = `${this.pending.map(pendingText).join()} ${this.open.join()} ${connections} ${stage}`;
       // An op that was added is among those pending, unless it is a close.
       const changes = `${added.map((op) => (op.kind === "close" ? op.connection : op.id)).join()} ${cleared.map(({ id }) => id).join()}`;
+      const ended = endings.length > 0 ? `${JSON.stringify(endings)} ${this.timedOut} ${this.hadFailure}` : "";
       const flags = `${reaction?.readClock} ${reaction?.readRandom} ${failure?.message}`;
-      this.texts = {
-        signature,
-        behaviour: `${changes} ${endings.length > 0 ? JSON.stringify(endings) : ""} ${flags} ${signature}`,
-      };
+      this.texts = { signature, behaviour: `${changes} ${ended} ${flags} ${signature}` };
     }
     return this.texts;
   }
 
-  private find(id: number): Pending | undefined {
-    return this.pending.find(({ op }) => op.id === id);
+  private awaiting(id: number): Pending {
+    return present(
+      this.pending.find(({ op }) => op.id === id),
+      "a pending op for each reply and timer",
+    );
   }
 
   private react(parent: History, stimulus: Stimulus, { outputs, sites }: Reaction): void {
-    const cause = stimulus.kind === "reply" || stimulus.kind === "timer" ? parent.find(stimulus.op) : undefined;
-    const owner = stimulus.kind === "request" ? stimulus.request : (cause?.op.owner ?? NOBODY);
-    const echo = stimulus.kind === "push" ? parent.pushes + 1 : (cause?.op.echo ?? 0);
-    const delivery =
-      stimulus.kind === "push" && stimulus.push.kind === "delivery" ? stimulus.push.delivery : cause?.delivery;
+    const parts = stimulus.kind === "chunk" ? stimulus.parts : [stimulus];
+    const answered = parts.flatMap((it) => (it.kind === "reply" || it.kind === "timer" ? parent.awaiting(it.op) : []));
+    const pushes = parts.filter((it) => it.kind === "push");
+    const dropped = pushes.find(({ push }) => push.kind === "disconnected")?.connection;
     const cleared = outputs.filter((output) => output.kind === "clear").map(({ op }) => op);
+    const lost: Pending[] = [];
     for (const it of parent.pending) {
-      if (it === cause) continue;
-      if (cleared.includes(it.liveOp)) this.cleared.push(it.op);
+      if (answered.includes(it)) continue;
+      const isLost = it.op.kind === "command" && it.op.connection === dropped;
+      if (isLost) lost.push(it);
+      if (isLost || cleared.includes(it.liveOp)) this.cleared.push(it.op);
       else this.pending.push(it);
     }
+    const causes = answered.length > 0 ? answered : lost;
+    const last = causes.at(-1);
+    const [{ push = undefined } = {}] = pushes;
+    const isTimeout = stimulus.kind === "timer" && last?.op.kind === "timer" && !last.op.immediate;
+    const afterTimeout = last?.afterTimeout || (isTimeout && this.waitsForStore(last.op.owner));
+    this.timedOut = isTimeout || afterTimeout || (last !== undefined && last.link.looped && last.link.slept);
     this.open = stimulus.kind === "request" ? [...parent.open, stimulus.request] : parent.open;
-    this.methods = parent.methods;
-    this.pushes = parent.pushes + Number(stimulus.kind === "push");
+    this.ready = outputs.find((output) => output.kind === "ready") ?? parent.ready;
+    this.startError = parent.startError;
+    this.hadFailure =
+      parent.hadFailure || dropped !== undefined || parts.some((it) => it.kind === "reply" && "failure" in it.reply);
+    this.pushes = parent.pushes + pushes.length;
     this.listening = parent.listening;
     this.connections = parent.connections;
+    const droppedNumber = dropped === undefined ? undefined : parent.numberOf(dropped);
+    if (dropped) this.connections = new Map([...this.connections].filter(([number]) => number !== droppedNumber));
 
+    const start = (work: Work, index: number, liveOp?: number, request?: number): void => {
+      const cause = causes.findLast(({ op }) => op.owner === request) ?? last;
+      const owner = request ?? (stimulus.kind === "request" ? stimulus.request : (cause?.op.owner ?? NOBODY));
+      const echo = cause ? cause.op.echo : push ? this.pushes : 0;
+      // What start-up did is no lap of anything that comes after it.
+      const previous = this.ready && !parent.ready ? undefined : cause?.link;
+      const novel = previous?.looped && !parent.hasDone(work, owner);
+      const link = linkAfter(novel ? undefined : previous, work);
+      let id = liveOp === undefined ? -1 : 0;
+      while (this.pending.some(({ op }) => op.id === id)) id++;
+      const op: Op = Object.assign(work, { id, owner, lap: lapOf(link), echo });
+      if (novel) op.novel = true;
+      const delivery = push?.kind === "delivery" ? push.delivery : cause?.delivery;
+      if (liveOp !== undefined) this.pending.push({ op, liveOp, link, delivery, afterTimeout });
+      this.added.push(op);
+      this.sites.push(sites?.[index]);
+    };
     outputs.forEach((output, index) => {
-      const start = (work: Work, liveOp?: number): void => {
-        const shape = shapeOf(work);
-        let id = liveOp === undefined ? -1 : 0;
-        while (this.find(id)) id++;
-        const op: Op = Object.assign(work, { id, owner, lap: lapOf(shape, cause), echo });
-        if (liveOp !== undefined) this.pending.push({ op, liveOp, shape, cause, delivery });
-        this.added.push(op);
-        this.sites.push(sites?.[index]);
-      };
       if (output.kind === "send") {
-        const { command, op } = output;
-        const connection = this.name(output.connection, command.store === "database" ? command.server : command.store);
-        start({ kind: "command", connection, store: command.store, command }, op);
+        const { command, op, request } = output;
+        if (output.connection === droppedNumber) return;
+        const server = command.store === "database" ? command.server : command.store;
+        const connection = this.name(output.connection, command.store, server);
+        start({ kind: "command", connection, store: command.store, command }, index, op, request);
       } else if (output.kind === "close") {
-        const connection = this.connections.get(output.connection);
-        if (connection) start({ kind: "close", connection, store: output.store });
+        const open = this.connections.get(output.connection);
+        if (!open) return;
+        this.connections = new Map(this.connections).set(output.connection, { ...open, closed: true });
+        start({ kind: "close", connection: open.name, store: output.store }, index);
       } else if (output.kind === "timer") {
-        if (!cleared.includes(output.op))
-          start({ kind: "timer", delayMs: output.delayMs, immediate: output.immediate }, output.op);
-      } else if (output.kind === "ready") this.methods = output.ops;
-      else if (output.kind === "listen") this.listening = true;
-      else if (output.kind !== "clear") {
+        const { delayMs, immediate, connecting, op } = output;
+        if (!cleared.includes(op)) start({ kind: "timer", delayMs, immediate, connecting }, index, op);
+      } else if (output.kind === "listen") this.listening = true;
+      else if (output.kind !== "clear" && output.kind !== "ready") {
         this.endings.push(output);
         if (output.kind !== "uncaught") this.open = this.open.filter((request) => request !== output.request);
+        else if (!this.ready) this.startError ??= output.error;
       }
     });
+    if (!this.ready && this.identity.role !== "worker") this.markAwaited();
     this.ops = this.pending.map(({ op }) => op);
   }
 
-  private name(connection: number, server: string): Connection {
-    if (!this.connections.has(connection)) {
-      const prefix = `${this.identity.name}/${server}`;
-      const number = [...this.connections.values()].filter((name) => name.startsWith(prefix)).length;
-      this.connections = new Map([...this.connections, [connection, prefix + number]]);
+  /** Whether a timer of that owner has just overtaken a command: its own, or for a timer of no request, any. */
+  private waitsForStore(owner: number): boolean {
+    return this.pending.some(({ op }) => op.kind === "command" && (owner === NOBODY || op.owner === owner));
+  }
+
+  /** `create` is waiting for its only op. Beside others, only a chain that sleeps can be an interval that it left running. */
+  private markAwaited(): void {
+    for (const { op, link } of this.pending) {
+      if (!this.added.includes(op) || (link.slept && this.pending.length > 1)) continue;
+      op.awaited = true;
+      op.lap = link.repeats;
     }
-    return this.connections.get(connection)!;
+  }
+
+  /** Whether that owner has started the like of this work since the process got ready. */
+  private hasDone(work: Work, owner: number): boolean {
+    const outline = outlineOf(work);
+    const isLike = (op: Op): boolean => op.owner === owner && outlineOf(op) === outline;
+    if (this.added.some(isLike)) return true;
+    for (let node = this.parent; node && node.ready === this.ready; node = node.parent) {
+      if (node.added.some(isLike)) return true;
+    }
+    return false;
+  }
+
+  private name(connection: number, store: StoreName, server: string): Connection {
+    const known = this.connections.get(connection);
+    if (known) return known.name;
+    const nameOf = (number: number): Connection => `${this.identity.name}/${server}${number}`;
+    let number = 0;
+    while (this.numberOf(nameOf(number)) >= 0) number++;
+    this.connections = new Map(this.connections).set(connection, { name: nameOf(number), store });
+    return nameOf(number);
   }
 }
 
-const replies = new WeakMap<Reply, Stimulus[]>();
+const replies = new WeakMap<Reply, Received[]>();
 
 /** One object for each reply and op, so that its text is worked out once. */
-export function replyTo(op: number, reply: Reply): Stimulus {
+export function replyTo(op: number, reply: Reply): Received {
   return (cached(replies, reply, () => [])[op] ??= { kind: "reply", op, reply });
 }
 
-export function isAck(op: Op): boolean {
-  return op.kind === "command" && op.command.store === "broker" && op.command.action === "ack";
-}
-
-export function usesReplica(op: Op): boolean {
-  if (op.kind !== "command") return false;
-  const { command } = op;
-  return ("server" in command && command.server === "replica") || ("from" in command && command.from === "replica");
-}
-
-function pendingText({ op, shape, delivery }: Pending): string {
-  return `${op.id} ${op.owner} ${op.lap} ${op.echo} ${delivery} ${op.kind === "timer" ? op.immediate : op.connection} ${shape}`;
-}
-
-/** What stays the same from one lap of a loop to the next. */
-function shapeOf(work: Work): string {
-  if (work.kind === "timer") return String(work.delayMs);
-  return work.kind === "close" ? "close" : textOf(work.command);
-}
-
-function lapOf(shape: string, cause: Pending | undefined): number {
-  let steps = 1;
-  let laps = 1;
-  for (let earlier = cause; earlier; earlier = earlier.cause) {
-    steps++;
-    if (earlier.shape === shape) laps++;
-  }
-  return Math.max(laps, Math.ceil(steps / STEPS_PER_LAP));
+function pendingText({ op, link, delivery, afterTimeout }: Pending): string {
+  const place = op.kind === "timer" ? `${op.immediate}${op.connecting}` : op.connection;
+  return `${op.id} ${op.owner} ${op.lap} ${op.echo} ${op.awaited} ${afterTimeout} ${delivery} ${place} ${link.text}`;
 }

@@ -21,7 +21,7 @@ export class Learner {
   ) {}
 
   root(identity: Identity): History {
-    return cached(this.roots, `${identity.name} ${identity.entropy}`, () => new History(identity));
+    return cached(this.roots, JSON.stringify(identity), () => new History(identity));
   }
 
   known(parent: History, stimulus: Stimulus, nowMs: number): History | undefined {
@@ -62,16 +62,17 @@ export class Learner {
   private bringTo(target: History): AppProcess {
     if (this.live?.at === target) return this.live.process;
     const path = target.path();
-    const done = this.live ? path.indexOf(this.live.at) + 1 : 0;
-    if (done === 0) {
-      this.live?.process.end();
+    let { live } = this;
+    const done = live ? path.indexOf(live.at) + 1 : 0;
+    if (!live || done === 0) {
+      live?.process.end();
       const options = { ...target.identity, params: this.params, watch: this.watch };
-      this.live = { process: startProcess(this.program, options), at: this.root(target.identity) };
+      live = this.live = { process: startProcess(this.program, options), at: this.root(target.identity) };
     }
-    const live = this.live!;
     for (const node of path.slice(done)) {
-      const reaction = live.process.react(node.parent!.toInput(node.stimulus!), node.nowMs);
-      if (!isSame(reaction.outputs, node.reaction!.outputs)) throw divergence(node, reaction);
+      const { parent, stimulus } = node.edge;
+      const reaction = live.process.react(parent.toInput(stimulus), node.nowMs);
+      if (!isSame(reaction.outputs, node.reaction?.outputs)) throw divergence(node, reaction);
       live.at = node;
     }
     return live.process;
@@ -112,8 +113,8 @@ export class Divergence extends LabError {
   }
 }
 
-export function divergence(recorded: History, now: Reaction): Divergence {
-  const before = recorded.reaction!.outputs;
+export function divergence(recorded: History, now: Pick<Reaction, "outputs"> = { outputs: [] }): Divergence {
+  const before = recorded.reaction?.outputs ?? [];
   let index = 0;
   while (index < before.length && JSON.stringify(before[index]) === JSON.stringify(now.outputs[index])) index++;
   const show = (output: unknown): string => (JSON.stringify(output) ?? "nothing").slice(0, 200);

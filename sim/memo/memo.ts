@@ -3,7 +3,7 @@ import { createDatabase, type Database } from "../database.ts";
 import { cached } from "../intern.ts";
 import { startProcess } from "../process/live.ts";
 import type { Program, Site } from "../process/types.ts";
-import { rowIds, type Scenario } from "../scenario.ts";
+import type { Scenario } from "../scenario.ts";
 import type { Settings } from "../settings.ts";
 import type { CacheStore } from "../store.ts";
 import { createCache } from "../topology/topology.ts";
@@ -22,7 +22,7 @@ export class Memo {
   readonly learner: Learner;
   /** Reading stacks is slow, so it is done apart, and only for the steps that are shown. */
   readonly tracer: Learner;
-  private readonly cache: StoreGraph<CacheStore>;
+  private cache?: StoreGraph<CacheStore>;
   private readonly graphs = new Map<string, Graphs>();
 
   constructor(
@@ -31,17 +31,15 @@ export class Memo {
   ) {
     this.learner = new Learner(program, settings.params, "guarded");
     this.tracer = new Learner(program, settings.params, "traced");
-    this.cache = new StoreGraph("cache", { create: (port) => createCache(port, settings.topology) });
   }
 
   storesFor(scenario: Scenario): Graphs {
     const { keys, replicas } = scenario;
-    const ids = rowIds(scenario);
-    return cached(this.graphs, JSON.stringify([keys, replicas, ids]), () => ({
-      cache: this.cache,
+    return cached(this.graphs, `${keys} ${replicas}`, () => ({
+      cache: (this.cache ??= new StoreGraph("cache", { create: (port) => createCache(port, this.settings.topology) })),
       database: new StoreGraph("database", {
         create: (port) => createDatabase(port, this.program, scenario),
-        values: (database, server) => ids.map((id) => database.truth(server, id)),
+        rows: (database) => database.committed(0),
         followed: (database) => database.follow(),
       }),
       broker: new StoreGraph("broker", {
@@ -51,11 +49,18 @@ export class Memo {
     }));
   }
 
-  /** The user's lines behind what a history, from any memo, did last. Needs `synchronously`, and no other live process. */
-  sitesOf(history: History): History["sites"] {
+  /** Lets go of all that has been learned, once no world that still holds some of it is in use. */
+  forget(): void {
+    this.learner.forget();
+    this.graphs.clear();
+    this.cache = undefined;
+  }
+
+  /** A history from any memo, with the user's lines behind what it did. Needs `synchronously`, and no other live process. */
+  traced(history: History): History {
     let traced = this.tracer.root(history.identity);
-    for (const { stimulus, nowMs } of history.path()) traced = this.tracer.next(traced, stimulus!, nowMs);
-    return traced.sites;
+    for (const { edge, nowMs } of history.path()) traced = this.tracer.next(traced, edge.stimulus, nowMs);
+    return traced;
   }
 
   /** Adds the user's line, by running the history that diverged once more with tracing on. */
@@ -64,8 +69,8 @@ export class Memo {
     const process = startProcess(this.program, { ...at.identity, params: this.settings.params, watch: "traced" });
     let site: Site | undefined;
     try {
-      for (const { parent, stimulus, nowMs } of at.path()) {
-        site = (await process.deliver(parent!.toInput(stimulus!), nowMs)).sites?.find(Boolean) ?? site;
+      for (const { edge, nowMs } of at.path()) {
+        site = (await process.deliver(edge.parent.toInput(edge.stimulus), nowMs)).sites?.find(Boolean) ?? site;
       }
     } finally {
       await process.dispose();

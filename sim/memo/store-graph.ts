@@ -31,8 +31,16 @@ export type Effect =
   | { kind: "follow" }
   /** Every connection to the store drops. */
   | { kind: "reset" }
-  /** `values` are those of the rows that are judged, on that server. */
-  | { kind: "commit"; server: number; changes: RowChange[]; values: (string | null)[] };
+  | Commit;
+
+export interface Commit {
+  kind: "commit";
+  server: number;
+  changes: RowChange[];
+  connection: Connection | undefined;
+  /** On the primary: the snapshot of its committed rows, just after this commit. */
+  rows: string | undefined;
+}
 
 export interface Touch {
   key: string;
@@ -51,6 +59,8 @@ export interface StoreState {
   snapshot: string;
   tasks: Task[];
   faults: Fault[];
+  /** Whether one of the tasks is the timeout of a blocked command. */
+  isBlocking: boolean;
   edges: Map<StoreInput, StoreStep | Question>;
 }
 
@@ -68,12 +78,18 @@ export interface Question {
   answers: Map<number, StoreStep | Question>;
 }
 
-export type Clock = (deadline: string | undefined) => number;
+export interface Clock {
+  /** The time of day, or the time left until a deadline. */
+  readClock(deadline: string | undefined): number;
+}
+
+/** For a step whose time makes no difference to the caller. */
+export const STOPPED_CLOCK: Clock = { readClock: () => 0 };
 
 export interface StoreFactory<S> {
   create(port: Port): S;
   /** For the database. */
-  values?(store: S, server: number): (string | null)[];
+  rows?(store: S): string;
   followed?(store: S): void;
   /** For the broker. */
   committed?(store: S, server: number, changes: RowChange[]): void;
@@ -83,6 +99,8 @@ export interface StoreFactory<S> {
 export class StoreGraph<S extends Store<never> = Store<never>> {
   readonly states: StoreState[] = [];
   readonly store: S;
+  /** For each input, the keys or tables that it has touched in any state, and whether it has tried to change each. */
+  readonly touched = new Map<StoreInput, Map<string, boolean>>();
   private readonly byText = new Map<string, StoreState>();
   private readonly inputs = new Map<string, StoreInput>();
   private readonly executions = new Map<string, Map<string, StoreInput>>();
@@ -96,7 +114,7 @@ export class StoreGraph<S extends Store<never> = Store<never>> {
     effects: [] as Effect[],
     touches: [] as Touch[],
     process: undefined as string | undefined,
-    clock: (() => 0) as Clock,
+    clock: STOPPED_CLOCK,
   };
 
   constructor(
@@ -108,12 +126,12 @@ export class StoreGraph<S extends Store<never> = Store<never>> {
   }
 
   /** Edges are found by the identity of their input. */
-  input(input: StoreInput): StoreInput {
-    if (input.kind !== "execute") return interned(this.inputs, input);
+  input<I extends StoreInput>(input: I): I {
+    if (input.kind !== "execute") return interned(this.inputs, input) as I;
     const { command, connection, route } = input;
     const inputs = cached(this.executions, textOf(command), () => new Map<string, StoreInput>());
     this.connections.add(connection);
-    return cached(inputs, `${connection} ${route}`, () => input);
+    return cached(inputs, `${connection} ${route}`, () => input) as I;
   }
 
   deadlineKey(task: string): string {
@@ -122,7 +140,7 @@ export class StoreGraph<S extends Store<never> = Store<never>> {
 
   step(state: StoreState, input: StoreInput, clock: Clock): StoreStep {
     let edge = state.edges.get(input);
-    while (edge && "answers" in edge) edge = edge.answers.get(clock(edge.deadline));
+    while (edge && "answers" in edge) edge = edge.answers.get(clock.readClock(edge.deadline));
     return edge ?? this.learn(state, input, clock);
   }
 
@@ -138,6 +156,11 @@ export class StoreGraph<S extends Store<never> = Store<never>> {
     return cached(this.views, `${state.id} ${name}`, () => this.inspect(state, look)) as T;
   }
 
+  /** The state, with no tasks, of a snapshot that `make` works out from this one. It may change the store. */
+  derive(state: StoreState, name: string, make: (store: S) => string): StoreState {
+    return this.view(state, name, (store) => this.adopt(make(store), []));
+  }
+
   /** The interned form of a state that was written by other means than a transition. */
   adopt(snapshot: string, tasks: Task[]): StoreState {
     this.store.restore(snapshot);
@@ -147,13 +170,13 @@ export class StoreGraph<S extends Store<never> = Store<never>> {
   private learn(state: StoreState, input: StoreInput, clock: Clock): StoreStep {
     let table: Map<StoreInput | number, StoreStep | Question> = state.edges;
     let key: StoreInput | number = input;
-    const recordingClock: Clock = (deadline) => {
+    const readClock: Clock["readClock"] = (deadline) => {
       table = (cached(table, key, () => ({ deadline, answers: new Map() })) as Question).answers;
-      return (key = clock(deadline));
+      return (key = clock.readClock(deadline));
     };
     const tasks = state.tasks.filter(({ task }) => input.kind !== "run" || task !== input.task);
     const process = input.kind === "execute" ? processOf(input.connection) : undefined;
-    const run = (this.run = { tasks, effects: [] as Effect[], touches: [], process, clock: recordingClock });
+    const run = (this.run = { tasks, effects: [] as Effect[], touches: [], process, clock: { readClock } });
     this.inspect(state, (store) => {
       this.at = undefined;
       this.apply(store, input);
@@ -162,6 +185,10 @@ export class StoreGraph<S extends Store<never> = Store<never>> {
       input.kind === "execute" && !run.effects.some((it) => it.kind === "reply" && it.connection === input.connection);
     const step = { state: this.capture(run.tasks), effects: run.effects, touches: run.touches, waiting };
     table.set(key, step);
+    for (const { key: name, access } of run.touches) {
+      const touched = cached(this.touched, input, () => new Map<string, boolean>());
+      touched.set(name, touched.get(name) || access === "store" || access === "delete");
+    }
     return step;
   }
 
@@ -169,8 +196,8 @@ export class StoreGraph<S extends Store<never> = Store<never>> {
     if (input.kind === "execute") store.execute(input.connection, input.command as never, input.route);
     else if (input.kind === "run") store.run(input.task);
     else if (input.kind === "disconnect") store.disconnect(input.connection);
-    else if (input.kind === "commit") this.factory.committed!(store, input.server, input.changes);
-    else if (input.kind === "follow") this.factory.followed!(store);
+    else if (input.kind === "commit") this.factory.committed?.(store, input.server, input.changes);
+    else if (input.kind === "follow") this.factory.followed?.(store);
     else for (const connection of droppedBy(input, this.connections)) store.disconnect(connection);
   }
 
@@ -179,7 +206,15 @@ export class StoreGraph<S extends Store<never> = Store<never>> {
     const tasks = unsorted.toSorted((a, b) => (place(a) < place(b) ? -1 : place(a) > place(b) ? 1 : 0));
     const snapshot = this.store.snapshot();
     return (this.at = cached(this.byText, snapshot + JSON.stringify(tasks), () => {
-      const state = { id: this.states.length, snapshot, tasks, faults: this.store.faults(), edges: new Map() };
+      const isBlocking = tasks.some(({ delay }) => "wakes" in delay);
+      const state = {
+        id: this.states.length,
+        snapshot,
+        tasks,
+        faults: this.store.faults(),
+        isBlocking,
+        edges: new Map(),
+      };
       this.states.push(state);
       return state;
     }));
@@ -203,13 +238,19 @@ export class StoreGraph<S extends Store<never> = Store<never>> {
         forget(task);
         emit({ kind: "cancel", key: this.deadlineKey(task) });
       },
-      commit: (server, changes) =>
-        emit({ kind: "commit", server, changes, values: this.factory.values!(this.store, server) }),
+      commit: (server, changes, connection) =>
+        emit({
+          kind: "commit",
+          server,
+          changes,
+          connection,
+          rows: server === 0 ? this.factory.rows?.(this.store) : undefined,
+        }),
       binlog: (server, changes) => emit({ kind: "binlog", server, changes }),
       follow: () => emit({ kind: "follow" }),
       touch: (key, access, copy) => void this.run.touches.push({ key, access, copy }),
-      nowMs: () => EPOCH_MS + this.run.clock(undefined),
-      remainingMs: (task) => this.run.clock(this.deadlineKey(task)),
+      nowMs: () => EPOCH_MS + this.run.clock.readClock(undefined),
+      remainingMs: (task) => this.run.clock.readClock(this.deadlineKey(task)),
     };
   }
 }

@@ -4,10 +4,12 @@ import { commandText } from "../explain/phrases.ts";
 import type { History, Identity } from "../memo/history.ts";
 import type { Effect, StoreInput } from "../memo/store-graph.ts";
 import type { Bytes, Input, Output, StoreName } from "../messages.ts";
+import { isNamed, rowIds } from "../scenario.ts";
 import { type CacheEntry, EPOCH_MS, processOf } from "../store.ts";
 import { CACHE, DATABASE, type State } from "../world/layout.ts";
-import { deadlineOf } from "../world/situation.ts";
-import type { Event, World } from "../world/world.ts";
+import { deadlineOf } from "../world/process-state.ts";
+import type { MoveRecord } from "../world/step.ts";
+import type { World } from "../world/world.ts";
 
 /** What the servers hold. */
 export interface Holdings {
@@ -48,15 +50,15 @@ export function cannotReplay(what: string, why: string): never {
   throw new LabError(`${what} cannot be replayed on real servers: ${why}.`);
 }
 
-export function instructionOf(world: World, event: Event, name: string): Instruction {
+export function instructionOf(world: World, event: MoveRecord, name: string): Instruction {
   const { move, stores, reactions, readings, after } = event;
-  const inputs = world.graphs.flatMap(({ name: store }, place) => {
-    const input = move.drops?.[place] ?? (place === move.store ? move.input : undefined);
-    return input ? [{ store, input }] : [];
-  });
-  const nowMs = move.input && readings.find(({ deadline }) => deadline === undefined)?.ms;
-  if (nowMs !== undefined && move.input!.kind === "execute" && move.store === CACHE) {
-    cannotReplay(commandText(move.input!.command), "it needs Redis's time of day, which cannot be set");
+  // The real binlog feeds the broker, and has its own order.
+  const inputs = stores.flatMap(({ place, input }) =>
+    input.kind === "commit" || input.kind === "follow" ? [] : [{ store: world.graphs[place].name, input }],
+  );
+  const nowMs = inputs.length > 0 ? readings.find(({ deadline }) => deadline === undefined)?.ms : undefined;
+  if (nowMs !== undefined && move.kind === "execute" && move.store === CACHE) {
+    cannotReplay(commandText(move.op.command), "it needs Redis's time of day, which cannot be set");
   }
   const effects = stores.flatMap(({ step }) => step.effects);
   const remaining = (key: string): number | undefined => readings.find(({ deadline }) => deadline === key)?.ms;
@@ -67,7 +69,7 @@ export function instructionOf(world: World, event: Event, name: string): Instruc
   return {
     name,
     inputs,
-    op: move.sent && deadlineOf(processOf(move.sent.op.connection), move.sent.op),
+    op: move.kind === "execute" ? deadlineOf(processOf(move.op.connection), move.op) : undefined,
     nowMs: nowMs === undefined ? undefined : EPOCH_MS + nowMs,
     ttlsBefore: ttls(world, event.before, remaining),
     ttlsAfter: ttls(world, after, scheduled),
@@ -91,11 +93,12 @@ export function dismissal(world: World, process: string, after: State): Instruct
   };
 }
 
-function turnOf({ identity, parent, stimulus, nowMs, reaction }: History, { move }: Event): Turn {
+function turnOf({ identity, parent, stimulus, nowMs, reaction }: History, { move }: MoveRecord): Turn {
   const turn = { identity, input: parent!.toInput(stimulus!), nowMs, outputs: reaction!.outputs };
-  if (stimulus!.kind === "push") return { ...turn, source: stimulus!.connection };
-  const answered = stimulus!.kind === "reply" && !("failure" in stimulus!.reply);
-  return answered ? { ...turn, source: deadlineOf(identity.name, move.op!) } : turn;
+  if (stimulus!.kind === "push" && stimulus!.push.kind !== "disconnected")
+    return { ...turn, source: stimulus!.connection };
+  const answered = move.kind === "deliver" && stimulus!.kind === "reply" && !("failure" in stimulus!.reply);
+  return answered ? { ...turn, source: move.deliveries[0].deadline } : turn;
 }
 
 function entriesOf({ stores: { cache } }: World, state: State): CacheEntry[] {
@@ -114,7 +117,9 @@ function holdingsOf(world: World, state: State): Holdings {
   return {
     cache: entriesOf(world, state).map(({ key, value, expiry }) => ({ key, value, expires: expiry !== undefined })),
     rows: Array.from({ length: world.scenario.replicas + 1 }, (_, server) =>
-      world.ids.map((id) => world.truth(database, server, id)),
+      (isNamed(world.scenario) ? [] : rowIds(world.scenario)).map((id) =>
+        world.stores.database.inspect(database, (store) => store.truth(server, id)),
+      ),
     ),
   };
 }

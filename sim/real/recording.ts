@@ -1,21 +1,21 @@
 /** Plays a schedule in the model, and writes down the runs that the real servers must repeat. */
-import { probedSlots } from "../checks/judge.ts";
-import type { Violation } from "../checks/ledger.ts";
+import { probedSlots } from "../checks/convergence.ts";
 import { commandText } from "../explain/phrases.ts";
-import { fromScratch, tell } from "../explain/race.ts";
 import { Steps } from "../explain/steps.ts";
-import type { Story } from "../explain/story.ts";
 import { Timing } from "../explain/timing.ts";
+import { type Trace, traceOf } from "../explain/trace.ts";
 import type { Lab } from "../lab.ts";
+import { fromScratch } from "../model/model.ts";
+import { synchronously } from "../process/turn.ts";
 import type { Program } from "../process/types.ts";
 import type { Witness } from "../result.ts";
 import type { Scenario } from "../scenario.ts";
-import type { Arena } from "../search/arena.ts";
 import { processOf } from "../store.ts";
 import type { Params } from "../strategy.ts";
-import type { Slot } from "../world/cast.ts";
-import { probe } from "../world/staging.ts";
-import type { Event } from "../world/world.ts";
+import type { Probe, Violation } from "../violation.ts";
+import { enabledMoves } from "../world/enabled.ts";
+import { opOf } from "../world/move.ts";
+import type { MoveRecord } from "../world/step.ts";
 import { cannotReplay, type Instruction, instructionOf, dismissal } from "./instruction.ts";
 
 export interface Recording {
@@ -29,56 +29,66 @@ export interface Recording {
 }
 
 export function record(lab: Lab, witness: Witness, check: string): Promise<Recording> {
-  return lab.attempt((subject) =>
-    fromScratch(subject, witness, async (arena) => {
-      const story = await tell(arena, witness, check);
-      const instructions = cuesOf(story, check);
-      const probes = await arena.complete(() => probesOf(arena, story));
-      const runs = probes.length > 0 ? probes.map((more) => [...instructions, ...more]) : [instructions];
-      runs.forEach(checkTtlReadings);
-      const { program, settings } = subject.memo;
-      return { program, params: settings.params, scenario: witness.scenario, violation: story.violation, runs };
-    }),
+  return lab.attempt(({ system }) =>
+    fromScratch(system, witness, (model) =>
+      synchronously(() => {
+        const trace = traceOf(model, witness, check);
+        const instructions = instructionsOf(trace, check);
+        const probes = probesOf(trace);
+        const runs = probes.length > 0 ? probes.map((more) => [...instructions, ...more]) : [instructions];
+        runs.forEach(checkTtlReadings);
+        const { program, settings } = system.memo;
+        return { program, params: settings.params, scenario: witness.scenario, violation: trace.violation, runs };
+      }),
+    ),
   );
 }
 
-function describe({ move: { op, label }, reactions: [first] }: Event): string {
+function describe({ move, reactions: [first] }: MoveRecord): string {
+  const op = opOf(move);
   if (op?.kind === "command" && !first) return `${processOf(op.connection)}: ${commandText(op.command)}`;
-  return label || `${first.identity.name} ${first.stimulus!.kind === "boot" ? "boots" : "starts a read"}`;
+  return move.label || `${first.identity.name} ${first.edge.stimulus.kind === "boot" ? "boots" : "starts a read"}`;
 }
 
-/** Names each event by the step that the race's report shows for it. */
-function cuesOf(story: Story, check: string): Instruction[] {
-  const { world, played, violation, beats } = story;
-  const focus = { check, id: violation?.id ?? world.ids[0], value: violation?.value };
-  const report = new Steps(story, focus, new Timing(story));
-  const instructions = played.warming.map((event) => instructionOf(world, event, `the start (${describe(event)})`));
-  const visitor = world.slots.at(-1)!.index;
-  const warmed = played.warming.at(-1);
-  const outside = warmed && world.situation(warmed.after, visitor).fields.history;
-  if (outside) instructions.push(dismissal(world, outside.identity.name, played.events[0]?.before ?? played.state));
+/** Names each move by the step that the race's report shows for it. */
+function instructionsOf(trace: Trace, check: string): Instruction[] {
+  const { world, played, violation, events } = trace;
+  const report = new Steps(trace, { check, value: violation?.value }, new Timing(trace));
+  const instructions: Instruction[] = [];
+  played.warming.forEach((made, at) => {
+    instructions.push(instructionOf(world, made, `the start (${describe(made)})`));
+    const next = (played.warming[at + 1] ?? played.records[0])?.before ?? played.state;
+    const outside = world.process(made.after, world.visitor.index).fields.history;
+    if (outside && !world.process(next, world.visitor.index).fields.history) {
+      instructions.push(dismissal(world, outside.identity.name, next));
+    }
+  });
   let shown = -1;
-  for (const event of played.events) {
-    const [at = -1] = report.indexOf(beats.find((beat) => beat.event === event));
+  for (const made of played.records) {
+    const [at = -1] = report.indexOf(events.find((event) => event.record === made));
     const step = report.steps[at];
     const between = at < 0 ? "a move before step 1" : `a move after step ${at + 1}`;
-    const name = at > shown ? `step ${at + 1} (${step.actor}: ${step.text})` : `${between} (${describe(event)})`;
-    instructions.push(instructionOf(world, event, name));
-    [shown = -1] = report.indexOf(beats.findLast((beat) => beat.event === event));
+    const name = at > shown ? `step ${at + 1} (${step.actor}: ${step.text})` : `${between} (${describe(made)})`;
+    instructions.push(instructionOf(world, made, name));
+    [shown = -1] = report.indexOf(events.findLast((event) => event.record === made));
   }
   return instructions;
 }
 
 /** The probe that fails, or for a schedule that passes, all of them. */
-function probesOf({ world, scheduler, checks }: Arena, { played: { state }, violation }: Story): Instruction[][] {
-  const run = (slot: Slot, id: number): Instruction[] =>
-    world
-      .record(() => probe(world, state.slice(), slot, id, 0))
-      .map((event) => instructionOf(world, event, `the probe (${describe(event)})`));
-  if (violation) return violation.probed === undefined ? [] : [run(world.slots[violation.probed], violation.id!)];
-  scheduler.list(state);
-  if (scheduler.status !== "settled" || !checks.includes("converges")) return [];
-  return probedSlots(world, state).flatMap((slot) => world.ids.map((id) => run(slot, id)));
+function probesOf({ world, model, played: { state }, violation }: Trace): Instruction[][] {
+  const run = (read: number, probe: Probe): Instruction[] => {
+    const prober = model.judge.convergence.prober(state, read, probe);
+    prober.follow(probe);
+    return prober.run.log.map((made) => instructionOf(world, made, `the probe (${describe(made)})`));
+  };
+  if (violation) return violation.probe ? [run(violation.read ?? 0, violation.probe)] : [];
+  if (enabledMoves(world, state).status !== "settled" || !model.checks.includes("converges") || world.scenario.turns)
+    return [];
+  const usual = { route: 0, earlierMs: [], atMs: world.memo.settings.settleMs, twice: true };
+  return probedSlots(world, state).flatMap(({ index }) =>
+    world.reads.map((_, read) => run(read, { ...usual, slot: index })),
+  );
 }
 
 /** A TTL is set to the model's just before a command reads it, which a transaction under way would notice. */

@@ -3,7 +3,7 @@ import type { Lab } from "../lab.ts";
 import { readable } from "../redis/answer.ts";
 import type { Race, Row, Witness } from "../result.ts";
 import { rowIds } from "../scenario.ts";
-import { castOf } from "../world/cast.ts";
+import { slotsOf } from "../slots.ts";
 import { runForReal } from "./run.ts";
 import { record } from "./recording.ts";
 import { cannotReplay } from "./instruction.ts";
@@ -17,11 +17,14 @@ async function reproduce(lab: Lab, servers: Servers, race: Race): Promise<Race> 
   const { program, violation } = recording;
   const { cache, rows, ends } = await runForReal(servers, recording, `${program.name}'s ${cause} race (${check})`);
   const ids = rowIds(scenario);
-  const { id = ids[0], call, probed, stuck, error } = violation!;
+  const { read: judged = 0, call, probe, stuck, error } = violation!;
+  const id = ids[judged];
   const [primary, ...replicas] = rows.map((values) => values[ids.indexOf(id)]);
-  const home = castOf(scenario, false).find(({ clients }) => clients.flat().some(({ index }) => index === call?.index));
+  const home = slotsOf(scenario, false).find(({ clients }) =>
+    clients.flat().some(({ index }) => index === call?.index),
+  );
   const read =
-    probed === undefined
+    probe === undefined
       ? ends.find(({ process, request }) => process === home?.name && request === call!.number)
       : ends.at(-1);
   const returned = read && !stuck && error === undefined ? read.value : undefined;

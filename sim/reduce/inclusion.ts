@@ -1,5 +1,6 @@
 import { StateTable } from "../world/state-table.ts";
-import type { Timeline, Timelines } from "../time/timeline.ts";
+import { SymbolicTimeline } from "../time/symbolic.ts";
+import type { Timelines } from "../time/timeline.ts";
 import { type State, TIMELINE } from "../world/layout.ts";
 
 /**
@@ -11,7 +12,7 @@ export class Inclusion {
   readonly outdone = new Set<number>();
   /** States with their times left out, and for each, those of the search whose times no other includes. */
   private readonly untimed: StateTable;
-  private readonly widest: { id: number; timeline: Timeline }[][] = [];
+  private readonly widest: { id: number; timeline: SymbolicTimeline }[][] = [];
 
   constructor(
     private readonly timelines: Timelines,
@@ -23,7 +24,7 @@ export class Inclusion {
   /** Whether the state must be searched. If it has deadlines and must, it is new, and is remembered under `id`. */
   admits(state: State, id: number): boolean {
     const timeline = this.timelines.all[state[TIMELINE]];
-    if (timeline.isEmpty) return true;
+    if (!(timeline instanceof SymbolicTimeline) || timeline.isEmpty) return true;
     state[TIMELINE] = timeline.untimedId;
     const index = this.untimed.add(state, 0);
     state[TIMELINE] = timeline.id;

@@ -1,20 +1,17 @@
 import { cached } from "../intern.ts";
+import { LIMITS } from "../limits.ts";
 import type { History } from "../memo/history.ts";
 import type { Learner } from "../memo/learner.ts";
 import type { Scenario } from "../scenario.ts";
-import type { Slot } from "../world/cast.ts";
+import type { Slot } from "../slots.ts";
 import type { StandIns } from "../world/processes.ts";
-import type { SituationFields } from "../world/situation.ts";
+import type { ProcessFields } from "../world/process-state.ts";
 
 /** Inputs, as the edges on which they were first seen. */
 type Experiment = History[];
 
 /** For each kind of look-alike histories, the experiments that have told two of them apart. */
 export type Experiments = Map<string, Experiment[]>;
-
-/** How many inputs one check of the merges may try. */
-const TRIES = 10_000;
-const TRIES_PER_MERGE = 100;
 
 /**
  * Lets one history stand for all of a process's histories that look alike: same requests done, same ops pending. A
@@ -37,14 +34,18 @@ export class Merger implements StandIns {
     private readonly scenario: Scenario,
   ) {}
 
+  /** Whether a fault can strike a connection that carries nothing, so that it matters which ones a process has. */
+  private get dropsIdle(): boolean {
+    return this.scenario.faults.failover > 0 || this.scenario.faults["db-fail"] > 0;
+  }
+
   /** Checking was given up: a process with many commands out at once has more orders of inputs than are worth trying. */
   get isTooCostly(): boolean {
     return this.triesLeft < 0;
   }
 
-  choose(slot: Slot, fields: SituationFields, from?: History): History {
-    const real = fields.history!;
-    const standIn = canMerge(this.scenario, slot, fields) ? this.standInFor(real, fields.progress) : real;
+  choose(slot: Slot, fields: ProcessFields, real: History, from?: History): History {
+    const standIn = canMerge(this.scenario, slot, fields, real) ? this.standInFor(real, fields.progress) : real;
     if (from) cached(this.taken, from, () => new Map()).set(real, standIn);
     this.changed = true;
     return standIn;
@@ -55,16 +56,17 @@ export class Merger implements StandIns {
     this.taken.clear();
   }
 
-  /** Whether every merge so far is right. If not, `experiments` has grown or it `isTooCostly`. Needs `Arena.complete`. */
-  verify(): boolean {
+  /** Whether every merge so far is right. If not, `experiments` has grown or it `isTooCostly`. */
+  *verify(): Generator<void, boolean> {
     if (!this.changed) return true;
     this.changed = false;
     const agreed = new Map<History, History>();
     const refuted = new Set<string>();
-    this.triesLeft = TRIES + TRIES_PER_MERGE * this.merged.size;
+    this.triesLeft = LIMITS.reductions.mergeTries + LIMITS.reductions.triesPerMerge * this.merged.size;
     for (const [history, { standIn, kind }] of this.merged) {
       const experiment = this.difference(history, standIn, agreed);
       if (this.isTooCostly) return false;
+      yield;
       const text = JSON.stringify([kind, experiment?.map(({ id }) => id)]);
       if (!experiment || refuted.has(text)) continue;
       refuted.add(text);
@@ -75,7 +77,7 @@ export class Merger implements StandIns {
 
   private standInFor(history: History, progress: number[]): History {
     // Counting pushes keeps a listener from merging with its own past, whose checking would never end.
-    const kind = `${history.identity.name} ${progress.join()} ${history.pushes} ${history.signature}`;
+    const kind = `${history.identity.name} ${progress.join()} ${history.pushes} ${history.signature} ${this.dropsIdle ? JSON.stringify([...history.connections.values()]) : ""}`;
     const results = (this.experiments.get(kind) ?? []).map((experiment) => this.resultOf(history, experiment));
     const standIn = cached(this.standIns, kind + results.join(), () => history);
     if (standIn !== history) this.merged.set(history, { standIn, kind });
@@ -85,19 +87,19 @@ export class Merger implements StandIns {
   /** How many of the inputs the history answers as the experiment's own did. */
   private resultOf(history: History, experiment: Experiment): number {
     let at = history;
-    return experiment.findIndex((edge) => {
-      at = this.learner.next(at, edge.stimulus!, edge.nowMs);
-      return at.behaviour !== edge.behaviour;
+    return experiment.findIndex((node) => {
+      at = this.learner.next(at, node.edge.stimulus, node.nowMs);
+      return at.behaviour !== node.behaviour;
     });
   }
 
   private difference(history: History, standIn: History, agreed: Map<History, History>): Experiment | undefined {
     if (history === standIn || agreed.get(history) === standIn) return undefined;
-    for (const [edge, next] of this.taken.get(standIn) ?? []) {
+    for (const [node, next] of this.taken.get(standIn) ?? []) {
       if (--this.triesLeft < 0) return [];
-      const child = this.learner.next(history, edge.stimulus!, edge.nowMs);
-      const rest = child.behaviour === edge.behaviour ? this.difference(child, next, agreed) : [];
-      if (rest) return [edge, ...rest];
+      const child = this.learner.next(history, node.edge.stimulus, node.nowMs);
+      const rest = child.behaviour === node.behaviour ? this.difference(child, next, agreed) : [];
+      if (rest) return [node, ...rest];
     }
     agreed.set(history, standIn);
     return undefined;
@@ -108,9 +110,14 @@ export class Merger implements StandIns {
  * In a shared process, checking would try far more orders of inputs than can happen, so merging waits until it has
  * finished. If it has every client, the search is all but over by then.
  */
-function canMerge(scenario: Scenario, { clients }: Slot, { history, progress, staged }: SituationFields): boolean {
+function canMerge(
+  scenario: Scenario,
+  { clients }: Slot,
+  { progress, staged }: ProcessFields,
+  history: History,
+): boolean {
   if (staged) return false;
   if (clients.length <= 1) return true;
-  const finished = history!.open.length === 0 && clients.every((calls, at) => progress[at] === calls.length);
+  const finished = history.open.length === 0 && clients.every((calls, at) => progress[at] === calls.length);
   return finished && clients.length < scenario.clients.length;
 }

@@ -4,12 +4,20 @@
  * what has to be checked is that swapping values changes no behaviour, on every transition that has been learned and
  * on all its images.
  */
+import { present } from "../assert.ts";
 import { cached, textOf } from "../intern.ts";
 import type { History, Stimulus } from "../memo/history.ts";
 import type { Learner } from "../memo/learner.ts";
-import type { StoreGraph, StoreInput, StoreState, StoreStep } from "../memo/store-graph.ts";
+import {
+  STOPPED_CLOCK,
+  type StoreGraph,
+  type StoreInput,
+  type StoreState,
+  type StoreStep,
+} from "../memo/store-graph.ts";
+import { isRead, targetOf } from "../scenario.ts";
+import type { Slot } from "../slots.ts";
 import { treatsProcessesAlike } from "../topology/topology.ts";
-import type { Slot } from "../world/cast.ts";
 import type { State } from "../world/layout.ts";
 import type { World } from "../world/world.ts";
 
@@ -21,10 +29,11 @@ export function assumeSymmetry(world: World, starts: State[]): Swap[] {
   if (!treatsProcessesAlike(world.memo.settings.topology)) return swaps;
   const last = new Map<string, Slot>();
   for (const slot of world.slots.filter(({ clients }) => clients.length === 1)) {
-    const work = slot.clients[0].map(({ request }) => [request.op, request.id]);
-    const pasts = starts.map((state) => world.situation(state, slot.index).fields.history!.path());
+    if (!hasOwnValues(world, slot)) continue;
+    const work = slot.clients[0].map(({ request }) => [request.op, targetOf(request)]);
+    const pasts = starts.map((state) => world.process(state, slot.index).history.path());
     // A token drawn before the start may stand in a store, where it singles its process out.
-    if (pasts.flat().some(({ reaction }) => reaction!.drewToken)) continue;
+    if (pasts.flat().some(({ reaction }) => reaction?.drewToken)) continue;
     const kind = JSON.stringify([work, pasts.map((past) => past.map(({ stimulus }) => stimulus))]);
     const twin = last.get(kind);
     last.set(kind, slot);
@@ -42,11 +51,21 @@ export function assumeSymmetry(world: World, starts: State[]): Swap[] {
 }
 
 /** Whether the swaps, and so all their combinations, commute with everything that the world's machines do. */
-export function verifySymmetry(world: World, swaps: Swap[]): boolean {
+export function* verifySymmetry(world: World, swaps: Swap[]): Generator<void, boolean> {
   if (swaps.length === 0) return true;
   const { learner } = world.memo;
-  for (const root of world.roots) if (!treeCommutes(learner, root, swaps)) return false;
-  return world.graphs.every((graph) => graphCommutes(graph, swaps));
+  for (const root of world.roots) if (!(yield* treeCommutes(learner, root, swaps))) return false;
+  for (const graph of world.graphs) if (!(yield* graphCommutes(graph, swaps))) return false;
+  return true;
+}
+
+/** A swap cannot rename the number of a named write, or a value that another write has too. */
+function hasOwnValues({ scenario }: World, slot: Slot): boolean {
+  const all = scenario.clients.flat().flatMap((request) => ("value" in request ? [request.value] : []));
+  const isOwn = (value: string): boolean => all.indexOf(value) === all.lastIndexOf(value);
+  return slot.clients[0].every(({ request }) =>
+    "value" in request ? isOwn(request.value) : isRead(request) || "id" in request,
+  );
 }
 
 function valuesOf(slot: Slot): string[] {
@@ -60,7 +79,7 @@ function swapOf(ones: string[], others: string[]): Swap {
   return <T>(data: T): T => (typeof data === "string" ? rename(data) : JSON.parse(rename(JSON.stringify(data)))) as T;
 }
 
-function treeCommutes(learner: Learner, root: History, swaps: Swap[]): boolean {
+function* treeCommutes(learner: Learner, root: History, swaps: Swap[]): Generator<void, boolean> {
   const images = swaps.map((swap) => ({ swap, twins: new Map([[root, root]]), stimuli: new Map<string, Stimulus>() }));
   // Depth first, so that the live process is often at the parent of the next history to learn.
   for (let batch = descendants(root); batch.length > 0;) {
@@ -68,12 +87,13 @@ function treeCommutes(learner: Learner, root: History, swaps: Swap[]): boolean {
     for (const { swap, twins, stimuli } of images) {
       for (const node of batch) {
         if (twins.has(node)) continue;
-        const parent = twins.get(node.parent!)!;
-        const stimulus = cached(stimuli, textOf(node.stimulus!), () => swap(node.stimulus!));
+        const parent = present(twins.get(node.edge.parent), "an image of each parent");
+        const stimulus = cached(stimuli, textOf(node.edge.stimulus), () => swap(node.edge.stimulus));
         let twin = learner.known(parent, stimulus, node.nowMs);
         if (!twin) learned.push((twin = learner.next(parent, stimulus, node.nowMs)));
         if (swap(node.behaviour) !== twin.behaviour) return false;
         twins.set(node, twin).set(twin, node);
+        yield;
       }
     }
     batch = learned;
@@ -95,13 +115,14 @@ function image(graph: StoreGraph, { snapshot, tasks }: StoreState, swap: Swap): 
   return graph.adopt(swap(snapshot), swap(tasks));
 }
 
-function graphCommutes(graph: StoreGraph, swaps: Swap[]): boolean {
+function* graphCommutes(graph: StoreGraph, swaps: Swap[]): Generator<void, boolean> {
   const images = swaps.map(() => new Map<StoreState, StoreState>());
   const work = graph.states.flatMap((state) => [...state.edges.keys()].map((input) => ({ state, input })));
-  const stepOf = (state: StoreState, input: StoreInput): StoreStep => graph.step(state, input, () => 0);
+  const stepOf = (state: StoreState, input: StoreInput): StoreStep => graph.step(state, input, STOPPED_CLOCK);
   for (const { state, input } of work) {
     // A step that depends on the time is not worth following through every reading.
-    if ("answers" in state.edges.get(input)!) return false;
+    if ("answers" in present(state.edges.get(input), "an edge for each input")) return false;
+    yield;
     const step = stepOf(state, input);
     for (const [index, swap] of swaps.entries()) {
       const imageOf = (of: StoreState): StoreState => cached(images[index], of, () => image(graph, of, swap));

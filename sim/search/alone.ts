@@ -1,90 +1,187 @@
-/** Runs single requests with nothing else going on: to see that a strategy works at all, and what it costs. */
-import { valueText } from "../explain/phrases.ts";
-import { isFromStartUp } from "../memo/history.ts";
-import type { Request } from "../messages.ts";
+/** Runs single requests with nothing else going on: to see that a strategy works at all, what it touches and what it costs. */
+import { present } from "../assert.ts";
+import { Oracle } from "../checks/oracle.ts";
+import { LabError } from "../errors.ts";
+import { commandText, valueText } from "../explain/phrases.ts";
+import type { History } from "../memo/history.ts";
+import { isFromStartUp, usesReplica } from "../memo/op.ts";
+import type { RedisValue, Request } from "../messages.ts";
+import { Model, type System } from "../model/model.ts";
+import { play } from "../model/schedule.ts";
+import { synchronously } from "../process/turn.ts";
+import { wouldStore } from "../redis/server.ts";
 import type { Cost } from "../result.ts";
-import type { Scenario } from "../scenario.ts";
-import { DATABASE } from "../world/layout.ts";
-import { failsAlone } from "../world/staging.ts";
-import type { Event } from "../world/world.ts";
-import { Arena, type Subject } from "./arena.ts";
-import { play } from "./schedule.ts";
+import { requestText, type Scenario, takingTurns } from "../scenario.ts";
+import type { Answer } from "../violation.ts";
+import { CACHE, DATABASE } from "../world/layout.ts";
+import { failsAlone, startState } from "../world/staging.ts";
+import type { MoveRecord } from "../world/step.ts";
 
-const READ: Request = { op: "read", id: 1 };
-const WRITE: Request = { op: "write", id: 1, value: "v1" };
+const MOST_ROWS = 64;
+const BASE: Scenario = { name: "alone", clients: [], keys: 1, replicas: 0, faults: {} };
 
 export interface Alone {
-  ops: Request["op"][];
+  offers: NonNullable<History["ready"]>;
+  /** Of the first read and the first write. */
   costs: { hit: Cost; miss: Cost; write: Cost };
+  writesShow: boolean;
+  /** The reads that were never served from a cache, and the writes that changed nothing. */
+  uncached: string[];
+  unchanged: string[];
+  /** Whether the strategy's own schema has no row with that id. Absent for the default table, or if it lacks row 1. */
+  lacksRow?: (id: number) => boolean;
 }
 
-/** What a client's requests did, and the row's value once all had settled. */
+/** What the last of some requests did, each made by the process with that number once the one before had finished. */
 interface Solo {
-  cost: Cost;
-  ops: Request["op"][];
-  /** By the last request. */
-  returned: string | null;
-  truth: string | null;
-  committed: boolean;
+  returned: Answer;
+  records: MoveRecord[];
+  /** The right answer to a read afterwards. */
+  answer: (read: Request) => Answer;
 }
 
-async function solo(subject: Subject, requests: Request[], start: "cold" | "warm"): Promise<Solo> {
-  const scenario: Scenario = { name: "alone", clients: [requests], keys: 1, replicas: 0, faults: {} };
-  const arena = new Arena({ ...subject, invariants: {} }, scenario);
-  const { events, state } = await arena.complete(() => play(arena, { start, schedule: [] }, "", true));
-  const endings = events.flatMap(({ reactions }) => reactions.flatMap((it) => it.endings));
-  const what = requests.at(-1)!.op === "read" ? "read(1)" : "write(1, v1)";
-  const failed = endings.find((it) => it.kind !== "end");
-  if (failed) throw failsAlone(`${what} ${failed.kind === "threw" ? "threw" : "left unhandled"} ${failed.error}`);
-  const ending = endings[requests.length - 1];
-  if (ending?.kind !== "end") throw failsAlone(`${what} never ended`);
-  const { world } = arena;
-  return {
-    cost: costOf(events, start === "cold"),
-    ops: world.situation(state, 0).fields.history!.methods!,
-    returned: ending.value,
-    truth: world.truth(world.stores.database.states[state[DATABASE]], 0, 1),
-    committed: events.some(({ stores }) =>
-      stores.some(({ step }) => step.effects.some(({ kind }) => kind === "commit")),
-    ),
-  };
+function solo(system: System, ...sequence: [client: number, request: Request][]): Solo {
+  const scenario = takingTurns(
+    BASE,
+    sequence.map(([client, request]) => ({ client, request })),
+  );
+  const model = new Model({ ...system, invariants: {} }, scenario);
+  const { records: all, state } = play(model, { start: "cold", schedule: [] }, "", true);
+  const records = all.slice(all.findLastIndex(({ move }) => move.kind === "start"));
+  const endings = all.flatMap(({ reactions }) => reactions.flatMap((it) => it.endings));
+  const failed = endings.findIndex((it) => it.kind !== "end");
+  const what = requestText(sequence[Math.min(failed < 0 ? endings.length : failed, sequence.length - 1)][1]);
+  const ending = endings[failed < 0 ? sequence.length - 1 : failed];
+  if (!ending) throw failsAlone(`${what} never ended`);
+  if (ending.kind !== "end")
+    throw failsAlone(`${what} ${ending.kind === "threw" ? "threw" : "left unhandled"} ${ending.error}`);
+  const { world, monitor } = model;
+  const answer = (read: Request): Answer =>
+    monitor.oracle.answer(read, monitor.oracle.dataIn(world.store(state, DATABASE), world.store(state, CACHE)));
+  return { returned: ending.value, records, answer };
 }
 
-async function readAlone(subject: Subject, start: "cold" | "warm"): Promise<Solo> {
-  const read = await solo(subject, [READ], start);
-  if (read.returned === read.truth) return read;
-  throw failsAlone(
-    `read(1) returned ${valueText(read.returned)} from a ${start} cache, but the row's value is ${valueText(read.truth)}`,
+/** Starts one process, to see what the strategy offers. Needs `synchronously`. */
+export function offersOf(system: System): Alone["offers"] {
+  const { world } = new Model(
+    { ...system, clocked: true },
+    { ...BASE, clients: [[]], reads: [], processes: 1, turns: [] },
+  );
+  return present(world.process(startState(world, "cold").state, 0).history.ready, "a process that is ready");
+}
+
+export function runAlone(system: System): Promise<Alone> {
+  return synchronously(() => {
+    const offers = offersOf(system);
+    const { names, ops } = offers;
+    const reads: Request[] =
+      names?.reads.map((name) => ({ op: "read", name })) ?? (ops.includes("read") ? [{ op: "read", id: 1 }] : []);
+    const writes: Request[] =
+      names?.writes.map((name) => ({ op: "write", name, n: 1 })) ??
+      (ops.includes("write") ? [{ op: "write", id: 1, value: "v1" }] : []);
+    const misses = reads.map((read) => solo(system, [0, read]));
+    const repeats = reads.map((read) => solo(system, [0, read], [0, read]));
+    const changes = writes.map((write) => solo(system, [0, write]));
+    const [[read], [write]] = [reads, writes];
+    const hit = read && !names ? solo(system, [1, read], [0, read]) : repeats[0];
+    const warmWrite = read && write && !names ? solo(system, [1, read], [0, write]) : changes[0];
+    refuseIfNothingIsStored([...misses, ...changes].flatMap(({ records }) => records));
+    const judgesValues = system.memo.settings.checks.some((check) => check !== "completes");
+    const writesShow =
+      !names && read !== undefined && judgesValues && checkRow(system, read, write, [misses[0], hit, warmWrite]);
+    const queries = ({ records }: Solo): number => costOf(records).database;
+    const isCached = (at: number): boolean => queries(repeats[at]) < queries(misses[at]) || queries(misses[at]) === 0;
+    return {
+      offers,
+      costs: { hit: costOf(hit?.records), miss: costOf(misses[0]?.records), write: costOf(warmWrite?.records) },
+      writesShow,
+      lacksRow: !names && read && judgesValues ? rowFinder(system, misses[0]) : undefined,
+      uncached: reads.filter((_, at) => !isCached(at)).map(requestText),
+      unchanged: writes.filter((_, at) => !changesData(system, changes[at].records)).map(requestText),
+    };
+  });
+}
+
+/** Refuses `read(id)` and `write(id, value)` that are not about the row. Gives whether the value written shows in it. */
+function checkRow(system: System, read: Request, write: Request | undefined, [miss, hit, written]: Solo[]): boolean {
+  const before = miss.answer(read);
+  for (const [start, { returned }] of Oracle.runsCode(system.memo.program, read)
+    ? []
+    : Object.entries({ cold: miss, warm: hit })) {
+    if (returned === before) continue;
+    throw failsAlone(
+      `read(1) returned ${valueText(returned)} from a ${start} cache, but the row's value is ${valueText(before)}`,
+    );
+  }
+  if (!write || !("value" in write)) return false;
+  const after = written.answer(read);
+  const committed = commits(written.records);
+  // A write to another column, or to a row that is missing, would pass whatever the cache did.
+  if (
+    after === before &&
+    (committed || after === null) &&
+    solo(system, [1, read], [0, write], [0, read]).returned === before
+  ) {
+    throw failsAlone(
+      `after write(1, v1) and the settle time, the row's value is still ${valueText(before)}, so nothing could ` +
+        "go stale. The row must exist, and write() must change the column that truth selects",
+    );
+  }
+  return after === write.value || after === before;
+}
+
+function rowFinder({ memo: { program } }: System, { answer }: Solo): Alone["lacksRow"] {
+  const lacks = (id: number): boolean => answer({ op: "read", id }) === null;
+  if ((program.schema === undefined && !program.strategy.setup) || lacks(1)) return undefined;
+  if (!Oracle.runsCode(program, { op: "read", id: 1 })) return lacks;
+  // The caller cannot run the strategy's code, so the rows that a scenario can name are read now.
+  const lacked = Array.from({ length: MOST_ROWS }, (_, index) => lacks(index + 1));
+  return (id) => lacked[id - 1] ?? true;
+}
+
+const commits = (records: MoveRecord[]): boolean =>
+  records.some(({ stores }) => stores.some(({ step }) => step.effects.some(({ kind }) => kind === "commit")));
+
+function changesData({ memo }: System, records: MoveRecord[]): boolean {
+  const changesCache = records.some(({ before, after }) => before[CACHE] !== after[CACHE]);
+  return commits(records) || (changesCache && memo.program.strategy.dataKeys !== undefined);
+}
+
+/** A cache that takes nothing cannot go stale, so a pass would say nothing of the cache that was meant. */
+function refuseIfNothingIsStored(records: MoveRecord[]): void {
+  const attempts = records.flatMap(({ move, stores }) => {
+    const reply = stores[0]?.step.effects.find((effect) => effect.kind === "reply")?.reply;
+    if (move.kind !== "execute" || move.op.command.store !== "cache") return [];
+    const { calls } = move.op.command;
+    const values: RedisValue[] = reply && "values" in reply ? reply.values : [];
+    const [executed] = values.slice(-1);
+    // Inside MULTI a call is only queued, and has its outcome in the reply to EXEC.
+    const outcomes = calls[0][0] === "multi" && Array.isArray(executed) ? [null, ...executed] : values;
+    return calls.flatMap((call, at) => (wouldStore(call) ? [{ call, error: errorIn(outcomes[at]) }] : []));
+  });
+  const tried = attempts.filter(({ error }) => !error?.startsWith("NOSCRIPT"));
+  if (tried.length === 0 || tried.some(({ error }) => error === undefined)) return;
+  const [{ call, error }] = tried;
+  throw new LabError(
+    `Redis rejects every command that would store an entry, so nothing is ever cached: ` +
+      `${commandText({ store: "cache", calls: [call] })} gets "${error}".`,
   );
 }
 
-export async function runAlone(subject: Subject): Promise<Alone> {
-  const miss = await readAlone(subject, "cold");
-  const hit = await readAlone(subject, "warm");
-  const write = await solo(subject, [WRITE], "warm");
-  // A write to another column, or to a row that is missing, would pass whatever the cache did.
-  if (write.truth === miss.truth && (write.committed || write.truth === null)) {
-    const { returned } = await solo(subject, [WRITE, READ], "warm");
-    if (returned === miss.truth) {
-      throw failsAlone(
-        `after write(1, v1) and the settle time, the row's value is still ${valueText(returned)}, so nothing could ` +
-          "go stale. The row must exist, and write() must change the column that truth selects",
-      );
-    }
-  }
-  return { ops: miss.ops, costs: { hit: hit.cost, miss: miss.cost, write: write.cost } };
-}
+const errorIn = (value: RedisValue | undefined): string | undefined =>
+  typeof value === "object" && value !== null && "error" in value ? value.error : undefined;
 
-/** A cold run includes the start-up, which is no cost of a request. */
-function costOf(events: Event[], cold: boolean): Cost {
-  const cost = { cache: 0, database: 0, queue: 0, background: 0 };
+function costOf(records: MoveRecord[] = []): Cost {
+  const cost = { cache: 0, database: 0, replica: 0, queue: 0, background: 0 };
   let ended = false;
-  for (const { identity, added, endings } of events.flatMap(({ reactions }) => reactions)) {
+  for (const { identity, added, endings } of records.flatMap(({ reactions }) => reactions)) {
     ended ||= endings.length > 0;
     for (const op of added) {
       if (op.kind !== "command" || (op.command.store === "broker" && op.command.action !== "send")) continue;
-      if (cold && isFromStartUp(op)) continue;
-      cost[ended || identity.role === "worker" ? "background" : op.store === "broker" ? "queue" : op.store]++;
+      if (isFromStartUp(op)) continue;
+      const kind = ended || identity.role === "worker" ? "background" : op.store === "broker" ? "queue" : op.store;
+      cost[kind]++;
+      if (kind === "database" && usesReplica(op)) cost.replica++;
     }
   }
   return cost;

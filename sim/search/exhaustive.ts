@@ -1,25 +1,55 @@
-import type { Violation } from "../checks/ledger.ts";
+import { present } from "../assert.ts";
+import { cached } from "../intern.ts";
+import type { Failure, Model } from "../model/model.ts";
+import { entriesOf } from "../model/schedule.ts";
 import { Inclusion } from "../reduce/inclusion.ts";
-import { STARTS } from "../scenario.ts";
 import { isBounded } from "../time/deadlines.ts";
+import { goalOf, type Violation } from "../violation.ts";
+import type { CodePoint } from "../world/dependencies.ts";
+import { enabledMoves, skipsOf } from "../world/enabled.ts";
 import type { State } from "../world/layout.ts";
-import type { Move } from "../world/move.ts";
+import { type Move, NONE } from "../world/move.ts";
+import { applyMove } from "../world/next.ts";
 import { StateTable } from "../world/state-table.ts";
-import type { Arena, Finding } from "./arena.ts";
+import type { Work } from "./meter.ts";
+import { Skips } from "./skips.ts";
 
-/** A batch ends after this many states or new situations, whichever comes first. */
-const BATCH_STATES = 8192;
-const BATCH_SITUATIONS = 256;
+/** A state at which a goal was reached, and the move out of it that did so, if it took one. */
+interface Place {
+  id: number;
+  last: Move | undefined;
+  toleratedMs: number;
+  faults: number;
+}
+
+export interface ExhaustiveOptions {
+  inclusion?: boolean;
+  /** Also skip ahead through the loops that are held back. */
+  skips?: boolean;
+  /** How many places to keep for each goal, beside the last. */
+  examples?: number;
+}
+
+/** Between two looks at the clock. A new process state always ends a stretch, as it may have run real code. */
+const STRETCH = 256;
+/** What is behind the queue's cursor is dropped once it is this long. */
+const COMPACT = 1 << 20;
 
 /**
  * Searches every reachable state. All the states that need n faults come before any that needs n + 1, so the first
  * schedule to break a check has the fewest faults.
  */
 export class Exhaustive {
-  /** For each check, where it broke first, and where last: with all else done, the cause is often another. */
-  readonly broken = new Map<string, { id: number; last?: Move }[]>();
+  /** For each goal and number of faults, where it was reached first, and where last: with all else done, the cause is often another. */
+  readonly reached = new Map<string, Place[]>();
+  /** The first loop whose bound kept a move from being searched. */
+  cut: CodePoint | undefined = undefined;
   private readonly table: StateTable;
   private readonly inclusion: Inclusion | undefined;
+  private readonly skips: Skips | undefined;
+  /** The skip that led to a state, which is too costly to find again. */
+  private readonly skipped = new Map<number, Move>();
+  private readonly examples: number;
   /**
    * A shared process has a history for nearly every state. Going depth first lets the live process run on, where
    * breadth first would replay it for each. Inclusion works far better breadth first.
@@ -29,24 +59,26 @@ export class Exhaustive {
   private readonly next: State;
   private queue: number[] = [];
   private cursor = 0;
-  /** What is behind the cursor is dropped once it is this long. */
-  private static readonly COMPACT = 1 << 20;
   private withMoreFaults: number[] = [];
+  /** How many faults the states in the queue need. */
+  private faults = 0;
 
+  /** Needs `synchronously`. */
   constructor(
-    private readonly arena: Arena,
-    starts: State[],
-    inclusion = true,
+    readonly model: Model,
+    { inclusion = true, skips = false, examples = 1 }: ExhaustiveOptions = {},
   ) {
-    const { width, timelines, clocked, slots, memo } = arena.world;
+    const { width, timelines, clocked, slots, memo } = model.world;
     this.depthFirst = slots.some(({ clients }) => clients.length > 1) && !isBounded(memo.settings.bounds);
     // A clock is read at the earliest time allowed, which a wider zone would change.
     this.inclusion = inclusion && !clocked ? new Inclusion(timelines, width) : undefined;
+    this.skips = skips ? new Skips() : undefined;
+    this.examples = examples;
     this.table = new StateTable(width);
     this.state = new Int32Array(width);
     this.next = new Int32Array(width);
     // A start's parent is negative, and says which start it is.
-    starts.forEach((state, index) => this.reach(state, -1 - index, this.queue));
+    model.starts.forEach((start, index) => this.reach(model.start(start), -1 - index, this.queue));
   }
 
   get states(): number {
@@ -57,74 +89,96 @@ export class Exhaustive {
     return this.cursor === this.queue.length && this.withMoreFaults.length === 0;
   }
 
-  findings(): Promise<Finding[]> {
-    const findingOf = (check: string, id: number, last?: Move): Finding => {
-      const moves = last ? [last] : [];
-      for (; this.table.parent(id) >= 0; id = this.table.parent(id)) moves.unshift(this.moveInto(id));
-      const schedule = moves.filter(({ loop }) => !loop).map(({ label }) => label);
-      return this.arena.finding(check, STARTS[-1 - this.table.parent(id)], schedule);
-    };
-    return this.arena.complete(() =>
-      [...this.broken].flatMap(([check, places]) => places.map(({ id, last }) => findingOf(check, id, last))),
+  /** Searches until it is complete or has that many states or process states, or until it reaches a new goal. */
+  *search(mostStates: number, mostProcessStates: number): Work {
+    const processStates = this.model.world.processes.all;
+    const goals = this.reached.size;
+    const goesOn = (): boolean =>
+      !this.isComplete &&
+      this.table.size < mostStates &&
+      processStates.length < mostProcessStates &&
+      this.reached.size === goals;
+    while (goesOn()) {
+      const known = processStates.length;
+      for (let count = 0; count < STRETCH && processStates.length === known && goesOn(); count++) this.expandNext();
+      if (this.cursor > COMPACT) [this.queue, this.cursor] = [this.queue.slice(this.cursor), 0];
+      yield;
+    }
+  }
+
+  /** Needs `synchronously`. */
+  failures(): Failure[] {
+    return [...this.reached].flatMap(([goal, places]) =>
+      places.map(({ id, last }) => {
+        const moves = last ? [last] : [];
+        for (; this.table.parent(id) >= 0; id = this.table.parent(id)) moves.unshift(this.moveInto(id));
+        const start = this.model.starts[-1 - this.table.parent(id)];
+        return this.model.failure(
+          goal,
+          start,
+          moves.flatMap((move) => entriesOf(move)),
+        );
+      }),
     );
   }
 
-  /** Searches a little further, and stops short of `maxStates` but for one state's successors. */
-  async advance(maxStates: number): Promise<void> {
-    const situations = this.arena.world.processes.all;
-    const states = Math.min(maxStates, this.states + Math.min(BATCH_STATES, Math.max(64, this.states)));
-    const maxSituations = situations.length + BATCH_SITUATIONS;
-    await this.arena.complete(() => {
-      while (!this.isComplete && this.table.size < states && situations.length < maxSituations) {
-        if (this.cursor === this.queue.length)
-          [this.queue, this.withMoreFaults, this.cursor] = [this.withMoreFaults, [], 0];
-        const id = this.depthFirst ? this.queue.pop()! : this.queue[this.cursor++];
-        if (!this.inclusion?.outdone.delete(id)) this.expand(id);
-      }
-    });
-    if (this.cursor > Exhaustive.COMPACT) [this.queue, this.cursor] = [this.queue.slice(this.cursor), 0];
-  }
-
-  private expand(id: number): void {
-    const { scheduler, judge, world } = this.arena;
+  private expandNext(): void {
+    if (this.cursor === this.queue.length)
+      [this.queue, this.withMoreFaults, this.cursor, this.faults] = [this.withMoreFaults, [], 0, this.faults + 1];
+    const id = this.depthFirst ? present(this.queue.pop(), "a state to expand") : this.queue[this.cursor++];
+    if (this.inclusion?.outdone.delete(id)) return;
+    const { judge, world } = this.model;
     const { state, next } = this;
-    const { violations, width } = world;
     this.table.read(id, state);
-    const count = scheduler.list(state);
-    if (scheduler.status !== "open") {
-      this.report(judge.violations(state, scheduler.status, !this.broken.has("converges")), id);
+    const enabled = enabledMoves(world, state);
+    this.cut ??= enabled.cut;
+    if (enabled.status !== "open" || enabled.resting) {
+      const probing = this.placesOf("converges") < this.examples;
+      this.report(judge.violations(state, enabled, probing), id, undefined);
     }
-    for (let index = 0; index < count; index++) {
-      const move = scheduler.moves[index];
-      for (let place = 0; place < width; place++) next[place] = state[place];
-      if (violations.length > 0) violations.length = 0;
-      scheduler.advance(next, move);
+    const moves = this.skips && enabled.held ? [...enabled.moves, ...skipsOf(enabled)] : enabled.moves;
+    for (let index = 0; index < moves.length; index++) {
+      const move = moves[index];
+      for (let place = 0; place < next.length; place++) next[place] = state[place];
+      const violations = move.kind === "skip" ? this.skips?.attempt(world, next, move) : applyMove(world, next, move);
+      if (!violations) continue;
       if (violations.length > 0) this.report(violations, id, move);
-      this.reach(next, id, move.budget < 0 ? this.queue : this.withMoreFaults);
+      const isNew = this.reach(next, id, move.budget === NONE ? this.queue : this.withMoreFaults);
+      if (isNew && move.kind === "skip") this.skipped.set(this.table.size - 1, move);
     }
   }
 
-  private reach(state: State, parent: number, queue: number[]): void {
+  private reach(state: State, parent: number, queue: number[]): boolean {
     const { size } = this.table;
-    if (this.inclusion?.admits(state, size) !== false && this.table.add(state, parent) === size) queue.push(size);
+    const isNew = this.inclusion?.admits(state, size) !== false && this.table.add(state, parent) === size;
+    if (isNew) queue.push(size);
+    return isNew;
   }
 
-  private report(violations: Violation[], id: number, last?: Move): void {
-    for (const { check } of violations)
-      this.broken.set(check, [this.broken.get(check)?.[0] ?? { id, last }, { id, last }]);
+  /** Of tolerated violations, the one that is kept last is the longest. */
+  private report(violations: readonly Violation[], id: number, last: Move | undefined): void {
+    for (const violation of violations) {
+      const places = cached(this.reached, goalOf(violation), () => []);
+      const place = { id, last, toleratedMs: violation.toleratedMs ?? 0, faults: this.faults };
+      if (this.placesOf(goalOf(violation)) <= this.examples) places.push(place);
+      else if (place.toleratedMs >= places[places.length - 1].toleratedMs) places[places.length - 1] = place;
+    }
+  }
+
+  private placesOf(goal: string): number {
+    return this.reached.get(goal)?.filter(({ faults }) => faults === this.faults).length ?? 0;
   }
 
   /** Finding a move again is cheaper than keeping one for every state. */
   private moveInto(id: number): Move {
-    const scheduler = this.arena.scheduler.another();
+    const { world } = this.model;
     const from = new Int32Array(this.state.length);
     this.table.read(this.table.parent(id), from);
-    const count = scheduler.list(from);
-    return scheduler.moves.slice(0, count).find((move) => {
+    const leadsThere = (move: Move): boolean => {
       const to = from.slice();
-      scheduler.world.violations.length = 0;
-      scheduler.advance(to, move);
+      applyMove(world, to, move);
       return this.table.holds(id, to);
-    })!;
+    };
+    return this.skipped.get(id) ?? present(enabledMoves(world, from).moves.find(leadsThere), "a move into each state");
   }
 }

@@ -1,16 +1,15 @@
 import fc from "fast-check";
-import type { Scenario } from "../scenario.ts";
-import { addNoted, nothingNoted } from "../world/noted.ts";
-import type { Subject } from "./arena.ts";
+import { LIMITS } from "../limits.ts";
+import type { System } from "../model/model.ts";
+import type { SearchOptions } from "../options.ts";
+import { identityOf, type Scenario } from "../scenario.ts";
+import { Coverage } from "./coverage.ts";
 import type { Meter } from "./meter.ts";
-import type { SearchOptions } from "./options.ts";
-import { identityOf } from "./smaller.ts";
-import { type Survey, survey } from "./survey.ts";
+import { surveyOf } from "./passes.ts";
+import type { Survey } from "./survey.ts";
 
-const RUNS_PER_WORKLOAD = 400;
-const SITUATIONS_PER_WORKLOAD = 150;
-
-export interface Generated extends Pick<Survey, "runs" | "noted" | "stop"> {
+export interface Generated {
+  coverage: Coverage;
   workloads: number;
   /** The survey of the failing workload, as far as fast-check could shrink it. */
   failing?: Survey;
@@ -18,37 +17,41 @@ export interface Generated extends Pick<Survey, "runs" | "noted" | "stop"> {
 
 /** Samples schedules of workloads that fast-check generates, and lets it shrink the first workload that has a race. */
 export async function searchWorkloads(
-  subject: Subject,
+  system: System,
   workloads: fc.Arbitrary<Scenario>,
   { runs, seed }: SearchOptions,
   meter: Meter,
 ): Promise<Generated> {
+  const { workloadRuns, workloadProcessStates } = LIMITS.sampling;
   const surveys = new Map<string, Survey>();
-  const result: Generated = {
-    runs: 0,
-    workloads: 0,
-    noted: nothingNoted(),
-  };
-  const plan = { fallBack: true, runs: Math.min(runs, RUNS_PER_WORKLOAD), situations: SITUATIONS_PER_WORKLOAD, seed };
+  const coverage = new Coverage();
+  const plan = { fallBack: true, runs: Math.min(runs, workloadRuns), processStates: workloadProcessStates, seed };
+  let failing: Survey | undefined;
   let failure: { error: unknown } | undefined;
+  let stopped = false;
 
   const passes = async (scenario: Scenario): Promise<boolean> => {
-    if (failure || (result.stop ??= await meter.check())) return true;
+    if (failure || stopped) return true;
     try {
-      const found = surveys.get(identityOf(scenario)) ?? (await survey(subject, scenario, plan, meter));
-      if (!surveys.has(identityOf(scenario))) result.runs += found.runs;
-      surveys.set(identityOf(scenario), found);
-      addNoted(result.noted, found.noted);
-      if (found.specimens.byKind.size === 0) return true;
-      result.failing = found;
-      return false;
+      let survey = surveys.get(identityOf(scenario));
+      if (!survey) {
+        surveys.set(identityOf(scenario), (survey = await surveyOf(system, scenario, plan, meter)));
+        coverage.add(survey.coverage);
+      }
+      const stop = survey.stop ?? (await meter.check());
+      if (stop) coverage.gaps.add(stop);
+      stopped = stop !== undefined;
+      if (survey.isRacy) failing = survey;
+      else survey.counterexamples.release();
+      return !survey.isRacy;
     } catch (error) {
       // To fast-check an exception is one more counterexample, but here it ends the search.
       failure = { error };
       return true;
     }
   };
-  await fc.check(fc.asyncProperty(workloads, passes), { seed, numRuns: Math.ceil(runs / RUNS_PER_WORKLOAD) });
+  await fc.check(fc.asyncProperty(workloads, passes), { seed, numRuns: Math.ceil(runs / workloadRuns) });
   if (failure) throw failure.error;
-  return { ...result, workloads: surveys.size };
+  coverage.gaps.add(failing ? "races" : "sampled");
+  return { coverage, workloads: surveys.size, failing };
 }

@@ -1,93 +1,130 @@
+import { present } from "../assert.ts";
 import { confirm } from "../explain/race.ts";
 import { cached } from "../intern.ts";
+import { LIMITS } from "../limits.ts";
+import { type System, variationOf } from "../model/model.ts";
 import type { Race } from "../result.ts";
-import type { Scenario } from "../scenario.ts";
-import type { Subject } from "./arena.ts";
-import { Meter } from "./meter.ts";
-import { identityOf, smallerScenarios } from "./smaller.ts";
-import { kindOf, type Specimen, type Specimens } from "./specimens.ts";
-import { type Plan, survey } from "./survey.ts";
+import { identityOf, type Scenario } from "../scenario.ts";
+import { type Counterexample, type Counterexamples, kindOf } from "./counterexamples.ts";
+import type { Meter } from "./meter.ts";
+import { surveyOf } from "./passes.ts";
+import { smallerScenarios } from "./smaller.ts";
+import type { Plan, Survey } from "./survey.ts";
+import { Variations } from "./variations.ts";
 
-/** The search of a smaller scenario. It is the same for every seed, so that a race is always shown in one form. */
-const PLAN: Plan = {
-  exhaustive: { states: 20_000, situations: 3000, timeShare: 1 },
-  fallBack: true,
-  runs: 500,
-  seed: 0,
-};
+export interface Races {
+  races: Race[];
+  tolerated: Race[];
+}
 
-/** Turns specimens into races: the fewest requests and faults, the shortest schedule, confirmed and explained. */
+/** Turns counterexamples into races: the fewest requests and faults, the shortest schedule, confirmed and explained. */
 export class Minimiser {
-  private readonly surveys = new Map<string, Promise<Specimens>>();
-  private readonly polished = new WeakMap<Specimen, Promise<Specimen>>();
+  readonly variations: Variations;
+  /** The search of a smaller scenario. It is the same for every seed, so that a race is always shown in one form. */
+  private readonly plan: Plan;
+  private readonly surveys = new Map<string, Survey>();
+  private readonly polished = new WeakMap<Counterexample, Promise<Counterexample>>();
   private readonly races = new Map<string, Promise<Race>>();
 
-  constructor(private readonly subject: Subject) {}
-
-  async racesOf(found: Specimens): Promise<Race[]> {
-    const races = new Map<string, Race>();
-    const kinds = new Map([...found.byKind.keys()].map((kind) => [kind, found]));
-    const broken = new Set([...found.byKind.values()].map(({ check }) => check));
-    // A small part of a scenario shows its rarer causes far more readily than the whole does.
-    const notice = (smaller: Specimens): void => {
-      for (const [kind, { check, scenario }] of smaller.byKind) {
-        if (!kinds.has(kind) && broken.has(check) && scenario.processes === found.scenario.processes)
-          kinds.set(kind, smaller);
-      }
+  constructor(private readonly system: System) {
+    const { partRuns, leastProcessStates } = LIMITS.sampling;
+    this.variations = new Variations(system);
+    this.plan = {
+      exhaustive: { ...LIMITS.part, afterRace: { ...LIMITS.afterRace, processStates: Infinity } },
+      fallBack: true,
+      runs: partRuns,
+      processStates: leastProcessStates,
+      seed: 0,
+      variations: this.variations,
     };
-    for (const [kind, larger] of kinds) {
-      const specimens = await this.smallest(larger, kind, notice);
-      const specimen = specimens.byKind.get(kind)!;
-      const {
-        cause: _cause,
-        size: _size,
-        ...finding
-      } = await cached(this.polished, specimen, () => specimens.polish(specimen));
-      const scenario = { ...finding.scenario, name: "minimal", description: undefined };
-      const key = JSON.stringify({ ...finding, scenario: identityOf(scenario) });
-      const race = await cached(this.races, key, () => confirm(this.subject, { ...finding, scenario }));
-      if (!races.has(kindOf(race))) races.set(kindOf(race), race);
-    }
-    const faults = ({ steps }: Race): number => steps.filter(({ fault }) => fault).length;
-    const vague = ({ cause }: Race): number => Number(cause === "other");
-    const { checks } = this.subject.memo.settings;
-    const rank = ({ check }: Race): number => (checks as string[]).indexOf(check) >>> 0;
-    return [...races.values()].toSorted(
-      (a, b) =>
-        faults(a) - faults(b) ||
-        vague(a) - vague(b) ||
-        rank(a) - rank(b) ||
-        a.steps.length - b.steps.length ||
-        (a.cause < b.cause ? -1 : 1),
-    );
   }
 
-  /**
-   * The specimens of a part of the scenario that has a race among at most `clients` of its clients. In the whole, the
-   * states with no fault alone can outlast a search, and in a random run later requests repair most harm.
-   */
-  async racyPart(whole: Scenario, clients: number): Promise<Specimens | undefined> {
+  /** One race for each goal and cause that `isWanted`. */
+  async racesOf(
+    found: Counterexamples,
+    meter: Meter,
+    isWanted: (it: Counterexample) => boolean = () => true,
+  ): Promise<Races> {
+    const all = new Map<string, { race: Race; tolerated: boolean }>();
+    const kinds = new Map([...found.byKind].filter(([, it]) => isWanted(it)).map(([kind]) => [kind, found]));
+    const goals = new Set([...found.byKind.values()].map(({ goal }) => goal));
+    // A small part of a scenario shows its rarer causes far more readily than the whole does.
+    const notice = (smaller: Counterexamples): void => {
+      for (const [kind, it] of smaller.byKind)
+        if (!kinds.has(kind) && goals.has(it.goal) && isWanted(it)) kinds.set(kind, smaller);
+    };
+    for (const [kind, larger] of kinds) {
+      const { tolerated, toleratedMs } = present(larger.byKind.get(kind), "a counterexample of each kind");
+      const smallest = await this.smallest(larger, kind, tolerated, meter, notice);
+      const race = await this.raceOf(smallest, present(smallest.byKind.get(kind), "a counterexample of each kind"));
+      const key = `${tolerated} ${kindOf({ goal: race.check, cause: race.cause })}`;
+      const staleMs = toleratedMs > 0 ? Math.max(toleratedMs, race.staleMs ?? 0) : race.staleMs;
+      if (!all.has(key)) all.set(key, { race: { ...race, staleMs }, tolerated });
+    }
+    const ranked = [...all.values()].toSorted((a, b) => this.compare(a.race, b.race));
+    const those = (wanted: boolean): Race[] =>
+      ranked.filter(({ tolerated }) => tolerated === wanted).map(({ race }) => race);
+    return { races: those(false), tolerated: those(true) };
+  }
+
+  /** The survey of a part of the scenario that has a race among at most `clients` of its clients. */
+  async racyPart(whole: Scenario, clients: number, meter: Meter): Promise<Survey | undefined> {
     for (const scenario of smallerScenarios(whole)) {
-      if (scenario.clients.length > clients || scenario.clients.length === whole.clients.length) continue;
-      const specimens = await this.specimensOf(scenario);
-      if (specimens.byKind.size > 0) return specimens;
+      if (scenario.clients.length > clients || scenario.clients.flat().length === whole.clients.flat().length) continue;
+      const survey = await this.surveyOf(scenario, meter);
+      if (survey?.isRacy) return survey;
     }
     return undefined;
   }
 
-  private specimensOf(scenario: Scenario): Promise<Specimens> {
-    return cached(this.surveys, identityOf(scenario), async () => {
-      return (await survey(this.subject, scenario, PLAN, new Meter({ budget: {} }))).specimens;
-    });
+  /** The counterexample as it stands, with its schedule made as short as it can be. */
+  async raceOf(among: Counterexamples, counterexample: Counterexample): Promise<Race> {
+    const polished = await cached(this.polished, counterexample, () => among.polish(counterexample));
+    const { goal, start, schedule } = polished;
+    const scenario = { ...polished.scenario, name: "minimal", description: undefined };
+    const failure = { goal, scenario, start, ...variationOf(polished), schedule };
+    return cached(this.races, JSON.stringify({ ...failure, scenario: identityOf(scenario) }), () =>
+      confirm(this.system, failure),
+    );
   }
 
-  /** The specimens of the smallest part of the scenario that has one of this kind. */
-  private async smallest(specimens: Specimens, kind: string, notice: (smaller: Specimens) => void): Promise<Specimens> {
-    for (const scenario of smallerScenarios(specimens.scenario)) {
-      const smaller = await this.specimensOf(scenario);
+  private compare(a: Race, b: Race): number {
+    const faults = ({ steps }: Race): number => steps.filter(({ fault }) => fault).length;
+    const vague = ({ cause }: Race): number => Number(cause === "other");
+    const rank = ({ check }: Race): number => (this.system.memo.settings.checks as string[]).indexOf(check) >>> 0;
+    return (
+      faults(a) - faults(b) ||
+      vague(a) - vague(b) ||
+      rank(a) - rank(b) ||
+      a.steps.length - b.steps.length ||
+      (a.cause < b.cause ? -1 : 1)
+    );
+  }
+
+  /** Undefined after Ctrl-C, which leaves a race as large as it was found. */
+  private async surveyOf(scenario: Scenario, meter: Meter): Promise<Survey | undefined> {
+    if (meter.isInterrupted) return undefined;
+    const survey =
+      this.surveys.get(identityOf(scenario)) ?? (await surveyOf(this.system, scenario, this.plan, meter.unbudgeted()));
+    if (!survey.stop) this.surveys.set(identityOf(scenario), survey);
+    return survey;
+  }
+
+  /** The counterexamples of the smallest part of the scenario that has one of this kind. */
+  private async smallest(
+    found: Counterexamples,
+    kind: string,
+    tolerated: boolean,
+    meter: Meter,
+    notice: (smaller: Counterexamples) => void,
+  ): Promise<Counterexamples> {
+    for (const scenario of smallerScenarios(found.scenario)) {
+      const smaller = (await this.surveyOf(scenario, meter))?.counterexamples;
+      if (!smaller) break;
       notice(smaller);
-      if (smaller.byKind.has(kind)) return this.smallest(smaller, kind, notice);
+      if (smaller.byKind.get(kind)?.tolerated === tolerated)
+        return this.smallest(smaller, kind, tolerated, meter, notice);
     }
-    return specimens;
+    return found;
   }
 }

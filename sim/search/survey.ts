@@ -1,108 +1,135 @@
 import { cached } from "../intern.ts";
+import { LIMITS } from "../limits.ts";
+import { checksOf, type Failure, type System } from "../model/model.ts";
+import type { Variation } from "../result.ts";
 import type { Scenario } from "../scenario.ts";
-import { addNoted, nothingNoted, type Noted } from "../world/noted.ts";
-import type { Finding, Subject } from "./arena.ts";
-import { cover, type Coverage, type Limits } from "./cover.ts";
+import { Counterexamples } from "./counterexamples.ts";
+import { coverPlainly, type Exploration, type Limits } from "./cover.ts";
+import { Coverage } from "./coverage.ts";
+import type { ExhaustiveOptions } from "./exhaustive.ts";
 import type { Meter, Stop } from "./meter.ts";
 import { Sampler } from "./random.ts";
-import { Specimens } from "./specimens.ts";
+import type { Variations } from "./variations.ts";
 
+/** How much effort one scenario is worth. */
 export interface Plan {
   /** Absent if the scenario is only to be sampled. */
   exhaustive?: Limits;
   /** Whether to sample when the exhaustive search runs out of budget. */
   fallBack: boolean;
-  /** Is asked, once the scenario has proved large, whether a race is known by other means. */
-  scout?: () => Promise<boolean>;
   runs: number;
-  /** Each new situation runs real code, so their number limits the runs as well. By default it grows with `runs`. */
-  situations?: number;
+  /** Each new process state runs real code, so their number limits the runs as well. */
+  processStates: number;
   seed: number;
+  /** The verdict of each check is wanted, even once one is broken. */
+  everyCheck?: boolean;
+  variations?: Variations;
+  /** Surveys the parts of the scenario with up to that many clients, and gives the first that has a race. */
+  racyPart?(clients: number): Promise<Survey | undefined>;
 }
 
-/** What the searches of one scenario found. */
-export interface Survey {
-  specimens: Specimens;
-  coverage?: Coverage;
-  runs: number;
-  noted: Noted;
+/** All that the searches of one scenario have found and covered so far. */
+export class Survey {
+  readonly coverage = new Coverage();
+  counterexamples: Counterexamples;
+  /** The exhaustive search of the scenario as it stands, once there has been one. */
+  main?: Pick<Exploration, "states" | "stop">;
+  /** Set once no more work may be done. */
   stop?: Stop;
-}
+  /** The schedules that sampling has reported for each goal. */
+  private readonly sampled = new Map<string, Set<string>>();
 
-/** Different causes can end in one state, of which a breadth-first search sees one path, so races are sampled too. */
-const RUNS_FOR_CAUSES = 240;
-const SITUATIONS_FOR_CAUSES = 400;
-const SCHEDULES_PER_CHECK = 24;
-/** The sequences of `Math.random` that sampling tries. */
-const ENTROPIES = 8;
-/** Sampling lets a cut loop go round this often, to see what a long wait leads to. */
-export const LONG_LOOP = 250;
-const BATCH_RUNS = 240;
-/** Sampling forgets what it has learned after this many situations, so that any number of runs fits in memory. */
-const SITUATIONS_PER_ROUND = 100_000;
+  constructor(
+    readonly system: System,
+    readonly scenario: Scenario,
+    readonly plan: Plan,
+    readonly meter: Meter,
+  ) {
+    this.counterexamples = new Counterexamples(system, scenario);
+  }
 
-export async function survey(subject: Subject, scenario: Scenario, plan: Plan, meter: Meter): Promise<Survey> {
-  const specimens = new Specimens(subject, scenario);
-  const usual = { entropy: 0, loopBound: undefined };
-  const coverage = plan.exhaustive && (await cover(specimens.arena(usual), plan.exhaustive, meter, plan.scout));
-  const result: Survey = {
-    specimens,
-    coverage,
-    runs: 0,
-    noted: { ...nothingNoted(), ...coverage?.noted },
-  };
-  for (const finding of coverage?.findings ?? []) await specimens.add(finding);
-  const { noted } = result;
-  const seen = new Map<string, Set<string>>();
+  get isRacy(): boolean {
+    return this.counterexamples.broken.size > 0;
+  }
 
-  /** Whether sampling has broken every check, and so has no verdict left to change. */
-  const isSettled = (): boolean => seen.size === specimens.arena(usual).checks.length;
+  /** Whether its result rests on random schedules. */
+  get isSampled(): boolean {
+    return !this.main || (this.main.stop !== undefined && this.coverage.runs > 0 && !this.coverage.gaps.has("races"));
+  }
 
-  const sample = async (
-    runs: number,
-    newSituations: number,
-    world: Pick<Finding, "entropy" | "loopBound">,
-  ): Promise<void> => {
-    const arena = specimens.arena(world);
-    const found: Finding[] = [];
-    const sampler = new Sampler(arena, `${plan.seed} ${world.entropy} ${result.runs}`, (check, finding) => {
-      const schedules = cached(seen, check, () => new Set());
-      if (schedules.size >= SCHEDULES_PER_CHECK) return;
-      const made = finding();
+  /** Whether nothing that is wanted can change any more. */
+  get isDecided(): boolean {
+    const { size } = this.counterexamples.broken;
+    return this.plan.everyCheck ? size === checksOf(this.system).length : size > 0;
+  }
+
+  /** An accepted cause may hide another behind it, so more places are kept and the search does not ease off. */
+  get searchOptions(): ExhaustiveOptions {
+    return { examples: this.system.memo.settings.accept?.length ? LIMITS.sampling.schedulesPerCheck : 1 };
+  }
+
+  /** Takes in an exhaustive search. */
+  async absorb({ model, failures, stop, cut }: Exploration): Promise<void> {
+    this.coverage.note(model, cut);
+    if (stop === "memory" || stop === "interrupt") this.halt(stop);
+    for (const failure of failures) await this.counterexamples.add(failure);
+  }
+
+  /** Searches the scenario under a variation: exhaustively within a small budget, or by sampling if that is the plan. */
+  async followUp(variation: Variation, options?: ExhaustiveOptions): Promise<Exploration | undefined> {
+    const { exhaustive, runs } = this.plan;
+    if (!exhaustive)
+      return void (await this.sample(
+        variation,
+        Math.ceil(runs / LIMITS.sampling.entropies),
+        LIMITS.sampling.processStatesForCauses,
+      ));
+    const limits: Limits = { ...LIMITS.followUp, afterRace: exhaustive.afterRace };
+    const model = this.counterexamples.model(variation);
+    limits.processStates += model.world.processes.all.length;
+    const exploration = await coverPlainly(model, limits, this.meter, { ...this.searchOptions, ...options });
+    if (exploration.stop === "time") this.halt("time");
+    await this.absorb(exploration);
+    return exploration;
+  }
+
+  /** Makes up to that many runs, and fewer if they come to that many new process states or break every check. */
+  async sample(variation: Variation, runs: number, processStates: number): Promise<void> {
+    const { coverage, meter, sampled } = this;
+    const model = this.counterexamples.model(variation);
+    const found: Failure[] = [];
+    const sampler = new Sampler(model, `${this.plan.seed} ${variation.entropy} ${coverage.runs}`, (goal, failure) => {
+      const schedules = cached(sampled, goal, () => new Set());
+      if (schedules.size >= LIMITS.sampling.schedulesPerCheck) return;
+      const made = failure();
       const text = made.start + made.schedule.join();
       if (!schedules.has(text)) found.push(made);
       schedules.add(text);
     });
-    const { all } = arena.world.processes;
-    const situations = all.length + newSituations;
-    while (sampler.runs < runs && all.length < situations && !(isSettled() && sampler.runs >= RUNS_FOR_CAUSES)) {
-      if ((result.stop = await meter.check()) && sampler.runs > 0) break;
-      await sampler.sample(
-        Math.min(Math.max(BATCH_RUNS, Math.min(sampler.runs, 20_000)), runs - sampler.runs),
-        situations,
-      );
-      meter.runs = result.runs + sampler.runs;
-    }
-    arena.world.driftMs = 0;
-    result.runs += sampler.runs;
-    addNoted(noted, arena.world.noted);
-    for (const finding of found) await specimens.add(finding);
-  };
-
-  const few = Math.ceil(plan.runs / 4);
-  if (specimens.byKind.size > 0) await sample(RUNS_FOR_CAUSES, SITUATIONS_FOR_CAUSES, usual);
-  else if (!coverage || (coverage.stop && plan.fallBack)) {
-    for (let left = plan.situations ?? Math.max(2000, 2 * plan.runs); ; left -= SITUATIONS_PER_ROUND) {
-      await sample(plan.runs - result.runs, Math.min(left, SITUATIONS_PER_ROUND), usual);
-      if (left <= SITUATIONS_PER_ROUND || result.runs === plan.runs || result.stop || isSettled()) break;
-      specimens.forget();
-    }
-  } else if (!coverage.stop && noted.clock) await sample(plan.runs, few, usual);
-  if (specimens.byKind.size > 0 || (coverage?.stop && !plan.fallBack)) return result;
-  for (let entropy = 1; noted.random && entropy < ENTROPIES && specimens.byKind.size === 0; entropy++) {
-    await sample(Math.ceil(plan.runs / ENTROPIES), Math.ceil(few / ENTROPIES), { entropy, loopBound: undefined });
+    const { all } = model.world.processes;
+    const most = all.length + processStates;
+    const isSpent = (): boolean =>
+      sampler.runs >= LIMITS.sampling.runsForCauses && model.checks.every((it) => sampled.has(it));
+    const work = sampler.sample(() => {
+      meter.runs = coverage.runs + sampler.runs;
+      return sampler.runs < runs && all.length < most && (sampled.size < model.checks.length || !isSpent());
+    });
+    const ended = await meter.run(work);
+    if ("stop" in ended) this.halt(ended.stop);
+    coverage.runs += sampler.runs;
+    coverage.note(model, sampler.cut);
+    for (const failure of found) await this.counterexamples.add(failure);
   }
-  if (noted.loops && specimens.byKind.size === 0)
-    await sample(few, plan.runs / 2, { entropy: 0, loopBound: LONG_LOOP });
-  return result;
+
+  halt(stop: Stop): void {
+    this.stop ??= stop;
+    this.coverage.gaps.add(stop);
+    if (stop === "memory") this.forget();
+  }
+
+  /** Lets go of every model and history so far. */
+  forget(): void {
+    this.counterexamples.release();
+    this.system.memo.forget();
+  }
 }

@@ -1,9 +1,12 @@
 import type { StoreName } from "../messages.ts";
 import type { Bounds, Range } from "../settings.ts";
-import type { Delay } from "../store.ts";
+import { type Delay, processOf } from "../store.ts";
 
-/** Set-up, the search proper, the time after the last request has ended, and the judging of a settled state. */
-export type Phase = "warming" | "running" | "settling" | "probing";
+/**
+ * Set-up, the search proper, the time after the last request has ended, and the judging of what it left. Requests
+ * that take `turns` have one phase in place of the second and third.
+ */
+export type Phase = "warming" | "running" | "settling" | "probing" | "turns";
 
 /** The window in which a pending event happens, counted from the moment that it is opened. */
 export interface Window extends Range {
@@ -12,11 +15,26 @@ export interface Window extends Range {
   kind: "timer" | "expiry" | StoreName | "lag" | "pause";
   /** The process whose sleeps lead up to it. */
   process?: string;
+  /** Node runs an immediate and a short timer in either order. */
+  immediate?: true;
+}
+
+/** The event happens now, and so do those that come `with` it. */
+export interface Firing {
+  op: "fire";
+  key: string;
+  with?: string[];
 }
 
 export type Edit =
+  | Firing
   | { op: "open"; window: Window }
-  | { op: "close" | "fire"; key: string }
+  | { op: "close"; key: string }
+  /** These events may come up to this much later, all by the same amount. */
+  | { op: "delay"; keys: string[]; maxMs: number }
+  /** Only where times are exact: the present moves to that time, or counts from now on as a write's end. */
+  | { op: "wait"; untilMs: number }
+  | { op: "mark" }
   | { op: "enter"; phase: Phase }
   | { op: "elapse" };
 
@@ -62,6 +80,16 @@ export function pushWindow(key: string, store: StoreName, bounds: Bounds): Windo
 
 export function taskWindow(key: string, delay: Delay, process: string | undefined, bounds: Bounds): Window | undefined {
   if ("expiresInMs" in delay) {
+    // To its process, the timeout of a blocking command is a sleep.
+    if (delay.wakes) {
+      return {
+        key,
+        kind: "timer",
+        minMs: delay.expiresInMs,
+        maxMs: delay.expiresInMs,
+        process: processOf(delay.wakes),
+      };
+    }
     const ms = delay.expiresInMs - (isBounded(bounds) ? 0 : TIE_BREAK_MS);
     return { key, kind: "expiry", minMs: ms, maxMs: ms, process };
   }

@@ -61,6 +61,15 @@ export class Zone {
     return true;
   }
 
+  /** Lets these points move later together by up to `ms`, in place. */
+  delay(points: number[], ms: number): void {
+    for (const point of points) {
+      for (let other = 0; other < this.size; other++) {
+        if (!points.includes(other)) this.bounds[point * this.size + other] += ms;
+      }
+    }
+  }
+
   /** Lets the present move forward without limit, in place. */
   elapse(): void {
     this.bounds.fill(Infinity, 1, this.size);

@@ -1,10 +1,13 @@
 /** What a parameter does in single runs: whether it sets a timer, and which bounds a race's window is made of. */
-import { fromScratch, tell } from "../explain/race.ts";
 import { type Term, Timing } from "../explain/timing.ts";
+import { type Trace, traceOf } from "../explain/trace.ts";
 import type { Lab } from "../lab.ts";
+import { fromScratch } from "../model/model.ts";
+import { synchronously } from "../process/turn.ts";
+import { opOf } from "../world/move.ts";
 import type { Race, TuneResult, Witness } from "../result.ts";
 import type { Scenario } from "../scenario.ts";
-import type { SearchOptions } from "../search/options.ts";
+import type { SearchOptions } from "../options.ts";
 
 const BOUND_NAMES = {
   cache: "cache latency",
@@ -18,15 +21,17 @@ export function total(terms: { ms: number }[]): number {
   return Math.ceil(terms.reduce((sum, { ms }) => sum + ms, 0));
 }
 
-const traceOf = (lab: Lab, witness: Witness, check: string): ReturnType<typeof tell> =>
-  lab.attempt((subject) => fromScratch(subject, witness, (arena) => tell(arena, witness, check)));
+const traced = (lab: Lab, witness: Witness, check: string): Promise<Trace> =>
+  lab.attempt(({ system }) =>
+    fromScratch(system, witness, (model) => synchronously(() => traceOf(model, witness, check))),
+  );
 
 /** The delays of the timers that a scenario sets when nothing overlaps, from a cold cache and from a warm one. */
 export async function timerDelays(lab: Lab, scenario: Scenario): Promise<number[]> {
   const delays: number[] = [];
   for (const start of ["cold", "warm"] as const) {
-    const { played } = await traceOf(lab, { scenario, start, entropy: 0, schedule: [] }, "");
-    const ops = played.events.flatMap(({ reactions }) => reactions.flatMap(({ added }) => added));
+    const { played } = await traced(lab, { scenario, start, entropy: 0, schedule: [] }, "");
+    const ops = played.records.flatMap(({ reactions }) => reactions.flatMap(({ added }) => added));
     delays.push(...ops.flatMap((op) => (op.kind === "timer" ? op.delayMs : [])));
   }
   return delays;
@@ -34,8 +39,8 @@ export async function timerDelays(lab: Lab, scenario: Scenario): Promise<number[
 
 /** The longest that a sleep could have been in some race, or 0 if no bound limits it. Undefined if there is no race. */
 export async function windowAt(lab: Lab, scenario: Scenario, options: SearchOptions): Promise<number | undefined> {
-  const story = await lab.firstRace(scenario, options);
-  return story && total(new Timing(story).tightestSleep());
+  const trace = await lab.firstRace(scenario, options);
+  return trace && total(new Timing(trace).tightestSleep());
 }
 
 /** The bounds that add up to a race's window, and the most laps that a loop makes in it. */
@@ -45,9 +50,9 @@ export async function anatomyOf(
 ): Promise<{ terms: TuneResult["terms"]; laps: number }> {
   const label = ({ window: { kind }, ms }: Term): string =>
     kind === "timer" ? "a timer" : kind === "expiry" ? "a TTL" : `${ms < 0 ? "least " : ""}${BOUND_NAMES[kind]}`;
-  const story = await traceOf(lab, witness, check);
+  const trace = await traced(lab, witness, check);
   return {
-    terms: new Timing(story).tightestSleep().map((term) => ({ label: label(term), ms: Math.ceil(term.ms) })),
-    laps: Math.max(0, ...story.played.moves.map(({ op, loop }) => (op && !loop ? op.lap : 0))),
+    terms: new Timing(trace).tightestSleep().map((term) => ({ label: label(term), ms: Math.ceil(term.ms) })),
+    laps: Math.max(0, ...trace.played.moves.map((move) => opOf(move)?.lap ?? 0)),
   };
 }

@@ -4,9 +4,9 @@ import { type Lab, withLab } from "../lab.ts";
 import type { Program } from "../process/types.ts";
 import { FORMAT, type Row, type TuneResult } from "../result.ts";
 import type { Scenario } from "../scenario.ts";
-import type { SearchOptions } from "../search/options.ts";
+import type { SearchOptions } from "../options.ts";
 import { smallerScenarios } from "../search/smaller.ts";
-import { LONG_LOOP } from "../search/survey.ts";
+import { LIMITS } from "../limits.ts";
 import type { Settings } from "../settings.ts";
 import { anatomyOf, timerDelays, total, windowAt } from "./anatomy.ts";
 import { bisect, estimate, rungs, threshold } from "./threshold.ts";
@@ -119,8 +119,8 @@ class Tuner {
     const below = await this.rowAt(value - 1);
     const [race] = below.races;
     const { terms, laps } = await this.at(value - 1, (lab) => anatomyOf(lab, race));
-    if (laps >= LONG_LOOP) {
-      const why = `a loop goes round ${LONG_LOOP} times in that race, and the lab follows none further`;
+    if (laps >= LIMITS.loops.sampledLaps) {
+      const why = `a loop goes round ${LIMITS.loops.sampledLaps} times in that race, and the lab follows none further`;
       const summary = `${param} = ${value - 1} still has a race, and there is no answer: ${why}.`;
       return { value: null, verdict: "inconclusive", summary, results: [below] };
     }

@@ -2,87 +2,95 @@
  * The moves that need no state of their own, because nothing can tell when they were made. Each rule keeps a run at
  * least as bad as every run that it leaves out: an earlier end and a later start only make the checks stricter.
  */
-import { isAck } from "../memo/history.ts";
+import { isAck } from "../memo/op.ts";
 import { isBounded, latency } from "../time/deadlines.ts";
 import { DATABASE } from "./layout.ts";
-import { Move } from "./move.ts";
-import type { Situation } from "./situation.ts";
-import type { World } from "./world.ts";
+import { type DeliverMove, type Move, NONE } from "./move.ts";
+import { hasDiedTooOften, listProcessMoves } from "./process-moves.ts";
+import type { ProcessState } from "./process-state.ts";
+import type { ProcessMoves, World } from "./world.ts";
 
-/** Lets a reduction have a lone query run at once. */
-export interface InertQueries {
-  isInert(world: World, query: Move): boolean;
+/** A process's moves, fused if the world fuses. */
+export function movesOf(world: World, process: ProcessState): ProcessMoves {
+  const known = world.processMoves[process.id];
+  if (known) return known;
+  const { fuse } = world.options;
+  const moves = listProcessMoves(world, process);
+  return (world.processMoves[process.id] = {
+    eager: fuse ? eagerMove(world, process, moves) : undefined,
+    moves: fuse ? withLateStart(world, process, moves) : moves,
+    deathsCut: hasDiedTooOften(world, process),
+  });
 }
 
-/** The move that may as well be made as soon as the process is in this situation. */
-export function eagerMove(world: World, situation: Situation, moves: Move[]): Move | undefined {
-  if (situation.fields.history?.mayDie) return undefined;
-  const only = onlyMove(situation, moves);
-  if (isBounded(world.memo.settings.bounds)) return only && isLastReply(world, only) ? only : undefined;
+/** The move that may as well be made as soon as the process is in this state. */
+function eagerMove(world: World, process: ProcessState, moves: Move[]): Move | undefined {
+  if (process.fields.history?.mayDie) return undefined;
+  const only = onlyMove(world, process, moves);
+  if (isBounded(world.memo.settings.bounds))
+    return only?.kind === "deliver" && isLastReply(world, only) ? only : undefined;
   if (only?.kind === "deliver" && !startsTimer(world, only)) return only;
-  const isQuery = only?.kind === "effect" && only.store === DATABASE && !only.loop && !world.clocked;
+  const isQuery = only?.kind === "execute" && only.store === DATABASE && !only.loop && !world.clocked;
   if (isQuery && world.options.inert?.isInert(world, only)) return only;
   return moves.find((move) => gainsNothingByWaiting(world, move));
 }
 
 /** If a request begins with one command, its start is put off until the first thing that happens to that command. */
-export function withLateStart(world: World, situation: Situation, moves: Move[]): Move[] {
-  const start = onlyMove(situation, moves);
+function withLateStart(world: World, process: ProcessState, moves: Move[]): Move[] {
+  const start = onlyMove(world, process, moves);
   if (start?.kind !== "start" || world.clocked) return moves;
-  const { situation: started, reaction } = world.transitionOf(start, 0);
-  const { added, endings, listening } = reaction!;
+  const { process: started, reaction } = world.transitionOf(start, 0);
+  const { added, endings, listening } = reaction;
   const [first] = added;
   if (added.length !== 1 || first.kind !== "command" || endings.length > 0 || listening) return moves;
   // An earlier start would let the reply come sooner after the effect.
   if (latency(first.store, world.memo.settings.bounds)?.minMs) return moves;
-  return world.menu
-    .ofProcess(started)
-    .map((move) => new Move(move.kind, move.label, move.actor, move, { after: start, twin: start.twin }));
+  return listProcessMoves(world, started).map((move) => ({ ...move, twin: start.twin, after: start }));
 }
 
 /**
  * Whether a crash that no store notices may as well lose the process's one command: had that taken effect, the
  * process could have died just after it. A query is left out, as it may block and so never get that far.
  */
-export function losesAtCrash(world: World, situation: Situation): boolean {
-  const { sent } = situation.fields;
+export function losesAtCrash(world: World, process: ProcessState): boolean {
+  const { sent } = process.fields;
   const isCommand = sent.length === 1 && !sent[0].executing && sent[0].op.kind === "command";
   return (
     isCommand &&
     sent[0].op.store !== "database" &&
-    situation.slot.clients.length === 1 &&
-    isUndisturbed(situation) &&
+    process.slot.clients.length === 1 &&
+    isUndisturbed(world, process) &&
     !isBounded(world.memo.settings.bounds)
   );
 }
 
-/** Whether it has at most one op under way, and no store can push to it. */
-function isUndisturbed({ fields: { history, sent, inbox, staged } }: Situation): boolean {
+/** Whether it has at most one op under way, and no store can push to it. A failover pushes to every process. */
+function isUndisturbed(world: World, { fields: { history, sent, inbox, staged } }: ProcessState): boolean {
   return (
     !staged &&
     history?.listening === false &&
     !history.mayDie &&
     history.ops.length <= 1 &&
-    history.ops.length === sent.length + inbox.length
+    history.ops.length === sent.length + inbox.length &&
+    world.budget("failover") === NONE
   );
 }
 
 /** The one thing that can happen to the process next, a crash or a pause aside. */
-function onlyMove(situation: Situation, moves: Move[]): Move | undefined {
+function onlyMove(world: World, process: ProcessState, moves: Move[]): Move | undefined {
   const others = moves.filter(({ kind }) => kind !== "crash" && kind !== "pause");
-  return others.length === 1 && isUndisturbed(situation) ? others[0] : undefined;
+  return others.length === 1 && isUndisturbed(world, process) ? others[0] : undefined;
 }
 
 /** A timer that is set later is due later, which shows in its order among other timers and in the settle time. */
-function startsTimer(world: World, move: Move): boolean {
-  return !world.clocked && world.transitionOf(move, 0).reaction!.added.some(({ kind }) => kind === "timer");
+function startsTimer(world: World, move: DeliverMove): boolean {
+  return !world.clocked && world.transitionOf(move, 0).reaction.added.some(({ kind }) => kind === "timer");
 }
 
 /** Under bounds the time of a reply matters, unless nothing follows from it and it is free to come at once. */
-function isLastReply(world: World, move: Move): boolean {
-  if (move.kind !== "deliver" || world.clocked || latency(move.delivery!.store, world.memo.settings.bounds)?.minMs)
-    return false;
-  return world.transitionOf(move, 0).reaction!.added.length === 0;
+function isLastReply(world: World, move: DeliverMove): boolean {
+  if (world.clocked || latency(move.deliveries[0].store, world.memo.settings.bounds)?.minMs) return false;
+  return world.transitionOf(move, 0).reaction.added.length === 0;
 }
 
 /**
@@ -90,9 +98,13 @@ function isLastReply(world: World, move: Move): boolean {
  * an ack, and only a crash can tell an early ack from a late one; if the ack is all that the process did, the crash
  * could as well have come one input sooner. An early close only frees things sooner.
  */
-function gainsNothingByWaiting(world: World, { kind, op, sent, delivery, loop }: Move): boolean {
-  if (loop) return false;
-  if (!op) return delivery?.store === "broker";
-  if (op.kind !== "command") return op.kind === "close";
-  return isAck(op) && (kind === "deliver" || world.budget("crash") < 0 || (sent!.lone === true && !sent!.orphan));
+function gainsNothingByWaiting(world: World, move: Move): boolean {
+  if (move.loop) return false;
+  if (move.kind === "close") return move.op.kind === "close";
+  if (move.kind === "deliver") {
+    const [{ op, store }] = move.deliveries;
+    return op ? isAck(op) : store === "broker";
+  }
+  if (move.kind !== "execute" || !isAck(move.op)) return false;
+  return world.budget("crash") === NONE || (move.sent.lone === true && !move.sent.orphan);
 }

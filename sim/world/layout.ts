@@ -1,6 +1,6 @@
 /**
- * A state of the world is a short vector of integers: the ids of the stores' states, the timeline and the ledger,
- * the faults that are left, and then the id of each process's situation.
+ * A state of the world is a short vector of integers: the ids of the stores' states, the timeline and the monitor,
+ * the faults that are left, and then the id of each process state.
  */
 export type State = Int32Array;
 
@@ -8,7 +8,7 @@ export const CACHE = 0;
 export const DATABASE = 1;
 export const BROKER = 2;
 export const TIMELINE = 3;
-export const LEDGER = 4;
+export const MONITOR = 4;
 export const FAULTS = 5;
 export const PROCESSES = 6;
 

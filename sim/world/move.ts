@@ -1,73 +1,145 @@
-import type { Op, Stimulus } from "../memo/history.ts";
+/** The events that can come next. A move is data: `enabledMoves` lists them, and `applyMove` gives them their effect. */
+import type { Stimulus } from "../memo/history.ts";
+import type { CommandOp, Op, TimerOp } from "../memo/op.ts";
 import type { StoreInput } from "../memo/store-graph.ts";
-import type { Edit } from "../time/deadlines.ts";
-import type { Delivery, Sent, Situation, Transition } from "./situation.ts";
+import type { Connection } from "../store.ts";
+import type { Firing } from "../time/deadlines.ts";
+import type { Delivery, Disconnection, ProcessState, Sent, Transition } from "./process-state.ts";
 
-export type MoveKind =
-  | "start"
-  /** A command reaches its store; with a `budget`, its reply is lost. */
-  | "effect"
-  /** A command fails without taking effect. */
-  | "fail"
-  /** What a dead process had sent on a connection is lost. */
-  | "lose"
-  | "deliver"
-  | "timer"
-  | "pause"
-  | "crash"
-  /** A store's own work, or a fault in it. */
-  | "task"
-  | "expire";
+/** Past its bound a loop is `held` back while anything else can move. In the end it is `spent`, and never moves. */
+export type Loop = "held" | "spent" | undefined;
 
-/** One event that could come next. Every field is always set, so that the search's inner loop sees one shape. */
-export class Move {
-  /** The process that it concerns, as it is before the move. */
-  situation: Situation | undefined = undefined;
-  /** The place of the store in a state, and what that store is given. */
-  store = -1;
-  input: StoreInput | undefined = undefined;
-  /** The route to which it ties its connection. */
-  pins = -1;
-  /** The index of the fault budget that it uses. */
-  budget = -1;
-  /** The deadline that it waits for, and the edit that fires it. */
-  deadline: string | undefined = undefined;
-  fire: Edit | undefined = undefined;
-  /** For an input that waits for its process's pause to end: the deadline of that pause. */
-  behind: string | undefined = undefined;
-  /** It belongs to a loop past the bound: `held` back while anything else can move, or `spent` and never taken. */
-  loop: "held" | "spent" | undefined = undefined;
-  /** It is the first request of a process with a twin in this slot, which must start first. */
-  twin = -1;
+export const NONE = -1;
+
+/** What all moves have: a name, and the conditions under which the move is enabled. */
+interface Common {
+  /** Names it in a saved schedule, and means nothing else. */
+  label: string;
+  /** Moves with the same actor belong to one thread of control, which random search stalls as a whole. */
+  actor: number;
+  /** The index of the fault budget that it uses, or NONE. */
+  budget: number;
+  /** The deadline that it waits for. */
+  fire: Firing | undefined;
+  loop: Loop;
+  /** For a process's first request: the slot of its twin, which must start first. Otherwise NONE. */
+  twin: number;
   /** A start that has been put off until this move, its request's first. */
-  after: Move | undefined = undefined;
-  /** A query that the search takes at once, which a schedule for a plainer world must still list. */
-  inert = false;
-  op: Op | undefined = undefined;
-  sent: Sent | undefined = undefined;
-  delivery: Delivery | undefined = undefined;
-  stimulus: Stimulus | undefined = undefined;
-  /** The client that starts, within its slot. */
-  client = -1;
-  /** What it does to its process, once known and if no clock is involved. */
-  transition: Transition | undefined = undefined;
-  /** The same by the time that the process reads. */
-  timed: Map<number, Transition> | undefined = undefined;
-  /** For a crash: what each store is told, and the boot of the restarted worker. */
-  drops: StoreInput[] | undefined = undefined;
-  reboot: Move | undefined = undefined;
-
-  /**
-   * `label` names the move in a saved schedule. Moves with the same `actor` belong to one thread of control, which
-   * random search stalls as a whole.
-   */
-  constructor(
-    readonly kind: MoveKind,
-    readonly label: string,
-    readonly actor: number,
-    fields: Partial<Move>,
-    more?: Partial<Move>,
-  ) {
-    Object.assign(this, fields, more);
-  }
+  after: StartMove | undefined;
 }
+
+/** A move of one process, as it is before the move. */
+interface OfProcess extends Common {
+  process: ProcessState;
+  /** What the move does to the process, once that is known and if it does not depend on the clock. */
+  transition: Transition | undefined;
+}
+
+/** The process runs. */
+interface Input extends OfProcess {
+  stimulus: Stimulus;
+  /** The transitions that read the clock, by the time that they read. */
+  timed: Map<number, Transition> | undefined;
+}
+
+/** A request starts, or a process boots. `client` counts within the slot, and is NONE outside the scenario. */
+export type StartMove = Input & { kind: "start"; client: number };
+/** Replies and pushes of one connection reach the process, in one read of its socket. */
+export type DeliverMove = Input & { kind: "deliver"; deliveries: Delivery[] };
+export type TimerMove = Input & { kind: "timer"; op: TimerOp; fire: Firing };
+export type InputMove = StartMove | DeliverMove | TimerMove;
+
+/** A command reaches its store. `pins` ties its connection to that route. With `doom`, its connection then fails. */
+export type ExecuteMove = OfProcess & {
+  kind: "execute";
+  sent: Sent;
+  op: CommandOp;
+  store: number;
+  input: Extract<StoreInput, { kind: "execute" }>;
+  pins: boolean;
+  doom: Disconnection | undefined;
+};
+/** A command gets an error reply, and takes no effect. */
+export type RejectMove = OfProcess & { kind: "reject"; sent: Sent; op: CommandOp };
+/** A connection fails, before its next command, `op`, has been answered. */
+export type DisconnectMove = OfProcess & {
+  kind: "disconnect";
+  connection: Connection;
+  op: CommandOp | undefined;
+  how: Disconnection;
+};
+/** The store sees a connection close, and whatever a dead process had left on it is lost. */
+export type CloseMove = OfProcess & { kind: "close"; sent: Sent; op: Sent["op"]; store: number; input: StoreInput };
+
+/** A request stalls just before an input that is due, or with `behind`, that input waits for a stall under way. */
+export type PauseMove = OfProcess & {
+  kind: "pause";
+  fire: Firing;
+  op: Op | undefined;
+  delivery: Delivery | undefined;
+  behind: string | undefined;
+};
+/** A request stalls between deciding on a command and sending it. */
+export type LateSendMove = OfProcess & { kind: "late-send"; op: CommandOp };
+export type CrashMove = OfProcess & { kind: "crash" };
+
+interface OfStore extends Common {
+  store: number;
+  input: Extract<StoreInput, { kind: "run" }>;
+}
+
+/** A store's own work, or with a budget, a fault in it. It `finishesCommand` if a command is waiting for it. */
+export type TaskMove = OfStore & { kind: "task"; finishesCommand: boolean };
+export type ExpireMove = OfStore & { kind: "expire"; fire: Firing };
+/** A blocking command gives up. */
+export type TimeoutMove = OfStore & { kind: "timeout"; fire: Firing; process: ProcessState; op: Sent["op"] };
+
+/** A loop that is held back runs on alone, from the move `first`, until it does something new. */
+export type SkipMove = Common & { kind: "skip"; first: Move; process: ProcessState };
+
+export type Move =
+  | InputMove
+  | ExecuteMove
+  | RejectMove
+  | DisconnectMove
+  | CloseMove
+  | PauseMove
+  | LateSendMove
+  | CrashMove
+  | TaskMove
+  | ExpireMove
+  | TimeoutMove
+  | SkipMove;
+
+/** A move with no conditions. Its fields come in one order, so that the search's inner loop sees few shapes. */
+export function common(label: string, actor: number): Common {
+  return { label, actor, budget: NONE, fire: undefined, loop: undefined, twin: NONE, after: undefined };
+}
+
+export function ofProcess(label: string, actor: number, process: ProcessState): OfProcess {
+  return {
+    label,
+    actor,
+    budget: NONE,
+    fire: undefined,
+    loop: undefined,
+    twin: NONE,
+    after: undefined,
+    process,
+    transition: undefined,
+  };
+}
+
+/** The op that a move answers, fires or carries. Of several replies, the first. */
+export function opOf(move: Move): Op | undefined {
+  if (move.kind === "deliver") return move.deliveries[0].op;
+  if (move.kind === "skip") return opOf(move.first);
+  return "op" in move ? move.op : undefined;
+}
+
+export const isSleep = (move: Move): move is TimerMove | ExpireMove | TimeoutMove =>
+  move.kind === "timer" || move.kind === "expire" || move.kind === "timeout";
+
+/** Whether a run need never make it: a fault, a stall, or a death by an unhandled error. */
+export const isOptional = ({ budget, kind }: Move): boolean =>
+  budget !== NONE || kind === "pause" || kind === "late-send" || kind === "crash" || kind === "skip";

@@ -1,38 +1,50 @@
-import type { Ledgers, Observation } from "../checks/ledger.ts";
+import { present } from "../assert.ts";
 import { cached, textOf } from "../intern.ts";
-import { type History, isAck, NOBODY, type Op, replyTo, type Stimulus } from "../memo/history.ts";
+import { type History, replyTo, type Stimulus } from "../memo/history.ts";
+import { isAck, NOBODY, type Op } from "../memo/op.ts";
 import type { Arrival } from "../memo/store-graph.ts";
-import type { Reply } from "../messages.ts";
-import { processOf } from "../store.ts";
+import type { Push, Reply, StoreName } from "../messages.ts";
+import { callOf, type Slot } from "../slots.ts";
+import { type Connection, processOf } from "../store.ts";
 import { type Edit, oneWay, pushWindow, roundTrip, type Window } from "../time/deadlines.ts";
 import type { Timelines } from "../time/timeline.ts";
-import { callOf, type Slot } from "./cast.ts";
-import type { Move } from "./move.ts";
-import { deadlineOf, type Delivery, type Sent, Situation, type SituationFields, type Transition } from "./situation.ts";
+import type { Monitor, Observation } from "./monitor.ts";
+import { type ExecuteMove, type InputMove, type LateSendMove, NONE, type PauseMove } from "./move.ts";
+import {
+  deadlineOf,
+  type Delivery,
+  type Disconnection,
+  isDisconnection,
+  pauserOf,
+  type ProcessFields,
+  ProcessState,
+  type Sent,
+  type Transition,
+} from "./process-state.ts";
 
 const FAILURE: Reply = { failure: "Connection is closed." };
 
 /** Chooses the history that stands for a process after a step: the real one, unless a reduction merges it. */
 export interface StandIns {
-  /** `from` and `real` are the ends of the edge that was taken, and absent when a staged process is released. */
-  choose(slot: Slot, fields: SituationFields, from?: History): History;
+  /** `from` is the start of the edge that led to `real`, and absent when a staged process is released. */
+  choose(slot: Slot, fields: ProcessFields, real: History, from?: History): History;
 }
 
 /** The rules for what happens to one process and its connections. Each gives a transition, and changes nothing. */
 export class Processes {
-  readonly all: Situation[] = [];
-  private readonly byText = new Map<string, Situation>();
-  /** A number for each, which keeps the texts of situations short. */
+  readonly all: ProcessState[] = [];
+  private readonly byText = new Map<string, ProcessState>();
+  /** A number for each, which keeps the texts of process states short. */
   private readonly stimuli = new Map<string, number>();
 
   constructor(
     private readonly timelines: Timelines,
-    private readonly ledgers: Ledgers,
+    private readonly monitor: Monitor,
     private readonly standIns?: StandIns,
   ) {}
 
   /** A process that has had no input yet, or with no `history`, an empty slot. */
-  fresh(slot: Slot, history?: History): Situation {
+  fresh(slot: Slot, history?: History): ProcessState {
     const progress = slot.clients.map(() => 0);
     return this.intern(slot, {
       history,
@@ -46,31 +58,33 @@ export class Processes {
     });
   }
 
-  change({ slot, fields }: Situation, changes: Partial<SituationFields>): Situation {
+  change({ slot, fields }: ProcessState, changes: Partial<ProcessFields>): ProcessState {
     return this.intern(slot, Object.assign(copyOf(fields), changes));
   }
 
   /** Hands a staged process over to the search. */
-  release(situation: Situation): Situation {
-    const fields = copyOf(situation.fields);
+  release({ slot, fields: staged }: ProcessState): ProcessState {
+    const fields = copyOf(staged);
     fields.staged = undefined;
-    fields.history &&= this.standIns?.choose(situation.slot, fields) ?? fields.history;
-    return this.intern(situation.slot, fields);
+    fields.history &&= this.standIns?.choose(slot, fields, fields.history) ?? fields.history;
+    return this.intern(slot, fields);
   }
 
   /** The process has received the move's stimulus, and `reaction` is what it did. */
-  react({ situation, stimulus, delivery, client, deadline }: Move, reaction: History): Transition {
-    const { slot, fields: before } = situation!;
+  react(move: InputMove, reaction: History): Transition {
+    const { slot, fields: before } = move.process;
     const { name } = reaction.identity;
+    const client = move.kind === "start" ? move.client : NONE;
+    const delivered = move.kind === "deliver" ? move.deliveries : [];
     const lone = (reaction.added.length === 1 && isAck(reaction.added[0])) || undefined;
-    const fields: SituationFields = {
+    const fields: ProcessFields = {
       history: reaction,
       restarts: before.restarts,
-      progress: client < 0 ? before.progress : before.progress.with(client, before.progress[client] + 1),
+      progress: client === NONE ? before.progress : before.progress.with(client, before.progress[client] + 1),
       sent: before.sent.slice(),
-      inbox: before.inbox.filter((other) => other !== delivery),
+      inbox: before.inbox.filter((other) => !delivered.includes(other)),
       paused: before.paused.filter(
-        (request) => reaction.open.includes(request) || reaction.ops.some(({ owner }) => owner === request),
+        (it) => reaction.open.includes(it) || reaction.ops.some((op) => pauserOf(op) === it),
       ),
       stalls: before.stalls,
       pins: before.pins,
@@ -78,113 +92,119 @@ export class Processes {
     };
     const cleared = reaction.cleared.map((op) => deadlineOf(name, op));
     const edits = cleared.map((key) => this.close(key));
-    if (before.stalls.length > 0) edits.push(...this.endStalls(fields, [deadline!, ...cleared]));
+    if (before.stalls.length > 0) {
+      const fired = move.kind === "timer" ? [move.fire.key] : delivered.map(({ deadline }) => deadline);
+      edits.push(...this.endStalls(fields, [...fired, ...cleared]));
+    }
     for (const op of reaction.added) {
-      if (op.kind !== "timer") fields.sent.push({ op, lone });
+      if (op.kind !== "timer") {
+        // What is sent on a connection that has failed goes nowhere.
+        if (fields.inbox.some((it) => it.connection === op.connection && isDisconnection(it))) continue;
+        fields.sent.push({ op, lone });
+      }
       edits.push(...this.open(this.windowOf(name, op)));
     }
-    fields.history = this.standIns?.choose(slot, fields, before.history) ?? reaction;
-    const observations = observationsOf(slot, stimulus!, reaction)
-      .map((it) => this.ledgers.observe(it))
-      .filter((it) => it !== undefined);
-    return { situation: this.intern(slot, fields), edits, observations, reaction };
+    fields.history = this.standIns?.choose(slot, fields, reaction, before.history) ?? reaction;
+    const observations = this.observationsOf(slot, move.stimulus, reaction);
+    return { process: this.intern(slot, fields), edits, observations, reaction, dropped: undefined };
   }
 
-  /** A store has taken a command that it will answer later, or whose answer will be lost. */
-  mark(situation: Situation, sent: Sent, doomed: boolean): Transition {
-    const marked: Sent = { ...sent, executing: true, doomed: doomed || undefined };
-    return this.to(situation, { sent: situation.fields.sent.map((other) => (other === sent ? marked : other)) });
+  /** A store has taken a command that it will answer later, whose answer will be lost, or that ties its connection. */
+  take({ process, sent, doom, pins, input }: ExecuteMove): Transition {
+    const taken: Sent = { ...sent, executing: true, doomed: doom };
+    return this.to(process, {
+      sent: process.fields.sent.map((other) => (other === sent ? taken : other)),
+      pins: pins ? { ...process.fields.pins, [input.connection]: input.route } : process.fields.pins,
+    });
   }
 
-  fail(situation: Situation, { op }: Sent): Transition {
-    const { connection, store } = op;
-    return this.arrive(situation, { kind: "reply", process: processOf(connection), connection, store, reply: FAILURE });
+  reject(process: ProcessState, { op: { connection, store } }: Sent): Transition {
+    return this.arrive(process, { kind: "reply", process: processOf(connection), connection, store, reply: FAILURE });
+  }
+
+  /** A connection fails. Whatever was on its way, in either direction, is lost, and the process will hear of it. */
+  disconnect(process: ProcessState, connection: Connection, store: StoreName, how: Disconnection): Transition {
+    const { sent, inbox } = process.fields;
+    const lost = inbox.filter((it) => it.connection === connection);
+    const closed = [
+      ...sent.filter(({ op }) => op.connection === connection).map(({ op }) => deadlineOf(processOf(connection), op)),
+      ...lost.map(({ deadline }) => deadline),
+    ];
+    const fields = Object.assign(copyOf(process.fields), {
+      sent: sent.filter(({ op }) => op.connection !== connection),
+      inbox: inbox.filter((it) => !lost.includes(it)),
+    });
+    const edits = [...closed.map((key) => this.close(key)), ...this.endStalls(fields, closed)];
+    const push: Push = how === "outage" ? { kind: "disconnected", outage: true } : { kind: "disconnected" };
+    const told = this.push(this.intern(process.slot, fields), connection, store, push);
+    return { ...told, edits: [...edits, ...told.edits], dropped: { store, connection } };
   }
 
   /** A connection has closed, and whatever a dead process had left on it is lost. */
-  closed(situation: Situation, sent: Sent): Transition {
+  closed(process: ProcessState, sent: Sent): Transition {
     const { connection } = sent.op;
-    const gone = situation.fields.sent.filter((it) => it === sent || (it.orphan && it.op.connection === connection));
+    const gone = process.fields.sent.filter((it) => it === sent || (it.orphan && it.op.connection === connection));
     const edits = gone.map(({ op }) => this.close(deadlineOf(processOf(connection), op)));
-    return this.to(situation, { sent: situation.fields.sent.filter((it) => !gone.includes(it)) }, edits);
+    return this.to(process, { sent: process.fields.sent.filter((it) => !gone.includes(it)) }, edits);
   }
 
-  arrive(situation: Situation, arrival: Arrival): Transition {
-    const { sent, inbox, history } = situation.fields;
-    const { connection, store, process } = arrival;
-    const { bounds } = this.timelines.settings;
-    const mine = sent.filter(({ op }) => op.connection === connection);
-    if (arrival.kind === "block") {
-      const edits = mine.map(({ op }) => this.close(deadlineOf(process, op)));
-      return this.to(situation, { sent: sent.map((it) => (mine.includes(it) ? { ...it, late: true } : it)) }, edits);
-    }
+  arrive(process: ProcessState, arrival: Arrival): Transition {
+    const { sent, inbox } = process.fields;
+    const { connection, store } = arrival;
     if (arrival.kind === "push") {
-      if (history?.identity.name !== process) return this.to(situation, {});
-      let number = 0;
-      while (inbox.some(({ deadline }) => deadline === `${process} push ${number}`)) number++;
-      const deadline = `${process} push ${number}`;
-      const delivery: Delivery = {
-        connection,
-        store,
-        stimulus: { kind: "push", connection, push: arrival.push },
-        deadline,
-      };
-      return this.to(situation, { inbox: queued(inbox, delivery) }, this.open(pushWindow(deadline, store, bounds)));
+      if (arrival.push.kind === "disconnected") return this.disconnect(process, connection, store, "drop");
+      return this.push(process, connection, store, arrival.push);
     }
-    const [{ op, orphan, doomed, late }] = mine;
-    const deadline = deadlineOf(process, op);
-    const rest = sent.filter((it) => it !== mine[0]);
-    if (orphan) return this.to(situation, { sent: rest }, [this.close(deadline)]);
-    const stimulus = replyTo(op.id, doomed ? FAILURE : arrival.reply);
-    const edits = late ? this.open(oneWay(deadline, store, bounds)) : [];
+    if (arrival.kind === "block") {
+      const mine = sent.filter(({ op }) => op.connection === connection);
+      const edits = mine.map(({ op }) => this.close(deadlineOf(arrival.process, op)));
+      return this.to(process, { sent: sent.map((it) => (mine.includes(it) ? { ...it, late: true } : it)) }, edits);
+    }
+    const answered = present(process.sentOn(connection), "a command behind each reply");
+    const { op, orphan, doomed, late } = answered;
+    const deadline = deadlineOf(arrival.process, op);
+    const rest = sent.filter((it) => it !== answered);
+    if (orphan || op.kind === "close") return this.to(process, { sent: rest }, [this.close(deadline)]);
+    if (doomed) return this.disconnect(process, connection, store, doomed);
+    const delivery = { connection, store, stimulus: replyTo(op.id, arrival.reply), op, deadline };
+    const edits = late ? this.open(oneWay(deadline, store, this.timelines.settings.bounds)) : [];
+    return this.to(process, { sent: rest, inbox: queued(inbox, delivery) }, edits);
+  }
+
+  pause({ process, op, delivery, fire, behind }: PauseMove): Transition {
+    const stall = { deadline: fire.key, owner: op?.owner ?? NOBODY, behind };
+    const stalls = [...process.fields.stalls, stall].toSorted((a, b) => (a.deadline < b.deadline ? -1 : 1));
+    if (behind) return this.to(process, { stalls });
+    const inbox = process.fields.inbox.map((it) => (it === delivery ? { ...it, connection: undefined } : it));
+    const window = { key: fire.key, kind: "pause", minMs: 0, maxMs: this.pauseMs } as const;
     return this.to(
-      situation,
-      { sent: rest, inbox: queued(inbox, { connection, store, stimulus, op, deadline }) },
-      edits,
+      process,
+      { inbox, stalls, paused: pausing(process, present(op, "an op that pauses")) },
+      this.open(window),
     );
   }
 
-  /** A request stalls just before it would have had a reply or a timer, or another input waits behind that one. */
-  pause({ situation, op, delivery, deadline, behind }: Move): Transition {
-    const { inbox, paused } = situation!.fields;
-    const stall = { deadline: deadline!, owner: op?.owner ?? NOBODY, behind };
-    const stalls = [...situation!.fields.stalls, stall].toSorted((a, b) => (a.deadline < b.deadline ? -1 : 1));
-    if (behind) return this.to(situation!, { stalls });
-    const held = inbox.map((it) => (it === delivery ? { ...it, connection: undefined } : it));
-    return this.to(
-      situation!,
-      { inbox: held, stalls, paused: [...paused, stall.owner].toSorted((a, b) => a - b) },
-      this.open({ key: deadline!, kind: "pause", minMs: 0, maxMs: this.timelines.settings.bounds.pauseMs! }),
-    );
-  }
-
-  /** The inputs with these deadlines are gone, so whatever waited behind them is due at once. */
-  private endStalls(fields: SituationFields, gone: string[]): Edit[] {
-    const left = fields.stalls.filter(({ deadline }) => !gone.includes(deadline));
-    const due = left.filter(({ behind }) => behind && gone.includes(behind));
-    fields.stalls = left.filter((it) => !due.includes(it));
-    return due.flatMap(({ deadline }) => this.open({ key: deadline, kind: "pause", minMs: 0, maxMs: 0 }));
-  }
-
-  /** A connection that the code holds has reached a replica, and stays with it. */
-  pin(situation: Situation, { op }: Sent, route: number): Transition {
-    return this.to(situation, { pins: { ...situation.fields.pins, [op.connection]: route } });
+  /** The commands that the request has yet to send wait with this one, and so do those behind them. */
+  sendLate({ process, op }: LateSendMove): Transition {
+    const unsent = process.fields.sent.filter(({ executing, orphan }) => !executing && !orphan).map((it) => it.op);
+    const own = unsent.filter((other) => pauserOf(other) === pauserOf(op));
+    const waiting = unsent.filter((other) => own.some(({ connection }) => connection === other.connection));
+    const keys = waiting.map((it) => deadlineOf(process.history.identity.name, it));
+    const delay = this.timelines.edit({ op: "delay", keys, maxMs: this.pauseMs });
+    return this.to(process, { paused: pausing(process, op) }, [delay]);
   }
 
   /** What was sent stays in flight, with the closing of its connection behind it. `next` is the restarted worker. */
-  crash(situation: Situation, next?: History): Transition {
-    const { history, sent, inbox, restarts, progress } = situation.fields;
+  crash(process: ProcessState, next?: History): Transition {
+    const { sent, inbox, restarts, progress } = process.fields;
     const live = sent.filter(({ orphan }) => !orphan);
     const closings = [...new Map(live.map(({ op }) => [op.connection, op])).values()].flatMap((last): Sent[] => {
       const { connection, store } = last;
       const op = { kind: "close", connection, store, id: -1, owner: last.owner, lap: 1, echo: 0 } as const;
       return last.kind === "close" ? [] : [{ op }];
     });
-    const timers = history!.ops.filter(({ kind }) => kind === "timer");
-    const deadlines = [
-      ...timers.map((op) => deadlineOf(history!.identity.name, op)),
-      ...inbox.map((it) => it.deadline),
-    ];
+    const { name } = process.history.identity;
+    const deadlines = [...process.timers.map((op) => deadlineOf(name, op)), ...inbox.map((it) => it.deadline)];
     const fields = {
       history: next,
       restarts: next ? restarts + 1 : 0,
@@ -195,19 +215,55 @@ export class Processes {
       stalls: [],
     };
     return this.to(
-      situation,
+      process,
       fields,
       deadlines.map((key) => this.close(key)),
     );
   }
 
-  private to(situation: Situation, changes: Partial<SituationFields>, edits: Edit[] = []): Transition {
-    return { situation: this.change(situation, changes), edits, observations: [], reaction: undefined };
+  private get pauseMs(): number {
+    return present(this.timelines.settings.bounds.pauseMs, "a bound on each pause");
+  }
+
+  private push(process: ProcessState, connection: Connection, store: StoreName, push: Push): Transition {
+    const { inbox, history } = process.fields;
+    const name = processOf(connection);
+    if (history?.identity.name !== name) return this.to(process, {});
+    let number = 0;
+    while (inbox.some(({ deadline }) => deadline === `${name} push ${number}`)) number++;
+    const deadline = `${name} push ${number}`;
+    const delivery = { connection, store, stimulus: { kind: "push", connection, push } as const, deadline };
+    const window = pushWindow(deadline, store, this.timelines.settings.bounds);
+    return this.to(process, { inbox: queued(inbox, delivery) }, this.open(window));
+  }
+
+  /** The inputs with these deadlines are gone, so whatever waited behind them is due at once. */
+  private endStalls(fields: ProcessFields, gone: string[]): Edit[] {
+    const left = fields.stalls.filter(({ deadline }) => !gone.includes(deadline));
+    const due = left.filter(({ behind }) => behind && gone.includes(behind));
+    fields.stalls = left.filter((it) => !due.includes(it));
+    return due.flatMap(({ deadline }) => this.open({ key: deadline, kind: "pause", minMs: 0, maxMs: 0 }));
+  }
+
+  private observationsOf(slot: Slot, stimulus: Stimulus, reaction: History): Observation[] {
+    const started = stimulus.kind === "request" ? callOf(slot, stimulus.request) : undefined;
+    const observations = [started && this.monitor.onStart(started)];
+    for (const ending of reaction.endings) {
+      const call = ending.kind === "uncaught" ? undefined : callOf(slot, ending.request);
+      if (call || ending.kind === "uncaught") observations.push(this.monitor.onEnd(call, ending, reaction));
+    }
+    return observations.filter((it) => it !== undefined);
+  }
+
+  private to(process: ProcessState, changes: Partial<ProcessFields>, edits: Edit[] = []): Transition {
+    return { process: this.change(process, changes), edits, observations: [], reaction: undefined, dropped: undefined };
   }
 
   private windowOf(process: string, op: Op): Window | undefined {
     const key = deadlineOf(process, op);
-    if (op.kind === "timer") return { key, kind: "timer", minMs: op.delayMs, maxMs: op.delayMs, process };
+    if (op.kind === "timer") {
+      return { key, kind: "timer", minMs: op.delayMs, maxMs: op.delayMs, process, immediate: op.immediate };
+    }
     return op.kind === "command" ? roundTrip(key, op.store, this.timelines.settings.bounds) : undefined;
   }
 
@@ -219,26 +275,29 @@ export class Processes {
     return this.timelines.edit({ op: "close", key });
   }
 
-  private intern(slot: Slot, fields: SituationFields): Situation {
+  private intern(slot: Slot, fields: ProcessFields): ProcessState {
     const { history, restarts, progress, sent, inbox, paused, stalls, pins, staged } = fields;
     // A live op is fixed by the history and its id.
     let text = `${slot.index} ${history?.id} ${restarts} ${progress.join()} ${paused.join()} ${staged}`;
     if (stalls.length > 0 || pins) text += JSON.stringify([stalls, pins]);
     for (const { op, orphan, executing, doomed, late, lone } of sent) {
-      const marks = `${orphan ? "o" : ""}${executing ? "e" : ""}${doomed ? "d" : ""}${late ? "w" : ""}${lone ? "l" : ""}`;
+      const marks = `${orphan ? "o" : ""}${executing ? "e" : ""}${late ? "w" : ""}${lone ? "l" : ""} ${doomed ?? ""}`;
       text += `\n${orphan || op.id < 0 ? JSON.stringify(op) : op.id} ${marks}`;
     }
     for (const { connection, stimulus, deadline } of inbox) {
       text += `\n${connection} ${deadline} ${cached(this.stimuli, textOf(stimulus), () => this.stimuli.size)}`;
     }
-    let situation = this.byText.get(text);
-    if (!situation) {
-      this.all.push((situation = new Situation(this.all.length, slot, fields)));
-      this.byText.set(text, situation);
+    let process = this.byText.get(text);
+    if (!process) {
+      this.all.push((process = new ProcessState(this.all.length, slot, fields)));
+      this.byText.set(text, process);
     }
-    return situation;
+    return process;
   }
 }
+
+const pausing = ({ fields }: ProcessState, op: Op): number[] =>
+  [...fields.paused, pauserOf(op)].toSorted((a, b) => a - b);
 
 /** A spread would do, but is several times slower on this hot path. */
 function copyOf({
@@ -251,25 +310,12 @@ function copyOf({
   stalls,
   pins,
   staged,
-}: SituationFields): SituationFields {
+}: ProcessFields): ProcessFields {
   return { history, restarts, progress, sent, inbox, paused, stalls, pins, staged };
 }
 
 /** Only the order within a connection matters, so the inbox is kept sorted by connection. */
-function queued(inbox: Delivery[], delivery: Delivery): Delivery[] {
-  const index = inbox.findLastIndex(({ connection = "" }) => connection <= delivery.connection!) + 1;
+function queued(inbox: Delivery[], delivery: Delivery & { connection: Connection }): Delivery[] {
+  const index = inbox.findLastIndex(({ connection = "" }) => connection <= delivery.connection) + 1;
   return inbox.toSpliced(index, 0, delivery);
-}
-
-function observationsOf(slot: Slot, stimulus: Stimulus, { endings }: History): Observation[] {
-  const started = stimulus.kind === "request" ? callOf(slot, stimulus.request) : undefined;
-  const observations: Observation[] = started ? [{ kind: "start", call: started }] : [];
-  for (const ending of endings) {
-    const call = ending.kind === "uncaught" ? undefined : callOf(slot, ending.request);
-    if (ending.kind === "uncaught") observations.push({ kind: "threw", error: ending.error });
-    else if (!call) continue;
-    else if (ending.kind === "end") observations.push({ kind: "end", call, value: ending.value });
-    else observations.push({ kind: "threw", call, error: ending.error });
-  }
-  return observations;
 }

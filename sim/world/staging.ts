@@ -1,159 +1,149 @@
-/** Runs the reads that are no part of a scenario, in one fixed order: those that warm a start, and probes. */
+/** Brings a world to the state from which a scenario starts. */
 import { retainTask } from "../broker/broker.ts";
 import { LabError } from "../errors.ts";
-import type { Ending } from "../memo/history.ts";
-import { type Command, SUBSCRIPTION } from "../messages.ts";
-import type { Start } from "../scenario.ts";
-import { type Slot, STAGED } from "./cast.ts";
-import { BROKER, CACHE, PROCESSES, type State, TIMELINE } from "./layout.ts";
-import { Move } from "./move.ts";
-import type { Event, World } from "./world.ts";
+import { cached } from "../intern.ts";
+import { LIMITS } from "../limits.ts";
+import type { Graphs } from "../memo/memo.ts";
+import type { Command } from "../messages.ts";
+import { FIRST_STAGED_REQUEST } from "../process/types.ts";
+import { requestText, type Start } from "../scenario.ts";
+import type { Slot } from "../slots.ts";
+import type { DatabaseStore } from "../store.ts";
+import { taskWindow } from "../time/deadlines.ts";
+import { BROKER, CACHE, DATABASE, MONITOR, PROCESSES, type State, TIMELINE } from "./layout.ts";
+import { common, NONE } from "./move.ts";
+import type { MoveRecord } from "./step.ts";
+import { dueMoves, isSilent, type Sleep, UndisturbedRun } from "./undisturbed.ts";
+import type { World } from "./world.ts";
 
-/** How a read ended. Undefined if it never does. */
-export type Outcome = Exclude<Ending, { kind: "uncaught" }> | undefined;
-
-const REASONS = { warm: 0, probe: 1, again: 2 };
-
-export function startState(world: World, start: Start): { state: State; warming: Event[] } {
-  const state = world.blank();
-  world.driftMs = 0;
-  const members = world.slots.slice(0, -1);
-  const late = start === "cold" ? lateStarters(world, members) : new Map<Slot, Command[]>();
-  const warming = world.record(() => {
-    for (const slot of members) if (!late.has(slot)) boot(world, state, slot, slot.name);
-    warmUp(world, state, members, start);
-    world.enter(state, "running");
-    for (const [slot, commands] of late) bootLate(world, state, slot, commands);
-  });
-  for (const { index } of members) state[PROCESSES + index] = world.processes.release(world.situation(state, index)).id;
-  world.violations.length = 0;
-  return { state, warming };
-}
-
-/**
- * The processes whose start-up is searched, with the commands that it sends: each app process, and a worker that
- * does more than subscribe. Any other worker is taken to have subscribed before the first request.
- */
-function lateStarters(world: World, members: Slot[]): Map<Slot, Command[]> {
-  const state = world.blank();
-  const late = new Map<Slot, Command[]>();
-  for (const slot of members) {
-    const events = world.record(() => boot(world, state, slot, slot.name));
-    const commands = events.flatMap(({ move: { op } }) => (op?.kind === "command" ? [op.command] : []));
-    if (slot.role === "app" || !commands.every(isSubscription)) late.set(slot, commands);
-  }
-  return late;
-}
-
-function isSubscription(command: Command): boolean {
-  if (command.store === "cache") return command.calls.every(([name]) => SUBSCRIPTION.test(name));
-  return command.store === "broker" && (command.action === "follow" || command.action === "consume");
-}
-
-/** However late a worker subscribes to the binlog, it gets every change. */
-function bootLate(world: World, state: State, slot: Slot, commands: Command[]): void {
-  for (const command of commands) {
-    if (command.store !== "broker" || command.action !== "follow") continue;
-    const task = retainTask(command);
-    const input = world.stores.broker.input({ kind: "run", task });
-    world.step(state, new Move("task", task, -1, { store: BROKER, input }));
-  }
-  world.boot(state, slot, slot.name);
-}
-
-function warmUp(world: World, state: State, members: Slot[], start: Start): void {
-  const visitor = world.slots.at(-1)!;
-  const warm = (slot: Slot): void => {
-    for (const id of world.ids) {
-      const outcome = read(world, state, slot, id, "warm");
-      if (outcome?.kind !== "end")
-        throw failsAlone(`read(${id}) ${outcome ? `threw ${outcome.error}` : "never ended"}`);
-    }
-  };
-  if (start === "warm") {
-    boot(world, state, visitor, "outside");
-    warm(visitor);
-    world.dismiss(state, visitor);
-  } else if (start === "warm-everywhere") members.filter(({ role }) => role === "app").forEach(warm);
-}
-
-/** Reads, lets the work that this starts finish, and reads again, all by one route to the cache. Changes the state. */
-export function probe(world: World, state: State, slot: Slot, id: number, route: number): Outcome {
-  world.enter(state, "probing");
-  if (slot.role === "visitor") boot(world, state, slot, "probe");
-  if (!read(world, state, slot, id, "probe", route)) return undefined;
-  world.enter(state, "probing");
-  return read(world, state, slot, id, "again", route);
-}
+/** Warming reads are numbered from here: beyond any call of a scenario, and below the probes. */
+const FIRST_WARMING = FIRST_STAGED_REQUEST / 2;
 
 export function failsAlone(how: string): LabError {
   return new LabError(`The strategy fails when run alone: ${how}.`);
 }
 
-function boot(world: World, state: State, slot: Slot, name: string): void {
-  const isReady = (): boolean => world.situation(state, slot.index).fields.history!.methods !== undefined;
-  const isWorker = slot.role === "worker";
-  const endings = recorded(world, () => {
-    world.boot(state, slot, name);
-    // A worker may loop for ever without resolving, so its timers are left to the search.
-    run(
-      world,
-      state,
-      () => !isWorker && !isReady(),
-      () => false,
-    );
-  });
-  const what = isWorker ? "worker()" : "create()";
-  for (const ending of endings) if (ending.kind === "uncaught") throw failsAlone(`${what} threw ${ending.error}`);
-  if (!isWorker && !isReady()) throw failsAlone("create() never resolved");
+export function mustBoot(run: UndisturbedRun, ...process: Parameters<UndisturbedRun["boot"]>): void {
+  const problem = run.boot(...process);
+  if (problem) throw failsAlone(problem);
 }
 
-function read(world: World, state: State, slot: Slot, id: number, reason: keyof typeof REASONS, route = 0): Outcome {
-  const request = STAGED + 3 * id + REASONS[reason];
-  const isOpen = (): boolean => world.situation(state, slot.index).fields.history!.open.includes(request);
-  const isWork = (timer: Move): boolean => {
-    const { op, deadline } = timer;
-    const { settleMs } = world.memo.settings;
-    if (reason !== "warm")
-      return reason === "probe" && world.timelines.all[state[TIMELINE]].dueMs(deadline!) <= settleMs;
-    // A warming read's background commands finish, but a timer that only ages its memory is left to the search.
-    if (op!.kind !== "timer" || op!.owner !== request || op!.lap > 1 || op!.delayMs > settleMs) return false;
-    const { ms } = world.timelines.all[state[TIMELINE]].after(timer.fire!)!.read(undefined, 0);
-    return world.memo.learner.next(timer.situation!.fields.history!, timer.stimulus!, ms).added.length > 0;
-  };
-  const endings = recorded(world, () => {
-    world.give(state, world.situation(state, slot.index), { kind: "request", request, call: { op: "read", id } });
-    run(world, state, isOpen, isWork, route);
-  });
-  return endings.find((it): it is NonNullable<Outcome> => it.kind !== "uncaught" && it.request === request);
+/** Runs the strategy's `setup`, if it has one, on the stores as they begin. */
+export function runSetup(world: World): UndisturbedRun {
+  const run = new UndisturbedRun(world, world.blank());
+  if (!world.memo.program.strategy.setup) return run;
+  mustBoot(run, world.visitor, "setup", "setup");
+  run.stepper.dismiss(world.visitor);
+  const seeded = world.store(run.state, DATABASE);
+  run.state[DATABASE] = world.stores.database.derive(
+    seeded,
+    "baseline",
+    (it: DatabaseStore) => it.baseline?.() ?? it.committed(0),
+  ).id;
+  return run;
 }
 
-/** Takes every delivery, and a timer only while `waiting` or if it `isWork`. Nothing fails and nothing expires. */
-function run(world: World, state: State, waiting: () => boolean, isWork: (timer: Move) => boolean, route = 0): void {
-  for (;;) {
-    const timeline = world.timelines.all[state[TIMELINE]];
-    const moves: Move[] = [];
-    const keep = (move: Move): void => {
-      const { kind, budget, loop, deadline, fire, store, input } = move;
-      if (store === CACHE && input?.kind === "execute" && input.route !== route) return;
-      if (budget >= 0 || loop === "spent" || kind === "expire" || kind === "pause" || kind === "crash") return;
-      if (kind !== "timer" || (timeline.has(deadline!) && timeline.after(fire!) !== null)) moves.push(move);
-    };
-    for (const { index } of world.slots) world.menu.ofProcess(world.situation(state, index)).forEach(keep);
-    world.graphs.forEach((_, place) => world.menu.ofStore(place, state[place]).forEach(keep));
-    const move =
-      moves.find(({ kind, loop }) => kind !== "timer" && !loop) ??
-      (waiting()
-        ? moves.toSorted((a, b) => a.op!.lap - b.op!.lap)[0]
-        : moves.find((timer) => !timer.loop && isWork(timer)));
-    if (!move) return;
-    world.step(state, move);
+const afterSetup = new WeakMap<Graphs, State>();
+
+/** The stores as `setup` left them, and every slot empty. */
+export function initialState(world: World): State {
+  const state = world.blank();
+  state.set(cached(afterSetup, world.stores, () => runSetup(world).state.slice(0, TIMELINE)));
+  openExpiries(new UndisturbedRun(world, state));
+  return state;
+}
+
+/** Starts the TTLs of the keys that the cache already holds. */
+export function openExpiries({ world, state, stepper }: UndisturbedRun): void {
+  for (const { task, delay } of world.store(state, CACHE).tasks) {
+    const window = taskWindow(world.stores.cache.deadlineKey(task), delay, undefined, world.memo.settings.bounds);
+    if (window) stepper.editTime({ op: "open", window });
   }
 }
 
-/** The endings that `work` brings about, whether or not the caller keeps a log. */
-function recorded(world: World, work: () => void): Ending[] {
-  const log = world.record(work);
-  world.log?.push(...log);
-  return log.flatMap(({ reactions }) => reactions.flatMap(({ endings }) => endings));
+export function startState(world: World, start: Start): { state: State; warming: MoveRecord[] } {
+  const state = initialState(world);
+  state[MONITOR] = world.monitor.initial(world.store(state, DATABASE), world.store(state, CACHE));
+  const run = new UndisturbedRun(world, state);
+  const members = world.slots.slice(0, -1);
+  const late = lateStarters(world, members, start);
+  for (const slot of members) if (!late.has(slot)) mustBoot(run, slot, slot.name);
+  warmUp(run, members, start);
+  if (start !== "cold") age(run, world.options.variation.ageMs ?? 0);
+  run.stepper.editTime({ op: "enter", phase: world.scenario.turns ? "turns" : "running" });
+  for (const [slot, commands] of late) startLate(run, slot, commands);
+  for (const { index } of members) state[PROCESSES + index] = world.processes.release(world.process(state, index)).id;
+  return { state, warming: run.log };
+}
+
+/**
+ * The processes whose start-up is searched, with the commands that it sends. From a cold start that is every process,
+ * and after an outside process has warmed the cache, the workers. A worker that only takes from the queue or the binlog
+ * misses nothing by being late.
+ */
+function lateStarters(world: World, members: Slot[], start: Start): Map<Slot, Command[]> {
+  const late = new Map<Slot, Command[]>();
+  if (world.scenario.turns || start === "warm-everywhere") return late;
+  for (const slot of members.filter(({ role }) => role === "worker" || start === "cold")) {
+    const run = new UndisturbedRun(world, initialState(world));
+    mustBoot(run, slot, slot.name);
+    const commands = run.log.flatMap(({ move }) => (move.kind === "execute" ? [move.op.command] : []));
+    const onlyTakes = commands.every(
+      (it) => it.store === "broker" && (it.action === "follow" || it.action === "consume"),
+    );
+    if (slot.role === "app" || !onlyTakes) late.set(slot, commands);
+  }
+  return late;
+}
+
+/** However late a worker subscribes to the binlog, it gets every change. */
+function startLate(run: UndisturbedRun, slot: Slot, commands: Command[]): void {
+  for (const command of commands) {
+    if (command.store !== "broker" || command.action !== "follow") continue;
+    const task = retainTask(command, slot.name);
+    const input = run.world.stores.broker.input({ kind: "run", task });
+    run.stepper.make({ ...common(task, NONE), kind: "task", store: BROKER, input, finishesCommand: false });
+  }
+  run.start(slot, slot.name);
+}
+
+function warmUp(run: UndisturbedRun, members: Slot[], start: Start): void {
+  const { world, state } = run;
+  const warm = (slot: Slot): void => {
+    world.reads.forEach((read, index) => {
+      const request = FIRST_WARMING + index;
+      // A warming read's background commands finish, but a timer that only ages its memory is left to the search.
+      const isWork = (sleep: Sleep): boolean =>
+        sleep.kind === "timer" &&
+        sleep.op.owner === request &&
+        sleep.op.lap === 1 &&
+        sleep.op.delayMs <= world.memo.settings.settleMs &&
+        !isSilent(world, state, sleep);
+      const outcome = run.request(slot, request, read, isWork);
+      if (outcome?.kind === "end") return;
+      throw failsAlone(`${requestText(read)} ${outcome ? `threw ${outcome.error}` : "never ended"}`);
+    });
+  };
+  if (start === "warm") {
+    mustBoot(run, world.visitor, "outside");
+    warm(world.visitor);
+    run.stepper.dismiss(world.visitor);
+  } else if (start === "warm-everywhere") members.filter(({ role }) => role === "app").forEach(warm);
+}
+
+/** Lets time pass over the warm entries, with whatever has to expire or fire on the way. */
+function age(run: UndisturbedRun, ageMs: number): void {
+  if (ageMs === 0) return;
+  const { world, state, stepper } = run;
+  const key = "age";
+  const aged = world.timelines.edit({ op: "fire", key });
+  stepper.editTime({ op: "open", window: { key, kind: "timer", minMs: ageMs, maxMs: ageMs, process: key } });
+  for (let fired = 0; fired < LIMITS.probes.firings && !world.timeline(state).after(aged); fired++) {
+    const { sleeps } = dueMoves(world, state);
+    const sleep = sleeps.find(({ kind }) => kind === "expire") ?? sleeps[0];
+    if (!sleep) break;
+    stepper.make(sleep);
+    run.finish({ isWaiting: () => false, isWork: () => false });
+  }
+  stepper.editTime(world.timeline(state).after(aged) ? aged : { op: "close", key });
 }

@@ -2,7 +2,7 @@ import { fileURLToPath } from "node:url";
 import { withLab } from "#lab/sim/lab";
 import { loadProgram, programOf } from "#lab/sim/process/load";
 import { numberValues } from "#lab/sim/scenario";
-import { DEFAULT_SEARCH } from "#lab/sim/search/options";
+import { DEFAULT_SEARCH } from "#lab/sim/options";
 import { BUILT_IN, builtIn } from "#lab/strategies/catalogue";
 
 export const casePath = (file) => fileURLToPath(new URL(`../cases/${file}`, import.meta.url));

@@ -1,5 +1,6 @@
-import type { Request } from "../messages.ts";
-import { clientNames, placement, type Scenario } from "../scenario.ts";
+/** The processes of a scenario, and the requests that each makes. */
+import type { Request } from "./messages.ts";
+import { clientNames, placement, type Scenario } from "./scenario.ts";
 
 /** One request of the scenario. */
 export interface Call {
@@ -16,7 +17,7 @@ export interface Call {
 export interface Slot {
   index: number;
   name: string;
-  /** The visitor's slot is empty but for a warming or probing read by a new process. */
+  /** The visitor's slot is empty but for `setup`, or a warming or probing read by a new process. */
   role: "app" | "worker" | "visitor";
   /** The calls of each of its clients, in order. */
   clients: Call[][];
@@ -24,10 +25,9 @@ export interface Slot {
 
 const CALLS_PER_CLIENT = 1000;
 
-/** Warming and probing reads are numbered from here, beyond any call of a scenario. */
-export const STAGED = 1_000_000;
+export const WORKER_NAMES = ["worker", "worker-B", "worker-C", "worker-D"];
 
-export function castOf(scenario: Scenario, hasWorker: boolean): Slot[] {
+export function slotsOf(scenario: Scenario, hasWorker: boolean): Slot[] {
   const actors = clientNames(scenario);
   let index = 0;
   const slots: Omit<Slot, "index">[] = placement(scenario).map(({ name, clients }) => ({
@@ -39,7 +39,9 @@ export function castOf(scenario: Scenario, hasWorker: boolean): Slot[] {
       }),
     ),
   }));
-  if (hasWorker) slots.push({ name: "worker", role: "worker", clients: [] });
+  for (const name of WORKER_NAMES.slice(0, hasWorker ? (scenario.workers ?? 1) : 0)) {
+    slots.push({ name, role: "worker", clients: [] });
+  }
   slots.push({ name: "visitor", role: "visitor", clients: [] });
   return slots.map((slot, at) => ({ index: at, ...slot }));
 }
@@ -51,4 +53,12 @@ export function callOf(slot: Slot, number: number): Call | undefined {
 /** A restarted worker is a new process, whose connections the stores must tell from those of the dead one. */
 export function incarnation(slot: Slot, restarts: number): string {
   return restarts === 0 ? slot.name : `${slot.name}-${restarts + 1}`;
+}
+
+/** Which of the workers a process is, in any incarnation. */
+export function workerIndexOf(process: string): number {
+  return Math.max(
+    0,
+    WORKER_NAMES.findLastIndex((name) => process.startsWith(name)),
+  );
 }

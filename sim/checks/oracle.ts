@@ -1,0 +1,202 @@
+import { LabError } from "../errors.ts";
+import { cached, textOf } from "../intern.ts";
+import { LIMITS } from "../limits.ts";
+import type { Graphs, Memo } from "../memo/memo.ts";
+import type { StoreState } from "../memo/store-graph.ts";
+import type { Request } from "../messages.ts";
+import { FIRST_STAGED_REQUEST, type Program } from "../process/types.ts";
+import { requestText, type Scenario } from "../scenario.ts";
+import type { Answer, Shape } from "../violation.ts";
+import { CACHE, DATABASE, type State } from "../world/layout.ts";
+import type { Move } from "../world/move.ts";
+import { failsAlone, initialState, mustBoot } from "../world/staging.ts";
+import { type Outcome, UndisturbedRun } from "../world/undisturbed.ts";
+import { World } from "../world/world.ts";
+import { matches, THROWS, withoutVarying } from "./answers.ts";
+
+/** What a right answer depends on: the committed rows, and the cache as `setup` left it but for its data keys. */
+export interface Data {
+  id: number;
+  database: StoreState;
+  cache: StoreState;
+}
+
+/** Later by a little, and by enough to change every unit of a date. */
+const SOON_MS = 1001;
+const LATER_MS = 400 * 86_400_000 + 3_661_001;
+
+const oracles = new WeakMap<Graphs, Oracle>();
+
+const answerOf = (outcome: NonNullable<Outcome>): Answer => (outcome.kind === "end" ? outcome.value : THROWS);
+
+/**
+ * Gives the right answer to a read: what the same read returns in a new process, with nothing cached. Where the
+ * strategy has a `truth` query or uses the default table, that query gives it for `read(id)`.
+ */
+export class Oracle {
+  /** By read, the fields that are left out of the comparison because they differ between two uncached reads. */
+  readonly varying = new Map<string, Set<string>>();
+  private readonly world: World;
+  private readonly initial: State;
+  private readonly data = new Map<string, Data>();
+  private readonly rows = new Map<string, StoreState>();
+  private readonly answers = new Map<string, Answer>();
+  private readonly shapes = new Map<string, Shape>();
+  private readonly failures = new Map<string, boolean>();
+
+  /** Needs `synchronously`, as do its methods. */
+  static for(memo: Memo, scenario: Scenario): Oracle {
+    return cached(oracles, memo.storesFor(scenario), () => new Oracle(memo, scenario));
+  }
+
+  private constructor(memo: Memo, { keys, replicas, faults }: Scenario) {
+    const scenario = { name: "uncached", clients: [], keys, replicas, faults };
+    this.world = new World(memo, scenario, { fuse: false, clocked: true, variation: { entropy: 0 } });
+    this.initial = initialState(this.world);
+  }
+
+  /** Whether the strategy's own code says what this read should return. */
+  static runsCode({ schema, strategy }: Program, read: Request): boolean {
+    return "name" in read || (strategy.truth === undefined && (schema !== undefined || strategy.setup !== undefined));
+  }
+
+  /** The data that a server holds in these states of the stores. */
+  dataIn(database: StoreState, cache: StoreState, server = 0): Data {
+    const rows = this.world.stores.database.derive(database, `committed ${server}`, (store) => store.committed(server));
+    return this.dataOf(rows, cache);
+  }
+
+  /** The same from a snapshot of committed rows. */
+  dataAfter(rows: string, cache: StoreState): Data {
+    return this.dataOf(
+      cached(this.rows, rows, () => this.world.stores.database.adopt(rows, [])),
+      cache,
+    );
+  }
+
+  answer(read: Request, data: Data): Answer {
+    return cached(this.answers, `${data.id} ${textOf(read)}`, () =>
+      "id" in read && !Oracle.runsCode(this.world.memo.program, read)
+        ? this.world.stores.database.inspect(data.database, (store) => store.truth(0, read.id))
+        : this.readUncached(read, data),
+    );
+  }
+
+  /** The types in a right answer. Undefined if a query gave it, which says nothing of types. */
+  shapeOf(read: Request, answer: Answer): Shape | undefined {
+    return this.shapes.get(`${textOf(read)} ${answer}`);
+  }
+
+  /** Whether the read is right at that time of day, for one whose answer changes with the time alone. */
+  isRightAt(read: Request, data: Data, value: Answer, nowMs: number): boolean {
+    return (
+      Oracle.runsCode(this.world.memo.program, read) &&
+      matches(value, answerOf(this.request(this.start(data, "uncached", nowMs), read)))
+    );
+  }
+
+  /** Whether a request throws even with nothing cached and nothing beside it. */
+  throwsAlone(request: Request, data: Data): boolean {
+    const key = `${data.id} ${textOf(request)}`;
+    return cached(this.failures, key, () => this.request(this.start(data, "uncached"), request).kind === "threw");
+  }
+
+  /**
+   * Whether the read can give that value if each of its queries sees any one of these states. Undefined if there are
+   * too many ways to try.
+   */
+  canMix(read: Request, states: Data[], value: Answer): boolean | undefined {
+    const plans: number[][] = [[]];
+    for (const plan of plans) {
+      if (plans.length > LIMITS.probes.mixes) return undefined;
+      const run = this.start(states[0], "uncached");
+      const made: number[] = [];
+      const choose = (move: Move): void => {
+        // A transaction that is open has its own snapshot, and its place in the state.
+        const isFree = states.some(({ database }) => database.id === run.state[DATABASE]);
+        if (move.kind !== "execute" || move.store !== DATABASE || !isFree) return;
+        if (made.length >= plan.length)
+          for (let other = 1; other < states.length; other++) plans.push([...made, other]);
+        made.push(plan[made.length] ?? 0);
+        run.state[DATABASE] = states[made[made.length - 1]].database.id;
+      };
+      const mixed = answerOf(this.request(run, read, 0, choose));
+      if (mixed === value || this.differOnlyWhereVarying(read, mixed, value)) return true;
+    }
+    return false;
+  }
+
+  private differOnlyWhereVarying(read: Request, a: Answer, b: Answer): boolean {
+    const varying = this.varying.get(requestText(read));
+    return varying !== undefined && withoutVarying(a, b).fields.every((field) => varying.has(field));
+  }
+
+  private dataOf(database: StoreState, now: StoreState): Data {
+    const { stores, memo } = this.world;
+    const base = this.world.store(this.initial, CACHE);
+    const patterns = memo.program.strategy.dataKeys?.map((pattern) => Buffer.from(pattern).toString("latin1"));
+    const cache = patterns
+      ? stores.cache.derive(now, "data", (it) => it.withKeys(base.snapshot, now.snapshot, patterns))
+      : base;
+    return cached(this.data, `${database.id} ${cache.id}`, () => ({ id: this.data.size, database, cache }));
+  }
+
+  private readUncached(read: Request, data: Data): Answer {
+    const run = this.start(data, "uncached");
+    const first = this.request(run, read);
+    const reactions = run.log.flatMap((record) => record.reactions.map(({ reaction }) => reaction));
+    const readClock = run.log.some(({ readings }) => readings.length > 0);
+    let answer = answerOf(first);
+    const compare = (other: UndisturbedRun, valuesOnly: boolean, number = 0): void => {
+      const rest = withoutVarying(answer, answerOf(this.request(other, read, number)), valuesOnly);
+      if (rest.answer === undefined) {
+        throw new LabError(
+          `The read ${requestText(read)} gives a wholly different answer each time, even with nothing cached, so there is ` +
+            "nothing to compare. Return the part of its answer that comes from the database.",
+        );
+      }
+      for (const field of rest.fields) cached(this.varying, requestText(read), () => new Set()).add(field);
+      ({ answer } = rest);
+    };
+    if (first.kind === "end") {
+      // A counter in memory shows only in a second read by the same process.
+      [run.state[CACHE], run.state[DATABASE]] = [data.cache.id, data.database.id];
+      compare(run, true, 1);
+      if (readClock || reactions.some((it) => it?.readRandom || it?.drewToken))
+        compare(this.start(data, "uncached-2", SOON_MS), false);
+      if (readClock) compare(this.start(data, "uncached", LATER_MS), true);
+      if ("name" in read) this.shapes.set(`${textOf(read)} ${answer}`, first.shape ?? {});
+    }
+    return answer;
+  }
+
+  private start({ database, cache }: Data, name: string, nowMs = 0): UndisturbedRun {
+    const { world } = this;
+    const run = new UndisturbedRun(world, this.initial.slice());
+    [run.state[CACHE], run.state[DATABASE]] = [cache.id, database.id];
+    run.stepper.editTime({ op: "enter", phase: "probing" });
+    run.stepper.editTime({ op: "wait", untilMs: nowMs });
+
+    mustBoot(run, world.visitor, name);
+    return run;
+  }
+
+  private request(
+    run: UndisturbedRun,
+    request: Request,
+    number = 0,
+    before?: (move: Move) => void,
+  ): NonNullable<Outcome> {
+    const { visitor, slots } = this.world;
+    const started = run.state.slice();
+    let outcome = run.request(visitor, FIRST_STAGED_REQUEST + number, request, () => false, before);
+    // A worker may fill the cache as it starts, so there is one only for a request that needs it.
+    if (!outcome && slots[0].role === "worker") {
+      run.state.set(started);
+      mustBoot(run, slots[0], slots[0].name);
+      outcome = run.request(visitor, FIRST_STAGED_REQUEST + number, request, () => false, before);
+    }
+    if (!outcome) throw failsAlone(`${requestText(request)} never ended`);
+    return outcome;
+  }
+}

@@ -1,0 +1,111 @@
+import { assert } from "../assert.ts";
+import { LIMITS } from "../limits.ts";
+import { isFromStartUp } from "../memo/op.ts";
+import type { Request } from "../messages.ts";
+import { FIRST_STAGED_REQUEST } from "../process/types.ts";
+import { ExactTimeline } from "../time/exact.ts";
+import type { Probe } from "../violation.ts";
+import { DATABASE, type State } from "../world/layout.ts";
+import { mustBoot } from "../world/staging.ts";
+import { dueMoves, type Outcome, type Sleep, UndisturbedRun } from "../world/undisturbed.ts";
+import type { World } from "../world/world.ts";
+
+/** Reads a system whose requests have ended, in one process and at times of the caller's choosing. */
+export class Prober {
+  readonly run: UndisturbedRun;
+  /** When it has read so far. */
+  readonly timesMs: number[] = [];
+  /** Whether the last read looked at a clock or a TTL, and whether it queried the database. */
+  readClock = false;
+  queried = false;
+  private requests = 0;
+
+  /** It works on a copy of the state. */
+  constructor(
+    readonly world: World,
+    state: State,
+    readonly request: Request,
+    readonly place: Pick<Probe, "slot" | "route">,
+  ) {
+    this.run = new UndisturbedRun(world, state.slice(), place.route);
+    if (world.timeline(state).phase !== "probing") this.run.stepper.editTime({ op: "enter", phase: "probing" });
+  }
+
+  get nowMs(): number {
+    return this.timeline.fields.nowMs;
+  }
+
+  /** What the clock reads now. */
+  get clockMs(): number {
+    return this.timeline.read(undefined).ms;
+  }
+
+  /** When the next key expires or timer fires, leaving out the ticks of loops. */
+  get nextDueMs(): number {
+    const isTick = (it: Sleep): boolean => it.kind !== "expire" && (it.loop !== undefined || isFromStartUp(it.op));
+    const sleep = dueMoves(this.world, this.run.state).sleeps.find((it) => !isTick(it));
+    return sleep ? this.timeline.dueMs(sleep.fire.key) : Infinity;
+  }
+
+  copy(): Prober {
+    const copy = new Prober(this.world, this.run.state, this.request, this.place);
+    copy.timesMs.push(...this.timesMs);
+    return Object.assign(copy, { requests: this.requests, readClock: this.readClock, queried: this.queried });
+  }
+
+  /** Lets time pass, with every timer and expiry on its way. */
+  waitUntil(untilMs: number): this {
+    let firings = 0;
+    const isWork = ({ kind, fire }: Sleep): boolean =>
+      this.timeline.dueMs(fire.key) <= untilMs && (kind === "expire" || firings++ < LIMITS.probes.firings);
+    this.run.finish({ isWaiting: () => false, isWork, runsLoops: true });
+    this.run.stepper.editTime({ op: "wait", untilMs });
+    return this;
+  }
+
+  /** Reads once. Nothing expires meanwhile. */
+  read(): Outcome {
+    this.timesMs.push(this.nowMs);
+    return this.make(() => false);
+  }
+
+  /** Reads, lets the work that this starts finish, and reads again. */
+  readTwice(): [first: Outcome, second: Outcome] {
+    const earlier = this.timeline.fields.sleeps;
+    const untilMs = this.nowMs + this.world.memo.settings.settleMs;
+    const first = this.make(({ kind, loop, fire }) => {
+      const dueMs = this.timeline.dueMs(fire.key);
+      const isOld = earlier.some((it) => it.key === fire.key && it.dueMs === dueMs);
+      return kind !== "expire" && !loop && !isOld && dueMs <= untilMs;
+    });
+    const { readClock, queried } = this;
+    const second = first && this.make(() => false);
+    Object.assign(this, { readClock: readClock || this.readClock, queried: queried || this.queried });
+    return [first, second];
+  }
+
+  /** Makes a probe's reads, and gives the outcome of the one that is judged. */
+  follow({ earlierMs, atMs, twice }: Probe): Outcome {
+    for (const ms of earlierMs) this.waitUntil(ms).read();
+    this.waitUntil(atMs);
+    return twice ? this.readTwice()[1] : this.read();
+  }
+
+  private get timeline(): ExactTimeline {
+    const timeline = this.world.timeline(this.run.state);
+    assert(timeline instanceof ExactTimeline, "a probe has exact times");
+    return timeline;
+  }
+
+  private make(isWork: (sleep: Sleep) => boolean): Outcome {
+    const { world, run } = this;
+    const slot = world.slots[this.place.slot];
+    if (!world.process(run.state, slot.index).fields.history) mustBoot(run, slot, "probe");
+    const logged = run.log.length;
+    const outcome = run.request(slot, FIRST_STAGED_REQUEST + this.requests++, this.request, isWork);
+    const records = run.log.slice(logged);
+    this.readClock = records.some(({ readings }) => readings.length > 0);
+    this.queried = records.some(({ move }) => move.kind === "execute" && move.store === DATABASE);
+    return outcome;
+  }
+}

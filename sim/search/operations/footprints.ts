@@ -1,0 +1,50 @@
+import { cached } from "../../intern.ts";
+import type { Request } from "../../messages.ts";
+import type { Model } from "../../model/model.ts";
+import { isRead, requestText } from "../../scenario.ts";
+import { callOf } from "../../slots.ts";
+import { BROKER } from "../../world/layout.ts";
+
+/** The keys and tables that an operation has touched, and whether it has tried to change each. */
+type Footprint = Map<string, boolean>;
+
+/** What each operation touches. A footprint grows whenever a search comes to a new branch. */
+export class Footprints {
+  /** Counts up whenever one grows. */
+  version = 0;
+  /** Whether any operation has read a replica. */
+  usesReplica = false;
+  private readonly all = new Map<string, Footprint>();
+
+  /** Takes in every command that a model's processes have sent. A worker's count for each write of the scenario. */
+  learn({ world, scenario }: Model): void {
+    const writes = scenario.clients.flat().filter((request) => !isRead(request));
+    this.usesReplica ||= world.dependencies.replica !== undefined;
+    for (const move of world.processMoves.flatMap((it) => it?.moves ?? [])) {
+      if (move.kind !== "execute" || move.store === BROKER) continue;
+      const graph = world.graphs[move.store];
+      const call = callOf(move.process.slot, move.op.owner);
+      const isBackground = move.op.owner < 0 && (move.op.echo > 0 || move.process.slot.role === "worker");
+      for (const request of call ? [call.request] : isBackground ? writes : []) {
+        const footprint = this.of(request);
+        for (const [name, changes] of graph.touched.get(move.input) ?? []) {
+          const known = footprint.get(`${graph.name} ${name}`);
+          if (known || known === changes) continue;
+          footprint.set(`${graph.name} ${name}`, changes);
+          this.version++;
+        }
+      }
+    }
+  }
+
+  /** Whether one of the two changes something that the other touches. */
+  conflict(a: Request, b: Request): boolean {
+    const other = this.of(b);
+    for (const [name, changes] of this.of(a)) if (other.has(name) && (changes || other.get(name))) return true;
+    return false;
+  }
+
+  private of(request: Request): Footprint {
+    return cached(this.all, `${request.op} ${requestText(request)}`, () => new Map());
+  }
+}

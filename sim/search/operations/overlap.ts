@@ -1,0 +1,129 @@
+/** Each read beside each write that can affect it, and each two writes that touch the same data. */
+import type { Request } from "../../messages.ts";
+import { type System, USUAL } from "../../model/model.ts";
+import { type Faults, identityOf, numberValues, requestText, type Scenario } from "../../scenario.ts";
+import type { Counterexample } from "../counterexamples.ts";
+import { Coverage } from "../coverage.ts";
+import type { Meter } from "../meter.ts";
+import type { Minimiser, Races } from "../minimiser.ts";
+import { surveyOf } from "../passes.ts";
+import type { Plan } from "../survey.ts";
+import { Findings, isAmong } from "./findings.ts";
+import type { Footprints } from "./footprints.ts";
+
+export interface OverlapScope {
+  /** Gives the replicas and workers. With `processes`, only that placement is searched. */
+  base: Scenario;
+  reads: Request[];
+  writes: Request[];
+  /** Each pair is searched under each of these. */
+  faults: Faults[];
+  /** What the rows before this one list: `in-turn`, whose pairs are wrong whatever the order, and `overlap`. */
+  inTurn?: Races;
+  overlap?: Races;
+}
+
+export class Overlap {
+  readonly coverage = new Coverage();
+  readonly findings: Findings;
+  /** Whether any pair had to be sampled. */
+  sampled = false;
+  private readonly done = new Set<string>();
+
+  constructor(
+    private readonly system: System,
+    private readonly minimiser: Minimiser,
+    private readonly footprints: Footprints,
+    private readonly scope: OverlapScope,
+    private readonly plan: Plan,
+    private readonly meter: Meter,
+  ) {
+    this.findings = new Findings([scope.inTurn, scope.overlap].filter((it) => it !== undefined));
+  }
+
+  /** It repeats until no footprint grows. */
+  async search(): Promise<this> {
+    for (let version = -1; version !== this.footprints.version;) {
+      ({ version } = this.footprints);
+      for (const scenario of this.scenarios()) {
+        const stop = await this.meter.check();
+        if (stop) {
+          this.coverage.gaps.add(stop);
+          return this;
+        }
+        await this.searchOne(scenario);
+      }
+    }
+    return this;
+  }
+
+  private *scenarios(): Generator<Scenario> {
+    const { footprints } = this;
+    const { base, reads, writes, faults: budgets } = this.scope;
+    const placements = base.processes === undefined ? [undefined, 1] : [base.processes];
+    const workers = base.workers ?? (this.system.memo.program.strategy.worker ? 2 : undefined);
+    const related = (...some: Request[]): Request[] =>
+      reads.filter((read) => some.some((write) => footprints.conflict(read, write)));
+    const of = (requests: Request[], judged: Request[], changes: Partial<Scenario>): Scenario => {
+      const clients = numberValues(requests.map((request) => [request]));
+      return { ...base, clients, reads: judged.map(requestText), ...changes };
+    };
+    const pairs = writes.flatMap((first, at) =>
+      writes.slice(at).flatMap((second) => {
+        const meet =
+          footprints.conflict(first, second) || related(first).some((read) => related(second).includes(read));
+        return meet ? [[first, second]] : [];
+      }),
+    );
+    for (const faults of budgets) {
+      const isPlain = Object.keys(faults).length === 0;
+      for (const processes of placements) {
+        for (const write of writes)
+          for (const read of related(write)) yield of([read, write], [read], { faults, processes });
+      }
+      for (const processes of placements) {
+        for (const pair of pairs) yield of(pair, related(...pair), { faults, processes, ...(isPlain && { workers }) });
+      }
+      if (!isPlain || base.processes !== undefined) continue;
+      // One read may join another's load, which a write in another process has made old.
+      for (const write of writes)
+        for (const read of related(write)) yield of([read, write, read], [read], { faults, processes: 2 });
+    }
+  }
+
+  private async searchOne(given: Scenario): Promise<void> {
+    const { coverage, findings, scope } = this;
+    const writes = given.clients.flat().flatMap((request) => (request.op === "read" ? [] : [requestText(request)]));
+    const isAlwaysWrong = (read: string): boolean =>
+      scope.inTurn?.races.some(
+        (race) =>
+          race.read === read && race.check === "converges" && race.writes?.length === 1 && isAmong(race.writes, writes),
+      ) ?? false;
+    const reads = given.reads?.filter((read) => !isAlwaysWrong(read)) ?? [];
+    const scenario = { ...given, reads };
+    if (reads.length !== given.reads?.length) coverage.gaps.add("listed");
+    if (
+      (reads.length === 0 && given.clients.flat().some(({ op }) => op === "read")) ||
+      this.done.has(identityOf(scenario))
+    )
+      return;
+    this.done.add(identityOf(scenario));
+
+    const survey = await surveyOf(this.system, scenario, this.plan, this.meter);
+    this.footprints.learn(survey.counterexamples.model(USUAL));
+    const found = [...survey.counterexamples.byKind.values()];
+    if (found.length > 0 && reads.length > 1) {
+      // A search stops short once a check is broken, so each read gets one of its own.
+      for (const read of reads) await this.searchOne({ ...scenario, reads: [read] });
+      return;
+    }
+    coverage.add(survey.coverage);
+    this.sampled ||= survey.isSampled;
+    const isNew = (it: Counterexample): boolean => !findings.has(it, it.tolerated);
+    if (found.some((it) => !it.tolerated && !isNew(it))) coverage.gaps.add("listed");
+    findings.add(await this.minimiser.racesOf(survey.counterexamples, this.meter, isNew));
+    for (const it of found) findings.lengthen(it, it.toleratedMs);
+    // The race that cut this search short is another row's, so this one has been left unproved and not unfinished.
+    if (findings.races.length === 0 && coverage.gaps.delete("races")) coverage.gaps.add("listed");
+  }
+}

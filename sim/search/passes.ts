@@ -1,0 +1,186 @@
+/** The search of one scenario, as a list of passes. Each runs only if it applies and the verdict is still open. */
+import { LIMITS } from "../limits.ts";
+import { type System, USUAL } from "../model/model.ts";
+import type { Variation } from "../result.ts";
+import type { Scenario } from "../scenario.ts";
+import { coverPlainly, coverReduced, type Exploration, type Limits } from "./cover.ts";
+import type { Gap } from "./coverage.ts";
+import type { Meter, Work } from "./meter.ts";
+import { type Plan, Survey } from "./survey.ts";
+
+interface Pass {
+  applies(survey: Survey): boolean;
+  run(survey: Survey): Promise<unknown>;
+}
+
+const has =
+  (gap: Gap) =>
+  (survey: Survey): boolean =>
+    survey.coverage.gaps.has(gap);
+const isUnproved = (survey: Survey): boolean => has("loop")(survey) || has("clock")(survey) || has("random")(survey);
+const isSmall = ({ scenario }: Survey): boolean => scenario.clients.flat().length <= LIMITS.variations.requests;
+const wasCovered = ({ main }: Survey): boolean => main !== undefined && main.stop === undefined;
+const needsSampling = ({ main, plan }: Survey): boolean => !main || (main.stop !== undefined && plan.fallBack);
+
+const PASSES: Pass[] = [
+  // The scenario as it stands.
+  { applies: ({ plan }) => plan.exhaustive !== undefined, run: searchExhaustively },
+  { applies: needsSampling, run: sampleSchedules },
+  {
+    applies: (it) => needsSampling(it) && it.main !== undefined,
+    run: (it) => searchParts(it, LIMITS.minimising.fewClients),
+  },
+  // What the order of events does not decide. A large scenario has that searched in its pairs of clients.
+  { applies: (it) => isUnproved(it) && !isSmall(it), run: (it) => searchParts(it, 2) },
+  { applies: (it) => has("loop")(it) && wasCovered(it), run: searchMoreLaps },
+  { applies: (it) => has("loop")(it) && it.main !== undefined, run: (it) => it.followUp(USUAL, { skips: true }) },
+  {
+    applies: (it) => has("clock")(it) && isSmall(it),
+    run: (it) => searchEach(it, it.plan.variations?.ofAge(it.scenario)),
+  },
+  { applies: (it) => has("clock")(it) && it.system.clocked && isSmall(it), run: searchSkews },
+  {
+    applies: (it) => has("random")(it) && isSmall(it),
+    run: (it) => searchEach(it, it.plan.variations?.ofDraw(it.scenario)),
+  },
+  {
+    applies: (it) => has("clock")(it) && wasCovered(it),
+    run: (it) => it.sample(USUAL, it.plan.runs, it.plan.runs / 4),
+  },
+  { applies: has("random"), run: sampleEntropies },
+  { applies: has("loop"), run: sampleLongLoops },
+];
+
+export async function surveyOf(system: System, scenario: Scenario, plan: Plan, meter: Meter): Promise<Survey> {
+  const survey = new Survey(system, scenario, plan, meter);
+  const { gaps } = survey.coverage;
+  if (!plan.exhaustive) gaps.add("sampled");
+  for (const pass of PASSES) {
+    if (survey.stop || !pass.applies(survey)) continue;
+    if (survey.isDecided) gaps.add("races");
+    // A search that was to be a proof, and is none, is not made up for.
+    else if (!survey.main?.stop || plan.fallBack) await pass.run(survey);
+  }
+  const found = [...survey.counterexamples.byKind.values()];
+  if (found.some(({ tolerated, toleratedMs }) => tolerated && toleratedMs === 0) && !scenario.turns)
+    gaps.add("accepted");
+  // Different causes can end in one state, of which an exhaustive search sees one path.
+  if (
+    found.length > 0 &&
+    survey.main &&
+    !survey.stop &&
+    !scenario.turns &&
+    survey.counterexamples.scenario === scenario
+  ) {
+    const { runsForCauses, processStatesForCauses } = LIMITS.sampling;
+    await survey.sample(
+      USUAL,
+      Math.min(plan.runs, runsForCauses),
+      Math.min(plan.processStates, processStatesForCauses),
+    );
+  }
+  return survey;
+}
+
+/** Plainly at first. A scenario that proves large has its pairs searched for a race, and then gets the reductions. */
+async function searchExhaustively(survey: Survey): Promise<void> {
+  const { system, scenario, meter, plan, coverage, searchOptions } = survey;
+  if (!plan.exhaustive) return;
+  const model = survey.counterexamples.model(USUAL);
+  const plainStates = plainLimit(model.world.slots.length - 1);
+  const small: Limits = { ...plan.exhaustive, states: Math.min(plan.exhaustive.states, plainStates) };
+  let main: Exploration = await coverPlainly(model, small, meter, searchOptions);
+  await survey.absorb(main);
+  if (main.stop === "states" && main.states >= plainStates && plan.exhaustive.states > plainStates) {
+    if (plan.fallBack && !survey.isRacy) await searchParts(survey, 2);
+    const reductions = {
+      fuse: true,
+      // Each reading of a clock is an edge of its own, so checking a merge would try every one on every history.
+      merge: !system.clocked,
+      inert: true,
+      inclusion: true,
+      // An invariant sees the values, and the symmetry check cannot see into it.
+      symmetry: Object.keys(system.invariants).length === 0,
+      dropReplicas: !coverage.points.replica,
+    };
+    const states = Math.min(plan.exhaustive.states, survey.isRacy ? LIMITS.afterRace.states : Infinity);
+    if (survey.counterexamples.scenario === scenario) {
+      main = await coverReduced(system, scenario, reductions, { ...plan.exhaustive, states }, meter, searchOptions);
+      await survey.absorb(main);
+    }
+  }
+  survey.main = { states: main.states, stop: main.stop };
+  coverage.states = main.states;
+  if (main.stop) coverage.gaps.add(survey.isDecided && main.stop === "states" ? "races" : main.stop);
+}
+
+/**
+ * How far to search before turning to the reductions. They work between processes, so one process leaves them nothing
+ * to do, and many are sure to need them.
+ */
+function plainLimit(processes: number): number {
+  const { plainStates, manyProcesses, fewPlainStates } = LIMITS.reductions;
+  return processes === 1 ? Infinity : processes <= manyProcesses ? plainStates : fewPlainStates;
+}
+
+/**
+ * A race among a few clients is the scenario's. In the whole, the states with no fault alone can outlast a search, and in
+ * a random run later requests repair most harm.
+ */
+async function searchParts(survey: Survey, clients: number): Promise<void> {
+  const part = survey.isRacy ? undefined : await survey.plan.racyPart?.(clients);
+  if (!part) return;
+  survey.counterexamples = part.counterexamples;
+  survey.coverage.gaps.add("races");
+}
+
+async function sampleSchedules(survey: Survey): Promise<void> {
+  const { plan, coverage } = survey;
+  const { processStatesPerRound } = LIMITS.sampling;
+  for (let left = plan.processStates; ; left -= processStatesPerRound) {
+    await survey.sample(USUAL, plan.runs - coverage.runs, Math.min(left, processStatesPerRound));
+    if (left <= processStatesPerRound || coverage.runs === plan.runs || survey.stop) return;
+    if (survey.counterexamples.broken.size === survey.counterexamples.model(USUAL).checks.length) return;
+    survey.forget();
+  }
+}
+
+/** A loop that ends by itself is covered in full once the bound is past its last lap. */
+async function searchMoreLaps(survey: Survey): Promise<void> {
+  for (
+    let loopBound = 2 * LIMITS.loops.laps;
+    loopBound <= LIMITS.loops.doubledLaps && !survey.isDecided;
+    loopBound *= 2
+  ) {
+    const exploration = await survey.followUp({ ...USUAL, loopBound });
+    if (!exploration || exploration.stop) return;
+    if (!exploration.cut) return survey.coverage.closeLoops();
+  }
+}
+
+async function searchEach(survey: Survey, finding: Work<Variation[]> | undefined): Promise<void> {
+  const ended = finding && (await survey.meter.run(finding));
+  if (ended && "stop" in ended) return survey.halt(ended.stop);
+  await followUpEach(survey, ended?.value ?? []);
+}
+
+function searchSkews(survey: Survey): Promise<void> {
+  return followUpEach(survey, survey.plan.variations?.ofSkew(survey.scenario) ?? []);
+}
+
+async function followUpEach(survey: Survey, variations: Variation[]): Promise<void> {
+  for (const variation of variations) if (!survey.isDecided && !survey.stop) await survey.followUp(variation);
+}
+
+async function sampleEntropies(survey: Survey): Promise<void> {
+  const { entropies } = LIMITS.sampling;
+  const runs = Math.ceil(survey.plan.runs / entropies);
+  for (let entropy = 1; entropy < entropies && !survey.isDecided && !survey.stop; entropy++) {
+    await survey.sample({ entropy }, runs, runs / 4);
+  }
+}
+
+function sampleLongLoops(survey: Survey): Promise<void> {
+  const { runs } = survey.plan;
+  return survey.sample({ ...USUAL, loopBound: LIMITS.loops.sampledLaps }, Math.ceil(runs / 4), runs / 2);
+}

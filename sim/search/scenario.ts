@@ -1,0 +1,46 @@
+/** The row of one scenario. */
+import type { System } from "../model/model.ts";
+import type { SearchOptions } from "../options.ts";
+import { isRead, judgedReads, type Scenario } from "../scenario.ts";
+import type { Meter } from "./meter.ts";
+import type { Minimiser } from "./minimiser.ts";
+import { Findings } from "./operations/findings.ts";
+import { Footprints } from "./operations/footprints.ts";
+import { InTurn } from "./operations/in-turn.ts";
+import { surveyOf } from "./passes.ts";
+import { planOf } from "./plan.ts";
+import type { RowFindings } from "./row.ts";
+import { spotCheck } from "./spot-check.ts";
+
+export async function searchScenario(
+  system: System,
+  minimiser: Minimiser,
+  scenario: Scenario,
+  options: SearchOptions,
+  meter: Meter,
+): Promise<RowFindings> {
+  const racyPart = (clients: number) => minimiser.racyPart(scenario, clients, meter);
+  const survey = await surveyOf(
+    system,
+    scenario,
+    { ...planOf(options), variations: minimiser.variations, racyPart },
+    meter,
+  );
+  const { coverage } = survey;
+  const found = await minimiser.racesOf(survey.counterexamples, meter);
+  if (found.races.length === 0 && !survey.stop) await spotCheck(system, scenario);
+  const search = survey.isSampled ? "random" : "exhaustive";
+  const { maxStaleMs, checks } = system.memo.settings;
+  if (maxStaleMs === undefined || !checks.includes("converges") || scenario.turns)
+    return { ...found, coverage, search };
+
+  // `maxStale` tolerates nothing that happens every time, which only the same requests in turn can show.
+  const writes = scenario.clients.flat().filter((request) => !isRead(request));
+  const scope = { base: scenario, reads: judgedReads(scenario), writes, mayFollow: () => false };
+  const inTurn = await new InTurn(system, minimiser, new Footprints(), scope, meter).search();
+  for (const gap of inTurn.coverage.gaps) coverage.gaps.add(gap);
+  const findings = new Findings();
+  findings.add(inTurn.findings);
+  findings.add(found);
+  return { races: findings.races, tolerated: findings.tolerated, coverage, search };
+}

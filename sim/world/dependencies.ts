@@ -1,0 +1,18 @@
+import type { History } from "../memo/history.ts";
+import type { Op } from "../memo/op.ts";
+
+/** A point in a process's code: what it did last, or where it started `op`. */
+export interface CodePoint {
+  history: History;
+  op?: Op;
+}
+
+/** What the code has been seen to depend on, each with the first point at which it did. It only ever grows. */
+export interface Dependencies {
+  clock?: CodePoint;
+  random?: CodePoint;
+  tokens?: CodePoint;
+  replica?: CodePoint;
+  /** A start-up that threw after a fault, which ends its process and breaks no check. */
+  failedStart?: CodePoint;
+}
