@@ -155,9 +155,9 @@ export type Output =
   | { kind: "listen" }
   /**
    * One firing, after whole milliseconds. An interval sets the next as it fires. `connecting` marks an immediate that
-   * stands for a connection being made.
+   * stands for a connection being made, and `upkeep` a library's own round, such as the renewal of a lock.
    */
-  | { kind: "timer"; op: number; delayMs: number; immediate?: true; connecting?: true }
+  | { kind: "timer"; op: number; delayMs: number; immediate?: true; connecting?: true; upkeep?: true }
   | { kind: "clear"; op: number }
   /**
    * A request has resolved. `value` is null for a write. For `read(id)` it is a string as it is, and else JSON text;

@@ -12,9 +12,10 @@ export function processOf(connection: Connection): string {
 export type Delay =
   /**
    * After exactly this long, and possibly after the system counts as settled. With `wakes`, it is no expiry but the
-   * timeout of that connection's blocked command.
+   * timeout of that connection's blocked command. With `upkeep`, it is a library's own round, and comes on time once
+   * nothing else can happen.
    */
-  | { expiresInMs: number; wakes?: Connection }
+  | { expiresInMs: number; wakes?: Connection; upkeep?: true }
   /** Within the bound of that name, and always before the system has settled. */
   | { within: "lag" | "queue" | "cache" }
   /** At any time before the system has settled. */

@@ -219,8 +219,8 @@ export class History {
         this.connections = new Map(this.connections).set(output.connection, { ...open, closed: true });
         start({ kind: "close", connection: open.name, store: output.store }, index);
       } else if (output.kind === "timer") {
-        const { delayMs, immediate, connecting, op } = output;
-        if (!cleared.includes(op)) start({ kind: "timer", delayMs, immediate, connecting }, index, op);
+        const { delayMs, immediate, connecting, upkeep, op } = output;
+        if (!cleared.includes(op)) start({ kind: "timer", delayMs, immediate, connecting, upkeep }, index, op);
       } else if (output.kind === "listen") this.listening = true;
       else if (output.kind !== "clear" && output.kind !== "ready") {
         this.endings.push(output);

@@ -7,7 +7,7 @@ import type { Connection } from "../store.ts";
 export type Work =
   | { kind: "command"; connection: Connection; store: StoreName; command: Command }
   | { kind: "close"; connection: Connection; store: StoreName }
-  | { kind: "timer"; delayMs: number; immediate?: true; connecting?: true };
+  | { kind: "timer"; delayMs: number; immediate?: true; connecting?: true; upkeep?: true };
 
 interface Origin {
   /** A `close` has no answer, so it takes no id. */

@@ -8,8 +8,11 @@ import { callerFile, callers } from "./caller.ts";
 import { reachesOnlyLog } from "./log-only.ts";
 import type { TimerKind } from "./timer.ts";
 
-/** An `event` is ordered by the search. The others emit nothing: they fire within the turn, or not at all. */
-export type Firing = "event" | "at-once" | "never";
+/**
+ * An `event` is ordered by the search, and `upkeep` fires on time once nothing else can happen. The others emit nothing:
+ * they fire within the turn, or not at all.
+ */
+export type Firing = "event" | "upkeep" | "at-once" | "never";
 
 export interface Timer {
   kind: TimerKind;
@@ -43,6 +46,14 @@ const inOrder =
 const mentions = (words: RegExp, { callback }: Timer): boolean =>
   typeof callback === "function" && words.test(`${callback.name} ${String(callback)}`);
 
+function ofBullmq(timer: Timer): Firing {
+  // This watches for a blocking pop that a lost connection has left unanswered, and the lab reports every loss.
+  if (mentions(/timedOut = true/, timer)) return "never";
+  if (mentions(/emit\('ready'\)/, timer)) return "at-once";
+  // The check for stalled jobs sleeps on a bare promise, and so has no text.
+  return mentions(/jobsToExtend|native code/, timer) ? "upkeep" : "event";
+}
+
 /** The first row that matches applies. A pool's wait for a connection is an event unless it has its default length. */
 const LIBRARIES: Library[] = [
   { files: "redis-parser/", firing: never },
@@ -62,8 +73,7 @@ const LIBRARIES: Library[] = [
       ),
     ),
   },
-  // This watches for a blocking pop that a lost connection has left unanswered, which the lab's drops never do.
-  { files: "bullmq/", firing: neverIf((timer) => mentions(/timedOut = true/, timer)), readsClock: true },
+  { files: "bullmq/", firing: ofBullmq, readsClock: true },
   { files: "pg-pool/", firing: neverIf((timer) => mentions(/ending client due to|remove idle client/, timer)) },
   { files: "pg/", firing: neverIf((timer) => mentions(/timeout expired/, timer)) },
   {

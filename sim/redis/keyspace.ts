@@ -2,6 +2,7 @@ import assert from "node:assert";
 import type { Bytes } from "../messages.ts";
 import type { Port } from "../store.ts";
 import { fail } from "./answer.ts";
+import { isOwnLease } from "./bullmq.ts";
 import { fullName, splitName } from "./databases.ts";
 import { type Entry, isEmpty, loadEntry, type SavedEntry, saveEntry, type Type, type Values } from "./entry.ts";
 import type { EventClass, Notifications } from "./notifications.ts";
@@ -237,7 +238,10 @@ export class Keyspace {
 
   #startLifetime(key: Bytes, ttlMs: number): void {
     this.#expiring.set(this.nameOf(key), this.#newExpiry);
-    this.#port.schedule(expiryTask(this.nameOf(key), this.#newExpiry), { expiresInMs: ttlMs });
+    this.#port.schedule(expiryTask(this.nameOf(key), this.#newExpiry), {
+      expiresInMs: ttlMs,
+      ...(isOwnLease(this, key) && { upkeep: true }),
+    });
   }
 
   #endLifetime(key: Bytes): void {

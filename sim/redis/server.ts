@@ -3,6 +3,7 @@ import type { Bytes, CacheCommand } from "../messages.ts";
 import { type CacheEntry, type CacheStore, type Connection, type Fault, type Port, processOf } from "../store.ts";
 import { type Answer, readable, toRedisValue } from "./answer.ts";
 import type { Context } from "./command.ts";
+import { isIdlePoll } from "./bullmq.ts";
 import { splitName } from "./databases.ts";
 import { dispatch, retry } from "./dispatch.ts";
 import { describeEntry } from "./entry.ts";
@@ -202,7 +203,7 @@ export class RedisServer implements CacheStore {
     const place = calls.length > 1 ? "a batch of commands" : this.#cannotWait;
     if (place) refuse(`Waiting in the Redis command ${wait.wanted[0][1][0].toUpperCase()} in ${place}`);
     const wanted = wait.wanted.map(([key, call]): Wanted => [keyspace.nameOf(key), call]);
-    this.#waiters.add(connection, wanted, wait.timeoutMs);
+    this.#waiters.add(connection, wanted, wait.timeoutMs, isIdlePoll(keyspace, wait.wanted));
     return true;
   }
 

@@ -23,10 +23,15 @@ export class Waiters {
   }
 
   /** A timeout of 0 waits for ever. */
-  add(connection: Connection, wanted: Wanted[], timeoutMs: number): void {
+  add(connection: Connection, wanted: Wanted[], timeoutMs: number, upkeep: boolean): void {
     this.#waiters.push([connection, wanted, timeoutMs > 0]);
     this.#port.block(connection);
-    if (timeoutMs > 0) this.#port.schedule(timeoutTask(connection), { expiresInMs: timeoutMs, wakes: connection });
+    if (timeoutMs > 0)
+      this.#port.schedule(timeoutTask(connection), {
+        expiresInMs: timeoutMs,
+        wakes: connection,
+        ...(upkeep && { upkeep }),
+      });
   }
 
   /** When it is the timeout that runs, there is no task left to cancel. */

@@ -91,7 +91,8 @@ export function taskWindow(key: string, delay: Delay, process: string | undefine
       };
     }
     const ms = delay.expiresInMs - (isBounded(bounds) ? 0 : TIE_BREAK_MS);
-    return { key, kind: "expiry", minMs: ms, maxMs: ms, process };
+    // Upkeep is held back, so like a timer it may be late, and keeps no later expiry from its turn.
+    return { key, kind: delay.upkeep ? "timer" : "expiry", minMs: ms, maxMs: ms, process };
   }
   if (delay.within === "lag") return bounds.lag && { key, kind: "lag", ...bounds.lag };
   if (delay.within === "queue") return roundTrip(key, "broker", bounds);

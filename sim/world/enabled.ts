@@ -126,7 +126,7 @@ function inTurn(world: World, state: State): Enabled {
 /** The ways to skip ahead in a state. They are moves too, but costly ones, so a search asks for them. */
 export function skipsOf({ held = [] }: Enabled): SkipMove[] {
   return held.flatMap((first): SkipMove[] => {
-    if (!("process" in first) || !first.process.fields.history) return [];
+    if (first.loop === "upkeep" || !("process" in first) || !first.process.fields.history) return [];
     return [{ ...common(`${first.label}, and runs on`, first.actor), kind: "skip", first, process: first.process }];
   });
 }

@@ -2,7 +2,9 @@
  * The moves that need no state of their own, because nothing can tell when they were made. Each rule keeps a run at
  * least as bad as every run that it leaves out: an earlier end and a later start only make the checks stricter.
  */
-import { isAck } from "../memo/op.ts";
+import type { History } from "../memo/history.ts";
+import { isAck, type TimerOp } from "../memo/op.ts";
+import { isBookkeeping } from "../redis/bullmq.ts";
 import { isBounded, latency } from "../time/deadlines.ts";
 import { DATABASE } from "./layout.ts";
 import { type DeliverMove, type Move, NONE } from "./move.ts";
@@ -26,6 +28,8 @@ export function movesOf(world: World, process: ProcessState): ProcessMoves {
 /** The move that may as well be made as soon as the process is in this state. */
 function eagerMove(world: World, process: ProcessState, moves: Move[]): Move | undefined {
   if (process.fields.history?.mayDie) return undefined;
+  const bookkeeping = moves.find((move) => isPromptBookkeeping(world, move));
+  if (bookkeeping) return bookkeeping;
   const only = onlyMove(world, process, moves);
   if (isBounded(world.memo.settings.bounds))
     return only?.kind === "deliver" && isLastReply(world, only) ? only : undefined;
@@ -33,6 +37,20 @@ function eagerMove(world: World, process: ProcessState, moves: Move[]): Move | u
   const isQuery = only?.kind === "execute" && only.store === DATABASE && !only.loop && !world.clocked;
   if (isQuery && world.options.inert?.isInert(world, only)) return only;
   return moves.find((move) => gainsNothingByWaiting(world, move));
+}
+
+/** A job queue's own bookkeeping touches no other data, and holding it up is like holding up the command behind it. */
+function isPromptBookkeeping(world: World, move: Move): boolean {
+  if (move.loop || move.budget !== NONE || world.memo.settings.bounds.cache?.minMs) return false;
+  if (move.kind === "timer") return opensWorker(move.process.history, move.op);
+  const op = move.kind === "execute" ? move.op : move.kind === "deliver" ? move.deliveries[0].op : undefined;
+  return op?.kind === "command" && isBookkeeping(op.command);
+}
+
+/** Whether a connection was opened as a queue's worker started, beside the timers of its upkeep. */
+function opensWorker(history: History, op: TimerOp): boolean {
+  const [{ added }] = history.path();
+  return op.connecting === true && added.includes(op) && added.some((it) => it.kind === "timer" && it.upkeep);
 }
 
 /** If a request begins with one command, its start is put off until the first thing that happens to that command. */

@@ -6,8 +6,11 @@ import type { Connection } from "../store.ts";
 import type { Firing } from "../time/deadlines.ts";
 import type { Delivery, Disconnection, ProcessState, Sent, Transition } from "./process-state.ts";
 
-/** Past its bound a loop is `held` back while anything else can move. In the end it is `spent`, and never moves. */
-export type Loop = "held" | "spent" | undefined;
+/**
+ * Past its bound a loop is `held` back while anything else can move. A library's `upkeep` is so from its first lap, and
+ * is never skipped through. In the end a loop is `spent`, and never moves.
+ */
+export type Loop = "held" | "upkeep" | "spent" | undefined;
 
 export const NONE = -1;
 

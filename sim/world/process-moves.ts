@@ -63,6 +63,7 @@ export function loopOf(world: World, { slot }: ProcessState, op: Op): Loop {
   const { laps, intervalLaps, awaitedLaps, mostLaps, pushesPerRequest } = LIMITS.loops;
   if (Math.max(op.lap, op.echo) > mostLaps) return "spent";
   if (op.kind === "timer" && op.connecting) return undefined;
+  if (op.kind === "timer" && op.upkeep) return "upkeep";
   const isInterval = slot.role !== "worker" && isFromStartUp(op);
   const bound = op.awaited
     ? Math.max(awaitedLaps, world.loopBound)

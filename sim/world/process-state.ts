@@ -4,6 +4,7 @@ import type { CommandOp, Op, TimerOp } from "../memo/op.ts";
 import type { Arrival } from "../memo/store-graph.ts";
 import type { StoreName } from "../messages.ts";
 import type { Slot } from "../slots.ts";
+import { isBookkeeping } from "../redis/bullmq.ts";
 import type { Connection } from "../store.ts";
 import type { Edit } from "../time/deadlines.ts";
 import type { Observation } from "./monitor.ts";
@@ -92,7 +93,9 @@ export class ProcessState {
     const waiting = slot.clients.some((calls, client) => progress[client] < calls.length);
     this.busy = history !== undefined && (waiting || history.open.length > 0);
     this.mayBeEager =
-      fields.inbox.length > 0 || fields.sent.some(({ op }) => op.kind === "close" || op.store !== "cache");
+      fields.inbox.length > 0 ||
+      history?.ops.some((op) => op.kind === "timer" && op.upkeep) ||
+      fields.sent.some(({ op }) => op.kind === "close" || op.store !== "cache" || isBookkeeping(op.command));
     this.unstarted = history !== undefined && progress.every((count) => count === 0);
   }
 

@@ -32,7 +32,7 @@ function listTasks(world: World, place: number, { tasks, faults }: StoreState): 
   const moves = firstOfEach(tasks, ({ task, lane }) => lane ?? task).flatMap(({ task, lane, delay }): Move[] => {
     if (!("expiresInMs" in delay))
       return [{ ...taskOf(world, place, task, lane), kind: "task", finishesCommand: delay.within === "round-trip" }];
-    return delay.wakes ? [] : [{ ...taskOf(world, place, task, lane), kind: "expire" }];
+    return delay.wakes ? [] : [{ ...taskOf(world, place, task, lane), loop: delay.upkeep && "upkeep", kind: "expire" }];
   });
   for (const fault of faults) {
     const budget = world.budget(fault.budget);
@@ -63,5 +63,13 @@ function timeoutOf(world: World, state: State, place: number, { task, delay }: T
   const { op } = present(process.sentOn(delay.wakes), "a blocked command behind each timeout");
   // Its command has run, so the lap that may be held back is the next.
   const loop = loopOf(world, process, { ...op, lap: op.lap + 1 });
-  return [{ ...taskOf(world, place, task), loop, kind: "timeout", process, op }];
+  return [
+    {
+      ...taskOf(world, place, task),
+      loop: delay.upkeep && loop !== "spent" ? "upkeep" : loop,
+      kind: "timeout",
+      process,
+      op,
+    },
+  ];
 }
