@@ -7,7 +7,13 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { openLab } from "../sim/mysql/lab.js";
 import { RECORDINGS } from "../sim/mysql/recordings.js";
-import { interleavings, joinedInterleavings, VALUES_SCHEMA, valueStatements } from "./mysql-generators.js";
+import {
+  interleavings,
+  joinedInterleavings,
+  LOCKS_SCHEMA,
+  VALUES_SCHEMA,
+  valueStatements,
+} from "./mysql-generators.js";
 import { startPair } from "./mysql-pair.js";
 import { CATALOG_QUERIES, SHOP, STATEMENTS } from "./mysql-statements.js";
 
@@ -44,6 +50,26 @@ test("interleaved transactions read, wait and deadlock as in MariaDB", async () 
 test("joins and subqueries that lock wait as in MariaDB", async () => {
   const { waited } = await agree(joinedInterleavings, full ? 400 : 30, 1 / 3);
   assert.ok(waited > 0);
+});
+
+test("rare lock conflicts that longer runs have found agree, or are refused", async () => {
+  const committed = "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED";
+  const schedules = [
+    // A row that does not match stays locked where the transaction has waited to insert before it.
+    `a BEGIN; a UPDATE t SET v = 1 WHERE id = 5; b ${committed}; b BEGIN; b INSERT INTO t VALUES (5, 0); a COMMIT;
+     b UPDATE t SET v = 0 WHERE id = 6 AND v = 1; a UPDATE t SET v = 2 WHERE id = 6`,
+    `a ${committed}; b ${committed}; b BEGIN; b UPDATE u SET v = 1 WHERE id = 1; a DELETE FROM t WHERE id = 2;
+     b UPDATE u SET v = 2 WHERE t_id = 2`,
+    `a BEGIN; a UPDATE t SET v = 5 WHERE id = 2; b BEGIN;
+     b SELECT v FROM t WHERE id = 2 AND EXISTS (SELECT 1 FROM u) FOR UPDATE; a COMMIT; b SELECT * FROM t ORDER BY id`,
+    `a BEGIN; a UPDATE t SET v = 5 WHERE id = 4; b ${committed};
+     b SELECT x.v FROM t x, t y WHERE x.id = 5 AND y.id = 4 FOR UPDATE; a INSERT INTO t VALUES (5, 0); a COMMIT`,
+  ];
+  for (const schedule of schedules)
+    await pair.compare(
+      LOCKS_SCHEMA,
+      schedule.split(/;\s+/).map((step) => [step[0], step.slice(2)]),
+    );
 });
 
 test("every character that a collation accepts sorts and compares as in MariaDB", async () => {

@@ -134,7 +134,7 @@ export class Locks {
     for (const waiter of this.queue) {
       const lock = waiter.request!;
       if (this.blockers(waiter, lock).length > 0) continue;
-      if (lock.span !== "insert") waiter.hold(lock);
+      waiter.hold(lock);
       this.wake(waiter);
     }
   }

@@ -169,6 +169,11 @@ export class Transaction {
     else this.locks.delete(placeOf(lock));
   }
 
+  /** Gives back the lock on a row that did not match. InnoDB takes the first of that mode there, whatever its span. */
+  unlock(lock: Lock): void {
+    this.drop(this.locks.get(placeOf(lock))?.find(({ mode }) => mode === lock.mode) ?? lock);
+  }
+
   doubt(doubt: Doubt): void {
     if (!this.doubts.some((known) => JSON.stringify(known) === JSON.stringify(doubt))) this.doubts.push(doubt);
   }

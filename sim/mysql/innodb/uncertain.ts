@@ -25,6 +25,9 @@ export function claimUnknownPath(
     if (other === transaction) continue;
     const held = other.held().filter((lock) => lock.table === table.id);
     const awaited = other.request?.table === table.id ? [other.request] : [];
+    // A cascade that waits for a child holds the child's entry in the foreign key's index.
+    const holdsEntry = awaited.length > 0 && other.doubts.some((doubt) => doubt.table === table.id && doubt.weighs);
+    if (holdsEntry && locking.mode === "X") refuseDoubt(table);
     const touched = [
       ...(other.writes[table.id]?.keys() ?? []),
       ...[...held, ...awaited].flatMap(({ index, key }) => (index === 0 ? (key ?? []) : [])),

@@ -23,6 +23,8 @@ export interface Source {
   conditions: Expression[];
   /** An outer join may put NULLs in its place. */
   nullable: boolean;
+  /** Its SELECT uses a column of one around it. */
+  isCorrelated?: true;
   /** It is in a join in parentheses, or in a right join. */
   isNested?: true;
   /** The columns that USING has merged with an earlier table's, and those that it has moved to the front. */

@@ -232,6 +232,7 @@ export class Translator {
         if (!found) return this.outside(name, levels);
         const { source, column } = found;
         source.used.add(column);
+        if (!levels[0].includes(source)) for (const inner of levels[0]) inner.isCorrelated = true;
         const sql = source.lateral ? `(SELECT q.c${column} FROM (${source.lateral}) q)` : `s${source.slot}.c${column}`;
         return { sql, type: source.columns[column].type };
       },

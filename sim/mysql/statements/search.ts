@@ -96,7 +96,7 @@ export class Search {
   private byUniqueKey(run: Run, position: number, entry: Key, act: Action): void {
     const { transaction } = run;
     const key = lockEntry(run, this.table, position, entry, this.locking.mode);
-    if (transaction.locksGaps) transaction.doubt({ table: this.table.id });
+    if (transaction.locksGaps) transaction.doubt({ table: this.table.id, ...(key === undefined && { weighs: true }) });
     if (key === undefined) return;
     // A shared read that the index alone can answer leaves the row unlocked, and a miss may leave the entry locked.
     const [row] = run.server.find(this.table, [transaction.writes], this.table.indexes[0], [key]);
@@ -178,7 +178,7 @@ export class Search {
     const isNew = locks.acquire(transaction, lock);
     const row = currentRow(run, this.table, key);
     if (row && (isMatch || this.matches(run, row))) this.finish(run, key, row, act);
-    else if (isNew && !transaction.locksGaps && !this.readsOneRow(run)) transaction.drop(lock);
+    else if (isNew && !transaction.locksGaps && !this.readsOneRow(run)) transaction.unlock(lock);
   }
 
   /** The optimiser fetches such a row before it tests the rest of the condition, and never gives the lock back. */

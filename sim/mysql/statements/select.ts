@@ -1,5 +1,6 @@
 import { refuse } from "../../errors.ts";
 import type { Column } from "../../messages.ts";
+import { WAIT } from "../innodb/locks.ts";
 import type { Server } from "../innodb/server.ts";
 import type { Overlay } from "../innodb/transaction.ts";
 import { currentRow, type Run } from "../innodb/write.ts";
@@ -117,9 +118,15 @@ export class Query {
     const otherwise = transaction.isolation === "serializable" && !transaction.single ? SHARED : undefined;
     const lockingOf: LockingOf = (source) =>
       (this.own.includes(source) && (locking?.of?.includes(source.alias) ?? true) && locking) || otherwise;
-    return this.readLocked(run, lockingOf, (source) =>
-      lockingOf(source) ? [transaction.writes] : server.visible(transaction),
-    );
+    const visible: Visible = (source) => (lockingOf(source) ? [transaction.writes] : server.visible(transaction));
+    try {
+      return this.readLocked(run, lockingOf, visible);
+    } catch (error) {
+      // The optimiser may run such a subquery, and so open the snapshot, before the wait or after it.
+      if (error === WAIT && !transaction.view && this.tables.some((it) => !lockingOf(it) && !it.isCorrelated))
+        refuse("A locking read that waits, and whose subquery has no snapshot yet,", "run the subquery on its own");
+      throw error;
+    }
   }
 
   /** Locks by the rules for joins, and then reads. */
