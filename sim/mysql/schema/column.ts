@@ -93,13 +93,22 @@ export const COLUMN_TYPES: Record<string, Builder> = {
   json: fixed(JSON_TYPE, "JSON", 0),
 };
 
+const SPATIAL = /^(geometry|geom(etry)?collection|(multi)?(point|linestring|polygon))$/;
+
+/** No value of these types is modelled, but a table that has them loads, since the code under test may never use it. */
+function nullOnly(name: string): Builder | undefined {
+  const wire = SPATIAL.test(name) ? "GEOMETRY" : ["bit", "set"].includes(name) ? name.toUpperCase() : undefined;
+  return wire === undefined ? undefined : () => opaque(wire, () => undefined);
+}
+
 export function columnType(cursor: Cursor): Sized & Pick<TypedField, "declared"> {
   const name = cursor.next();
-  if (!Object.hasOwn(COLUMN_TYPES, name)) refuse(`The column type ${name.toUpperCase()}`);
+  const build = Object.hasOwn(COLUMN_TYPES, name) ? COLUMN_TYPES[name] : nullOnly(name);
+  if (!build) refuse(`The column type ${name.toUpperCase()}`);
   cursor.take("precision");
   const args = cursor.peek() === "(" ? cursor.parenthesised(() => cursor.value()) : [];
   if (name === "varchar" && args.length === 0) cursor.stuck();
-  const sized = { ...COLUMN_TYPES[name](...args.slice(0, 2).map(Number)), declared: { name, args } };
+  const sized = { ...build(...args.slice(0, 2).map(Number)), declared: { name, args } };
   if (name === "enum") sized.type.members = args.map(String);
   if (cursor.take("unsigned", "signed") !== "unsigned") return sized;
   const { adopt } = sized;

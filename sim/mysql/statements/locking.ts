@@ -51,7 +51,7 @@ export class JoinLocks {
   take(run: Run, lockingOf: LockingOf, contributors?: Contributors): void {
     const { locks, transaction, progress } = run;
     transaction.started = true;
-    if (locks.isAlone(transaction)) return;
+    if (locks.isAlone(transaction) && !progress.missed) return;
     const fetched = this.lookUp(run, lockingOf);
     const rest = this.all.flatMap((source) => {
       const locking = fetched.has(source) ? undefined : lockingOf(source);

@@ -103,6 +103,7 @@ function unary(cursor: Cursor): Expression {
 
 function primary(cursor: Cursor): Expression {
   cursor.take("_utf8mb4", "_utf8mb3", "_utf8");
+  if (cursor.take("b \0s")) return call("b'...'");
   if (cursor.take("_binary")) return binaryString(cursor);
   const literal = cursor.literal();
   if (literal) return cursor.peek()[0] === "\0" ? cursor.stuck() : literal;

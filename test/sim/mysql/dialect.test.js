@@ -242,7 +242,11 @@ test("a bad schema or truth gets a LabError that names the cause", () => {
       "cannot be null\n  in 2.sql: INSERT",
     ],
     [{ schema: "CREATE TABLE t (id INT" }, "ends early"],
-    [{ schema: "CREATE TABLE t (id GEOMETRY)" }, "GEOMETRY"],
+    [{ schema: "CREATE TABLE t (id VECTOR(3))" }, "VECTOR"],
+    [
+      { schema: "CREATE TABLE t (a BIT(1) DEFAULT b'0', p POINT, s SET('x')); INSERT INTO t VALUES (NULL, NULL, 'x')" },
+      "in the SET column s",
+    ],
     [{ schema: "CREATE TABLE t (id INT, KEY (nope))" }, "Key column 'nope' doesn't exist"],
     [{ schema: "CREATE TABLE t (id INT) ENGINE=MyISAM" }, "storage engine"],
     [{ schema: `${table} /*!50003 CREATE*/ /*!50003 TRIGGER x */` }, "stored trigger"],
