@@ -1,5 +1,6 @@
 import { LabError } from "../errors.ts";
 import type { DatabaseCommand } from "../messages.ts";
+import { describeReplication, replicate, routesOf, serverOf, takeCommit, type Backlog } from "../replication.ts";
 import type { Connection, DatabaseStore, Fault, Port } from "../store.ts";
 import type { RowChange } from "../strategy.ts";
 import { blueprintOf, DEFAULT_TRUTH, readTruth, type Schema } from "./blueprint.ts";
@@ -22,7 +23,7 @@ interface Saved {
   servers: SavedServer[];
   followed?: true;
   executor?: SavedSessions;
-  pending?: [task: string, Replicated][][];
+  pending?: Backlog<Replicated>;
 }
 
 function rowObject({ columns }: Table, row: Row | null): Record<string, unknown> | null {
@@ -36,16 +37,13 @@ const COMMIT = "commit/";
 /** The task that makes a connection's commit visible, once it is in the binlog. */
 export const commitTask = (connection: Connection): string => COMMIT + connection;
 
-const replicaOf = (task: string): number => Number.parseInt(task.slice("replicate/".length));
-
 /** A MySQL primary, which is server 0, and its replicas. `loadMysql` must have resolved first. */
 export class Database implements DatabaseStore {
   private readonly port: Port;
   private readonly host: Host;
   private readonly truthQuery: string;
   private executor: Executor;
-  /** For each replica, the commits that it has yet to apply, by task and in order. */
-  private pending: Map<string, Replicated>[];
+  private pending: Backlog<Replicated>;
 
   constructor(port: Port, options: { schema?: Schema; truth?: string; keys: number; replicas: number }) {
     const base = blueprintOf(options.schema, options.keys);
@@ -61,30 +59,27 @@ export class Database implements DatabaseStore {
       },
       committed: (changes, connection, wasLogged) => {
         this.report(0, changes, connection, wasLogged);
-        if (this.pending.length > 0) this.replicate(changes);
+        if (this.pending.length === 0) return;
+        replicate(port, this.pending, changes, changes.map(({ before, after }) => (after ?? before)?.join()).join(";"));
       },
       redefined: ({ id }, connection) => {
         this.report(0, [], connection);
-        this.replicate(id);
+        replicate(port, this.pending, id, id);
       },
     };
-    this.pending = Array.from({ length: options.replicas }, () => new Map<string, Replicated>());
+    this.pending = Array.from({ length: options.replicas }, () => []);
     this.executor = new Executor([new Server(base), ...this.pending.map(() => new Server(base))], this.host);
     if (typeof this.truthQuery !== "string")
       throw new LabError("`truth` must be a string: a SELECT of the value by id.");
   }
 
   routes(command: DatabaseCommand): number {
-    return (command.server === "replica" && this.pending.length) || 1;
+    return routesOf(this.pending, command);
   }
 
   execute(connection: Connection, command: DatabaseCommand, route: number): void {
     try {
-      this.executor.execute(
-        connection,
-        command,
-        command.server === "replica" && this.pending.length > 0 ? route + 1 : 0,
-      );
+      this.executor.execute(connection, command, serverOf(this.pending, command, route));
     } catch (error) {
       throw explained("the statement", command.sql, error);
     }
@@ -92,9 +87,7 @@ export class Database implements DatabaseStore {
 
   run(task: string): void {
     if (task.startsWith(COMMIT)) return this.executor.publish(task.slice(COMMIT.length));
-    const replica = replicaOf(task);
-    const changes = this.pending[replica - 1].get(task)!;
-    this.pending[replica - 1].delete(task);
+    const { replica, commit: changes } = takeCommit(this.pending, task);
     const server = this.executor.servers[replica];
     if (typeof changes === "string") server.rebase(Base.named(changes));
     else server.apply(changes);
@@ -127,7 +120,7 @@ export class Database implements DatabaseStore {
 
   describe(task: string): string {
     if (task.startsWith(COMMIT)) return "the commit, which is already in the binlog, becomes visible";
-    return `replica ${replicaOf(task)} applies the next commit`;
+    return describeReplication(task);
   }
 
   truth(server: number, id: number): string | null {
@@ -140,7 +133,7 @@ export class Database implements DatabaseStore {
       servers: executor.servers,
       followed: executor.servers[0].followed || undefined,
       executor,
-      pending: this.pending.map((commits) => [...commits]),
+      pending: this.pending,
     });
   }
 
@@ -152,7 +145,7 @@ export class Database implements DatabaseStore {
       executor,
     );
     this.executor.servers[0].followed = followed;
-    this.pending = servers.slice(1).map((_, at) => new Map(pending?.[at]));
+    this.pending = pending ?? servers.slice(1).map(() => []);
   }
 
   /** Lets go of the changed rows. SQLite holds nothing for a database. */
@@ -169,20 +162,6 @@ export class Database implements DatabaseStore {
     const rows = this.binlog(server, changes);
     this.port.commit(server, rows, connection);
     if (!wasLogged) this.port.binlog(server, rows);
-  }
-
-  private replicate(replicated: Replicated): void {
-    // Named by content and not by a counter, so that equal backlogs are equal states.
-    const content =
-      typeof replicated === "string"
-        ? replicated
-        : replicated.map(({ before, after }) => (after ?? before)!.join()).join(";");
-    for (const [at, commits] of this.pending.entries()) {
-      let task = `replicate/${at + 1}/${content}`;
-      while (commits.has(task)) task += "+";
-      commits.set(task, replicated);
-      this.port.schedule(task, { within: "lag" }, `replica/${at + 1}`);
-    }
   }
 
   private binlog(server: number, changes: Change[]): RowChange[] {
