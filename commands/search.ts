@@ -33,7 +33,13 @@ export function search(command: Job["command"], names: readonly string[], args: 
       const place = `${job.tasks.indexOf(task) + 1}/${job.tasks.length}`;
       show(`${place} ${job.entrants[task.entrant].name} in ${nameOf(task.subject)}: ${describeProgress(progress)}`);
     };
-    const harvests = await spread(job, { program: (entrant) => programs[entrant], signal, onProgress }, jobs);
+    const onPostgres = programs.some(({ strategy }) => (strategy.database ?? args.database) === "postgres");
+    const harvests = await spread(
+      job,
+      { program: (entrant) => programs[entrant], signal, onProgress },
+      jobs,
+      onPostgres,
+    );
     const complete = !signal.aborted;
     const result = shard ? shardResult(whole, shard, harvests, complete) : assemble(command, harvests, complete);
     const described = programs.flatMap(({ name, strategy: { description } }) =>

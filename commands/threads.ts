@@ -9,6 +9,8 @@ import type { Assignment } from "./thread.ts";
 export const MAX_JOBS = 64;
 /** Each thread may hold a large search in memory. */
 const MAX_DEFAULT_JOBS = 4;
+/** Each thread has a PGlite of its own, of about 250 MB. */
+const MAX_POSTGRES_JOBS = 2;
 /** A thread takes about half a second to load and warm the engine, which a shorter job would not win back. */
 const SOLO_MS = 1500;
 /** A job of this many rows is sure to be long. */
@@ -37,9 +39,17 @@ async function collect(
 }
 
 /** Without `jobs`, other threads start only once the job has proved long. */
-export async function spread(job: Job, main: Omit<Worker, "id" | "claims">, jobs?: number): Promise<Harvest[]> {
+export async function spread(
+  job: Job,
+  main: Omit<Worker, "id" | "claims">,
+  jobs?: number,
+  onPostgres = false,
+): Promise<Harvest[]> {
   const claims = claimsFor(job);
-  const threads = Math.min(jobs ?? Math.min(availableParallelism(), MAX_DEFAULT_JOBS), job.tasks.length);
+  const threads = Math.min(
+    jobs ?? Math.min(availableParallelism(), onPostgres ? MAX_POSTGRES_JOBS : MAX_DEFAULT_JOBS),
+    job.tasks.length,
+  );
   const signals = new Int32Array(new SharedArrayBuffer(4 * (threads + 1)));
   const helpers: { assignment: Assignment; running: Promise<Harvest | undefined> }[] = [];
   const startMs = performance.now() + (jobs === undefined && job.tasks.length < MANY_TASKS ? SOLO_MS : 0);

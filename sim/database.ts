@@ -17,25 +17,25 @@ let postgres: typeof import("./postgres/database.ts") | undefined;
 
 /** The program on the database that `--database` names, if it names one. */
 export function onDatabase(program: Program, database: DatabaseName | undefined): Program {
-  const { strategy, name, afterDivergence } = program;
+  const { strategy, name } = program;
   if (database === undefined || database === strategy.database) return program;
   if (strategy.database) {
     throw new LabError(`--database is ${database}, but ${name} is written for ${strategy.database}.`);
   }
   const recover = async (): Promise<Program | undefined> => {
-    const next = await afterDivergence?.();
+    const next = await program.afterDivergence?.();
     return next && onDatabase(next, database);
   };
   return {
     ...program,
     strategy: Object.create(strategy, { database: { value: database, enumerable: true } }),
-    afterDivergence: afterDivergence && recover,
+    afterDivergence: program.afterDivergence && recover,
   };
 }
 
 /** Must have resolved before `createDatabase`, and is not for use inside `withRuntime`. */
 export async function loadDatabase({ strategy }: Program): Promise<void> {
-  if (strategy.database !== "postgres") return void (await loadMysql());
+  if (strategy.database !== "postgres") return loadMysql();
   postgres = await import("./postgres/database.ts");
   await postgres.loadPostgres();
 }

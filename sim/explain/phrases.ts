@@ -1,6 +1,7 @@
 /** Commands, replies and durations in the words of a report. */
 import type { Command, Push, RedisValue, Reply } from "../messages.ts";
 import { shown } from "../checks/answers.ts";
+import { statementText } from "../postgres/text.ts";
 import { readable } from "../redis/answer.ts";
 
 const UUID = /\b([\da-f]{4})[\da-f]{4}(?:-[\da-f]{4}){3}-[\da-f]{12}\b/g;
@@ -27,7 +28,7 @@ export function durationText(ms: number): string {
 }
 
 export function commandText(command: Command): string {
-  if (command.store === "database") return brief(command.sql.replace(/\s+/g, " ").trim());
+  if (command.store === "database") return brief(statementText(command).replace(/\s+/g, " ").trim());
   if (command.store === "cache") return brief(command.calls.map(callText).join("; "));
   if (command.action === "send") return brief(`send ${JSON.stringify(command.message)}`);
   return command.action === "retry" ? "handler throws, so it will be delivered again" : command.action;
@@ -36,7 +37,7 @@ export function commandText(command: Command): string {
 /** One word for a command, to name it in a sentence. */
 export function verbOf(command: Command): string {
   if (command.store === "broker") return command.action;
-  if (command.store === "database") return /[a-z]+/i.exec(command.sql)?.[0].toUpperCase() ?? "query";
+  if (command.store === "database") return /[a-z]+/i.exec(statementText(command))?.[0].toUpperCase() ?? "query";
   const [name] = command.calls[0];
   return name.startsWith("eval") ? "script" : name === "multi" ? "MULTI" : name.toUpperCase();
 }
@@ -46,7 +47,7 @@ export function replyText(reply: Reply): string | undefined {
   if ("sqlError" in reply) return reply.sqlError.code;
   if ("values" in reply) return brief(redisText(reply.values.at(-1)!));
   if (!("result" in reply)) return undefined;
-  if (!("rows" in reply.result)) return undefined;
+  if (!("rows" in reply.result) || reply.postgres?.types) return undefined;
   return brief(reply.result.rows.map((row) => row.map((cell) => cell ?? "NULL").join(", ")).join("; ") || "no row");
 }
 

@@ -1,7 +1,7 @@
 import { LabError } from "../errors.ts";
 import { cached } from "../intern.ts";
 import type { DatabaseCommand, Reply } from "../messages.ts";
-import { DEFAULT_TRUTH, defaultSchema, truthText } from "../mysql/blueprint.ts";
+import { defaultSchema } from "../mysql/blueprint.ts";
 import type { SchemaScript } from "../process/types.ts";
 import { describeReplication, isReplication, routesOf, serverOf } from "../replication.ts";
 import type { Connection, DatabaseStore, Fault, Port } from "../store.ts";
@@ -10,11 +10,10 @@ import { describeTask, Executor } from "./executor.ts";
 import { digest } from "./schema/schemas.ts";
 import { Servers } from "./servers.ts";
 import { commitOf, type Data, type Sequences, type State } from "./state.ts";
+import { readTruth, truthQuery } from "./truth.ts";
 
 export { loadPostgres } from "./engine.ts";
 
-const JSON_TYPES = new Set(["114", "3802"]);
-const ID = /\?(?![|&])|\$1\b/g;
 const MAX_REMEMBERED = 10_000;
 
 const truths = new Map<string, string | null>();
@@ -33,7 +32,7 @@ const stateOf = (data: Data, replicas: number, sequences: Sequences, seed: strin
 /** A PostgreSQL primary, which is server 0, and its replicas. `loadPostgres` must have resolved first. */
 export class PostgresDatabase implements DatabaseStore {
   private readonly engine = loadedEngine();
-  private readonly truthQuery: string;
+  private readonly truthSql?: string;
   private state: State;
 
   constructor(
@@ -47,7 +46,7 @@ export class PostgresDatabase implements DatabaseStore {
     const filled = options.schema || rows.length === 0 ? [] : [...catalog.tables.keys()];
     const tables = Object.fromEntries(filled.map((table) => [table, rows]));
     this.state = stateOf({ schema: key, tables }, options.replicas, sequences, "");
-    this.truthQuery = options.truth ?? DEFAULT_TRUTH;
+    this.truthSql = options.truth;
   }
 
   routes(command: DatabaseCommand): number {
@@ -91,21 +90,9 @@ export class PostgresDatabase implements DatabaseStore {
   }
 
   truth(server: number, id: number): string | null {
-    const [data, sql] = [this.state.servers[server], this.truthQuery.replaceAll(ID, String(id))];
+    const [data, sql] = [this.state.servers[server], truthQuery(this.truthSql, id)];
     if (truths.size > MAX_REMEMBERED) truths.clear();
-    return cached(truths, JSON.stringify([data, sql]), () => {
-      const reply = this.ask(data, sql);
-      if ("sqlError" in reply) throw new LabError(`\`truth\` failed (${reply.sqlError.message}): ${this.truthQuery}`);
-      const { columns = [], rows = [] } = "result" in reply && "rows" in reply.result ? reply.result : {};
-      if (columns.length !== 1 || sql === this.truthQuery) {
-        throw new LabError("`truth` must be a SELECT of one column, with $1 or ? for the id.");
-      }
-      if (rows.length > 1) {
-        throw new LabError(`\`truth\` gives ${rows.length} rows for the id ${id}, and must give at most one.`);
-      }
-      const cell = rows[0]?.[0] ?? null;
-      return cell !== null && JSON_TYPES.has(columns[0].type) ? truthText(JSON.parse(cell)) : cell;
-    });
+    return cached(truths, JSON.stringify([data, sql]), () => readTruth(this.ask(data, sql), this.truthSql, id));
   }
 
   committed(server: number): string {

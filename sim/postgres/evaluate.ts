@@ -9,12 +9,11 @@ import { Observation } from "./mvcc/observation.ts";
 import { digest } from "./schema/schemas.ts";
 import { applySettings, settingsOf } from "./settings.ts";
 import { entries } from "./state.ts";
+import { isAboutTheCatalog } from "./statement.ts";
 
 /** Date and time input that stands for the present. */
 const CLOCK_WORD = /(^|')\s*(now|today|tomorrow|yesterday)\s*('|$)/i;
 const TIME_TYPES = new Set([1082, 1083, 1114, 1184, 1266]);
-/** A query of the catalogs alone can take minutes without their indexes. */
-const ABOUT_THE_CATALOG = /\b(information_schema|pg_(class|attribute|type|namespace|constraint|index))\b/i;
 
 export type Outcome = { kind: "answer"; answer: Answer } | Exclude<Stop, { kind: "refusal" }>;
 
@@ -30,9 +29,10 @@ export interface Query {
 function begin({ backend }: Engine, { session, transaction, progress }: Subject, { sql }: Query, seen: Observation) {
   const { isolation, readOnly, nowMs } = transaction;
   backend.nowMs = nowMs ?? EPOCH_MS;
-  // Plans that functions have kept would hide their tables and clock readings from the observer.
+  // Plans that functions have kept would hide their tables and clock readings from the observer. A query of the
+  // catalogs can take minutes without their indexes.
   const { error } = backend.send(`BEGIN ISOLATION LEVEL ${isolation} ${readOnly ? "READ ONLY" : ""}; DISCARD PLANS;
-    ${ABOUT_THE_CATALOG.test(sql) ? "SET LOCAL enable_indexscan = on;" : ""} ${applySettings(settingsOf(session), true)}`);
+    ${isAboutTheCatalog(sql) ? "SET LOCAL enable_indexscan = on;" : ""} ${applySettings(settingsOf(session), true)}`);
   if (seen.isBehind && !error) {
     seen.xmax = Number(backend.rows("SELECT pg_catalog.pg_snapshot_xmax(pg_catalog.pg_current_snapshot())")[0][0]);
     // An aborted subtransaction with an id gives every later snapshot a higher xmax.

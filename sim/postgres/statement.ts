@@ -132,6 +132,9 @@ export function parse(text: string): Statement[] | { message: string; position: 
   }
 }
 
+export const isAboutTheCatalog = (sql: string): boolean =>
+  /\b(information_schema|pg_(class|attribute|type|namespace|constraint|index))\b|\bversion\(\)/i.test(sql);
+
 const parsed = new Map<string, Statement[] | null>();
 
 /** The statements of a query, or null if it has a syntax error. A single one keeps its text, which errors point into. */

@@ -144,8 +144,8 @@ async function compare(real, rig, start, seed, counts) {
 
 test("schedules of two and three connections give the same rows, errors and waits", async () => {
   const server = await startPostgres(["deadlock_timeout=5ms", "enable_indexscan=off", "enable_bitmapscan=off"]);
+  const real = new Real();
   try {
-    const real = new Real();
     await real.open(server.directory, ["a", "b", "c"]);
     const rig = new Rig(SCHEMA + ROWS);
     const start = { snapshot: rig.database.snapshot(), tasks: [] };
@@ -154,6 +154,7 @@ test("schedules of two and three connections give the same rows, errors and wait
     console.log(`${RUNS} schedules:`, JSON.stringify(counts));
     assert.ok(counts.waits > RUNS / 2);
   } finally {
+    for (const client of real.clients.values()) client.close();
     await server.stop();
   }
 });

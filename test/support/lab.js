@@ -36,8 +36,15 @@ export function scenarioOf({
   };
 }
 
-export function settingsOf(program, { params, checks = ["converges"], bounds = {}, settleMs = 10_000 }) {
-  return { params: { ...program.strategy.params, ...params }, checks, bounds, settleMs, topology: { kind: "single" } };
+export function settingsOf(program, { params, checks = ["converges"], bounds = {}, settleMs = 10_000, database }) {
+  return {
+    params: { ...program.strategy.params, ...params },
+    checks,
+    bounds,
+    settleMs,
+    topology: { kind: "single" },
+    ...(database && { database }),
+  };
 }
 
 export async function inLab(strategy, options, work) {

@@ -10,11 +10,11 @@ const NOTIFY = { channel: 4, payload: 8 };
 const TOP_LEVEL = 0;
 const SUBTRANSACTION_EVENTS = ["start", "commit", "abort"] as const;
 
-const CLOCK = /^(now|(transaction|statement|clock)_timestamp|timeofday|uuidv7)$/;
+const CLOCK = /^(now|(transaction|statement|clock)_timestamp|timeofday)$/;
 const RANDOM = /^(random|random_normal|array_shuffle|array_sample)$/;
 const ADVISORY = /^pg_(try_)?advisory_(xact_)?(un)?lock(_shared|_all)?$/;
 const REFUSED =
-  /^(currval|lastval|setseed|pg_sleep|pg_(cancel|terminate)_backend|txid_.*|pg_current_(xact_id.*|snapshot|wal_.*)|pg_last_(wal|xact)_.*|pg_export_snapshot|pg_listening_channels|pg_lock_status|pg_blocking_pids|pg_logical_.*|lo_.*|lo(read|write))$/;
+  /^(currval|lastval|uuidv7|setseed|pg_sleep|pg_(cancel|terminate)_backend|txid_.*|pg_current_(xact_id.*|snapshot|wal_.*)|pg_last_(wal|xact)_.*|pg_export_snapshot|pg_listening_channels|pg_lock_status|pg_blocking_pids|pg_logical_.*|lo_.*|lo(read|write))$/;
 const SINGLE = /^(nextval|setval|pg_notify|set_config|current_setting|pg_is_in_recovery)$/;
 
 /** A POSIX pattern for the names of all the functions that `hookCalls` needs. */

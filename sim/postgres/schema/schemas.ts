@@ -102,7 +102,7 @@ export class Schemas {
     const make = (): { answer: Answer; wrote: boolean } => {
       storage.load(parent, (table) => this.rows(ddl.data, table));
       storage.setSequences(ddl.sequences);
-      this.beginChange(key);
+      this.beginChange(key, !ddl.truncate);
       const xid = nextXid();
       backend.run(`${applySettings(ddl.settings, false)} ${ddl.inBlock ? "BEGIN" : ""}`);
       const answer = backend.send(ddl.sql, ddl.request);
@@ -118,13 +118,14 @@ export class Schemas {
       if (wrote) {
         return { answer, schema: this.capture(key, (found) => (ddl.truncate ? parent : { ...found, parent, make })) };
       }
+      if (answer.error) storage.freeOids();
       storage.adopt(parent);
       return { answer };
     });
   }
 
-  private beginChange(seed: string): void {
-    this.storage.beginChange();
+  private beginChange(seed: string, makesCatalog = true): void {
+    this.storage.beginChange(makesCatalog);
     this.backend.seed(seed);
     this.backend.nowMs = EPOCH_MS;
   }

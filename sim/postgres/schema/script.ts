@@ -9,7 +9,7 @@ import { parse, type Statement } from "../statement.ts";
 
 const COPY = /^(COPY\s[^;]*?\sFROM\s+)stdin([^;]*;)[^\n]*\n([^]*?)^\\\.$/gim;
 /** The commands of psql that pg_dump writes. None matters to a single database. */
-const META_COMMAND = /^\\(restrict|unrestrict|connect|c|set|encoding)\b.*$/gm;
+const META_COMMAND = /^\\(restrict|unrestrict|connect|c|set|encoding)\b.*/;
 const MISSING_ROLE = /^role "(.*)" does not exist$/;
 /** Every database name leads to the one database. */
 const ABOUT_THE_DATABASE =
@@ -17,15 +17,19 @@ const ABOUT_THE_DATABASE =
 
 /** A script's statements. The data of each `COPY ... FROM stdin` is handed to `save`, which gives a path for it. */
 export function statementsOf({ name, sql }: SchemaScript, save: (data: string) => string): Statement[] {
-  const text = sql
-    .replaceAll(COPY, (whole, head: string, tail: string, data: string) => {
-      const lines = whole.slice(head.length + "stdin".length + tail.length).replaceAll(/[^\n]/g, "");
-      return `${head}'${save(data)}'${tail}${lines}`;
-    })
-    .replaceAll(META_COMMAND, "");
-  const parsed = parse(text);
-  if (Array.isArray(parsed)) return parsed.filter((statement) => !ABOUT_THE_DATABASE.test(statement.sql));
-  throw new LabError(`${name}, line ${text.slice(0, parsed.position).split("\n").length}: ${parsed.message}`);
+  let text = sql.replaceAll(COPY, (whole, head: string, tail: string, data: string) => {
+    const lines = whole.slice(head.length + "stdin".length + tail.length).replaceAll(/[^\n]/g, "");
+    return `${head}'${save(data)}'${tail}${lines}`;
+  });
+  for (;;) {
+    const parsed = parse(text);
+    if (Array.isArray(parsed)) return parsed.filter((statement) => !ABOUT_THE_DATABASE.test(statement.sql));
+    // Only the parser can tell a command of psql from a line inside a string. Its position counts code points.
+    const before = Array.from(text).slice(0, parsed.position).join("");
+    const rest = text.slice(before.length);
+    if (!META_COMMAND.test(rest)) throw new LabError(`${name}, line ${before.split("\n").length}: ${parsed.message}`);
+    text = before + rest.replace(META_COMMAND, "");
+  }
 }
 
 /** PGlite's own message for an extension that it lacks would pass for an error that a real server gives. */

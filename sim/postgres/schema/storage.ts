@@ -10,10 +10,13 @@ import { type Catalog, readCatalog, type Table } from "./catalog.ts";
 const FIRST_OID = 16_384;
 /** Each step of a catalog's making numbers its objects from a multiple of this. */
 const OIDS_PER_STEP = 2048;
+/** From here on they go to what no application sees: large values, and the files that TRUNCATE makes. */
+const SPARE_OIDS = 2 ** 30;
 /** Dead rows that a table may gather before it is vacuumed. */
 const MAX_DEAD = 200;
 
-const WIPE = `DO $$ DECLARE it text; BEGIN
+/** Drops all that a schema can have made, and `public` with it. */
+export const WIPE = `DO $$ DECLARE it text; BEGIN
   SET LOCAL client_min_messages = error;
   FOR it IN SELECT format('DROP EVENT TRIGGER %I', evtname) FROM pg_event_trigger
     UNION ALL SELECT format('DROP PUBLICATION %I', pubname) FROM pg_publication
@@ -41,6 +44,7 @@ const lineage = (catalog?: Catalog): Catalog[] => (catalog ? [...lineage(catalog
 
 export class Storage {
   private catalog?: Catalog;
+  private used = false;
   private held = new Map<number, Held>();
   private sequences: Sequences = {};
 
@@ -53,10 +57,8 @@ export class Storage {
     const done = this.catalog ? steps.indexOf(this.catalog) + 1 : 0;
     if (done === 0) {
       this.catalog = undefined;
-      this.backend.run("DISCARD TEMP");
-      this.backend.run(WIPE);
-      this.backend.setNextOid(FIRST_OID);
-      this.backend.run("CREATE SCHEMA public; GRANT USAGE ON SCHEMA public TO PUBLIC");
+      if (this.used) this.wipe();
+      this.used = true;
     }
     for (const step of steps.slice(done)) {
       step.make();
@@ -65,13 +67,20 @@ export class Storage {
   }
 
   /** DDL is about to run on the catalog that is installed. What PGlite holds is unknown until `adopt` names it. */
-  beginChange(): void {
-    this.backend.setNextOid(FIRST_OID + OIDS_PER_STEP * (lineage(this.catalog).length + 1));
+  beginChange(makesCatalog: boolean): void {
+    if (makesCatalog) this.backend.setNextOid(FIRST_OID + OIDS_PER_STEP * (lineage(this.catalog).length + 1));
     this.catalog = undefined;
+  }
+
+  /** The OID of an object that was dropped, or whose creation failed, is taken until its dead row and file are gone. */
+  freeOids(): void {
+    this.backend.run("VACUUM (INDEX_CLEANUP on)");
+    this.backend.run("CHECKPOINT");
   }
 
   adopt(catalog: Catalog, found = readCatalog(this.backend)): void {
     this.catalog = catalog;
+    this.backend.setNextOid(SPARE_OIDS);
     this.held = new Map();
     for (const oid of catalog.tables.keys()) {
       this.held.set(oid, { rows: oid in found.rows ? undefined : [], tids: [], places: new Map(), dead: 0 });
@@ -129,6 +138,16 @@ export class Storage {
       }
     }
     return this.sequences;
+  }
+
+  /** `public` is made again with the OID, owner and rights that it first had. */
+  private wipe(): void {
+    const { backend } = this;
+    backend.run("DISCARD TEMP");
+    backend.run(WIPE);
+    this.freeOids();
+    backend.run(`INSERT INTO pg_namespace VALUES (2200, 'public', 'pg_database_owner'::regrole,
+      '{pg_database_owner=UC/pg_database_owner,=U/pg_database_owner}')`);
   }
 
   private heldOf(table: number): Held {

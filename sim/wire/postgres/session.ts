@@ -201,8 +201,8 @@ class Session {
       description(reply.result, portal?.formats),
     ];
     const executesNext = portal
-      ? /^E/.test(this.#ahead()) && !portal.reply
-      : /^BE/.test(this.#ahead()) && !sql.includes("$");
+      ? this.#ahead().startsWith("E") && !portal.reply
+      : this.#ahead().startsWith("BE") && !sql.includes("$");
     if (executesNext) this.#described.push(encode);
     else this.#step(sql, { step: "describe", types: some(types) }, encode);
   }

@@ -1,16 +1,16 @@
-// Runs one script in a simulated process, against the models of Redis and MySQL.
-import { Database, loadMysql } from "#lab/sim/mysql/database";
+// Runs one script in a simulated process, against the models of Redis and the database.
+import { createDatabase, loadDatabase } from "#lab/sim/database";
 import { programOf } from "#lab/sim/process/load";
 import { loadRedis, RedisServer } from "#lab/sim/redis/server";
 import { EPOCH_MS } from "#lab/sim/store";
 import { drive, READ } from "../process/drive.js";
 
-await Promise.all([loadRedis(), loadMysql()]);
+await loadRedis();
 
 /** A command that holds such a word loses its connection, the first time only: before its effect, or after it. */
 export const DROP = /drop-(before|after)-\w+/;
 
-function openStores(schema, deliver) {
+function openStores(program, deliver) {
   const ignored = ["block", "schedule", "cancel", "touch", "commit", "binlog", "wrote"];
   const port = {
     ...Object.fromEntries(ignored.map((name) => [name, () => {}])),
@@ -19,23 +19,24 @@ function openStores(schema, deliver) {
     nowMs: () => EPOCH_MS,
     remainingMs: () => 1000,
   };
-  const scripts = schema === undefined ? undefined : [{ name: "the schema", sql: schema }];
-  return { cache: new RedisServer(port), database: new Database(port, { keys: 2, replicas: 0, schema: scripts }) };
+  return { cache: new RedisServer(port), database: createDatabase(port, program, { keys: 2, replicas: 0 }) };
 }
 
 /**
  * Commands are answered in the order sent, and a timer fires when nothing else is left. Gives the script's `value`, with
  * the `outputs` and `reactions` of the process. With `outage`, each drop is one.
  */
-export function runInLab(script, { schema, outage, strategy, directory, ...options } = {}) {
+export async function runInLab(script, { schema, outage, strategy, directory, ...options } = {}) {
   const run = { outputs: [], reactions: [], nowMs: 0 };
   const read = async (context) => void (run.value = await script(context));
   const program = programOf({ ...strategy, create: (context) => ({ read: () => read(context), write() {} }) }, "test");
+  if (schema !== undefined) program.schema = [{ name: "the schema", sql: schema }];
+  await loadDatabase(program);
   const inputs = [READ];
   const ops = new Map();
   const timers = new Map();
   const [markers, dropped] = [new Set(), new Set()];
-  const stores = openStores(schema, (name, input) => {
+  const stores = openStores(program, (name, input) => {
     const connection = Number(name.slice("p/".length));
     if (dropped.has(connection)) return;
     inputs.push(input.kind === "reply" ? { ...input, op: ops.get(connection).shift() } : { ...input, connection });
