@@ -38,7 +38,7 @@ export const replayFlags = group("Strategy", {
 });
 
 export const realFlags = group("Servers", {
-  real: { kind: "switch", describe: "Also run each schedule on a throwaway Redis and MariaDB" },
+  real: { kind: "switch", describe: "Also run each schedule on a throwaway Redis, and MariaDB or PostgreSQL" },
 });
 
 export const scopeFlags = group("Scope", {

@@ -43,8 +43,13 @@ export default function replay(args: Args): Promise<number> {
     if (args.real && saved.length > 0) {
       const { replayForReal, replicasFor } = await import("../sim/real/replay.ts");
       const { withServers } = await import("../sim/real/servers.ts");
-      await withServers(replicasFor(saved), (servers) =>
-        replayAll((lab, witness) => replayForReal(lab, servers, witness), servers.versions),
+      const databases = saved.map(
+        (row, at) => programs.get(names[at])?.strategy.database ?? row.settings.database ?? "mysql",
+      );
+      await withServers(
+        replicasFor(saved),
+        (servers) => replayAll((lab, witness) => replayForReal(lab, servers, witness), servers.versions),
+        databases,
       ).catch((error: unknown) => {
         // A terminal sends Ctrl-C to the servers too, and what fails then is no news.
         if (!signal.aborted) throw error;

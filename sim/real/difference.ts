@@ -30,7 +30,10 @@ function redisGist(value: RedisValue): unknown {
 /** A reply without the wording of its errors or the widths of its columns, which vary with the server's version. */
 export function gistOf(reply: Reply): unknown {
   if ("values" in reply) return reply.values.map(redisGist);
-  if ("sqlError" in reply) return { errno: MYSQL_ERRNO[reply.sqlError.errno] ?? reply.sqlError.errno };
+  if ("sqlError" in reply)
+    return reply.postgres
+      ? { code: reply.sqlError.code }
+      : { errno: MYSQL_ERRNO[reply.sqlError.errno] ?? reply.sqlError.errno };
   if (!("result" in reply)) return reply;
   if (!("rows" in reply.result)) return { ...reply.result, keptRows: undefined };
   const { columns, rows } = reply.result;

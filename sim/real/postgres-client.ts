@@ -8,6 +8,8 @@ import { cstring, int32, PROTOCOL_VERSION, unframe } from "../postgres/frames.ts
 /** What ends the answer to a request that has no Sync. */
 const ENDS_UNSYNCED = { execute: "CIE", describe: "TnE" };
 
+export const socketIn = (directory: string, port = 5432): string => join(directory, `.s.PGSQL.${port}`);
+
 export class PostgresClient {
   pid = 0;
   status: PostgresDetail["status"] = "I";
@@ -17,7 +19,7 @@ export class PostgresClient {
   private pending?: { ends: string; resolve(answer: Answer): void; reject(error: Error): void };
 
   static async connect(directory: string, settings: Record<string, string> = {}): Promise<PostgresClient> {
-    const client = new PostgresClient(connect(join(directory, ".s.PGSQL.5432")));
+    const client = new PostgresClient(connect(socketIn(directory)));
     const pairs = Object.entries({ user: "postgres", database: "postgres", ...settings }).flat();
     const body = Buffer.concat([int32(PROTOCOL_VERSION), ...[...pairs, ""].map(cstring)]);
     await client.exchange(Buffer.concat([int32(body.length + 4), body]), "Z");

@@ -14,6 +14,7 @@ import type { RowChange } from "../strategy.ts";
 import { RealCache } from "./cache.ts";
 import { RealDatabase } from "./database.ts";
 import { deedOf, Difference, expectSame, expectSameItems, gistOf } from "./difference.ts";
+import { RealPostgresDatabase } from "./postgres-database.ts";
 import type { Recording } from "./recording.ts";
 import type { Instruction, Holdings, Turn } from "./instruction.ts";
 import type { Servers } from "./servers.ts";
@@ -29,7 +30,7 @@ const serverName = (server: number): string => (server === 0 ? "the primary" : `
 
 class RealRun {
   private readonly cache: RealCache;
-  private readonly database: RealDatabase;
+  private readonly database: RealDatabase | RealPostgresDatabase;
   private readonly stores: Record<StoreName, RealStore<never>>;
   private readonly processes = new Map<string, AppProcess>();
   /** The op that each connection was given last. */
@@ -57,7 +58,10 @@ class RealRun {
     // No server stands for the queue, so the lab's own broker carries the real messages and the real binlog's rows.
     const broker = new Broker({ ...outlet, schedule() {}, cancel() {} } as unknown as Port, scenario.replicas);
     this.cache = new RealCache(servers, outlet);
-    this.database = new RealDatabase(servers.members, program, scenario, outlet);
+    this.database =
+      servers.postgres && program.strategy.database === "postgres"
+        ? new RealPostgresDatabase(servers.postgres, program, scenario, outlet)
+        : new RealDatabase(servers.members, program, scenario, outlet);
     this.stores = { cache: this.cache, database: this.database, broker };
   }
 
@@ -98,9 +102,9 @@ class RealRun {
       this.ops.set(input.connection, instruction.op!);
       await store.execute(input.connection, input.command as never, input.route, instruction);
     } else if (input.kind === "run") await store.run(input.task, instruction);
-    else if (input.kind === "disconnect") await store.disconnect(input.connection);
+    else if (input.kind === "disconnect") await store.disconnect(input.connection, instruction);
     else if (input.kind === "drop") {
-      for (const connection of droppedBy(input, this.ops.keys())) await store.disconnect(connection);
+      for (const connection of droppedBy(input, this.ops.keys())) await store.disconnect(connection, instruction);
     }
     await store.settle?.(instruction);
   }

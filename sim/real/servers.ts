@@ -1,10 +1,12 @@
-/** The throwaway servers behind a real replay: one Redis, and a MariaDB primary with its replicas. */
+/** The throwaway servers behind a real replay: one Redis, and a MariaDB or PostgreSQL primary with its replicas. */
 import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
 import type { Redis } from "ioredis";
 import { LabError } from "../errors.ts";
+import type { DatabaseName } from "../strategy.ts";
 import { type Mariadb, startMariadb } from "./mariadb.ts";
 import { Member, PRIMARY_ID } from "./member.ts";
+import { PostgresCluster } from "./postgres-cluster.ts";
 import { connectRedis } from "./redis-calls.ts";
 import { type RealRedis, startRedis } from "./redis-server.ts";
 import { scalar } from "./sql.ts";
@@ -14,6 +16,7 @@ export interface Servers {
   redisAdmin: Redis;
   /** The primary, and then the replicas. */
   members: Member[];
+  postgres?: PostgresCluster;
   /** "Redis 7.0.15 and MariaDB 10.11.19". */
   versions: string;
 }
@@ -28,10 +31,11 @@ async function freePort(): Promise<number> {
   return port;
 }
 
-async function versionsOf(redis: Redis, { admin }: Member): Promise<string> {
+async function versionsOf(redis: Redis, [member]: Member[], postgres?: PostgresCluster): Promise<string> {
   const info = await redis.info("server");
-  const mariadb = (await scalar(admin, "SELECT VERSION()"))!.split("-")[0];
-  return `Redis ${/^redis_version:(\S+)/m.exec(info)![1]} and MariaDB ${mariadb}`;
+  const mariadb = member && `MariaDB ${(await scalar(member.admin, "SELECT VERSION()"))!.split("-")[0]}`;
+  const all = [`Redis ${/^redis_version:(\S+)/m.exec(info)![1]}`, mariadb, await postgres?.version()];
+  return all.filter(Boolean).join(" and ");
 }
 
 /** All at once, so that a user who has neither program is told of both. */
@@ -42,28 +46,40 @@ async function reportFailures(starting: Promise<unknown>[]): Promise<void> {
 }
 
 /** Has the servers running for the length of `work`, and leaves nothing of them behind. */
-export async function withServers<T>(replicas: number, work: (servers: Servers) => Promise<T>): Promise<T> {
+export async function withServers<T>(
+  replicas: number,
+  work: (servers: Servers) => Promise<T>,
+  needed: DatabaseName[] = ["mysql"],
+): Promise<T> {
   const port = replicas > 0 ? await freePort() : undefined;
   const starting: [Promise<RealRedis>, ...Promise<Mariadb>[]] = [
     startRedis(),
-    ...Array.from({ length: replicas + 1 }, (_, at) =>
+    ...Array.from({ length: needed.includes("mysql") ? replicas + 1 : 0 }, (_, at) =>
       startMariadb({ serverId: PRIMARY_ID + at, port: at === 0 ? port : undefined, args: BINLOG }),
     ),
   ];
+  const cluster = needed.includes("postgres") ? [PostgresCluster.start(replicas)] : [];
   const members: Member[] = [];
   let redisAdmin: Redis | undefined;
   try {
-    await reportFailures(starting);
+    await reportFailures([...starting, ...cluster]);
+    const [postgres] = await Promise.all(cluster);
     const [redis, ...databases] = await Promise.all(starting);
     for (const database of databases) members.push(await Member.join(database));
     for (const replica of members.slice(1)) await replica.follow(databases[0], port!);
     redisAdmin = await connectRedis(redis);
     // A hash keeps its fields in the order of insertion, as the model's do, for as long as it counts as small.
     for (const limit of ["entries", "value"]) await redisAdmin.config("SET", `hash-max-ziplist-${limit}`, 2 ** 20);
-    return await work({ redis, redisAdmin, members, versions: await versionsOf(redisAdmin, members[0]) });
+    return await work({
+      redis,
+      redisAdmin,
+      members,
+      postgres,
+      versions: await versionsOf(redisAdmin, members, postgres),
+    });
   } finally {
     redisAdmin?.disconnect();
     for (const member of members) member.leave();
-    await Promise.allSettled(starting.map(async (server) => (await server).stop()));
+    await Promise.allSettled([...starting, ...cluster].map(async (server) => (await server).stop()));
   }
 }

@@ -9,7 +9,7 @@ export type Outlet = Pick<Port, "reply" | "push" | "commit" | "binlog" | "follow
 export interface RealStore<C extends Command> {
   execute(connection: Connection, command: C, route: number, instruction: Instruction): Promise<void> | void;
   run(task: string, instruction: Instruction): Promise<void> | void;
-  disconnect(connection: Connection): Promise<void> | void;
+  disconnect(connection: Connection, instruction: Instruction): Promise<void> | void;
   /** Waits until all that follows from those calls has reached the outlet. */
   settle?(instruction: Instruction): Promise<void>;
 }

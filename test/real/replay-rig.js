@@ -5,12 +5,16 @@ import { STARTS } from "#lab/sim/scenario";
 import { Arena } from "#lab/sim/search/arena";
 
 /** Servers that all the tests of one file share. */
-export function sharedServers(test, replicas) {
+export function sharedServers(test, replicas, databases) {
   return new Promise((resolve, reject) => {
-    const ended = withServers(replicas, (servers) => {
-      resolve(servers);
-      return new Promise((release) => test.after(() => (release(), ended)));
-    }).catch(reject);
+    const ended = withServers(
+      replicas,
+      (servers) => {
+        resolve(servers);
+        return new Promise((release) => test.after(() => (release(), ended)));
+      },
+      databases,
+    ).catch(reject);
   });
 }
 
