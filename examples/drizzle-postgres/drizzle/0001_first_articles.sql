@@ -1,0 +1,1 @@
+INSERT INTO "articles" ("title", "status") VALUES ('Hello', 'published'), ('Again', 'published');

@@ -1,0 +1,1 @@
+INSERT INTO "User" ("name") VALUES ('Ada'), ('Grace');
