@@ -234,14 +234,16 @@ export class Attempt implements RowObserver {
       const meetsWriter = outdated && latest.deleter !== undefined;
       const needed = meetsWriter ? SHARE : mode;
       const busy = (): boolean => holders(state, connection, name, needed).length > 0;
-      if (policy !== "wait" && this.denies(busy)) {
+      // FOR KEY SHARE also locks the later versions, and waits for those even under NOWAIT or SKIP LOCKED.
+      const locksChain = mode === KEY_SHARE && !outdated && found.keyChanged === false;
+      if (policy !== "wait" && !locksChain && this.denies(busy)) {
         if (policy === "skip") return "skipped";
         this.count++;
         const relation = this.catalog.tables.get(table)?.name.split(".").at(-1);
         this.engine.backend.native.raise("55P03", `could not obtain lock on row in relation "${relation}"`);
       }
       const held = heldMode(session, name);
-      if (this.live && busy()) this.wait(name, needed, held < 0 && !meetsWriter);
+      if (this.live && busy()) this.wait(name, needed, held < 0 && !meetsWriter && !locksChain);
       if (held < mode) transaction.log.push({ kind: "lock", name, mode });
     }
     if (crosscheck && found.born > 0) return "updated";

@@ -11,7 +11,7 @@ export interface Version {
   died: number;
   /** The committed version that replaced it. */
   next?: Version;
-  /** Whether the change that ended it conflicts with FOR KEY SHARE. */
+  /** Whether the change that ends it, committed or not, conflicts with FOR KEY SHARE. */
   keyChanged?: boolean;
   /** The committed row that it is or stems from, under whose name it is locked. A new row has none. */
   origin: Row | null;
@@ -50,8 +50,8 @@ export class Versions {
     }
     const pending: Row[] = [];
     for (const [connection, changes] of others) {
-      for (const [{ waitsAt }, old, made] of this.add(changes, new Map(latest))) {
-        if (old) old.deleter = connection;
+      for (const [{ key, waitsAt }, old, made] of this.add(changes, new Map(latest))) {
+        if (old) Object.assign(old, { deleter: connection, keyChanged: key });
         if (made) Object.assign(made, { born: Infinity, creator: connection, waitsAt });
         if (made && waitsAt === undefined) pending.push(made.row);
       }
