@@ -1,5 +1,5 @@
 /** The functions through which a driver reaches the network. In a simulated process they lead to the modelled servers. */
-import type { Socket } from "node:net";
+import type { Socket, SocketConnectOpts, SocketConstructorOpts } from "node:net";
 import { callerFile } from "../process/caller.ts";
 import { envHint } from "../process/controls/env.ts";
 import { type Callable, dispatch, intercept, type Patch, replace } from "../process/controls/patch.ts";
@@ -83,6 +83,14 @@ function dial(sandbox: Sandbox, socket: Socket, address: Address): void {
   Object.assign(socket, { connecting: true });
 }
 
+/** As Node's, but Node's socket takes 20 times as long to make when it has to add these to its options itself. */
+function createConnection(args: unknown[]): Socket {
+  const [options, onConnect] = parse(args);
+  const { allowHalfOpen, signal } = options as SocketConstructorOpts;
+  const settings = { allowHalfOpen, signal, emitClose: false, autoDestroy: true, decodeStrings: false };
+  return new net.Socket(settings).connect(options as SocketConnectOpts, onConnect ?? undefined);
+}
+
 /** Encryption changes nothing that a strategy can observe, so a TLS socket is a plain one that reports success. */
 function secure(sandbox: Sandbox, args: unknown[]): Socket {
   const [address, onSecure] = parse(args);
@@ -124,6 +132,7 @@ export function wirePatches(): Patch[] {
       dial(sandbox, socket, address);
       return socket;
     }),
+    ...["connect", "createConnection"].map((name) => dispatch(net, name, (_, args) => createConnection(args))),
     intercept(process.getBuiltinModule("node:tls"), "connect", secure),
     // A connection is never idle for long enough, nor slow enough to make.
     replace(
