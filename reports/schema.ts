@@ -88,6 +88,7 @@ const witness = object({
   start: picklist(STARTS),
   entropy: number,
   ...each(["loopBound", "ageMs"], optional(whole)),
+  ticking: optional(text),
   skew: optional(object({ process: text, ms: number })),
   draw: optional(object({ process: text, value: number })),
   schedule: array(text),

@@ -22,8 +22,12 @@ export const LIMITS = {
     doubledLaps: 24,
     /** After this many vain tries at one point of a loop, skipping ahead is given up there. The gap `loop` stays. */
     vainSkips: 2,
-    /** Once a loop has been followed to `mostLaps` in vain, later skips end after this many moves. */
-    shortSkipMoves: 200,
+    /** A skip through a loop of no request ends after this many moves. The gap `loop` stays. */
+    intervalSkipMoves: 1000,
+    /** Once a loop has been followed in vain, later skips end after this many moves. */
+    shortSkipMoves: 100,
+    /** How much a process state that a skip passes through counts towards a search's limit. */
+    skippedShare: 0.05,
   },
 
   /** An exhaustive search stops at these: gap `states`. Each new process state may run real code. */
@@ -92,7 +96,7 @@ export const LIMITS = {
   },
 
   /** These affect only how small a race is shown, and which causes are listed beside the first. */
-  minimising: { fewClients: 3, subsets: 40, polishes: 600, nearestPassTries: 400 },
+  minimising: { fewClients: 3, subsets: 40, polishes: 600, polishProcessStates: 3000, nearestPassTries: 400 },
 
   meter: {
     /** Work stops this often to look at the clock, the memory and Ctrl-C: gaps `time`, `memory` and `interrupt`. */

@@ -154,10 +154,10 @@ export type Output =
   /** From now on a store may push to this process. */
   | { kind: "listen" }
   /**
-   * One firing, after whole milliseconds. An interval sets the next as it fires. `connecting` marks an immediate that
+   * One firing, after whole milliseconds. An interval, which `repeats`, sets the next as it fires. `connecting` marks an immediate that
    * stands for a connection being made, and `upkeep` a library's own round, such as the renewal of a lock.
    */
-  | { kind: "timer"; op: number; delayMs: number; immediate?: true; connecting?: true; upkeep?: true }
+  | { kind: "timer"; op: number; delayMs: number; immediate?: true; connecting?: true; upkeep?: true; repeats?: true }
   | { kind: "clear"; op: number }
   /**
    * A request has resolved. `value` is null for a write. For `read(id)` it is a string as it is, and else JSON text;

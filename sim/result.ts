@@ -65,6 +65,8 @@ export interface Variation {
   entropy: number;
   /** Set if it takes more laps of a polling loop than a search normally interleaves. */
   loopBound?: number;
+  /** The process whose intervals tick beside the requests. The others' tick only when nothing else can happen. */
+  ticking?: string;
   /** How old the entries of a warm start are. */
   ageMs?: number;
   /** A process whose clock is this far ahead of the others. */

@@ -78,6 +78,9 @@ export class Convergence {
       return this.violationOf(read, probe, prober.follow(probe), prober);
     };
 
+    const now = start.copy();
+    const isStaleNow = (!settled || this.world.clocked) && isStale(now.read(), now);
+    if (!settled && !isStaleNow) return undefined;
     // A settled system is probed as the contract says. One that is not will be, once the search has settled it.
     const usual = start.copy().waitUntil(settleMs);
     const [first, second] = usual.readTwice();
@@ -87,8 +90,6 @@ export class Convergence {
     this.revalidated ||= settled && wasStale && !seldom;
     // A read that goes past the cache because of the time may come back to a stale entry later.
     const mayHide = usual.readClock && usual.queried;
-    const now = start.copy();
-    const isStaleNow = (!settled || this.world.clocked) && isStale(now.read(), now);
 
     if (maxStaleMs !== undefined) {
       const lifetime = seldom || wasStale || isStaleNow || mayHide ? lifetimeOf(start, isStale) : undefined;

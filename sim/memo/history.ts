@@ -4,7 +4,7 @@ import { cached } from "../intern.ts";
 import type { Incoming, Input, OperationNames, Output, Push, Reply, Request, StoreName } from "../messages.ts";
 import type { ProcessOptions, Reaction, Site } from "../process/types.ts";
 import type { Connection } from "../store.ts";
-import { lapOf, type Link, linkAfter, NOBODY, type Op, outlineOf, type Work } from "./op.ts";
+import { isInterval, type Link, linkAfter, NOBODY, type Op, outlineOf, type Work } from "./op.ts";
 
 export type Received =
   | { kind: "reply"; op: number; reply: Reply }
@@ -177,7 +177,7 @@ export class History {
     const [{ push = undefined } = {}] = pushes;
     const isTimeout = stimulus.kind === "timer" && last?.op.kind === "timer" && !last.op.immediate;
     const afterTimeout = last?.afterTimeout || (isTimeout && this.waitsForStore(last.op.owner));
-    this.timedOut = isTimeout || afterTimeout || (last !== undefined && last.link.looped && last.link.slept);
+    this.timedOut = isTimeout || afterTimeout || (last !== undefined && last.link.lap > 1 && last.link.slept);
     this.open = stimulus.kind === "request" ? [...parent.open, stimulus.request] : parent.open;
     this.ready = outputs.find((output) => output.kind === "ready") ?? parent.ready;
     this.startError = parent.startError;
@@ -195,11 +195,11 @@ export class History {
       const echo = cause ? cause.op.echo : push ? this.pushes : 0;
       // What start-up did is no lap of anything that comes after it.
       const previous = this.ready && !parent.ready ? undefined : cause?.link;
-      const novel = previous?.looped && !parent.hasDone(work, owner);
+      const novel = previous !== undefined && previous.lap > 1 && !parent.hasDone(work, owner);
       const link = linkAfter(novel ? undefined : previous, work);
       let id = liveOp === undefined ? -1 : 0;
       while (this.pending.some(({ op }) => op.id === id)) id++;
-      const op: Op = Object.assign(work, { id, owner, lap: lapOf(link), echo });
+      const op: Op = Object.assign(work, { id, owner, lap: link.lap, echo });
       if (novel) op.novel = true;
       const delivery = push?.kind === "delivery" ? push.delivery : cause?.delivery;
       if (liveOp !== undefined) this.pending.push({ op, liveOp, link, delivery, afterTimeout });
@@ -219,8 +219,8 @@ export class History {
         this.connections = new Map(this.connections).set(output.connection, { ...open, closed: true });
         start({ kind: "close", connection: open.name, store: output.store }, index);
       } else if (output.kind === "timer") {
-        const { delayMs, immediate, connecting, upkeep, op } = output;
-        if (!cleared.includes(op)) start({ kind: "timer", delayMs, immediate, connecting, upkeep }, index, op);
+        const { delayMs, immediate, connecting, upkeep, repeats, op } = output;
+        if (!cleared.includes(op)) start({ kind: "timer", delayMs, immediate, connecting, upkeep, repeats }, index, op);
       } else if (output.kind === "listen") this.listening = true;
       else if (output.kind !== "clear" && output.kind !== "ready") {
         this.endings.push(output);
@@ -240,7 +240,7 @@ export class History {
   /** `create` is waiting for its only op. Beside others, only a chain that sleeps can be an interval that it left running. */
   private markAwaited(): void {
     for (const { op, link } of this.pending) {
-      if (!this.added.includes(op) || (link.slept && this.pending.length > 1)) continue;
+      if (!this.added.includes(op) || isInterval(op) || (link.slept && this.pending.length > 1)) continue;
       op.awaited = true;
       op.lap = link.repeats;
     }
@@ -276,6 +276,6 @@ export function replyTo(op: number, reply: Reply): Received {
 }
 
 function pendingText({ op, link, delivery, afterTimeout }: Pending): string {
-  const place = op.kind === "timer" ? `${op.immediate}${op.connecting}` : op.connection;
+  const place = op.kind === "timer" ? `${op.immediate}${op.connecting}${op.repeats}` : op.connection;
   return `${op.id} ${op.owner} ${op.lap} ${op.echo} ${op.awaited} ${afterTimeout} ${delivery} ${place} ${link.text}`;
 }

@@ -7,7 +7,7 @@ import type { Connection } from "../store.ts";
 export type Work =
   | { kind: "command"; connection: Connection; store: StoreName; command: Command }
   | { kind: "close"; connection: Connection; store: StoreName }
-  | { kind: "timer"; delayMs: number; immediate?: true; connecting?: true; upkeep?: true };
+  | { kind: "timer"; delayMs: number; immediate?: true; connecting?: true; upkeep?: true; repeats?: true };
 
 interface Origin {
   /** A `close` has no answer, so it takes no id. */
@@ -33,6 +33,10 @@ export const NOBODY = -1;
 /** No request or push led to it, so it goes back to the process's start-up. */
 export const isFromStartUp = ({ owner, echo }: Op): boolean => owner === NOBODY && echo === 0;
 
+/** It is a tick of an interval that start-up set going. */
+export const isInterval = (op: Op | undefined): boolean =>
+  op?.kind === "timer" && op.repeats === true && isFromStartUp(op);
+
 export function isAck(op: Op): boolean {
   return op.kind === "command" && op.command.store === "broker" && op.command.action === "ack";
 }
@@ -50,8 +54,8 @@ export interface Link {
   previous: Link | undefined;
   steps: number;
   repeats: number;
-  /** Whether the chain has gone round a loop, and whether it has slept. */
-  looped: boolean;
+  /** Whatever a lap leads to belongs to that lap. */
+  lap: number;
   slept: boolean;
 }
 
@@ -59,20 +63,11 @@ export function linkAfter(previous: Link | undefined, work: Work): Link {
   const text = work.kind === "timer" ? String(work.delayMs) : work.kind === "close" ? "close" : textOf(work.command);
   let same = previous;
   while (same && same.text !== text) same = same.previous;
-  const link = {
-    text,
-    previous,
-    steps: (previous?.steps ?? 0) + 1,
-    repeats: (same?.repeats ?? 0) + 1,
-    looped: previous?.looped ?? false,
-    slept: (previous?.slept ?? false) || (work.kind === "timer" && !work.immediate),
-  };
-  link.looped ||= lapOf(link) > 1;
-  return link;
-}
-
-export function lapOf({ repeats, steps }: Link): number {
-  return Math.max(repeats, Math.ceil(steps / LIMITS.loops.stepsPerLap));
+  const steps = (previous?.steps ?? 0) + 1;
+  const repeats = (same?.repeats ?? 0) + 1;
+  const lap = Math.max(repeats, Math.ceil(steps / LIMITS.loops.stepsPerLap), previous?.lap ?? 1);
+  const slept = (previous?.slept ?? false) || (work.kind === "timer" && !work.immediate);
+  return { text, previous, steps, repeats, lap, slept };
 }
 
 /** Words with a digit in them: counters, times, ids and tokens. */

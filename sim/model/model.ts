@@ -27,9 +27,10 @@ export interface Failure extends Witness {
 
 export const USUAL: Variation = { entropy: 0 };
 
-export const variationOf = ({ entropy, loopBound, ageMs, skew, draw }: Variation): Variation => ({
+export const variationOf = ({ entropy, loopBound, ticking, ageMs, skew, draw }: Variation): Variation => ({
   entropy,
   loopBound,
+  ticking,
   ageMs,
   skew,
   draw,

@@ -56,7 +56,13 @@ export class VirtualTimer {
     this.#sandbox.output(
       this.#immediate
         ? { kind: "timer", op, delayMs: 0, immediate: true }
-        : { kind: "timer", op, delayMs: this.#delayMs, ...(this.#firing === "upkeep" && { upkeep: true }) },
+        : {
+            kind: "timer",
+            op,
+            delayMs: this.#delayMs,
+            ...(this.#firing === "upkeep" && { upkeep: true }),
+            ...(this.repeats && { repeats: true }),
+          },
     );
   }
 

@@ -5,7 +5,7 @@ import { traceOf } from "../explain/trace.ts";
 import { cached } from "../intern.ts";
 import { LIMITS } from "../limits.ts";
 import { rearrangements, withoutOneFault } from "../model/edits.ts";
-import { type Failure, Model, type System, variationOf } from "../model/model.ts";
+import { type Failure, Model, type System, USUAL, variationOf } from "../model/model.ts";
 import { play, type Played } from "../model/schedule.ts";
 import { synchronously } from "../process/turn.ts";
 import type { Race, Variation } from "../result.ts";
@@ -13,6 +13,7 @@ import { type Scenario, STARTS } from "../scenario.ts";
 import { checkOf, isTolerated } from "../violation.ts";
 import { NONE } from "../world/move.ts";
 import { isAccepted } from "./gate.ts";
+import type { Meter, Work } from "./meter.ts";
 
 /** A failure that needs each of its faults, with its cause. */
 export interface Counterexample extends Failure, Pick<Race, "read" | "writes"> {
@@ -21,6 +22,8 @@ export interface Counterexample extends Failure, Pick<Race, "read" | "writes"> {
   tolerated: boolean;
   toleratedMs: number;
   faults: number;
+  /** Whether the order of events alone gives it: no variation, no skip and no jump of the clock. */
+  isPlain: boolean;
   /** Smaller is easier to follow: faults count most, then moves, changes of actor, and the start. */
   size: number;
 }
@@ -63,25 +66,28 @@ export class Counterexamples {
   }
 
   /** Leaves out and reorders moves, and tries the other starts, for as long as that gives a smaller one of its kind. */
-  polish(counterexample: Counterexample): Promise<Counterexample> {
+  async polish(counterexample: Counterexample, meter: Meter): Promise<Counterexample> {
     const model = this.model(counterexample);
-    return synchronously(() => {
-      let best = counterexample;
-      let tries = 0;
-      for (let improved = true; improved;) {
+    const examine = (failure: Failure): Counterexample => this.examine(failure);
+    const most = model.world.processes.all.length + LIMITS.minimising.polishProcessStates;
+    let best = counterexample;
+    const improve = function* (): Work {
+      for (let tries = 0, improved = true; improved;) {
         improved = false;
         for (const candidate of variants(model, best)) {
-          if (++tries > LIMITS.minimising.polishes) return best;
+          if (++tries > LIMITS.minimising.polishes || model.world.processes.all.length > most) return;
+          yield;
           const played = play(model, candidate, best.goal);
           if (!played.violation || sizeOf(played, candidate) >= best.size) continue;
-          const smaller = this.examine(candidate);
+          const smaller = examine(candidate);
           if (smaller.cause !== best.cause) continue;
           [best, improved] = [smaller, true];
           break;
         }
       }
-      return best;
-    });
+    };
+    if (!meter.isInterrupted) await meter.run(improve());
+    return best;
   }
 
   private withFewestFaults(failure: Failure): Failure {
@@ -104,7 +110,11 @@ export class Counterexamples {
     const { toleratedMs = 0 } = violation;
     const { read, writes } = findingOf(trace);
     const faults = played.moves.filter(({ budget }) => budget !== NONE).length;
+    const isPlain =
+      JSON.stringify(variationOf(failure)) === JSON.stringify(USUAL) &&
+      played.moves.every(({ kind, label }, at) => kind !== "skip" && label === played.schedule[at]);
     return {
+      isPlain,
       ...failure,
       schedule: played.schedule,
       read,

@@ -43,6 +43,7 @@ export interface Exploration {
   /** Why not every state was reached. `races` means that every check is broken. */
   stop?: Stop | "states" | "races";
   cut?: CodePoint;
+  holdsLoop?: boolean;
 }
 
 type Ending = Exploration["stop"] | "refuted";
@@ -62,7 +63,14 @@ export async function coverPlainly(
   const ended = await meter.run(run(search, limits, meter, nothingToVerify), limits.timeShare);
   const stop = "stop" in ended ? ended.stop : ended.value;
   const failures = await synchronously(() => search.failures());
-  return { model, failures, states: search.states, stop: stop === "refuted" ? "states" : stop, cut: search.cut };
+  return {
+    model,
+    failures,
+    states: search.states,
+    stop: stop === "refuted" ? "states" : stop,
+    cut: search.cut,
+    holdsLoop: search.holdsLoop,
+  };
 }
 
 /** Starts again with a reduction narrowed or dropped whenever its check fails. */
@@ -112,7 +120,7 @@ export async function coverReduced(
       const plain = new Model(system, scenario);
       failures = await synchronously(() => failures.filter((it) => play(plain, it, it.goal).violation));
     }
-    return { model, failures, states: search?.states ?? 0, stop, cut: search?.cut };
+    return { model, failures, states: search?.states ?? 0, stop, cut: search?.cut, holdsLoop: search?.holdsLoop };
   }
 }
 
@@ -138,7 +146,6 @@ function* survivesSampling(model: Model, verify: () => Work<boolean>): Work<bool
 
 /** Nothing that a merged world did counts, not even an error, until its merges have been verified. */
 function* run(search: Exhaustive, limits: Limits, meter: Meter, verify: () => Work<boolean>): Work<Ending> {
-  const processStates = search.model.world.processes.all;
   let most = { states: limits.states, processStates: limits.processStates };
   let verifyAt = 64;
   let stop: Exploration["stop"];
@@ -151,7 +158,7 @@ function* run(search: Exhaustive, limits: Limits, meter: Meter, verify: () => Wo
       if (search.states >= verifyAt) {
         if (!(yield* verify())) return "refuted";
         verifyAt =
-          search.states + Math.min(search.states, LIMITS.reductions.statesPerVerification * processStates.length);
+          search.states + Math.min(search.states, LIMITS.reductions.statesPerVerification * search.processStates);
       }
       const broken = [...search.reached.keys()].filter((goal) => !isTolerated(goal)).length;
       if (broken > 0 && limits.afterRace) {
@@ -160,7 +167,7 @@ function* run(search: Exhaustive, limits: Limits, meter: Meter, verify: () => Wo
       }
       if (search.isComplete) break;
       if (broken === search.model.checks.length && limits.afterRace) stop = "races";
-      else if (search.states >= most.states || processStates.length >= most.processStates) stop = "states";
+      else if (search.states >= most.states || search.processStates >= most.processStates) stop = "states";
     }
   } catch (error) {
     if (error instanceof LabError && !(yield* verify())) return "refuted";

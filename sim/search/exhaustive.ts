@@ -1,5 +1,6 @@
 import { present } from "../assert.ts";
 import { cached } from "../intern.ts";
+import { LIMITS } from "../limits.ts";
 import type { Failure, Model } from "../model/model.ts";
 import { entriesOf } from "../model/schedule.ts";
 import { Inclusion } from "../reduce/inclusion.ts";
@@ -8,7 +9,7 @@ import { goalOf, type Violation } from "../violation.ts";
 import type { CodePoint } from "../world/dependencies.ts";
 import { enabledMoves, skipsOf } from "../world/enabled.ts";
 import type { State } from "../world/layout.ts";
-import { type Move, NONE } from "../world/move.ts";
+import { type Move, NONE, type SkipMove } from "../world/move.ts";
 import { applyMove } from "../world/next.ts";
 import { StateTable } from "../world/state-table.ts";
 import type { Work } from "./meter.ts";
@@ -26,6 +27,8 @@ export interface ExhaustiveOptions {
   inclusion?: boolean;
   /** Also skip ahead through the loops that are held back. */
   skips?: boolean;
+  /** For a search that is only after a race, and may well run out of budget before breadth first came to any end. */
+  depthFirst?: boolean;
   /** How many places to keep for each goal, beside the last. */
   examples?: number;
 }
@@ -44,6 +47,8 @@ export class Exhaustive {
   readonly reached = new Map<string, Place[]>();
   /** The first loop whose bound kept a move from being searched. */
   cut: CodePoint | undefined = undefined;
+  /** Whether any such loop is more than upkeep, so that more laps or a skip could show something. */
+  holdsLoop = false;
   private readonly table: StateTable;
   private readonly inclusion: Inclusion | undefined;
   private readonly skips: Skips | undefined;
@@ -62,14 +67,16 @@ export class Exhaustive {
   private withMoreFaults: number[] = [];
   /** How many faults the states in the queue need. */
   private faults = 0;
+  private passedThrough = 0;
 
   /** Needs `synchronously`. */
   constructor(
     readonly model: Model,
-    { inclusion = true, skips = false, examples = 1 }: ExhaustiveOptions = {},
+    { inclusion = true, skips = false, depthFirst = false, examples = 1 }: ExhaustiveOptions = {},
   ) {
     const { width, timelines, clocked, slots, memo } = model.world;
-    this.depthFirst = slots.some(({ clients }) => clients.length > 1) && !isBounded(memo.settings.bounds);
+    this.depthFirst =
+      (depthFirst || slots.some(({ clients }) => clients.length > 1)) && !isBounded(memo.settings.bounds);
     // A clock is read at the earliest time allowed, which a wider zone would change.
     this.inclusion = inclusion && !clocked ? new Inclusion(timelines, width) : undefined;
     this.skips = skips ? new Skips() : undefined;
@@ -85,6 +92,11 @@ export class Exhaustive {
     return this.table.size;
   }
 
+  /** The process states that the search has come to. Those that a skip has passed through are cheap, and count little. */
+  get processStates(): number {
+    return this.model.world.processes.all.length - Math.floor(this.passedThrough * (1 - LIMITS.loops.skippedShare));
+  }
+
   get isComplete(): boolean {
     return this.cursor === this.queue.length && this.withMoreFaults.length === 0;
   }
@@ -96,7 +108,7 @@ export class Exhaustive {
     const goesOn = (): boolean =>
       !this.isComplete &&
       this.table.size < mostStates &&
-      processStates.length < mostProcessStates &&
+      this.processStates < mostProcessStates &&
       this.reached.size === goals;
     while (goesOn()) {
       const known = processStates.length;
@@ -131,7 +143,11 @@ export class Exhaustive {
     const { state, next } = this;
     this.table.read(id, state);
     const enabled = enabledMoves(world, state);
-    this.cut ??= enabled.cut;
+    if (enabled.cut) {
+      this.cut ??= enabled.cut;
+      this.holdsLoop ||=
+        [...(enabled.held ?? []), ...enabled.moves].some(({ loop }) => loop === "held") || !enabled.cut.op;
+    }
     if (enabled.status !== "open" || enabled.resting) {
       const probing = this.placesOf("converges") < this.examples;
       this.report(judge.violations(state, enabled, probing), id, undefined);
@@ -140,12 +156,20 @@ export class Exhaustive {
     for (let index = 0; index < moves.length; index++) {
       const move = moves[index];
       for (let place = 0; place < next.length; place++) next[place] = state[place];
-      const violations = move.kind === "skip" ? this.skips?.attempt(world, next, move) : applyMove(world, next, move);
+      const violations = move.kind === "skip" ? this.skip(move) : applyMove(world, next, move);
       if (!violations) continue;
       if (violations.length > 0) this.report(violations, id, move);
       const isNew = this.reach(next, id, move.budget === NONE ? this.queue : this.withMoreFaults);
       if (isNew && move.kind === "skip") this.skipped.set(this.table.size - 1, move);
     }
+  }
+
+  private skip(move: SkipMove): readonly Violation[] | undefined {
+    const { world } = this.model;
+    const known = world.processes.all.length;
+    const violations = this.skips?.attempt(world, this.next, move);
+    this.passedThrough += world.processes.all.length - known;
+    return violations;
   }
 
   private reach(state: State, parent: number, queue: number[]): boolean {

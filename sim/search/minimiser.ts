@@ -56,7 +56,11 @@ export class Minimiser {
     for (const [kind, larger] of kinds) {
       const { tolerated, toleratedMs } = present(larger.byKind.get(kind), "a counterexample of each kind");
       const smallest = await this.smallest(larger, kind, tolerated, meter, notice);
-      const race = await this.raceOf(smallest, present(smallest.byKind.get(kind), "a counterexample of each kind"));
+      const race = await this.raceOf(
+        smallest,
+        present(smallest.byKind.get(kind), "a counterexample of each kind"),
+        meter,
+      );
       const key = `${tolerated} ${kindOf({ goal: race.check, cause: race.cause })}`;
       const staleMs = toleratedMs > 0 ? Math.max(toleratedMs, race.staleMs ?? 0) : race.staleMs;
       if (!all.has(key)) all.set(key, { race: { ...race, staleMs }, tolerated });
@@ -78,8 +82,10 @@ export class Minimiser {
   }
 
   /** The counterexample as it stands, with its schedule made as short as it can be. */
-  async raceOf(among: Counterexamples, counterexample: Counterexample): Promise<Race> {
-    const polished = await cached(this.polished, counterexample, () => among.polish(counterexample));
+  async raceOf(among: Counterexamples, counterexample: Counterexample, meter: Meter): Promise<Race> {
+    const polished = await cached(this.polished, counterexample, () =>
+      among.polish(counterexample, meter.unbudgeted()),
+    );
     const { goal, start, schedule } = polished;
     const scenario = { ...polished.scenario, name: "minimal", description: undefined };
     const failure = { goal, scenario, start, ...variationOf(polished), schedule };
@@ -102,11 +108,12 @@ export class Minimiser {
   }
 
   /** Undefined after Ctrl-C, which leaves a race as large as it was found. */
-  private async surveyOf(scenario: Scenario, meter: Meter): Promise<Survey | undefined> {
+  private async surveyOf(scenario: Scenario, meter: Meter, followUps = true): Promise<Survey | undefined> {
     if (meter.isInterrupted) return undefined;
-    const survey =
-      this.surveys.get(identityOf(scenario)) ?? (await surveyOf(this.system, scenario, this.plan, meter.unbudgeted()));
-    if (!survey.stop) this.surveys.set(identityOf(scenario), survey);
+    const key = `${followUps} ${identityOf(scenario)}`;
+    const plan: Plan = followUps ? this.plan : { ...this.plan, followUps };
+    const survey = this.surveys.get(key) ?? (await surveyOf(this.system, scenario, plan, meter.unbudgeted()));
+    if (!survey.stop) this.surveys.set(key, survey);
     return survey;
   }
 
@@ -119,7 +126,8 @@ export class Minimiser {
     notice: (smaller: Counterexamples) => void,
   ): Promise<Counterexamples> {
     for (const scenario of smallerScenarios(found.scenario)) {
-      const smaller = (await this.surveyOf(scenario, meter))?.counterexamples;
+      const smaller = (await this.surveyOf(scenario, meter, found.byKind.get(kind)?.isPlain === false))
+        ?.counterexamples;
       if (!smaller) break;
       notice(smaller);
       if (smaller.byKind.get(kind)?.tolerated === tolerated)

@@ -1,9 +1,11 @@
 /** The search of one scenario, as a list of passes. Each runs only if it applies and the verdict is still open. */
 import { LIMITS } from "../limits.ts";
+import { isInterval } from "../memo/op.ts";
 import { type System, USUAL } from "../model/model.ts";
 import type { Variation } from "../result.ts";
 import type { Scenario } from "../scenario.ts";
 import { coverPlainly, coverReduced, type Exploration, type Limits } from "./cover.ts";
+import type { ExhaustiveOptions } from "./exhaustive.ts";
 import type { Gap } from "./coverage.ts";
 import type { Meter, Work } from "./meter.ts";
 import { type Plan, Survey } from "./survey.ts";
@@ -22,18 +24,26 @@ const isSmall = ({ scenario }: Survey): boolean => scenario.clients.flat().lengt
 const wasCovered = ({ main }: Survey): boolean => main !== undefined && main.stop === undefined;
 const needsSampling = ({ main, plan }: Survey): boolean => !main || (main.stop !== undefined && plan.fallBack);
 
+/** The scenario as it stands. */
 const PASSES: Pass[] = [
-  // The scenario as it stands.
   { applies: ({ plan }) => plan.exhaustive !== undefined, run: searchExhaustively },
   { applies: needsSampling, run: sampleSchedules },
   {
     applies: (it) => needsSampling(it) && it.main !== undefined,
     run: (it) => searchParts(it, LIMITS.minimising.fewClients),
   },
-  // What the order of events does not decide. A large scenario has that searched in its pairs of clients.
+];
+
+/** What the order of events does not decide. A large scenario has that searched in its pairs of clients. */
+const FOLLOW_UPS: Pass[] = [
   { applies: (it) => isUnproved(it) && !isSmall(it), run: (it) => searchParts(it, 2) },
-  { applies: (it) => has("loop")(it) && wasCovered(it), run: searchMoreLaps },
-  { applies: (it) => has("loop")(it) && it.main !== undefined, run: (it) => it.followUp(USUAL, { skips: true }) },
+  { applies: (it) => it.holdsLoop && it.main !== undefined, run: (it) => it.followUp(USUAL, { skips: true }) },
+  { applies: (it) => has("loop")(it) && isSmall(it), run: (it) => followUpEach(it, tickingOf(it)) },
+  { applies: (it) => has("loop")(it) && isSmall(it), run: skipThroughIntervals },
+  {
+    applies: (it) => it.holdsLoop && wasCovered(it),
+    run: searchMoreLaps,
+  },
   {
     applies: (it) => has("clock")(it) && isSmall(it),
     run: (it) => searchEach(it, it.plan.variations?.ofAge(it.scenario)),
@@ -55,7 +65,7 @@ export async function surveyOf(system: System, scenario: Scenario, plan: Plan, m
   const survey = new Survey(system, scenario, plan, meter);
   const { gaps } = survey.coverage;
   if (!plan.exhaustive) gaps.add("sampled");
-  for (const pass of PASSES) {
+  for (const pass of plan.followUps === false ? PASSES : [...PASSES, ...FOLLOW_UPS]) {
     if (survey.stop || !pass.applies(survey)) continue;
     if (survey.isDecided) gaps.add("races");
     // A search that was to be a proof, and is none, is not made up for.
@@ -164,12 +174,29 @@ async function searchEach(survey: Survey, finding: Work<Variation[]> | undefined
   await followUpEach(survey, ended?.value ?? []);
 }
 
+/** Each app process that has an interval. */
+function tickingOf({ counterexamples }: Survey): Variation[] {
+  const { all } = counterexamples.model(USUAL).world.processes;
+  const ticking = all.filter(({ slot, timers }) => slot.role === "app" && timers.some(isInterval));
+  return [...new Set(ticking.map(({ slot }) => slot.name))].map((name) => ({ ...USUAL, ticking: name }));
+}
+
+/** With no tick searched in every order, so that only the skip has to be placed among the requests. */
+function skipThroughIntervals(survey: Survey): Promise<void> {
+  const loopBound = LIMITS.loops.laps - LIMITS.loops.intervalLaps;
+  return followUpEach(
+    survey,
+    tickingOf(survey).map((it) => ({ ...it, loopBound })),
+    { skips: true },
+  );
+}
+
 function searchSkews(survey: Survey): Promise<void> {
   return followUpEach(survey, survey.plan.variations?.ofSkew(survey.scenario) ?? []);
 }
 
-async function followUpEach(survey: Survey, variations: Variation[]): Promise<void> {
-  for (const variation of variations) if (!survey.isDecided && !survey.stop) await survey.followUp(variation);
+async function followUpEach(survey: Survey, variations: Variation[], options?: ExhaustiveOptions): Promise<void> {
+  for (const variation of variations) if (!survey.isDecided && !survey.stop) await survey.followUp(variation, options);
 }
 
 async function sampleEntropies(survey: Survey): Promise<void> {
@@ -182,5 +209,9 @@ async function sampleEntropies(survey: Survey): Promise<void> {
 
 function sampleLongLoops(survey: Survey): Promise<void> {
   const { runs } = survey.plan;
-  return survey.sample({ ...USUAL, loopBound: LIMITS.loops.sampledLaps }, Math.ceil(runs / 4), runs / 2);
+  return survey.sample(
+    { ...USUAL, loopBound: LIMITS.loops.sampledLaps },
+    Math.ceil(runs / 4),
+    Math.min(runs / 2, LIMITS.followUp.processStates),
+  );
 }

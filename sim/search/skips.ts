@@ -1,5 +1,5 @@
 import { LIMITS } from "../limits.ts";
-import { outlineOf } from "../memo/op.ts";
+import { NOBODY, outlineOf } from "../memo/op.ts";
 import type { Violation } from "../violation.ts";
 import type { State } from "../world/layout.ts";
 import { opOf, type SkipMove } from "../world/move.ts";
@@ -15,13 +15,19 @@ export class Skips {
   attempt(world: World, state: State, skip: SkipMove): readonly Violation[] | undefined {
     const { slot, fields, history } = skip.process;
     const op = opOf(skip);
-    const loop = `${slot.index} ${op?.owner} ${op?.kind === "timer" ? op.delayMs : op && outlineOf(op)}`;
-    const stage = `${loop} ${fields.progress.join()} ${history.open.join()} ${history.ops.length}`;
-    if ((this.vain.get(stage) ?? 0) >= LIMITS.loops.vainSkips) return undefined;
-    const violations = applyMove(world, state, skip, {
-      skipMoves: this.vain.has(loop) ? LIMITS.loops.shortSkipMoves : Infinity,
-    });
-    if (!violations) for (const key of [loop, stage]) this.vain.set(key, (this.vain.get(key) ?? 0) + 1);
+    const { loops } = LIMITS;
+    // A loop that has been skipped through once has little left to show, and must not use up the first skip's tries.
+    const again = (op?.lap ?? 0) > world.loopBound + 1;
+    const loop = `${slot.index} ${op?.owner} ${again} ${op?.kind === "timer" ? op.delayMs : op && outlineOf(op)}`;
+    const stage = again ? loop : `${loop} ${fields.progress.join()} ${history.open.join()} ${history.ops.length}`;
+    if ((this.vain.get(stage) ?? 0) >= loops.vainSkips) return undefined;
+    const skipMoves = this.vain.has(loop)
+      ? loops.shortSkipMoves
+      : op?.owner === NOBODY
+        ? loops.intervalSkipMoves
+        : Infinity;
+    const violations = applyMove(world, state, skip, { skipMoves });
+    if (!violations) for (const key of new Set([loop, stage])) this.vain.set(key, (this.vain.get(key) ?? 0) + 1);
     return violations;
   }
 }

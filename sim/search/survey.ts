@@ -23,6 +23,8 @@ export interface Plan {
   seed: number;
   /** The verdict of each check is wanted, even once one is broken. */
   everyCheck?: boolean;
+  /** False to search only the orders of events, and no more laps, later clocks or other draws. */
+  followUps?: false;
   variations?: Variations;
   /** Surveys the parts of the scenario with up to that many clients, and gives the first that has a race. */
   racyPart?(clients: number): Promise<Survey | undefined>;
@@ -34,6 +36,8 @@ export class Survey {
   counterexamples: Counterexamples;
   /** The exhaustive search of the scenario as it stands, once there has been one. */
   main?: Pick<Exploration, "states" | "stop">;
+  /** Whether a search has held back a loop that is more than upkeep. */
+  holdsLoop = false;
   /** Set once no more work may be done. */
   stop?: Stop;
   /** The schedules that sampling has reported for each goal. */
@@ -69,7 +73,8 @@ export class Survey {
   }
 
   /** Takes in an exhaustive search. */
-  async absorb({ model, failures, stop, cut }: Exploration): Promise<void> {
+  async absorb({ model, failures, stop, cut, holdsLoop }: Exploration): Promise<void> {
+    this.holdsLoop ||= holdsLoop === true && model.world.options.variation.ticking === undefined;
     this.coverage.note(model, cut);
     if (stop === "memory" || stop === "interrupt") this.halt(stop);
     for (const failure of failures) await this.counterexamples.add(failure);
@@ -87,7 +92,11 @@ export class Survey {
     const limits: Limits = { ...LIMITS.followUp, afterRace: exhaustive.afterRace };
     const model = this.counterexamples.model(variation);
     limits.processStates += model.world.processes.all.length;
-    const exploration = await coverPlainly(model, limits, this.meter, { ...this.searchOptions, ...options });
+    const exploration = await coverPlainly(model, limits, this.meter, {
+      ...this.searchOptions,
+      depthFirst: true,
+      ...options,
+    });
     if (exploration.stop === "time") this.halt("time");
     await this.absorb(exploration);
     return exploration;

@@ -17,6 +17,8 @@ export interface Window extends Range {
   process?: string;
   /** Node runs an immediate and a short timer in either order. */
   immediate?: true;
+  /** It is a timer of a loop past its bound. */
+  held?: true;
 }
 
 /** The event happens now, and so do those that come `with` it. */

@@ -1,6 +1,6 @@
 import { assert } from "../assert.ts";
 import { textOf } from "../intern.ts";
-import { type Edit, isSleep, isUrgent, type Phase, type Window } from "./deadlines.ts";
+import { type Edit, isBounded, isSleep, isUrgent, type Phase, type Window } from "./deadlines.ts";
 import { ExactTimeline } from "./exact.ts";
 import { type Reading, Timeline, type Timelines } from "./timeline.ts";
 import { Zone } from "./zone.ts";
@@ -8,6 +8,11 @@ import { Zone } from "./zone.ts";
 interface Deadline extends Pick<Window, "key" | "kind" | "process" | "immediate"> {
   /** For a sleep after the requests have ended: when it is due, counting sleeps only, so that stalls cure nothing. */
   dueMs?: number;
+  /**
+   * A timer that is held back, and is its process's only one, counts as having just been set to this delay. Without
+   * bounds it may be that late, and timelines that differ only in when it was really set become one.
+   */
+  restartsMs?: number;
 }
 
 interface Fields {
@@ -108,15 +113,28 @@ export class SymbolicTimeline extends Timeline {
 
   private open(window: Window): SymbolicTimeline {
     const { phase, deadlines, zone, sleptMs } = this.fields;
-    const { key, kind, process, immediate, minMs, maxMs } = window;
+    const { key, kind, process, immediate, held, minMs, maxMs } = window;
     // Warming takes one fixed order, which latencies have no part in.
     if (!isSleep(window) && phase === "warming") return this;
     const dueMs =
       isSleep(window) && phase === "settling" ? (sleptMs[process ?? ""] ?? 0) + Math.ceil(maxMs) : undefined;
     const index = deadlines.filter((other) => other.key < key).length;
-    const deadline = { key, kind, process: kind === "timer" ? process : undefined, immediate, dueMs };
+    const isRival = (other: Deadline): boolean =>
+      kind === "timer" && !immediate && !other.immediate && other.process === process;
+    const restarts =
+      held && !immediate && phase === "running" && !isBounded(this.table.settings.bounds) && !deadlines.some(isRival);
+    const deadline = {
+      key,
+      kind,
+      process: kind === "timer" ? process : undefined,
+      immediate,
+      dueMs,
+      restartsMs: restarts ? maxMs : undefined,
+    };
     return this.with({
-      deadlines: deadlines.toSpliced(index, 0, deadline),
+      deadlines: deadlines
+        .map((it) => (isRival(it) ? { ...it, restartsMs: undefined } : it))
+        .toSpliced(index, 0, deadline),
       zone: zone.insert(this.first + index, minMs, maxMs),
     });
   }
@@ -132,8 +150,8 @@ export class SymbolicTimeline extends Timeline {
     const { deadlines, sleptMs } = this.fields;
     const index = this.indexOf(key);
     if (index < 0) return this;
-    const { kind, process, immediate, dueMs } = deadlines[index];
-    const zone = this.zoneWithout(-1);
+    const { kind, process, immediate, dueMs, restartsMs } = deadlines[index];
+    const zone = restartsMs === undefined ? this.zoneWithout(-1) : this.later();
     const point = this.first + index;
     const inOrder = (other: Deadline, at: number): boolean =>
       kind !== "timer" ||
@@ -160,7 +178,9 @@ export class SymbolicTimeline extends Timeline {
   private enter(phase: Phase): Timeline {
     const { deadlines, zone, sleptMs } = this.fields;
     if (phase === "settling") {
-      const counted = deadlines.map((it, index) => (isSleep(it) ? { ...it, dueMs: this.mostLeftMs(index) } : it));
+      const counted = deadlines.map((it, index) =>
+        isSleep(it) ? { ...it, dueMs: this.mostLeftMs(index), restartsMs: undefined } : it,
+      );
       return this.with({ phase, deadlines: counted });
     }
     if (phase !== "probing" && phase !== "turns") return this.with({ phase });
@@ -172,12 +192,22 @@ export class SymbolicTimeline extends Timeline {
   }
 
   private elapse(): SymbolicTimeline {
+    let zone = this.later();
+    this.fields.deadlines.forEach(({ restartsMs }, index) => {
+      const point = this.first + index;
+      if (restartsMs !== undefined) zone = this.zoneWithout(point, zone).insert(point, restartsMs, restartsMs);
+    });
+    return this.with({ zone });
+  }
+
+  /** The zone once any time has passed that may. */
+  private later(): Zone {
     const zone = this.zoneWithout(-1);
     zone.elapse();
     this.fields.deadlines.forEach((deadline, index) => {
       if (isUrgent(deadline, this.table.settings.bounds)) zone.constrain(0, this.first + index, 0);
     });
-    return this.with({ zone });
+    return zone;
   }
 
   private mostLeftMs(index: number): number {

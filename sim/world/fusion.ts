@@ -7,7 +7,8 @@ import { isAck, type TimerOp } from "../memo/op.ts";
 import { isBookkeeping } from "../redis/bullmq.ts";
 import { isBounded, latency } from "../time/deadlines.ts";
 import { DATABASE } from "./layout.ts";
-import { type DeliverMove, type Move, NONE } from "./move.ts";
+import { isIdleInterval } from "./loops.ts";
+import { type DeliverMove, type InputMove, type Move, NONE } from "./move.ts";
 import { hasDiedTooOften, listProcessMoves } from "./process-moves.ts";
 import type { ProcessState } from "./process-state.ts";
 import type { ProcessMoves, World } from "./world.ts";
@@ -33,7 +34,7 @@ function eagerMove(world: World, process: ProcessState, moves: Move[]): Move | u
   const only = onlyMove(world, process, moves);
   if (isBounded(world.memo.settings.bounds))
     return only?.kind === "deliver" && isLastReply(world, only) ? only : undefined;
-  if (only?.kind === "deliver" && !startsTimer(world, only)) return only;
+  if ((only?.kind === "deliver" || only?.kind === "timer") && !startsTimer(world, only)) return only;
   const isQuery = only?.kind === "execute" && only.store === DATABASE && !only.loop && !world.clocked;
   if (isQuery && world.options.inert?.isInert(world, only)) return only;
   return moves.find((move) => gainsNothingByWaiting(world, move));
@@ -63,7 +64,9 @@ function withLateStart(world: World, process: ProcessState, moves: Move[]): Move
   if (added.length !== 1 || first.kind !== "command" || endings.length > 0 || listening) return moves;
   // An earlier start would let the reply come sooner after the effect.
   if (latency(first.store, world.memo.settings.bounds)?.minMs) return moves;
-  return listProcessMoves(world, started).map((move) => ({ ...move, twin: start.twin, after: start }));
+  const ticks = moves.filter((move) => isIdleTick(world, move));
+  const later = listProcessMoves(world, started).filter((move) => !isIdleTick(world, move));
+  return [...later.map((move) => ({ ...move, twin: start.twin, after: start })), ...ticks];
 }
 
 /**
@@ -83,26 +86,27 @@ export function losesAtCrash(world: World, process: ProcessState): boolean {
 }
 
 /** Whether it has at most one op under way, and no store can push to it. A failover pushes to every process. */
-function isUndisturbed(world: World, { fields: { history, sent, inbox, staged } }: ProcessState): boolean {
-  return (
-    !staged &&
-    history?.listening === false &&
-    !history.mayDie &&
-    history.ops.length <= 1 &&
-    history.ops.length === sent.length + inbox.length &&
-    world.budget("failover") === NONE
-  );
+function isUndisturbed(world: World, { slot, fields: { history, sent, inbox, staged } }: ProcessState): boolean {
+  if (staged || history?.listening !== false || history.mayDie || world.budget("failover") !== NONE) return false;
+  const ops = history.ops.filter((op) => !isIdleInterval(world, slot, op));
+  const connecting = ops.filter((op) => op.kind === "timer" && op.connecting);
+  return ops.length <= 1 && ops.length === sent.length + inbox.length + connecting.length;
 }
 
-/** The one thing that can happen to the process next, a crash or a pause aside. */
+/** The one thing that can happen to the process next, a crash, a pause or the tick of an idle interval aside. */
 function onlyMove(world: World, process: ProcessState, moves: Move[]): Move | undefined {
-  const others = moves.filter(({ kind }) => kind !== "crash" && kind !== "pause");
+  const others = moves.filter((move) => move.kind !== "crash" && move.kind !== "pause" && !isIdleTick(world, move));
   return others.length === 1 && isUndisturbed(world, process) ? others[0] : undefined;
 }
 
+const isIdleTick = (world: World, move: Move): boolean =>
+  move.kind === "timer" && isIdleInterval(world, move.process.slot, move.op);
+
 /** A timer that is set later is due later, which shows in its order among other timers and in the settle time. */
-function startsTimer(world: World, move: DeliverMove): boolean {
-  return !world.clocked && world.transitionOf(move, 0).reaction.added.some(({ kind }) => kind === "timer");
+function startsTimer(world: World, move: InputMove): boolean {
+  return (
+    !world.clocked && world.transitionOf(move, 0).reaction.added.some((op) => op.kind === "timer" && !op.connecting)
+  );
 }
 
 /** Under bounds the time of a reply matters, unless nothing follows from it and it is free to come at once. */

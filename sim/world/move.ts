@@ -4,13 +4,8 @@ import type { CommandOp, Op, TimerOp } from "../memo/op.ts";
 import type { StoreInput } from "../memo/store-graph.ts";
 import type { Connection } from "../store.ts";
 import type { Firing } from "../time/deadlines.ts";
+import type { Loop } from "./loops.ts";
 import type { Delivery, Disconnection, ProcessState, Sent, Transition } from "./process-state.ts";
-
-/**
- * Past its bound a loop is `held` back while anything else can move. A library's `upkeep` is so from its first lap, and
- * is never skipped through. In the end a loop is `spent`, and never moves.
- */
-export type Loop = "held" | "upkeep" | "spent" | undefined;
 
 export const NONE = -1;
 
@@ -119,13 +114,14 @@ export function common(label: string, actor: number): Common {
   return { label, actor, budget: NONE, fire: undefined, loop: undefined, twin: NONE, after: undefined };
 }
 
-export function ofProcess(label: string, actor: number, process: ProcessState): OfProcess {
+/** The moves that every search makes are built on this with `Object.assign`, as a spread is several times slower. */
+export function ofProcess(label: string, actor: number, process: ProcessState, loop?: Loop): OfProcess {
   return {
     label,
     actor,
     budget: NONE,
     fire: undefined,
-    loop: undefined,
+    loop,
     twin: NONE,
     after: undefined,
     process,

@@ -1,17 +1,16 @@
 /** Lists what can happen to one process, whatever the rest of the world is doing. */
 import { cached } from "../intern.ts";
-import { LIMITS } from "../limits.ts";
 import type { Stimulus } from "../memo/history.ts";
-import { type CommandOp, isFromStartUp, NOBODY, type Op } from "../memo/op.ts";
+import { type CommandOp, NOBODY, type Op } from "../memo/op.ts";
 import { type StoreName, SUBSCRIPTION } from "../messages.ts";
 import { type Call, callOf } from "../slots.ts";
 import { type Connection, processOf } from "../store.ts";
 import { isBounded, latency } from "../time/deadlines.ts";
 import { PLACE_OF } from "./layout.ts";
+import { loopOf } from "./loops.ts";
 import {
   type DeliverMove,
   type ExecuteMove,
-  type Loop,
   type Move,
   NONE,
   ofProcess,
@@ -59,21 +58,14 @@ export function listProcessMoves(world: World, process: ProcessState): Move[] {
 export const hasDiedTooOften = (world: World, { fields }: ProcessState): boolean =>
   fields.history?.mayDie === true && fields.restarts >= world.loopBound;
 
-export function loopOf(world: World, { slot }: ProcessState, op: Op): Loop {
-  const { laps, intervalLaps, awaitedLaps, mostLaps, pushesPerRequest } = LIMITS.loops;
-  if (Math.max(op.lap, op.echo) > mostLaps) return "spent";
-  if (op.kind === "timer" && op.connecting) return undefined;
-  if (op.kind === "timer" && op.upkeep) return "upkeep";
-  const isInterval = slot.role !== "worker" && isFromStartUp(op);
-  const bound = op.awaited
-    ? Math.max(awaitedLaps, world.loopBound)
-    : world.loopBound - (isInterval ? laps - intervalLaps : 0);
-  return op.lap > bound || op.echo > world.loopBound + pushesPerRequest * world.callCount ? "held" : undefined;
-}
-
 /** An input from outside the scenario: a boot, or a warming or probing read. */
 export function stagedStart(process: ProcessState, stimulus: Stimulus): StartMove {
-  return { ...ofProcess("", NONE, process), kind: "start", stimulus, timed: undefined, client: NONE };
+  return Object.assign(ofProcess("", NONE, process), {
+    kind: "start" as const,
+    stimulus,
+    timed: undefined,
+    client: NONE,
+  });
 }
 
 function actorOf(world: World, { slot }: ProcessState, op: Op | undefined): number {
@@ -94,7 +86,7 @@ function starts(world: World, process: ProcessState): StartMove[] {
     const stimulus = { kind: "request", request: next.number, call: next.request } as const;
     const twin = process.unstarted ? (world.twins[slot.index] ?? NONE) : NONE;
     const base = ofProcess(`${next.actor} starts`, world.actor(next.actor), process);
-    return [{ ...base, twin, kind: "start", stimulus, timed: undefined, client }];
+    return [Object.assign(base, { twin, kind: "start" as const, stimulus, timed: undefined, client })];
   });
 }
 
@@ -118,7 +110,7 @@ function deliveries(world: World, process: ProcessState): DeliverMove[] {
       const others = more > 0 ? parts.slice(1).map((it) => it.deadline) : undefined;
       const fire = bounded ? world.timelines.edit({ op: "fire", key: deadline, with: others }) : undefined;
       const base = ofProcess(label, actorOf(world, process, op), process);
-      return { ...base, fire, kind: "deliver", stimulus, timed: undefined, deliveries: parts };
+      return Object.assign(base, { fire, kind: "deliver" as const, stimulus, timed: undefined, deliveries: parts });
     });
   });
 }
@@ -127,15 +119,10 @@ function deliveries(world: World, process: ProcessState): DeliverMove[] {
 function timers(world: World, process: ProcessState): TimerMove[] {
   return firstOfEach(process.timers, (op) => (op.connecting ? op : op.immediate ? -1 : op.delayMs)).map((op) => {
     const key = deadlineOf(process.history.identity.name, op);
-    return {
-      ...ofProcess(`${key} ${op.connecting ? "connects" : "fires"}`, actorOf(world, process, op), process),
-      fire: world.timelines.edit({ op: "fire", key }),
-      loop: loopOf(world, process, op),
-      kind: "timer",
-      stimulus: { kind: "timer", op: op.id },
-      timed: undefined,
-      op,
-    };
+    const label = `${key} ${op.connecting ? "connects" : "fires"}`;
+    const base = ofProcess(label, actorOf(world, process, op), process, loopOf(world, process.slot, op));
+    const [fire, stimulus] = [world.timelines.edit({ op: "fire", key }), { kind: "timer", op: op.id } as const];
+    return Object.assign(base, { fire, kind: "timer" as const, stimulus, timed: undefined, op });
   });
 }
 
@@ -177,10 +164,8 @@ function commandMoves(world: World, process: ProcessState, sent: Sent): Move[] {
   const { connection } = op;
   const store = PLACE_OF[op.store];
   const graph = world.graphs[store];
-  const base = (label: string) => ({
-    ...ofProcess(label, actorOf(world, process, op), process),
-    loop: loopOf(world, process, op),
-  });
+  const [actor, loop] = [actorOf(world, process, op), loopOf(world, process.slot, op)];
+  const base = (label: string) => ofProcess(label, actor, process, loop);
   const close = (label: string): Move => {
     return { ...base(label), kind: "close", sent, op, store, input: graph.input({ kind: "disconnect", connection }) };
   };
@@ -201,16 +186,15 @@ function commandMoves(world: World, process: ProcessState, sent: Sent): Move[] {
     if (held === "later" && route !== process.fields.pins?.[connection]) continue;
     const input = (inputs[route] ??= graph.input({ kind: "execute", connection, command: op.command, route }));
     const label = route === 0 ? `${name} runs` : `${name} runs by route ${route}`;
-    const run: ExecuteMove = {
-      ...base(label),
-      kind: "execute",
+    const run: ExecuteMove = Object.assign(base(label), {
+      kind: "execute" as const,
       sent,
       op,
       store,
       input,
       pins: held === "first",
       doom: undefined,
-    };
+    });
     moves.push(run, ...ways.map((doom) => ({ ...run, label: `${label} ${LABELS.after[doom]}`, budget, doom })));
   }
   // Redis takes a subscription even while it refuses all else.

@@ -8,6 +8,7 @@ import { callOf, type Slot } from "../slots.ts";
 import { type Connection, processOf } from "../store.ts";
 import { type Edit, oneWay, pushWindow, roundTrip, type Window } from "../time/deadlines.ts";
 import type { Timelines } from "../time/timeline.ts";
+import { type LoopBounds, loopOf } from "./loops.ts";
 import type { Monitor, Observation } from "./monitor.ts";
 import { type ExecuteMove, type InputMove, type LateSendMove, NONE, type PauseMove } from "./move.ts";
 import {
@@ -40,6 +41,7 @@ export class Processes {
   constructor(
     private readonly timelines: Timelines,
     private readonly monitor: Monitor,
+    private readonly loops: LoopBounds,
     private readonly standIns?: StandIns,
   ) {}
 
@@ -102,7 +104,7 @@ export class Processes {
         if (fields.inbox.some((it) => it.connection === op.connection && isDisconnection(it))) continue;
         fields.sent.push({ op, lone });
       }
-      edits.push(...this.open(this.windowOf(name, op)));
+      edits.push(...this.open(this.windowOf(slot, name, op)));
     }
     fields.history = this.standIns?.choose(slot, fields, reaction, before.history) ?? reaction;
     const observations = this.observationsOf(slot, move.stimulus, reaction);
@@ -259,10 +261,11 @@ export class Processes {
     return { process: this.change(process, changes), edits, observations: [], reaction: undefined, dropped: undefined };
   }
 
-  private windowOf(process: string, op: Op): Window | undefined {
+  private windowOf(slot: Slot, process: string, op: Op): Window | undefined {
     const key = deadlineOf(process, op);
     if (op.kind === "timer") {
-      return { key, kind: "timer", minMs: op.delayMs, maxMs: op.delayMs, process, immediate: op.immediate };
+      const held = loopOf(this.loops, slot, op) && true;
+      return { key, kind: "timer", minMs: op.delayMs, maxMs: op.delayMs, process, immediate: op.immediate, held };
     }
     return op.kind === "command" ? roundTrip(key, op.store, this.timelines.settings.bounds) : undefined;
   }

@@ -5,8 +5,9 @@ import { glob } from "../redis/glob.ts";
 import { parseTask } from "../redis/server.ts";
 import { type Fault, processOf } from "../store.ts";
 import type { State } from "./layout.ts";
+import { loopOf } from "./loops.ts";
 import { common, type Move, NONE, type TimeoutMove } from "./move.ts";
-import { firstOfEach, loopOf } from "./process-moves.ts";
+import { firstOfEach } from "./process-moves.ts";
 import type { World } from "./world.ts";
 
 export function storeMovesOf(world: World, state: State, place: number): Move[] {
@@ -62,7 +63,7 @@ function timeoutOf(world: World, state: State, place: number, { task, delay }: T
   const process = world.processNamed(state, processOf(delay.wakes));
   const { op } = present(process.sentOn(delay.wakes), "a blocked command behind each timeout");
   // Its command has run, so the lap that may be held back is the next.
-  const loop = loopOf(world, process, { ...op, lap: op.lap + 1 });
+  const loop = loopOf(world, process.slot, { ...op, lap: op.lap + 1 });
   return [
     {
       ...taskOf(world, place, task),

@@ -107,7 +107,7 @@ export class World {
       settle: this.timelines.edit({ op: "enter", phase: "settling" }),
     };
     this.monitor = options.monitor ?? NO_MONITOR;
-    this.processes = new Processes(this.timelines, this.monitor, options.standIns);
+    this.processes = new Processes(this.timelines, this.monitor, this, options.standIns);
     this.budgets = Object.keys(scenario.faults).filter((name) => scenario.faults[name] > 0);
     if (this.budgets.length > MAX_BUDGETS)
       throw new LabError(`At most ${MAX_BUDGETS} kinds of fault fit one scenario.`);
@@ -128,6 +128,11 @@ export class World {
   /** The index of a budget, or NONE if the scenario has none of it. */
   budget(name: string): number {
     return this.budgets.indexOf(name);
+  }
+
+  isTicking(slot: Slot): boolean {
+    const { ticking, loopBound } = this.options.variation;
+    return ticking === undefined ? loopBound !== undefined : ticking === slot.name;
   }
 
   actor(name: string): number {

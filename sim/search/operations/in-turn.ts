@@ -184,7 +184,7 @@ export class InTurn {
     await found.add({ goal: wrong.check, scenario, start: "cold", entropy: 0, schedule: [] });
     const counterexample = present([...found.byKind.values()][0], "a counterexample for each wrong turn");
     if (this.findings.has(counterexample, counterexample.tolerated)) return;
-    const race = await this.minimiser.raceOf(found, counterexample);
+    const race = await this.minimiser.raceOf(found, counterexample, this.meter);
     this.findings.add(counterexample.tolerated ? { races: [], tolerated: [race] } : { races: [race], tolerated: [] });
   }
 
