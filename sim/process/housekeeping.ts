@@ -27,8 +27,8 @@ interface Library {
   firing?(timer: Timer): Firing;
   /** What it writes to files and threads is dropped. */
   logs?: true;
-  /** Its clock readings and random draws do decide what happens, as a job's delay does. */
-  readsClock?: true;
+  /** Its clock readings and random draws do count: a queue's decide when a job runs, and others reach the data. */
+  readsClock?: "queue" | "application";
 }
 
 const never = (): Firing => "never";
@@ -73,7 +73,7 @@ const LIBRARIES: Library[] = [
       ),
     ),
   },
-  { files: "bullmq/", firing: ofBullmq, readsClock: true },
+  { files: "bullmq/", firing: ofBullmq, readsClock: "queue" },
   { files: "pg-pool/", firing: neverIf((timer) => mentions(/ending client due to|remove idle client/, timer)) },
   { files: "pg/", firing: neverIf((timer) => mentions(/timeout expired/, timer)) },
   {
@@ -88,7 +88,7 @@ const LIBRARIES: Library[] = [
   { files: "typeorm/(driver/[^/]+/[^/]*QueryRunner|logger/)" },
   { files: "sequelize/lib/(sequelize|dialects/abstract/query)\\.js" },
   // The first instance of a model sets a timer, to warn of class fields that hide its attributes.
-  { files: "sequelize/lib/model\\.js", firing: never, readsClock: true },
+  { files: "sequelize/lib/model\\.js", firing: never, readsClock: "application" },
   { files: "retry-as-promised/" },
   { files: "kysely/dist/[^/]+/util/(performance-now|random-string)" },
   {
@@ -127,15 +127,18 @@ function about(file = "") {
 
 export const isListed = (file: string | undefined): boolean => about(file).library !== undefined;
 
-/** Whether the clock reading or random draw that is being made is housekeeping, or is only logged. */
-export function isHousekeeping(): boolean {
+/** Whose the clock reading or random draw that is being made is. One that is only logged is housekeeping too. */
+export function readerOfClock(): "housekeeping" | "queue" | "application" {
   const frames = callers(1 + FORMAT_DEPTH);
-  if (frames.length === 0) return false;
+  if (frames.length === 0) return "application";
   const { library } = about(frames.find(({ file }) => !about(file).helper)?.file);
-  return (
-    (library && !library.readsClock) || frames.some(({ file }) => about(file).formatsLog) || reachesOnlyLog(frames[0])
-  );
+  if (library && !library.readsClock) return "housekeeping";
+  return frames.some(({ file }) => about(file).formatsLog) || reachesOnlyLog(frames[0])
+    ? "housekeeping"
+    : (library?.readsClock ?? "application");
 }
+
+export const isHousekeeping = (): boolean => readerOfClock() === "housekeeping";
 
 /** For the timer that is being set. It is undefined if the timer is the application's. */
 export function firingOf(timer: Timer): Firing | undefined {

@@ -64,6 +64,8 @@ export interface Reaction {
   /** The user's line behind each output, by index. Only under `watch: "traced"`. */
   sites?: (Site | undefined)[];
   readClock: boolean;
+  /** Some reading was the application's own, and not that of a job queue. */
+  readOwnClock?: true;
   /** The lines of the first clock reading and of the first random draw. Only under `watch: "traced"`. */
   clockSite?: Site;
   randomSite?: Site;

@@ -6,6 +6,9 @@ import type { Bytes, Command } from "../messages.ts";
 import type { Entry } from "./entry.ts";
 import type { Wanted } from "./waiters.ts";
 
+/** A field that only a queue's `meta` hash has. */
+const MAX_EVENTS = "opts.maxLenEvents";
+
 interface Keys {
   entry(key: Bytes): Entry | undefined;
 }
@@ -14,7 +17,7 @@ interface Keys {
 export function isBookkeeping(command: Command): boolean {
   if (command.store !== "cache" || command.calls.length > 1) return false;
   const [[name, key, ...args]] = command.calls;
-  if (name === "hset" || name === "hmset") return key?.endsWith(":meta") && args[0] === "opts.maxLenEvents";
+  if (name === "hset" || name === "hmset") return key?.endsWith(":meta") && args[0] === MAX_EVENTS;
   return (name === "eval" || name === "evalsha") && args.some((arg) => arg.endsWith(":stalled-check"));
 }
 
@@ -23,6 +26,12 @@ export function isOwnLease(keys: Keys, key: Bytes): boolean {
   if (!key.endsWith(":lock")) return key.endsWith(":stalled-check");
   const job = keys.entry(key.slice(0, -":lock".length));
   return job?.type === "hash" && job.value.has("opts") && job.value.has("timestamp");
+}
+
+/** The ids in a queue's stream of events serve only as a cursor, so they need not follow the clock. */
+export function isEventStream(keys: Keys, key: Bytes): boolean {
+  const meta = key.endsWith(":events") ? keys.entry(key.replace(/events$/, "meta")) : undefined;
+  return meta?.type === "hash" && meta.value.has(MAX_EVENTS);
 }
 
 /**

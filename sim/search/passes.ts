@@ -4,6 +4,7 @@ import { isInterval } from "../memo/op.ts";
 import { type System, USUAL } from "../model/model.ts";
 import type { Variation } from "../result.ts";
 import type { Scenario } from "../scenario.ts";
+import { isBounded } from "../time/deadlines.ts";
 import { coverPlainly, coverReduced, type Exploration, type Limits } from "./cover.ts";
 import type { ExhaustiveOptions } from "./exhaustive.ts";
 import type { Gap } from "./coverage.ts";
@@ -19,6 +20,9 @@ const has =
   (gap: Gap) =>
   (survey: Survey): boolean =>
     survey.coverage.gaps.has(gap);
+/** Without bounds any step may take any time, so other readings of a queue's clock give no new order of events. */
+const needsOtherReadings = ({ coverage, system }: Survey): boolean =>
+  coverage.gaps.has("clock") && (coverage.points.ownClock !== undefined || isBounded(system.memo.settings.bounds));
 const isUnproved = (survey: Survey): boolean => has("loop")(survey) || has("clock")(survey) || has("random")(survey);
 const isSmall = ({ scenario }: Survey): boolean => scenario.clients.flat().length <= LIMITS.variations.requests;
 const wasCovered = ({ main }: Survey): boolean => main !== undefined && main.stop === undefined;
@@ -45,16 +49,16 @@ const FOLLOW_UPS: Pass[] = [
     run: searchMoreLaps,
   },
   {
-    applies: (it) => has("clock")(it) && isSmall(it),
+    applies: (it) => needsOtherReadings(it) && isSmall(it),
     run: (it) => searchEach(it, it.plan.variations?.ofAge(it.scenario)),
   },
-  { applies: (it) => has("clock")(it) && it.system.clocked && isSmall(it), run: searchSkews },
+  { applies: (it) => needsOtherReadings(it) && it.system.clocked && isSmall(it), run: searchSkews },
   {
     applies: (it) => has("random")(it) && isSmall(it),
     run: (it) => searchEach(it, it.plan.variations?.ofDraw(it.scenario)),
   },
   {
-    applies: (it) => has("clock")(it) && wasCovered(it),
+    applies: (it) => needsOtherReadings(it) && wasCovered(it),
     run: (it) => it.sample(USUAL, it.plan.runs, it.plan.runs / 4),
   },
   { applies: has("random"), run: sampleEntropies },

@@ -10,6 +10,8 @@ export interface CodePoint {
 /** What the code has been seen to depend on, each with the first point at which it did. It only ever grows. */
 export interface Dependencies {
   clock?: CodePoint;
+  /** A reading other than a job queue's, which may compare any two times. A queue only waits out its delays. */
+  ownClock?: CodePoint;
   random?: CodePoint;
   tokens?: CodePoint;
   replica?: CodePoint;

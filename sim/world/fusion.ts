@@ -18,7 +18,10 @@ export function movesOf(world: World, process: ProcessState): ProcessMoves {
   const known = world.processMoves[process.id];
   if (known) return known;
   const { fuse } = world.options;
-  const moves = listProcessMoves(world, process);
+  const listed = listProcessMoves(world, process);
+  // The rest of the bookkeeping follows at once, so which part comes first makes no difference.
+  const [, ...later] = fuse && !process.fields.staged ? listed.filter((move) => isPromptBookkeeping(world, move)) : [];
+  const moves = later.length > 0 ? listed.filter((move) => !later.includes(move)) : listed;
   return (world.processMoves[process.id] = {
     eager: fuse ? eagerMove(world, process, moves) : undefined,
     moves: fuse ? withLateStart(world, process, moves) : moves,
@@ -29,7 +32,8 @@ export function movesOf(world: World, process: ProcessState): ProcessMoves {
 /** The move that may as well be made as soon as the process is in this state. */
 function eagerMove(world: World, process: ProcessState, moves: Move[]): Move | undefined {
   if (process.fields.history?.mayDie) return undefined;
-  const bookkeeping = moves.find((move) => isPromptBookkeeping(world, move));
+  // A schedule must start from the same state whether or not its world fuses.
+  const bookkeeping = !process.fields.staged && moves.find((move) => isPromptBookkeeping(world, move));
   if (bookkeeping) return bookkeeping;
   const only = onlyMove(world, process, moves);
   if (isBounded(world.memo.settings.bounds))

@@ -167,7 +167,7 @@ export class Stepper {
     const transition = move.timed?.get(ms) ?? world.transitionOf(move, ms);
     if (move.transition) return transition;
     (move.timed ??= new Map()).set(ms, transition);
-    this.readClock(undefined);
+    this.fixPresent(undefined);
     return transition;
   }
 
@@ -331,14 +331,22 @@ export class Stepper {
     }
   }
 
-  /** The time of day, or the time left until a deadline. Reading it fixes the present. */
+  /** A store reads the time of day, or the time left until a deadline. */
   readClock(deadline: string | undefined): number {
-    const { world, state, move } = this;
-    if (!world.dependencies.clock || !world.clocked) {
+    const { world, move } = this;
+    if (!world.dependencies.ownClock || !world.clocked) {
       // A store's own task has no line of code behind it, so any process stands for the place.
       const history = (move && "process" in move && move.process.fields.history) || [...world.roots][0];
-      world.noteClock({ history, op: move && opOf(move) }, deadline);
+      const point = { history, op: move && opOf(move) };
+      world.noteClock(point, deadline);
+      world.dependencies.ownClock ??= point;
     }
+    return this.fixPresent(deadline);
+  }
+
+  /** Once anyone has read a clock, the present is that time and no other. */
+  private fixPresent(deadline: string | undefined): number {
+    const { world, state } = this;
     const { ms, timeline } = world.timeline(state).read(deadline, this.driftMs);
     state[TIMELINE] = timeline.id;
     this.record?.readings.push({ deadline, ms });

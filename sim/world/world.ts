@@ -179,9 +179,10 @@ export class World {
   transitionOf(move: InputMove, nowMs: number): Transition & { reaction: History } {
     const history = this.memo.learner.next(move.process.history, move.stimulus, nowMs);
     if (history.failure) throw history.failure;
-    const { readClock, readRandom, drewToken } = present(history.reaction, "a reaction to each input");
+    const { readClock, readOwnClock, readRandom, drewToken } = present(history.reaction, "a reaction to each input");
     const { dependencies } = this;
     if (readClock) this.noteClock({ history }, undefined);
+    if (readOwnClock) dependencies.ownClock ??= { history };
     if (readRandom) dependencies.random ??= { history };
     if (drewToken) dependencies.tokens ??= { history };
     if (history.added.some(usesReplica)) dependencies.replica ??= { history };

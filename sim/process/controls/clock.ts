@@ -1,5 +1,5 @@
 import { EPOCH_MS } from "../../store.ts";
-import { isHousekeeping } from "../housekeeping.ts";
+import { readerOfClock } from "../housekeeping.ts";
 import { running, type Sandbox } from "../sandbox.ts";
 import { currentSite } from "../sites.ts";
 import { constant, dispatch, dispatchClass, replace, type Patch } from "./patch.ts";
@@ -8,9 +8,11 @@ import { constant, dispatch, dispatchClass, replace, type Patch } from "./patch.
 const UPTIME_MS = 1000;
 
 function read(sandbox: Sandbox): number {
-  if (isHousekeeping()) return sandbox.housekeepingMs;
+  const reader = readerOfClock();
+  if (reader === "housekeeping") return sandbox.housekeepingMs;
   const { reaction } = sandbox;
   reaction.readClock = true;
+  if (reader === "application") reaction.readOwnClock = true;
   if (reaction.sites) reaction.clockSite ??= currentSite();
   return sandbox.nowMs;
 }

@@ -1,6 +1,8 @@
 import type { Bytes } from "../../messages.ts";
+import { EPOCH_MS } from "../../store.ts";
 import { type Answer, fail, syntaxError, wrongArity } from "../answer.ts";
 import { integer } from "../arguments.ts";
+import { isEventStream } from "../bullmq.ts";
 import { type Commands, type CommandSpec, type Context, MANY, reads, writes } from "../command.ts";
 import { badOption, refuseIfOption } from "../options.ts";
 import {
@@ -85,10 +87,10 @@ function trim({ keyspace }: Context, key: Bytes, stream: Stream, options: Option
 }
 
 /** Only `*` reads the clock. */
-function nextPosition({ port }: Context, id: Bytes, last: Position): Position {
+function nextPosition({ port, keyspace }: Context, key: Bytes, id: Bytes, last: Position): Position {
   if (last === LAST_POSITION) fail("ERR The stream has exhausted the last possible ID, unable to add more items");
   if (id === "*") {
-    const now = startOfMs(port.nowMs());
+    const now = startOfMs(isEventStream(keyspace, key) ? EPOCH_MS : port.nowMs());
     return now > last ? now : last + 1n;
   }
   const given = positionOf(id.replace(/-\*$/, ""));
@@ -104,7 +106,7 @@ function add(context: Context, [key, ...args]: Bytes[]): Answer {
   if (!id.endsWith("*") && positionOf(id) === 0n) fail("ERR The ID specified in XADD must be greater than 0-0");
   if (options.existingOnly && !context.keyspace.read(key, "stream")) return null;
   const stream = context.keyspace.peek(key, "stream") ?? emptyStream();
-  stream.lastId = idAt(nextPosition(context, id, positionOf(stream.lastId)));
+  stream.lastId = idAt(nextPosition(context, key, id, positionOf(stream.lastId)));
   stream.items.push([stream.lastId, fields]);
   context.keyspace.update(key, { type: "stream", value: stream }, "xadd");
   trim(context, key, stream, options);
