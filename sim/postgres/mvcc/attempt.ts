@@ -116,6 +116,10 @@ export class Attempt implements RowObserver {
     return isAlive(version, this.passed.findLast((wait) => wait.command < command)?.epoch ?? 0);
   }
 
+  isOwn(table: number, tid: Tid): boolean {
+    return this.versionAt(table, tid)?.own ?? false;
+  }
+
   lock(table: number, tid: Tid, request: LockRequest): LockOutcome {
     this.arrive();
     const outcome = this.acquire(table, tid, request);

@@ -15,6 +15,8 @@ export interface Version {
   keyChanged?: boolean;
   /** The committed row that it is or stems from, under whose name it is locked. A new row has none. */
   origin: Row | null;
+  /** Whether the transaction itself has made it. */
+  own?: boolean;
   /** Other connections, which have not committed. */
   creator?: Connection;
   deleter?: Connection;
@@ -56,7 +58,10 @@ export class Versions {
         if (made && waitsAt === undefined) pending.push(made.row);
       }
     }
-    for (const [, old] of this.add(own, latest)) if (old) this.all.splice(this.all.indexOf(old), 1);
+    for (const [, old, made] of this.add(own, latest)) {
+      if (old) this.all.splice(this.all.indexOf(old), 1);
+      if (made) made.own = true;
+    }
     this.taken = new Set([...latest.keys(), ...pending]);
   }
 

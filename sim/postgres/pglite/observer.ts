@@ -31,6 +31,8 @@ export interface RowObserver {
   watches(table: number): boolean;
   /** `index` is the one that is getting a new entry, if that is why the row is fetched. */
   sees(table: number, tid: Tid, snapshot: Snapshot, index?: number): boolean;
+  /** Whether an earlier statement of this transaction wrote the row. Updating it then checks its foreign keys again. */
+  isOwn(table: number, tid: Tid): boolean;
   lock(table: number, tid: Tid, request: LockRequest): LockOutcome;
   /** An insert has no `old`, and a delete no `made`. */
   wrote(table: number, old: Tid | undefined, made?: { tid: Tid; row: string }): void;

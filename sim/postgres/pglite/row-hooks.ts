@@ -13,6 +13,8 @@ const ESTIMATE_SIZE = 41;
 /** Offsets in bytes. */
 const RELATION = { descriptor: 52, oid: 56 };
 const SLOT_TID = 32;
+const SLOT_TABLE = 40;
+const SLOT_IS_CURRENT = 24;
 const SNAPSHOT = { xmax: 8, command: 32 };
 const FAILURE = { traversed: 16, size: 20 };
 const TUPLE_DATA = 16;
@@ -155,6 +157,11 @@ export function hookRows(native: Native, state: RowHookState): void {
     native.setWord(pages, 10);
     native.memory.setFloat64(tuples, 1000, true);
     native.memory.setFloat64(visible, 0, true);
+  });
+
+  native.wrap(native.word(native.global("TTSOpsBufferHeapTuple") + SLOT_IS_CURRENT), "i", 1, (isCurrent) => (slot) => {
+    const [{ observer }, table] = [state, native.word(slot + SLOT_TABLE)];
+    return isCurrent(slot) || Number(Boolean(observer?.watches(table) && observer.isOwn(table, tidAt(slot + SLOT_TID))));
   });
 
   const btree = native.call("GetIndexAmRoutine", BTREE_HANDLER);

@@ -48,7 +48,7 @@ const savedPath = (): string =>
   join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "cache-race-lab", `pglite-${PGLITE_VERSION}.tar.gz`);
 
 /** The copy only saves time. One that is missing or fails gzip's checksum is made again. */
-function readSaved(): Buffer | undefined {
+function readSaved(): Buffer<ArrayBuffer> | undefined {
   try {
     return gunzipSync(readFileSync(savedPath()));
   } catch {

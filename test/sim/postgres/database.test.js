@@ -24,6 +24,19 @@ test("REPEATABLE READ keeps its snapshot, and cannot change a row that has chang
   assert.is(rig.send("a", "COMMIT"), "ROLLBACK");
 });
 
+test("a second update of a row checks its foreign key again, and so waits for the parent", () => {
+  const rig = new Rig(`${TABLE} CREATE TABLE child (parent int REFERENCES t, n int); INSERT INTO child VALUES (1, 0)`);
+  all(rig, "a", "BEGIN", "SELECT FROM t FOR UPDATE");
+  assert.is(all(rig, "b", "BEGIN", "UPDATE child SET n = 1"), "UPDATE 1");
+  assert.is(rig.send("b", "UPDATE child SET n = 2"), "waits");
+});
+
+test("FOR KEY SHARE waits for a lock on a row's next version, even under SKIP LOCKED", () => {
+  const rig = new Rig(TABLE);
+  all(rig, "a", "BEGIN", "UPDATE t SET n = 0", "SELECT FROM t FOR UPDATE");
+  assert.is(rig.send("b", "SELECT FROM t FOR KEY SHARE SKIP LOCKED"), "waits");
+});
+
 test("either member of a deadlock can be its victim", () => {
   for (const [victim, other] of ["ab", "ba"]) {
     const rig = new Rig(TABLE);
