@@ -99,9 +99,10 @@ export class PostgresDatabase implements DatabaseStore {
     const data = this.state.servers[server];
     const { catalog, sequences: initial } = this.engine.schemas.get(data.schema);
     const sequences = { ...initial };
-    for (const { oid, highest } of Object.keys(data.tables).length > 0 ? catalog.sequences : []) {
-      if (!highest) continue;
-      const reply = this.ask(data, highest);
+    for (const { oid, owner } of catalog.sequences) {
+      // A partitioned table has no rows of its own, so it may always have changed.
+      if (!owner || (catalog.tables.has(owner.table) && !(owner.table in data.tables))) continue;
+      const reply = this.ask(data, owner.highest);
       const value = "result" in reply && "rows" in reply.result ? reply.result.rows[0][0] : null;
       if (value !== null && BigInt(value) >= BigInt(sequences[oid][0])) sequences[oid] = [value, true];
     }

@@ -77,7 +77,11 @@ export function perform(engine: Engine, port: Port, performer: Performer, action
   let outcome = evaluate(engine, subject, { ...query, after }, port);
   if (outcome.kind === "clock") {
     subject.progress.nowMs = port.nowMs();
-    transaction.nowMs ??= subject.progress.nowMs;
+    // No BEGIN reads the clock, which would cost every search its `safe` verdict. But a transaction that is open now
+    // began no later than this, so that now() never puts two transactions in the wrong order.
+    for (const { transaction: open } of Object.values(performer.state.sessions)) {
+      if (open) open.nowMs ??= subject.progress.nowMs;
+    }
     outcome = evaluate(engine, subject, query, port);
   }
   if (outcome.kind === "wait") return outcome.wait;

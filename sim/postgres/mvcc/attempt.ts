@@ -232,8 +232,10 @@ export class Attempt implements RowObserver {
     if (outdated && !follow) return found.next ? "updated" : "deleted";
     if (ended.includes(latest)) return "deleted";
 
-    if (latest.origin !== null) {
-      const name = rowName(table, latest.origin);
+    // A lock that is taken again on the way to a wait may be on a row that has been updated since.
+    const origin = chainOf(latest, this.history.since.length).at(-1)?.origin ?? null;
+    if (origin !== null) {
+      const name = rowName(table, origin);
       // On its way along the versions it waits for any writer, whatever the two modes, and joins no queue.
       const meetsWriter = outdated && latest.deleter !== undefined;
       const needed = meetsWriter ? SHARE : mode;

@@ -107,7 +107,10 @@ export class Backend {
     const onRawData = (bytes: Uint8Array): void => void chunks.push(Buffer.from(bytes));
     // With `syncToFs` off, this has done all its work by the time it returns.
     void this.pglite.execProtocolRawStream(encodeRequest(sql, request), { syncToFs: false, onRawData });
-    return decodeAnswer(Buffer.concat(chunks));
+    if (this.native.bug) throw this.native.bug;
+    const answer = decodeAnswer(Buffer.concat(chunks));
+    assert.ok(answer.error ?? answer.completed.length > 0, `PGlite gave no answer to: ${sql.slice(0, 500)}`);
+    return answer;
   }
 
   /** For the lab's own statements, which must not fail. */

@@ -25,6 +25,8 @@ interface Table {
 }
 
 const ERROR = 21;
+/** Other exceptions are how PostgreSQL unwinds from its own errors. */
+const BUGS = [assert.AssertionError, TypeError, RangeError];
 
 /** MAKE_SQLSTATE */
 const packed = (code: string): number =>
@@ -32,6 +34,8 @@ const packed = (code: string): number =>
 
 export class Native {
   readonly runtime: Runtime;
+  /** A fault in a hook, which PGlite would swallow. */
+  bug?: unknown;
   private readonly table: Table;
   private view: DataView;
 
@@ -72,7 +76,15 @@ export class Native {
 
   /** A function pointer for a JavaScript function. `result` is Emscripten's letter for its type. */
   pointer(result: "v" | "i" | "j", arity: number, routine: (...args: number[]) => unknown): number {
-    return this.runtime.addFunction(routine, result + "i".repeat(arity));
+    const guarded = (...args: number[]): unknown => {
+      try {
+        return routine(...args);
+      } catch (error) {
+        if (BUGS.some((kind) => error instanceof kind)) this.bug ??= error;
+        throw error;
+      }
+    };
+    return this.runtime.addFunction(guarded, result + "i".repeat(arity));
   }
 
   arity(pointer: number): number {

@@ -161,7 +161,9 @@ export function hookRows(native: Native, state: RowHookState): void {
 
   native.wrap(native.word(native.global("TTSOpsBufferHeapTuple") + SLOT_IS_CURRENT), "i", 1, (isCurrent) => (slot) => {
     const [{ observer }, table] = [state, native.word(slot + SLOT_TABLE)];
-    return isCurrent(slot) || Number(Boolean(observer?.watches(table) && observer.isOwn(table, tidAt(slot + SLOT_TID))));
+    return (
+      isCurrent(slot) || Number(Boolean(observer?.watches(table) && observer.isOwn(table, tidAt(slot + SLOT_TID))))
+    );
   });
 
   const btree = native.call("GetIndexAmRoutine", BTREE_HANDLER);

@@ -23,8 +23,8 @@ export interface Sequence {
   oid: number;
   name: string;
   cached: boolean;
-  /** A query for the highest value in the column that it fills. */
-  highest: string | null;
+  /** The table whose column it fills, and a query for the highest value there. */
+  owner: { table: number; highest: string } | null;
 }
 
 export interface Catalog {
@@ -57,10 +57,11 @@ const TABLES = `
 const SEQUENCES = `
   SELECT coalesce(json_agg(s ORDER BY oid), '[]') FROM (SELECT seqrelid::int8 AS oid,
     seqrelid::regclass::text AS name, seqcache > 1 AS cached,
-    (SELECT format('SELECT max(%I)::text FROM %s', attname, attrelid::regclass)
+    (SELECT json_build_object('table', attrelid::int8,
+        'highest', format('SELECT max(%I)::text FROM %s', attname, attrelid::regclass))
       FROM pg_depend JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)
       WHERE objid = seqrelid AND classid = 'pg_class'::regclass AND deptype IN ('a', 'i') AND seqincrement > 0
-        AND atttypid IN (20, 21, 23)) AS highest
+        AND atttypid IN (20, 21, 23)) AS owner
   FROM pg_sequence) s`;
 
 /** Gives a row a name that `isTaken` does not know. PostgreSQL ignores the spaces. */

@@ -1,6 +1,7 @@
 /** Puts a catalog, rows and sequences into PGlite, doing only what differs from what it holds already. */
 import assert from "node:assert/strict";
 import { refuse } from "../../errors.ts";
+import { EPOCH_MS } from "../../store.ts";
 import { literal } from "../exchange.ts";
 import type { Backend } from "../pglite/backend.ts";
 import type { Tid } from "../pglite/observer.ts";
@@ -156,7 +157,7 @@ export class Storage {
     return held;
   }
 
-  private replace({ path, columns }: Table, held: Held, rows: readonly Row[]): void {
+  private replace({ name, path, columns }: Table, held: Held, rows: readonly Row[]): void {
     const { backend } = this;
     // In this role no trigger fires, so foreign keys neither cascade nor complain.
     const empty = `SET LOCAL session_replication_role = replica; DELETE FROM ONLY ${path};`;
@@ -167,14 +168,26 @@ export class Storage {
       backend.run(`VACUUM (INDEX_CLEANUP on) ${path}`);
       held.dead = 0;
     }
-    const tids: Tid[] = (backend.loaded = []);
-    try {
-      backend.run(`${empty} INSERT INTO ${path} ${columns && `(${columns})`} OVERRIDING SYSTEM VALUE
-        SELECT ${columns} FROM unnest(ARRAY[${rows.map(literal).join()}]::${path}[])`);
-    } finally {
-      backend.loaded = undefined;
-    }
+    const tids = this.insert(
+      name,
+      `${empty} INSERT INTO ${path} ${columns && `(${columns})`} OVERRIDING SYSTEM VALUE
+        SELECT ${columns} FROM unnest(ARRAY[${rows.map(literal).join()}]::${path}[])`,
+    );
     assert.ok(tids.length === rows.length && tids.every((tid, at) => at === 0 || tids[at - 1] < tid));
     Object.assign(held, { rows, tids, places: new Map(tids.map((tid, at) => [tid, at])) });
+  }
+
+  /** Loading checks a table's constraints again. One that compares with now() holds either much later or much earlier. */
+  private insert(table: string, sql: string): Tid[] {
+    const { backend } = this;
+    let message = "";
+    for (backend.nowMs of [2 * EPOCH_MS, 0]) {
+      const tids: Tid[] = (backend.loaded = []);
+      const { error } = backend.send(sql);
+      backend.loaded = undefined;
+      if (!error) return tids;
+      message = error.M;
+    }
+    return refuse(`A row that could not be inserted into ${table} again`, message);
   }
 }

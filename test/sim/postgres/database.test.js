@@ -147,6 +147,23 @@ test("only a statement that needs the time reads the clock, and now() stands sti
   ]);
 });
 
+test("a transaction that began first never gets a later now()", () => {
+  const rig = new Rig("CREATE TABLE t (at timestamptz CHECK (at <= now())); INSERT INTO t VALUES (now())");
+  rig.send("a", "BEGIN");
+  rig.nowMs += 1000;
+  const second = rig.send("b", "UPDATE t SET at = now() RETURNING at");
+  rig.nowMs += 1000;
+  assert.equal(rig.send("a", "UPDATE t SET at = now() RETURNING at"), second);
+});
+
+test("a lock that was taken before a wait follows its row through an update", () => {
+  const rig = new Rig(TABLE);
+  all(rig, "a", "BEGIN", "SELECT FROM t WHERE id = 2 FOR UPDATE");
+  assert.is(all(rig, "b", "BEGIN", "SELECT FROM t FOR KEY SHARE"), "waits");
+  all(rig, "a", "UPDATE t SET n = 7 WHERE id = 1", "COMMIT");
+  assert.is(rig.send("a", "DELETE FROM t WHERE id = 1"), "waits");
+});
+
 test("equal rows give equal states, whatever led to them", () => {
   const rig = new Rig(TABLE);
   const [start, committed] = [rig.database.snapshot(), rig.database.committed(0)];
