@@ -2,7 +2,7 @@
 import { refuse } from "../errors.ts";
 import { fail, notice } from "./exchange.ts";
 import { settingsAfter, settingsOf } from "./settings.ts";
-import type { Running, Session, Transaction } from "./state.ts";
+import { release, type Running, type Session, type Transaction } from "./state.ts";
 import type { Characteristics, Control } from "./statement.ts";
 
 export interface Controlled {
@@ -30,6 +30,7 @@ export function newTransaction(session: Session): Transaction {
     snapshot: null,
     log: [],
     savepoints: [],
+    awaitedBy: [],
   };
 }
 
@@ -62,6 +63,7 @@ function savepoint({ session, transaction }: Controlled, kind: string, name: str
   }
   const at = savepoints.findLastIndex(([other]) => other === name);
   if (at < 0) fail("3B001", `savepoint "${name}" does not exist`);
+  if (kind === "release") release(log, savepoints[at][1]);
   savepoints.length = kind === "release" ? at : at + 1;
   if (kind === "release") return "RELEASE";
   undo(session, transaction, savepoints[at][1]);

@@ -6,7 +6,7 @@ import type { Connection, Port } from "../store.ts";
 import { control, newTransaction, undo } from "./control.ts";
 import type { Engine } from "./engine.ts";
 import { type Answer, done, fail, notice, replyOf, SqlError } from "./exchange.ts";
-import { grant, holders, isAdvisory, isDeadlocked } from "./mvcc/locks.ts";
+import { escalate, grant, holders, isAdvisory, isDeadlocked } from "./mvcc/locks.ts";
 import { perform, takeSnapshot } from "./perform.ts";
 import type { Servers } from "./servers.ts";
 import { settingsOf, timeoutOf, unsupported } from "./settings.ts";
@@ -165,6 +165,7 @@ export class Executor {
     if (transaction?.block) {
       undo(session, transaction, transaction.savepoints.at(-1)?.[1] ?? 0);
       transaction.failed = true;
+      if (transaction.savepoints.length === 0) transaction.awaitedBy = [];
       if (!hasSnapshotIsolation(transaction) || transaction.savepoints.length === 0) transaction.snapshot = null;
     } else this.rollback(session);
     this.reply(connection);
@@ -220,6 +221,9 @@ export class Executor {
     const { running } = this.state.sessions[connection];
     if (!running?.wait) return;
     running.wait = null;
+    for (const { transaction } of Object.values(this.state.sessions)) {
+      if (transaction) transaction.awaitedBy = transaction.awaitedBy.filter((other) => other !== connection);
+    }
     this.state.queue = this.state.queue.filter((other) => other !== connection);
     if (this.timeout(connection).ms < Infinity) this.port.cancel(taskOf("timeout", connection));
   }
@@ -245,6 +249,7 @@ export class Executor {
     const { state, port } = this;
     let ready = grant(state);
     for (; ready.length === 1; ready = grant(state)) this.resume(ready[0]);
+    escalate(state);
     const victims = state.queue.filter((waiter) => isDeadlocked(state, waiter));
     for (const victim of victims) {
       const { wait } = this.current(victim).running;

@@ -31,12 +31,15 @@ export interface Change {
   key: boolean;
   /** The statement waits to enter the new row in this unique index. It has entered it in those with lower OIDs. */
   waitsAt?: number;
+  released?: true;
 }
 
 export interface Lock {
   kind: "lock";
   name: string;
   mode: number;
+  /** Whether it was taken in a subtransaction that has since been released. */
+  released?: true;
 }
 
 /** What a transaction has done. A savepoint is a place in a list of these. */
@@ -71,6 +74,8 @@ export interface Transaction {
   snapshot: { tables: Tables; since: Change[][] } | null;
   log: Entry[];
   savepoints: [name: string, mark: number][];
+  /** The connections that wait until it ends, even if a rollback to a savepoint frees their row before then. */
+  awaitedBy: Connection[];
 }
 
 /** Where a statement stands, as the number of rows and locks that it has dealt with. */
@@ -166,6 +171,11 @@ export const entries = <Kind extends Entry["kind"]>(log: readonly Entry[], kind:
 export function commitOf(log: readonly Entry[]): Commit {
   const last = log.findLastIndex(({ kind }) => kind === "schema");
   return { schema: entries(log, "schema").at(-1)?.key ?? null, changes: entries(log.slice(last + 1), "change") };
+}
+
+/** Ends the subtransactions that began at or after a place in the log, and keeps what they did. */
+export function release(log: Entry[], mark: number): void {
+  for (const entry of log.slice(mark)) if (entry.kind === "change" || entry.kind === "lock") entry.released = true;
 }
 
 export const hasSnapshotIsolation = ({ isolation }: Transaction): boolean => isolation === "repeatable read";

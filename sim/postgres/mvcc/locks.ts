@@ -1,7 +1,7 @@
 /** Who holds and who awaits row locks, advisory locks and unique keys. A lock is an entry in its holder's log. */
 import type { Connection } from "../../store.ts";
 import { EXCLUSIVE } from "../pglite/observer.ts";
-import { type Change, entries, type Row, type Session, type State } from "../state.ts";
+import { type Change, entries, type Lock, type Row, type Session, type State, type Wait } from "../state.ts";
 
 const ADVISORY = "advisory ";
 
@@ -41,17 +41,38 @@ export function ahead(state: State, connection: Connection, name: string, mode: 
   });
 }
 
+/** The entries of another connection's log that stand in the way of a wait. */
+function obstacles({ name, mode, writer }: Wait, other: Connection, { transaction }: Session): (Change | Lock)[] {
+  const log = transaction?.log ?? [];
+  if (!writer) return entries(log, "lock").filter((lock) => lock.name === name && conflict(lock.mode, mode));
+  const touches = ({ table, before, after }: Change): boolean =>
+    [before, after].some((row) => rowName(table, row) === name);
+  return other === writer ? entries(log, "change").filter(touches) : [];
+}
+
 /** Those for whom a connection waits. With none, it may go on. */
 export function blockers(state: State, connection: Connection): Connection[] {
   const wait = state.sessions[connection].running?.wait;
   if (!wait) return [];
   const { name, mode, writer, queued } = wait;
-  if (!writer)
-    return [...holders(state, connection, name, mode), ...(queued ? ahead(state, connection, name, mode) : [])];
-  const changes = entries(state.sessions[writer]?.transaction?.log ?? [], "change");
-  const touches = ({ table, before, after }: Change): boolean =>
-    [before, after].some((row) => rowName(table, row) === name);
-  return changes.some(touches) ? [writer] : [];
+  const blocks = ([other, session]: [Connection, Session]): boolean | undefined =>
+    session.transaction?.awaitedBy.includes(connection) ||
+    (writer ? obstacles(wait, other, session).length > 0 : conflict(heldMode(session, name), mode));
+  const others = othersOf(state, connection).filter(blocks);
+  return [...others.map(([other]) => other), ...(queued ? ahead(state, connection, name, mode) : [])];
+}
+
+/** A waiter for a row waits for the subtransaction that has it. Once that is released, it waits for the whole one. */
+export function escalate(state: State): void {
+  for (const waiter of state.queue) {
+    const wait = state.sessions[waiter].running?.wait;
+    if (!wait || isAdvisory(wait.name) || (wait.queued && ahead(state, waiter, wait.name, wait.mode).length > 0))
+      continue;
+    for (const [other, session] of othersOf(state, waiter)) {
+      const awaitedBy = session.transaction?.awaitedBy ?? [];
+      if (obstacles(wait, other, session)[0]?.released && !awaitedBy.includes(waiter)) awaitedBy.push(waiter);
+    }
+  }
 }
 
 /** The waiters that may go on. */

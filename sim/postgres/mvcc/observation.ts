@@ -2,7 +2,7 @@
 import { type AdvisoryCall, EXCLUSIVE, type Observer, SHARE } from "../pglite/observer.ts";
 import { CLOCK_NODE, type Table } from "../schema/catalog.ts";
 import { settingsOf, unsupported } from "../settings.ts";
-import { entries, type Lock } from "../state.ts";
+import { entries, type Lock, release } from "../state.ts";
 import { Attempt } from "./attempt.ts";
 import { advisoryName, ahead, heldMode, holders, othersOf } from "./locks.ts";
 
@@ -58,7 +58,9 @@ export class Observation extends Attempt implements Observer {
     if (this.stopped) return;
     if (event === "start") return void this.marks.push(log.length);
     const mark = this.marks.pop();
-    if (event === "abort" && mark !== undefined) log.length = mark;
+    if (mark === undefined) return;
+    if (event === "abort") log.length = mark;
+    else release(log, mark);
   }
 
   readClock(): void {

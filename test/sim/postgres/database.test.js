@@ -37,6 +37,19 @@ test("FOR KEY SHARE waits for a lock on a row's next version, even under SKIP LO
   assert.is(rig.send("b", "SELECT FROM t FOR KEY SHARE SKIP LOCKED"), "waits");
 });
 
+test("a rollback to a savepoint frees a waiter, unless the row was locked under one that has been released", () => {
+  for (const [last, answer] of [
+    ["SELECT 1", "DELETE 2"],
+    ["RELEASE inner_one", "waits"],
+  ]) {
+    const rig = new Rig(TABLE);
+    all(rig, "a", "BEGIN", "SAVEPOINT outer_one", "SAVEPOINT inner_one", "DELETE FROM t", last);
+    rig.send("b", "DELETE FROM t");
+    rig.send("a", "ROLLBACK TO outer_one");
+    assert.is(rig.answer("b"), answer);
+  }
+});
+
 test("either member of a deadlock can be its victim", () => {
   for (const [victim, other] of ["ab", "ba"]) {
     const rig = new Rig(TABLE);
