@@ -3,6 +3,8 @@ import type { Command, Push, RedisValue, Reply } from "../messages.ts";
 import { shown } from "../checks/answers.ts";
 import { statementText } from "../postgres/text.ts";
 import { readable } from "../redis/answer.ts";
+import { queueScriptTitle } from "../redis/bullmq.ts";
+import { bodyOf } from "../redis/script-cache.ts";
 
 const UUID = /\b([\da-f]{4})[\da-f]{4}(?:-[\da-f]{4}){3}-[\da-f]{12}\b/g;
 const MAX_CHARACTERS = 400;
@@ -65,7 +67,10 @@ function callText([name, ...rest]: string[]): string {
   const words = rest.map((word) => (word === "" ? '""' : readable(word)));
   if (!name.startsWith("eval")) return [name.toUpperCase(), ...words].join(" ");
   // A script is known by its opening comment, or else by the commands in it.
-  const [script, , ...parameters] = words;
+  const [given, , ...parameters] = words;
+  const script = name.startsWith("evalsha") ? readable(bodyOf(given) ?? "") : given;
+  const ofQueue = queueScriptTitle(script);
+  if (ofQueue) return ofQueue;
   const calls = [...script.matchAll(/redis\.p?call\(\s*['"](\w+)/g)].map((match) => match[1].toUpperCase());
   const title = /^\s*--+ *(.{1,40})\n/.exec(script)?.[1].trim() ?? ([...new Set(calls)].join(", ") || "script");
   return [name.toUpperCase(), `(${title})`, ...parameters].join(" ");

@@ -1,6 +1,7 @@
 import { isFromStartUp } from "../memo/op.ts";
 import type { Memo } from "../memo/memo.ts";
 import { readable } from "../redis/answer.ts";
+import { queuePrefixes } from "../redis/bullmq.ts";
 import type { Step, Values } from "../result.ts";
 import { isBounded } from "../time/deadlines.ts";
 import { proxyName } from "../topology/tiers.ts";
@@ -182,7 +183,9 @@ export class Steps {
   private values(state: State): Values {
     const { trace, focus } = this;
     const primary = trace.answer(state);
-    const entries = trace.entries(state).filter(({ key }) => this.keys.has(key));
+    const held = trace.entries(state);
+    const queues = queuePrefixes(held);
+    const entries = held.filter(({ key }) => this.keys.has(key) && !queues.some((prefix) => key.startsWith(prefix)));
     const { value } = focus;
     const isHarmful = (text: string): boolean =>
       value !== undefined && (value === null ? !mentions(text, primary) : mentions(text, value));

@@ -42,3 +42,27 @@ export function isIdlePoll(keys: Keys, [[key, [name]], ...others]: Wanted[]): bo
   if (name !== "bzpopmin" || others.length > 0 || !key.endsWith(":marker")) return false;
   return keys.entry(key.replace(/marker$/, "delayed")) === undefined;
 }
+
+/** The prefixes of the queues among these keys. A queue's keys are no cache entries, so a report can leave them out. */
+export function queuePrefixes(entries: { key: Bytes; value: string }[]): Bytes[] {
+  return entries.flatMap(({ key, value }) => {
+    if (key.endsWith(":stalled-check")) return key.slice(0, -"stalled-check".length);
+    return key.endsWith(":meta") && value.includes(MAX_EVENTS) ? key.slice(0, -"meta".length) : [];
+  });
+}
+
+/** By how the comment that opens each script begins. */
+const SCRIPT_TITLES = {
+  "Adds a": "adds a job",
+  "Move next job": "takes the next job",
+  "Move job from active to a finished": "finishes the job",
+  "Moves job from active to delayed": "puts the job off",
+  "Move stalled jobs": "checks for stalled jobs",
+};
+
+/** What a script does, if it is one of BullMQ's. Its dozen keys and packed arguments would tell a reader nothing. */
+export function queueScriptTitle(body: Bytes): string | undefined {
+  const opening = /^--\[\[\s*(.+)/.exec(body)?.[1];
+  if (!opening || !body.includes("local rcall = redis.call")) return undefined;
+  return `BullMQ ${Object.entries(SCRIPT_TITLES).find(([start]) => opening.startsWith(start))?.[1] ?? `(${opening})`}`;
+}

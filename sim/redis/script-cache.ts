@@ -6,6 +6,9 @@ import { compile, type Script } from "./lua.ts";
 const byBody = new Map<Bytes, Script>();
 const bySha = new Map<string, Script>();
 
+/** The text behind a digest, if any server has compiled it. */
+export const bodyOf = (digest: Bytes): Bytes | undefined => bySha.get(digest.toLowerCase())?.body;
+
 /** Which scripts the server knows: those given to SCRIPT LOAD and, unless it is forgetful, those given to EVAL. */
 export class ScriptCache {
   readonly #forgetful: boolean;
