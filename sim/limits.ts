@@ -26,7 +26,7 @@ export const LIMITS = {
     intervalSkipMoves: 1000,
     /** Once a loop has been followed in vain, later skips end after this many moves. */
     shortSkipMoves: 100,
-    /** How much a process state that a skip passes through counts towards a search's limit. */
+    /** How much a process state that a skip, or a loop that runs on alone, passes through counts towards a search's limit. */
     skippedShare: 0.05,
   },
 
@@ -87,7 +87,7 @@ export const LIMITS = {
   probes: {
     /** No entry is aged further. A value that is still stale then is taken to stay so. */
     horizonMs: 400 * 86_400_000,
-    /** Timers that fire during one wait. Any others are late. */
+    /** Timers that fire while a probe waits. Any others are late, and what they kept alive stays so. */
     firings: 300,
     /** A value that this many reads keep alive, each just in time, is taken to stay stale for ever. */
     renewals: 64,

@@ -19,6 +19,9 @@ export class Prober {
   readClock = false;
   queried = false;
   private requests = 0;
+  private firings = 0;
+  /** How often timers have set each key's TTL. */
+  private renewals: ReadonlyMap<string, number> = new Map();
 
   /** It works on a copy of the state. */
   constructor(
@@ -43,23 +46,34 @@ export class Prober {
   /** When the next key expires or timer fires, leaving out the ticks of loops. */
   get nextDueMs(): number {
     const isTick = (it: Sleep): boolean => it.kind !== "expire" && (it.loop !== undefined || isFromStartUp(it.op));
-    const sleep = dueMoves(this.world, this.run.state).sleeps.find((it) => !isTick(it));
+    const sleep = dueMoves(this.world, this.run.state).sleeps.find(
+      (it) => !isTick(it) && !this.isKeptAlive(it.fire.key),
+    );
     return sleep ? this.timeline.dueMs(sleep.fire.key) : Infinity;
   }
 
   copy(): Prober {
     const copy = new Prober(this.world, this.run.state, this.request, this.place);
+    const { requests, firings, renewals, readClock, queried } = this;
     copy.timesMs.push(...this.timesMs);
-    return Object.assign(copy, { requests: this.requests, readClock: this.readClock, queried: this.queried });
+    return Object.assign(copy, { requests, firings, renewals, readClock, queried });
   }
 
   /** Lets time pass, with every timer and expiry on its way. */
   waitUntil(untilMs: number): this {
-    let firings = 0;
-    const isWork = ({ kind, fire }: Sleep): boolean =>
-      this.timeline.dueMs(fire.key) <= untilMs && (kind === "expire" || firings++ < LIMITS.probes.firings);
-    this.run.finish({ isWaiting: () => false, isWork, runsLoops: true });
-    this.run.stepper.editTime({ op: "wait", untilMs });
+    const { run } = this;
+    let logged = run.log.length;
+    const isWork = ({ kind, fire }: Sleep): boolean => {
+      for (const { edits } of run.log.slice(logged)) {
+        for (const edit of edits)
+          if (edit.op === "open" && edit.window.kind === "expiry") this.noteRenewal(edit.window.key);
+      }
+      logged = run.log.length;
+      if (this.timeline.dueMs(fire.key) > untilMs) return false;
+      return kind === "expire" ? !this.isKeptAlive(fire.key) : this.firings++ < LIMITS.probes.firings;
+    };
+    run.finish({ isWaiting: () => false, isWork, runsLoops: true });
+    run.stepper.editTime({ op: "wait", untilMs });
     return this;
   }
 
@@ -95,6 +109,15 @@ export class Prober {
     const timeline = this.world.timeline(this.run.state);
     assert(timeline instanceof ExactTimeline, "a probe has exact times");
     return timeline;
+  }
+
+  private noteRenewal(key: string): void {
+    this.renewals = new Map(this.renewals).set(key, (this.renewals.get(key) ?? 0) + 1);
+  }
+
+  /** Once timers are no longer followed, a key that they have kept renewing is taken to be renewed for ever. */
+  private isKeptAlive(key: string): boolean {
+    return this.firings >= LIMITS.probes.firings && (this.renewals.get(key) ?? 0) > 1;
   }
 
   private make(isWork: (sleep: Sleep) => boolean): Outcome {

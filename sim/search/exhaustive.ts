@@ -9,7 +9,7 @@ import { goalOf, type Violation } from "../violation.ts";
 import type { CodePoint } from "../world/dependencies.ts";
 import { enabledMoves, skipsOf } from "../world/enabled.ts";
 import type { State } from "../world/layout.ts";
-import { type Move, NONE, type SkipMove } from "../world/move.ts";
+import { type Move, NONE } from "../world/move.ts";
 import { applyMove } from "../world/next.ts";
 import { StateTable } from "../world/state-table.ts";
 import type { Work } from "./meter.ts";
@@ -92,7 +92,7 @@ export class Exhaustive {
     return this.table.size;
   }
 
-  /** The process states that the search has come to. Those that a skip has passed through are cheap, and count little. */
+  /** The process states that the search has come to. Those that a loop has run through are cheap, and count little. */
   get processStates(): number {
     return this.model.world.processes.all.length - Math.floor(this.passedThrough * (1 - LIMITS.loops.skippedShare));
   }
@@ -156,7 +156,7 @@ export class Exhaustive {
     for (let index = 0; index < moves.length; index++) {
       const move = moves[index];
       for (let place = 0; place < next.length; place++) next[place] = state[place];
-      const violations = move.kind === "skip" ? this.skip(move) : applyMove(world, next, move);
+      const violations = move.kind === "skip" || move.loop ? this.runLoop(move) : applyMove(world, next, move);
       if (!violations) continue;
       if (violations.length > 0) this.report(violations, id, move);
       const isNew = this.reach(next, id, move.budget === NONE ? this.queue : this.withMoreFaults);
@@ -164,10 +164,11 @@ export class Exhaustive {
     }
   }
 
-  private skip(move: SkipMove): readonly Violation[] | undefined {
+  private runLoop(move: Move): readonly Violation[] | undefined {
     const { world } = this.model;
     const known = world.processes.all.length;
-    const violations = this.skips?.attempt(world, this.next, move);
+    const violations =
+      move.kind === "skip" ? this.skips?.attempt(world, this.next, move) : applyMove(world, this.next, move);
     this.passedThrough += world.processes.all.length - known;
     return violations;
   }

@@ -125,9 +125,10 @@ export class Minimiser {
     meter: Meter,
     notice: (smaller: Counterexamples) => void,
   ): Promise<Counterexamples> {
+    // The follow-up searches are costly, and worth repeating only where there is more than a pair to take apart.
+    const followUps = found.byKind.get(kind)?.isPlain === false && found.scenario.clients.flat().length > 2;
     for (const scenario of smallerScenarios(found.scenario)) {
-      const smaller = (await this.surveyOf(scenario, meter, found.byKind.get(kind)?.isPlain === false))
-        ?.counterexamples;
+      const smaller = (await this.surveyOf(scenario, meter, followUps))?.counterexamples;
       if (!smaller) break;
       notice(smaller);
       if (smaller.byKind.get(kind)?.tolerated === tolerated)

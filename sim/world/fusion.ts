@@ -37,8 +37,8 @@ function eagerMove(world: World, process: ProcessState, moves: Move[]): Move | u
   if (bookkeeping) return bookkeeping;
   const only = onlyMove(world, process, moves);
   if (isBounded(world.memo.settings.bounds))
-    return only?.kind === "deliver" && isLastReply(world, only) ? only : undefined;
-  if ((only?.kind === "deliver" || only?.kind === "timer") && !startsTimer(world, only)) return only;
+    return only?.kind === "deliver" && !only.loop && isLastReply(world, only) ? only : undefined;
+  if ((only?.kind === "deliver" || only?.kind === "timer") && !only.loop && !startsTimer(world, only)) return only;
   const isQuery = only?.kind === "execute" && only.store === DATABASE && !only.loop && !world.clocked;
   if (isQuery && world.options.inert?.isInert(world, only)) return only;
   return moves.find((move) => gainsNothingByWaiting(world, move));

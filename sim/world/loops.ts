@@ -22,7 +22,8 @@ export function loopOf(bounds: LoopBounds, slot: Slot, op: Op): Loop {
   if (op.kind === "timer" && op.connecting) return undefined;
   if ((op.kind === "timer" && op.upkeep) || isIdleInterval(bounds, slot, op)) return "upkeep";
   const isHousekeeping = slot.role !== "worker" && isFromStartUp(op);
-  const bound = op.awaited ? Math.max(awaitedLaps, loopBound) : loopBound - (isHousekeeping ? laps - intervalLaps : 0);
+  const own = isHousekeeping ? Math.max(loopBound - laps + intervalLaps, isInterval(op) ? 0 : 1) : loopBound;
+  const bound = op.awaited ? Math.max(awaitedLaps, loopBound) : own;
   return op.lap > bound || op.echo > loopBound + pushesPerRequest * callCount ? "held" : undefined;
 }
 

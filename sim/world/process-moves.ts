@@ -102,6 +102,8 @@ function deliveries(world: World, process: ProcessState): DeliverMove[] {
   return firstOfEach(inbox, ({ connection, deadline }) => connection ?? deadline).flatMap((first) => {
     const { op, deadline, connection } = first;
     const ready = connection ? inbox.filter((it) => it.connection === connection) : [first];
+    // The reply to a command that was held back is so too, but it always comes.
+    const loop = op && loopOf(world, process.slot, op) && "held";
     const joining = ready.findIndex((it) => !joins(it));
     return Array.from({ length: joining < 0 ? ready.length : Math.max(1, joining) }, (_, more): DeliverMove => {
       const parts = ready.slice(0, more + 1);
@@ -109,7 +111,7 @@ function deliveries(world: World, process: ProcessState): DeliverMove[] {
       const stimulus: Stimulus = more > 0 ? { kind: "chunk", parts: parts.map((it) => it.stimulus) } : first.stimulus;
       const others = more > 0 ? parts.slice(1).map((it) => it.deadline) : undefined;
       const fire = bounded ? world.timelines.edit({ op: "fire", key: deadline, with: others }) : undefined;
-      const base = ofProcess(label, actorOf(world, process, op), process);
+      const base = ofProcess(label, actorOf(world, process, op), process, loop);
       return Object.assign(base, { fire, kind: "deliver" as const, stimulus, timed: undefined, deliveries: parts });
     });
   });

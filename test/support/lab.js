@@ -23,14 +23,20 @@ export function scenarioOf({
   fail,
   evict,
   crash,
+  dbFail,
+  failover,
+  workers,
 }) {
   const some = (count, op) => Array.from({ length: count }, () => [{ op, id: 1 }]);
-  const faults = Object.fromEntries(Object.entries({ fail, evict, crash }).filter(([, count]) => count > 0));
+  const faults = Object.fromEntries(
+    Object.entries({ fail, evict, crash, "db-fail": dbFail, failover }).filter(([, count]) => count > 0),
+  );
   return {
     name: "test",
     clients: numberValues(clients ?? [...some(readers, "read"), ...some(writers, "write")]),
     keys,
     processes,
+    workers,
     replicas,
     faults,
   };

@@ -1,12 +1,14 @@
 import fc from "fast-check";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { fromScratch } from "#lab/sim/explain/race";
+import { fromScratch, Model } from "#lab/sim/model/model";
+import { play } from "#lab/sim/model/schedule";
+import { synchronously } from "#lab/sim/process/turn";
 import { STARTS } from "#lab/sim/scenario";
-import { Arena } from "#lab/sim/search/arena";
-import { coverWith } from "#lab/sim/search/cover";
+import { coverReduced } from "#lab/sim/search/cover";
 import { Meter } from "#lab/sim/search/meter";
-import { play } from "#lab/sim/search/schedule";
+import { enabledMoves } from "#lab/sim/world/enabled";
+import { applyMove } from "#lab/sim/world/next";
 import { CHECKS, DEFAULT_CHECKS } from "#lab/sim/settings";
 import { plans, runs, strategyOf } from "../../support/generated.js";
 import { inLab, range, scenarioOf } from "../../support/lab.js";
@@ -26,7 +28,7 @@ const scopes = fc.record({
   ),
   processes: fc.constantFrom(undefined, undefined, undefined, 1, 2),
   replicas: fc.constantFrom(0, 1),
-  fault: fc.constantFrom(undefined, undefined, "fail", "evict", "crash"),
+  fault: fc.constantFrom(undefined, undefined, "fail", "evict", "crash", "dbFail", "failover"),
   checks: fc.constantFrom(CHECKS, DEFAULT_CHECKS),
   bounds: fc.constantFrom(
     {},
@@ -45,15 +47,15 @@ async function outcomes(plan, { fault, ...scope }, reductions, states) {
     settled.add(text.replaceAll(value(1), "current").replace(/v[1-9]|(?<=lease:).+/g, "other"));
   };
   const scenario = scenarioOf({ ...scope, [fault]: 1 });
-  const limits = { states, situations: states / 8, timeShare: 1 };
+  const limits = { states, processStates: states / 8, timeShare: 1 };
   return inLab(strategyOf(plan), { ...scope, invariants: { record } }, (lab) =>
-    lab.attempt(async (subject) => {
-      const { findings, stop } = await coverWith(subject, scenario, reductions, limits, new Meter({ budget: {} }));
-      const arena = new Arena(subject, scenario);
-      for (const finding of reductions.fuse ? findings : []) {
-        assert.ok((await arena.complete(() => play(arena, finding, finding.check))).violation, "a finding replays");
+    lab.attempt(async ({ system }) => {
+      const { failures, stop } = await coverReduced(system, scenario, reductions, limits, new Meter({ budget: {} }));
+      const model = new Model(system, scenario);
+      for (const failure of reductions.fuse ? failures : []) {
+        assert.ok((await synchronously(() => play(model, failure, failure.goal))).violation, "a failure replays");
       }
-      return { broken: new Set(findings.map(({ check }) => check)), settled, stop };
+      return { broken: new Set(failures.map(({ goal }) => goal)), settled, stop };
     }),
   );
 }
@@ -76,33 +78,27 @@ test("every reduction together finds what no reduction finds, with faults, trans
 });
 
 /** Runs every schedule to its end on new processes and new stores: no state is compared and no step is remembered. */
-async function replayAll(subject, scenario, maxRuns) {
+async function replayAll(system, scenario, maxRuns) {
   const broken = new Set();
   const todo = STARTS.map((start) => ({ start, choices: [] }));
   for (const { start, choices } of todo) {
     if (todo.length > maxRuns) return undefined;
-    await fromScratch(subject, { scenario, entropy: 0 }, async (arena) => {
-      const { world, scheduler, judge } = arena;
-      let state = await arena.complete(() => arena.start(start));
-      for (const made = []; ;) {
-        const count = await arena.complete(() => scheduler.list(state));
-        const moves = scheduler.moves.slice(0, count);
-        for (const { check } of await arena.complete(() => judge.violations(state, scheduler.status)))
-          broken.add(check);
-        if (count === 0) return;
-        if (made.length >= choices.length) {
-          for (let other = 1; other < count; other++) todo.push({ start, choices: [...made, other] });
+    await fromScratch(system, { scenario, entropy: 0 }, (model) =>
+      synchronously(() => {
+        const state = model.start(start);
+        for (const made = []; ;) {
+          const enabled = enabledMoves(model.world, state);
+          const { moves } = enabled;
+          for (const { check } of model.judge.violations(state, enabled)) broken.add(check);
+          if (moves.length === 0) return;
+          if (made.length >= choices.length) {
+            for (let other = 1; other < moves.length; other++) todo.push({ start, choices: [...made, other] });
+          }
+          made.push(choices[made.length] ?? 0);
+          for (const { check } of applyMove(model.world, state, moves[made.at(-1)])) broken.add(check);
         }
-        made.push(choices[made.length] ?? 0);
-        state = await arena.complete(() => {
-          const next = state.slice();
-          world.violations.length = 0;
-          scheduler.advance(next, moves[made.at(-1)]);
-          return next;
-        });
-        for (const { check } of world.violations) broken.add(check);
-      }
-    });
+      }),
+    );
   }
   return broken;
 }
@@ -119,7 +115,7 @@ test("the reduced, memoised search finds what running every schedule from scratc
   const scope = { clients: [[read], [write]], checks: CHECKS };
   const property = fc.asyncProperty(short, async (plan) => {
     const plain = await inLab(strategyOf(plan), scope, (lab) =>
-      lab.attempt((subject) => replayAll(subject, scenarioOf(scope), 2000)),
+      lab.attempt(({ system }) => replayAll(system, scenarioOf(scope), 2000)),
     );
     assert.equal((await outcomes(plan, scope, all(true), 1e6)).broken, plain);
   });

@@ -41,8 +41,27 @@ const locking = (patience, release = true) =>
 
 test("a polling loop is cut, and the verdict says so", async () => {
   const { verdict, caveats } = await search(locking(Infinity), { readers: 2, checks: ["converges", "completes"] });
+  assert.is(verdict, "no-race-found");
+  assert.match(caveats.join(), /loop was cut \(.*honesty\.test\.js:\d+\)/);
+});
+
+test("a loop that ends by itself is searched to its end, and is no bar to a proof", async () => {
+  const repeating = lease(({ redis }, usual) => ({
+    async read(id) {
+      for (let count = 0; count < 8; count++) await redis.get("flag");
+      return usual.read(id);
+    },
+  }));
+  const { verdict, caveats } = await search(repeating);
   assert.is(verdict, "safe");
-  assert.match(caveats.join(), "loop was cut");
+  assert.not.match(caveats.join(), "loop");
+});
+
+test("a check that a race left unfinished is not said to have passed", async () => {
+  const scope = { readers: 2, writers: 2, processes: 1, search: "auto", checks: ["converges", "durable"] };
+  const { checks, caveats } = await search("delete-after", scope);
+  assert.equal(checks, { converges: "race", durable: "inconclusive" });
+  assert.match(caveats.join(), "not finished for durable");
 });
 
 test("a loop that gives up long after the cut still shows its race", async () => {
@@ -60,7 +79,7 @@ test("a lock whose holder dies leaves a request stuck", async () => {
 
 test("a timer that repeats for ever lets the system settle", async () => {
   const heartbeat = lease(({ redis }) => void setInterval(() => redis.set("alive", "1"), 1000));
-  assert.is((await search(heartbeat)).verdict, "safe");
+  assert.is((await search(heartbeat, { runs: 200 })).verdict, "no-race-found");
 });
 
 test("memory that only a large search reaches keeps its histories apart", async () => {

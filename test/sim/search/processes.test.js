@@ -112,6 +112,18 @@ test("a start-up that another process blocks for ever breaks completes", async (
   assert.is((await search(strategy, { checks: ["completes"] })).races[0]?.cause, "request-stuck");
 });
 
+test("a create that rejects after a fault is reported as that, and not as a request that never ends", async () => {
+  const strategy = {
+    async create(context) {
+      await Promise.all([context.redis.get("settings"), context.primary.query("SELECT 1")]);
+      return unfilled(context);
+    },
+  };
+  const { races, caveats } = await search(strategy, { fail: 1, checks: ["completes"] });
+  assert.equal(races, []);
+  assert.match(caveats.join(), "start-up rejected with");
+});
+
 test("a pause can hold up a request's heartbeat too, but for no longer than it lasts", async () => {
   const strategy = {
     create: ({ redis, primary }) => ({
@@ -171,7 +183,7 @@ test("a worker that dies again and again is a loop: the cut is stated, and later
   const scope = { readers: 0, writers: 2 };
   for (const seed of [1, 2, 3]) assert.is(await verdictOf(dying(5), { ...scope, seed }), "race");
   const { verdict, caveats } = await search(dying(Infinity), scope);
-  assert.is(verdict, "safe");
+  assert.is(verdict, "no-race-found");
   assert.match(caveats.join(), "loop was cut");
 });
 

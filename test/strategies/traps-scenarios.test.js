@@ -1,0 +1,6 @@
+import { test } from "uvu";
+import { testTraps } from "../support/traps.js";
+
+testTraps(test, "scenarios");
+
+test.run();
