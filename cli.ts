@@ -56,7 +56,7 @@ const COMMANDS: Command[] = [
   {
     usage: "replay <file>",
     describe: "Run the races in a saved result again",
-    flags: { ...flags.replayFlags, ...flags.realFlags, ...searchFlags, ...reporting },
+    flags: { ...flags.replayFlags, ...flags.realFlags, ...flags.gateFlags, ...searchFlags, ...reporting },
     load: () => import("./commands/replay.ts"),
   },
   {

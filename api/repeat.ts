@@ -2,7 +2,7 @@
 import type { Repeat, Row } from "../sim/result.ts";
 import type { Options } from "./options.ts";
 import { portable } from "./paths.ts";
-import { searchOptionsOf } from "./settings.ts";
+import { namesOf, searchOptionsOf } from "./settings.ts";
 
 /** A scenario's name may end in changes, as in "busy,fail=1". */
 const portableScenario = (name: string): string => name.replace(/^.*?(?=,[\w-]+=|$)/s, portable);
@@ -14,9 +14,12 @@ export function repeatOf({ strategy, scenario }: Pick<Row, "strategy" | "scenari
     .flat()
     .flatMap((it) => (typeof it === "string" || it instanceof URL ? [] : it));
   const inline = given.some(({ name = "custom" }) => scenario === name || scenario.startsWith(`${name},`));
+  const causes = [options.accept ?? []].flat().filter((it) => typeof it === "string");
+  const lists = { reads: namesOf(options.reads), writes: namesOf(options.writes), accept: namesOf(causes) };
   return {
     strategy: portable(strategy),
     ...(!inline && scenario !== "custom" && { scenario: portableScenario(scenario) }),
+    ...Object.fromEntries(Object.entries(lists).filter(([, names]) => names?.length)),
     search,
     runs,
     seed,

@@ -6,6 +6,7 @@ import { type Lab, withLab } from "../sim/lab.ts";
 import type { Program } from "../sim/process/types.ts";
 import type { Race, Result, Row, TuneResult, Verdict, Witness } from "../sim/result.ts";
 import type { Scenario } from "../sim/scenario.ts";
+import { accepts } from "../sim/search/gate.ts";
 import { CHECKS, type Settings } from "../sim/settings.ts";
 import type { Options } from "./options.ts";
 import { resolveParams } from "./params.ts";
@@ -40,7 +41,7 @@ export function pin(race: Race): Pinned {
 }
 
 /** The saved settings, under the options. The code may have changed, and with it the parameters that it has. */
-export function settingsFor({ strategy }: Program, { settings, races }: Pinned, options: Options): Settings {
+export function settingsFor({ strategy }: Program, { settings, races, repeat }: Pinned, options: Options): Settings {
   const kept = Object.entries(settings.params).filter(([name]) => name in (strategy.params ?? {}));
   const [params] = resolveParams([strategy], { ...Object.fromEntries(kept), ...options.params });
   const rules = rulesOf(options, settings);
@@ -50,7 +51,7 @@ export function settingsFor({ strategy }: Program, { settings, races }: Pinned, 
     const hint = "Replay it through the API, with that among the checks or invariants";
     throw new LabError(`A saved race breaks "${unjudged.check}", which is not being checked. ${hint}.`);
   }
-  return { params, ...rules, ...acceptanceOf(strategy, options) };
+  return { params, ...rules, ...acceptanceOf(strategy, { accept: options.accept ?? repeat?.accept }) };
 }
 
 /** Runs one schedule, and gives the races that it has. */
@@ -80,7 +81,7 @@ async function departureOf(lab: Lab, race: Race): Promise<string> {
   const step = await lab.departure(race);
   const what = step
     ? `The code now leaves a saved schedule at ${step.actor}'s "${step.command}"`
-    : "A saved schedule no longer gives its race";
+    : "A saved schedule no longer gives a race that fails";
   return `${what}, so that schedule's scenario was searched.`;
 }
 
@@ -103,7 +104,10 @@ export async function replayRow(program: Program, pinned: Pinned, options: Optio
       const { scenario } = race.witness;
       const lacked = lackedOperation(lab.alone, scenario);
       if (lacked) throw new LabError(`${program.name} has no ${lacked}, which a saved race calls.`);
-      const again = await replay(lab, race.witness);
+      // Whether an accepted race also meets `maxStale` is for the search to say.
+      const again = (await replay(lab, race.witness)).filter(
+        (it) => !settings.accept?.some((entry) => accepts(entry, it)),
+      );
       found.push(...again);
       if (again.some(({ check }) => check === race.check)) continue;
       departures.push(await departureOf(lab, race));

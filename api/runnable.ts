@@ -5,8 +5,10 @@ import { oneOf, unknownName } from "../sim/names.ts";
 import type { Program } from "../sim/process/types.ts";
 import { type Draft, isRead, numberValues, type Scenario } from "../sim/scenario.ts";
 import type { Alone } from "../sim/search/alone.ts";
+import type { OperationScope } from "../sim/search/operations/rows.ts";
 import { OPS } from "../scenarios/spec.ts";
 import { missingRow, withFreeIds } from "./own-rows.ts";
+import type { OperationSubject } from "./scope.ts";
 
 /** The reads and writes that `--read` and `--write` name, where they were given. */
 export type Selection = Partial<OperationNames>;
@@ -17,6 +19,15 @@ export function selected(names: OperationNames, { reads, writes }: Selection): O
     return all.filter((name) => wanted.includes(name));
   };
   return { reads: narrowed("read", names.reads, reads), writes: narrowed("write", names.writes, writes) };
+}
+
+export function operationScope(
+  { offers: { names } }: Alone,
+  subject: OperationSubject,
+  selection: Selection,
+): OperationScope {
+  if (names) return { ...subject, ...selected(names, selection) };
+  throw new LabError(`The scenario ${subject.name} needs named operations: create() must return { reads, writes }.`);
 }
 
 /** The first request of a scenario that the strategy has no method or operation for. */

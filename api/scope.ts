@@ -18,7 +18,7 @@ import { parseCount } from "./values.ts";
 
 /** What one row searches. */
 export type Subject = Scenario | typeof GENERATED | OperationSubject;
-type OperationSubject = Omit<OperationScope, "reads" | "writes">;
+export type OperationSubject = Omit<OperationScope, "reads" | "writes">;
 type Conditions = Partial<Record<(typeof CONDITIONS)[number], unknown>>;
 
 /** The name of the scenario that `--readers` and the like describe, and of an unnamed one. */

@@ -9,7 +9,7 @@ import type { SearchOptions } from "../sim/options.ts";
 import type { Invariant } from "../sim/settings.ts";
 import type { Job, Task } from "./job.ts";
 import { withFreeIds } from "./own-rows.ts";
-import { runnable, selected } from "./runnable.ts";
+import { operationScope, runnable, selected } from "./runnable.ts";
 
 /** For each task, the thread that has taken it, or FREE. Threads share it. */
 export type Claims = Int32Array<SharedArrayBuffer>;
@@ -47,14 +47,7 @@ async function searchGenerated(lab: Lab, { selection }: Job, search: SearchOptio
 /** Gives no row for a scenario that the strategy cannot run, unless the user asked for it. */
 async function perform(lab: Lab, program: Program, job: Job, { subject, search }: Task): Promise<Row | undefined> {
   if (subject === GENERATED) return searchGenerated(lab, job, search);
-  if ("row" in subject) {
-    const { names } = lab.alone.offers;
-    if (!names)
-      throw new LabError(
-        `The scenario ${subject.name} needs named operations: create() must return { reads, writes }.`,
-      );
-    return lab.searchOperations({ ...subject, ...selected(names, job.selection) }, search);
-  }
+  if ("row" in subject) return lab.searchOperations(operationScope(lab.alone, subject, job.selection), search);
   const scenario = runnable(lab.alone, program, subject, job.selection);
   if (!(scenario instanceof LabError)) return lab.search(scenario, search);
   if (job.chosen) throw scenario;

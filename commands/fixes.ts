@@ -4,6 +4,7 @@ import { lackedOperation } from "../api/runnable.ts";
 import { LabError } from "../sim/errors.ts";
 import { withLab } from "../sim/lab.ts";
 import type { Fix, Row } from "../sim/result.ts";
+import { isNamed } from "../sim/scenario.ts";
 import { DEFAULT_SEARCH, type SearchOptions } from "../sim/options.ts";
 import { examples } from "../reports/wording/findings.ts";
 import { groupBy } from "../reports/wording/phrases.ts";
@@ -60,7 +61,11 @@ export async function addFixes(rows: Row[], activity: Activity): Promise<void> {
   const shown = new Set(examples(rows).map(({ row }) => row));
   // An invariant is not saved, so other strategies cannot be held to it.
   const fixable = ({ scope, fixes, races, settings }: Row): boolean =>
-    !!scope && !fixes && races.length > 0 && races.every(({ check }) => settings.checks.some((it) => it === check));
+    !!scope &&
+    !isNamed(scope) &&
+    !fixes &&
+    races.length > 0 &&
+    races.every(({ check }) => settings.checks.some((it) => it === check));
   for (const [, known] of groupBy(rows, rulesKey)) {
     const hasAll = BUILT_IN.every((name) => known.some(({ strategy }) => strategy === name));
     const wanted = known.filter((row) => fixable(row) && (hasAll || shown.has(row)));

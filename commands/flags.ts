@@ -65,14 +65,18 @@ export const databaseFlags = group("Strategy", {
 
 export const topologyFlags = group("Topology", TOPOLOGY_FLAGS);
 
+export const gateFlags = group("Checks", {
+  "max-stale": { describe: "Tolerate a stale value that needs an overlap or a fault, if it is gone in this time" },
+  accept: { kind: "list", describe: "Tolerate the findings with this cause; repeatable" },
+});
+
 export const checkFlags = group("Checks", {
   check: {
     kind: "list",
     describe: "converges, committed-reads, completes, durable, same-shape, fresh-reads or monotonic-reads; repeatable",
   },
   settle: { describe: "Timers and expiries due within this time count as a repair (10s)" },
-  "max-stale": { describe: "Tolerate a stale value that needs an overlap or a fault, if it is gone in this time" },
-  accept: { kind: "list", describe: "Tolerate the findings with this cause; repeatable" },
+  ...gateFlags,
 });
 
 export const boundFlags = group("Timing (unbounded unless given, as 50ms or 5ms..50ms)", {

@@ -1,5 +1,6 @@
 import { Screen, type Cell } from "../reports/terminal/screen.ts";
 import { checkMeaning } from "../reports/wording/coverage.ts";
+import { SWEEPS } from "../reports/wording/scope.ts";
 import { GENERATED, SCENARIOS } from "../scenarios/catalogue.ts";
 import { CLUSTER_SCENARIOS } from "../scenarios/cluster.ts";
 import { CHECKS, DEFAULT_CHECKS } from "../sim/settings.ts";
@@ -19,6 +20,10 @@ export default async function list(args: Args): Promise<number> {
     { name: GENERATED, description: "Workloads and faults that fast-check generates" },
   ].map(({ name, description }) => ({ name, description }));
   const clusterScenarios = CLUSTER_SCENARIOS.map(({ name, description }) => ({ name, description }));
+  const operationScenarios = [...SWEEPS].map(([name, text]) => ({
+    name,
+    description: text[0].toUpperCase() + text.slice(1),
+  }));
   const checks = CHECKS.map((name) => ({
     name,
     description: checkMeaning(name),
@@ -38,6 +43,8 @@ export default async function list(args: Args): Promise<number> {
     );
     screen.heading("Scenarios (--scenario)");
     screen.table(scenarios.map(({ name, description }) => [name, description]));
+    screen.heading("Scenarios for named reads and writes");
+    screen.table(operationScenarios.map(({ name, description }) => [name, description]));
     screen.heading("More scenarios, under --topology cluster");
     screen.table(clusterScenarios.map(({ name, description }) => [name, description]));
     screen.heading("Checks (--check)");
@@ -45,6 +52,6 @@ export default async function list(args: Args): Promise<number> {
     return screen.toString();
   }
 
-  await publish(args, { strategies, scenarios, clusterScenarios, checks }, { text });
+  await publish(args, { strategies, scenarios, operationScenarios, clusterScenarios, checks }, { text });
   return 0;
 }

@@ -1,10 +1,13 @@
 import { planJob } from "../api/job.ts";
+import type { Options } from "../api/options.ts";
 import { repeatable } from "../api/repeat.ts";
-import { runnable } from "../api/runnable.ts";
+import { operationScope, runnable } from "../api/runnable.ts";
+import { hasWorkload } from "../api/scope.ts";
 import { GENERATED } from "../scenarios/catalogue.ts";
 import { LabError } from "../sim/errors.ts";
 import { withLab } from "../sim/lab.ts";
 import { oneOf } from "../sim/names.ts";
+import type { Program } from "../sim/process/types.ts";
 import { tune } from "../sim/tune/tune.ts";
 import { describeProgress } from "./activity.ts";
 import { optionsOf, required } from "./args.ts";
@@ -12,25 +15,31 @@ import { conclude } from "./conclude.ts";
 import type { Args } from "./flags.ts";
 import { loadStrategy, STRATEGY_HINT } from "./strategies.ts";
 
+/** With no scenario it is `overlap` for named operations, and otherwise the one that the flags' defaults describe. */
+async function scoped(program: Program, options: Options): Promise<Options> {
+  if (hasWorkload(options)) return options;
+  const [{ subject }] = (await planJob("run", [program], options)).tasks;
+  return { ...options, ...(subject !== GENERATED && "row" in subject ? { scenario: "overlap" } : { readers: 2 }) };
+}
+
 export default function find(args: Args): Promise<number> {
   const name = required(args, "strategy", STRATEGY_HINT);
   const param = required(args, "find", "give the parameter to tune, such as delay");
   return conclude(args, async ({ signal, show }) => {
     const program = await loadStrategy(name);
-    // With no scope flag this is the scenario that the flags' defaults describe, and not every named one.
-    const scope = args.scenario === undefined ? { readers: 2 } : {};
-    const { entrants, tasks, selection } = await planJob("run", [program], { ...scope, ...optionsOf(args) });
+    const { entrants, tasks, selection } = await planJob("run", [program], await scoped(program, optionsOf(args)));
     const [{ settings }] = entrants;
     const [{ subject, search }] = tasks;
     const numeric = Object.keys(settings.params).filter((it) => typeof settings.params[it] === "number");
     oneOf("numeric parameter", param, numeric);
-    if (subject === GENERATED || "row" in subject || tasks.length > 1)
-      throw new LabError("sim tune searches one fixed scenario.");
-    const scenario = await withLab(program, settings, {}, (lab) =>
-      Promise.resolve(runnable(lab.alone, program, subject, selection)),
+    if (subject === GENERATED || tasks.length > 1) throw new LabError("sim tune searches one fixed scenario.");
+    const target = await withLab(program, settings, {}, ({ alone }) =>
+      Promise.resolve(
+        "row" in subject ? operationScope(alone, subject, selection) : runnable(alone, program, subject, selection),
+      ),
     );
-    if (scenario instanceof LabError) throw scenario;
-    const result = await tune(program, settings, scenario, param, {
+    if (target instanceof LabError) throw target;
+    const result = await tune(program, settings, target, param, {
       ...search,
       signal,
       onProgress: (progress) => show(`Tuning ${param}: ${describeProgress(progress)}`),

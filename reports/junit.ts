@@ -34,7 +34,7 @@ function problemOf(row: Row): Case["problem"] {
 
 /** A case keeps its name from run to run, so a CI server can show which read began to fail. */
 function casesByRead(row: Row, { reads, uncached }: Operations): Case[] {
-  const unfinished = Object.values(row.checks).includes("inconclusive");
+  const unfinished = row.verdict === "inconclusive";
   const subjects = distinct([...reads, ...row.races.map(({ read }) => read), undefined]);
   return subjects.map((read) => {
     const isOwn = (race: Race): boolean => race.read === read;

@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import type { MeasureResult } from "../sim/load/result.ts";
 import { FORMAT, type Result, type TuneResult, VERDICTS, worstVerdict } from "../sim/result.ts";
-import { type Scenario, STARTS } from "../sim/scenario.ts";
+import { STARTS } from "../sim/scenario.ts";
 import { CHECKS } from "../sim/settings.ts";
 import type { Topology } from "../sim/topology/topology.ts";
 
@@ -27,7 +27,7 @@ const request = v.union(
     object({ op: v.literal("write"), name: text, n: whole }),
   ],
   "Expected a request",
-) as v.GenericSchema<unknown, Scenario["clients"][number][number]>;
+);
 
 const scenario = object({
   name: text,
@@ -141,6 +141,7 @@ const rows = array(
       object({
         strategy: text,
         scenario: optional(text),
+        ...each(["reads", "writes", "accept"], optional(names)),
         search: picklist(["auto", "exhaustive", "random"]),
         ...each(["runs", "seed"], whole),
         budget: object(each(["states", "ms"], optional(number))),

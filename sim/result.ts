@@ -145,6 +145,10 @@ export interface Repeat extends Pick<SearchOptions, "search" | "runs" | "seed" |
   strategy: string;
   /** Absent if counts described it, or if it was given as an object. */
   scenario?: string;
+  /** The named operations that were chosen, and the causes that the options accepted. */
+  reads?: string[];
+  writes?: string[];
+  accept?: string[];
 }
 
 /** One strategy in one scenario. */

@@ -1,5 +1,4 @@
 /** What each store holds of a race's data, before the first step and after each. */
-import { mentions } from "../../sim/explain/evidence.ts";
 import type { Race, Values } from "../../sim/result.ts";
 import { clipped } from "./abridge.ts";
 import { distinct } from "./phrases.ts";
@@ -32,6 +31,14 @@ const MOST_KEY_BANDS = 3;
 const ONE_CACHE = "cache";
 /** A JSON string, or a word. */
 const TOKEN = /(?<=[[,:{]")[^"\\]+(?=")|[\w.@-]+/g;
+const FIELD_NAME = /"\w+":/g;
+const WORD_CHARACTER = /[a-z\d]/i;
+
+/** Whether `part` stands in the text as a word of its own, as v1 does not in v12. */
+function mentions(text: string, part: string): boolean {
+  const pieces = part === "" ? [] : text.split(part);
+  return pieces.slice(1).some((after, at) => !WORD_CHARACTER.test(pieces[at].slice(-1) + after.slice(0, 1)));
+}
 
 const nothing = (text: string): Held => ({ text, short: text, absent: true, stale: false });
 
@@ -51,7 +58,8 @@ class Versions {
     const values = distinct(states.flatMap(({ primary }) => primary ?? []));
     for (const value of values) {
       const others = values.filter((other) => other !== value);
-      const tokens = value.length > LONGEST && others.length > 0 ? distinct(value.match(TOKEN) ?? []) : [];
+      const tokens =
+        value.length > LONGEST && others.length > 0 ? distinct(value.replace(FIELD_NAME, ":").match(TOKEN) ?? []) : [];
       const bare = /^"[^"\\]+"$/.test(value) ? value.slice(1, -1) : value;
       this.markers.set(value, tokens.find((token) => !others.some((other) => mentions(other, token))) ?? bare);
     }

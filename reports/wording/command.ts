@@ -3,11 +3,12 @@ import { GENERATED, SCENARIOS } from "../../scenarios/catalogue.ts";
 import { CLUSTER_SCENARIOS } from "../../scenarios/cluster.ts";
 import { flagOf } from "../../sim/names.ts";
 import type { Race, Repeat, Row } from "../../sim/result.ts";
-import type { Scenario } from "../../sim/scenario.ts";
+import { isRead, type Scenario } from "../../sim/scenario.ts";
 import { DEFAULT_SEARCH } from "../../sim/options.ts";
 import { type Check, CHECKS, DEFAULT_CHECKS, type Settings } from "../../sim/settings.ts";
 import { baseName } from "./findings.ts";
 import { worldOptions } from "./options.ts";
+import { distinct } from "./phrases.ts";
 import { budgets, roles } from "./scope.ts";
 
 /** A flag with its value, unquoted. */
@@ -21,11 +22,11 @@ const RESTARTS = [
 
 /** Only for a scenario that counts describe: readers and then writers, with a request each, dealt out over the keys. */
 function scopeFlags(scenario: Scenario): Words[] | undefined {
-  const { clients, keys, processes, replicas, faults } = scenario;
+  const { clients, keys, processes, workers, replicas, faults } = scenario;
   const readers = roles(scenario).filter((role) => role === "reader").length;
   const counted = clients.every(([first, second], at) => {
     const [op, turn] = at < readers ? ["read", at] : ["write", at - readers];
-    return first?.op === op && "id" in first && first.id === (turn % keys) + 1 && !second;
+    return first?.op === op && ("name" in first || first.id === (turn % keys) + 1) && !second;
   });
   if (!counted) return undefined;
   return [
@@ -33,6 +34,7 @@ function scopeFlags(scenario: Scenario): Words[] | undefined {
     ["--writers", String(clients.length - readers)],
     ...(keys === 1 ? [] : [["--keys", String(keys)]]),
     ...(processes === undefined ? [] : [["--processes", String(processes)]]),
+    ...(workers === undefined ? [] : [["--workers", String(workers)]]),
     ["--replicas", String(replicas)],
     ...budgets(scenario).map(([kind, budget]) => [`--${kind}`, String(budget)]),
     ...RESTARTS.flatMap(([stop, start]) => (faults[stop] && !faults[start] ? [[`--${start}`, "0"]] : [])),
@@ -48,6 +50,20 @@ function settingsFlags(settings: Settings, race?: Race): Words[] {
     ...(checks.join() === DEFAULT_CHECKS.join() ? [] : [["--check", checks.join()]]),
     ...worldOptions(settings).map(([name, value]) => [flagOf(name), String(value)]),
   ];
+}
+
+/** A flag's value is split at commas and trimmed. */
+const fitsFlag = (name: string): boolean => /^[^-,\s]([^,]*[^,\s])?$/.test(name);
+
+/** A finding needs only the operations of its own schedule, which makes its search far smaller than the row's. */
+function operationFlags({ repeat, scope }: Row, race?: Race): Words[] {
+  const requests = race && !scope && repeat?.scenario !== GENERATED ? race.witness.scenario.clients.flat() : [];
+  return (["read", "write"] as const).flatMap((kind) => {
+    const made = requests.flatMap((it) => ("name" in it && isRead(it) === (kind === "read") ? it.name : []));
+    const own = distinct([...made, ...(kind === "read" && requests.length > 0 ? [race?.read ?? []].flat() : [])]);
+    const names = own.length > 0 && own.every(fitsFlag) ? own : (repeat?.[`${kind}s`] ?? []);
+    return names.map((name) => [`--${kind}`, name]);
+  });
 }
 
 function searchFlags(repeat: Repeat): Words[] {
@@ -87,7 +103,9 @@ export function runCommand(row: Row, race?: Race): Words[] | undefined {
     [...SIM, "run"],
     ["--strategy", strategy],
     ...where,
+    ...operationFlags(row, race),
     ...settingsFlags(settings, race),
+    ...(repeat?.accept ?? []).map((cause) => ["--accept", cause]),
     ...(repeat ? searchFlags(repeat) : []),
   ];
 }

@@ -1,5 +1,4 @@
 /** What the checks mean, and what a search left out. */
-import { ALL_FAULTS } from "../../scenarios/spec.ts";
 import type { Row } from "../../sim/result.ts";
 import { type Check, CHECKS } from "../../sim/settings.ts";
 import { baseName } from "./findings.ts";
@@ -15,7 +14,7 @@ const CHECK_MEANINGS: ReadonlyMap<string, string> = new Map(
     "monotonic-reads": "A read after another has returned gives nothing older",
     durable: "An acknowledged write is committed once the system has settled",
     "same-shape": "A value has the same types from the cache as from the database",
-  } satisfies Record<Check | "same-shape", string>),
+  } satisfies Record<Check, string>),
 );
 
 export const checkMeaning = (check: string): string =>
@@ -27,13 +26,11 @@ export function coverageGaps(rows: readonly Row[]): string[] {
   const tried = scopes.flatMap(budgets).map(([kind]) => kind);
   const clustered = rows.some(({ settings }) => settings.topology.kind === "cluster");
   const kinds = Object.entries({ ...FAULTS, ...(clustered && CLUSTER_FAULTS) });
-  const untried = kinds.flatMap(([kind, [name]]) =>
-    tried.includes(kind) || !ALL_FAULTS.some((it) => it === kind) ? [] : name,
-  );
+  const untried = kinds.flatMap(([kind, [name]]) => (tried.includes(kind) ? [] : name));
   const unchecked = CHECKS.filter((check) => rows.every(({ checks }) => !(check in checks)));
   const partial = (["no-race-found", "inconclusive"] as const).map((verdict) => {
     const names = distinct(rows.filter((row) => row.verdict === verdict).map(({ scenario }) => scenario));
-    return names.length > 0 && `${list(names)}: ${MEANINGS[verdict]}.`;
+    return rows.length > 1 && names.length > 0 && `${list(names)}: ${MEANINGS[verdict]}.`;
   });
   const named = rows.some(({ operations }) => operations);
   const fixed = scopes.length > 0 && !named;

@@ -80,9 +80,11 @@ export function tally(findings: readonly Example[]): string {
   };
   const parts = CONDITIONS.flatMap((condition) => {
     const { length } = findings.filter((it) => conditionOf(it) === condition);
-    return length > 0 ? count(length, ...verbs[condition]) : [];
+    return length > 0 ? { length, verb: verbs[condition][length === 1 ? 0 : 1] } : [];
   });
-  return `${count(findings.length, "finding")}: ${list(parts)}`;
+  const all = count(findings.length, "finding");
+  if (parts.length === 1) return `${all}, which ${parts[0].verb}`;
+  return `${all}: ${list(parts.map(({ length, verb }) => `${length} ${verb}`))}`;
 }
 
 export function staleFor({ staleMs }: Race): string | undefined {

@@ -1,5 +1,5 @@
 /** The table of named reads against named writes. */
-import { type Operations, type Result, type Row, worstVerdict } from "../../sim/result.ts";
+import type { Operations, Result, Row } from "../../sim/result.ts";
 import { type Condition, conditionOf, type Example, examples, isTolerated, nameOf } from "./findings.ts";
 import { cellsOf, type Grid, type GridCell, type Look, VERDICT_LOOKS } from "./grid.ts";
 import { distinct, groupBy } from "./phrases.ts";
@@ -81,10 +81,11 @@ export const lookOf = (finding: Example): Look => (isTolerated(finding) ? TOLERA
 /** What it is worth that a pair has no finding. */
 function passOf(result: Result): Look {
   const rows = result.results;
-  const verdicts = rows.flatMap(({ checks }) => Object.values(checks)).filter((verdict) => verdict !== "race");
-  const worst = worstVerdict(verdicts.map((verdict) => ({ verdict })));
-  if (isPartial(result) || worst === "inconclusive") return UNFINISHED;
-  return worst === "safe" && rows.every(({ search }) => search === "exhaustive") ? PASSED : SAMPLED;
+  if (isPartial(result) || rows.some(({ verdict }) => verdict === "inconclusive")) return UNFINISHED;
+  // A row with a race shows how thorough it was in the checks that held.
+  const isProof = ({ search, checks }: Row): boolean =>
+    search === "exhaustive" && Object.values(checks).every((verdict) => verdict === "safe" || verdict === "race");
+  return rows.every(isProof) ? PASSED : SAMPLED;
 }
 
 export function operationGrid(result: Result, { related, uncached, unchanged, ...names }: Operations): Grid {

@@ -16,13 +16,15 @@ const USUAL: Record<string, unknown> = { topology: "single", localSize: DEFAULT_
 export const topologyOptions = ({ kind, ...layout }: Settings["topology"]): Option[] =>
   Object.entries<Option[1]>({ topology: kind, ...layout }).filter(([name, value]) => value !== USUAL[name]);
 
-export function worldOptions({ bounds, settleMs, topology, database }: Settings): Option[] {
+export function worldOptions({ bounds, settleMs, topology, database, skewMs, maxStaleMs }: Settings): Option[] {
   const options = BOUNDS.flatMap(({ key, option }): Option[] => {
     const range = bounds[key];
     return range ? [[option, `${range.minMs > 0 ? `${range.minMs}ms..` : ""}${range.maxMs}ms`]] : [];
   });
   if (bounds.pauseMs !== undefined) options.push(["pause", `${bounds.pauseMs}ms`]);
   if (settleMs !== DEFAULT_SETTLE_MS) options.push(["settle", `${settleMs}ms`]);
+  if (skewMs !== undefined) options.push(["skew", `${skewMs}ms`]);
+  if (maxStaleMs !== undefined) options.push(["maxStale", `${maxStaleMs}ms`]);
   if (database) options.push(["database", database]);
   return [...options, ...topologyOptions(topology)];
 }

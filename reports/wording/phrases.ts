@@ -22,7 +22,7 @@ export const count = (amount: number, one: string, many = `${one}s`): string =>
 export const milliseconds = (ms: number): string => `${grouped(Number(ms.toFixed(3)))} ms`;
 
 export const duration = (ms: number): string =>
-  ms >= 1000 && ms % 100 === 0 ? `${grouped(ms / 1000)} s` : milliseconds(ms);
+  ms >= 1000 && Number.isInteger(ms) ? `${grouped(ms / 1000)} s` : milliseconds(ms);
 
 export const signed = (ms: number): string => `${ms < 0 ? "−" : "+"} ${milliseconds(Math.abs(ms))}`;
 

@@ -12,6 +12,7 @@ export function regressionTest(row: Row, race: Race): string {
   const options = [
     ...(Object.keys(settings.params).length > 0 ? [`params: ${literal(settings.params)}`] : []),
     ...worldOptions(settings).map(([name, value]) => `${/^\w+$/.test(name) ? name : literal(name)}: ${literal(value)}`),
+    ...(row.repeat?.accept ? [`accept: ${literal(row.repeat.accept)}`] : []),
     ...(settings.checks.some((name) => name === check) ? [] : ["invariants"]),
     `replay: { check: ${literal(check)}, witness }`,
   ];

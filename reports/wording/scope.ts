@@ -1,6 +1,6 @@
 /** What a verdict covers, in words. */
 import type { Row, Witness } from "../../sim/result.ts";
-import { clientNames, type Scenario, type Start } from "../../sim/scenario.ts";
+import { clientNames, inOrder, isNamed, requestText, type Scenario, type Start } from "../../sim/scenario.ts";
 import type { Bounds, Range, Settings } from "../../sim/settings.ts";
 import { baseName, IN_TURN } from "./findings.ts";
 import { BOUNDS, topologyOptions } from "./options.ts";
@@ -40,23 +40,34 @@ function partsOf(scenario: Scenario): { who: string; faults: string[] } {
   const { clients } = scenario;
   const all = roles(scenario);
   const requests = clients.flat().length;
+  const names = clients.map((own) => own.map(requestText).join(" then "));
+  const turns =
+    scenario.turns &&
+    inOrder(scenario)
+      .map(({ request }) => requestText(request))
+      .join(" then ");
   const who = list(distinct(all).map((role) => count(all.filter((other) => other === role).length, role)));
   return {
-    who: `${who || "no clients"}${requests > clients.length ? `, ${requests} requests` : ""}`,
+    who: isNamed(scenario)
+      ? (turns ?? names.join(" beside "))
+      : `${who || "no clients"}${requests > clients.length ? `, ${requests} requests` : ""}`,
     faults: budgets(scenario).map(([kind, budget]) => count(budget, ...namesOf(kind))),
   };
 }
 
 function describeScenario(scenario: Scenario): string {
-  const { clients, keys, processes, replicas } = scenario;
+  const { clients, keys, processes, workers = 1, replicas } = scenario;
   const { who, faults } = partsOf(scenario);
   return [
     who,
     processes === undefined && clients.length > 1 ? "a process each" : count(processes ?? 1, "process", "processes"),
-    count(keys, "key"),
+    workers > 1 && count(workers, "worker"),
+    !isNamed(scenario) && count(keys, "key"),
     replicas === 0 ? "no replica" : count(replicas, "replica"),
     faults.length === 0 ? "no faults" : `up to ${list(faults)}`,
-  ].join(", ");
+  ]
+    .filter(Boolean)
+    .join(", ");
 }
 
 /** What `briefly` leaves out. */
@@ -64,10 +75,18 @@ export const USUAL_SCOPE =
   "Unless stated, a named scenario has a process for each client, 1 key, no replica and no faults.";
 
 function briefly(scenario: Scenario): string {
-  const { clients, keys, processes = clients.length, replicas } = scenario;
+  const { clients, keys, processes = clients.length, workers = 1, replicas } = scenario;
   const { who, faults } = partsOf(scenario);
-  const shared = processes < clients.length && count(processes, "process", "processes");
-  return [who, shared, keys > 1 && count(keys, "key"), replicas > 0 && count(replicas, "replica"), ...faults]
+  const shared =
+    (scenario.turns ? processes > 1 : processes < clients.length) && count(processes, "process", "processes");
+  return [
+    who,
+    shared,
+    workers > 1 && count(workers, "worker"),
+    keys > 1 && count(keys, "key"),
+    replicas > 0 && count(replicas, "replica"),
+    ...faults,
+  ]
     .filter(Boolean)
     .join(", ");
 }
@@ -80,6 +99,7 @@ const STARTS: Record<Start, string> = {
 
 /** Where a race starts, and its own scenario if that is smaller than the row's. */
 export function describeWitness(row: Row, { scenario, start }: Witness): string {
+  if (isNamed(scenario)) return `It starts from ${STARTS[start]}, and runs ${briefly(scenario)}.`;
   const smaller = describeScenario(scenario) !== describeScope(row);
   return `It starts from ${STARTS[start]}${smaller ? `, and needs only ${briefly(scenario)}` : ""}.`;
 }
@@ -98,8 +118,8 @@ function describeBounds(bounds: Bounds): string {
 /** What each row of named operations does with them. */
 export const SWEEPS: ReadonlyMap<string, string> = new Map([
   [IN_TURN, "one request at a time, with up to two writes"],
-  ["overlap", "two requests at once, where they touch the same data"],
-  ["faults", "the same overlaps, with one fault at a time"],
+  ["overlap", "two requests at once that touch the same data"],
+  ["faults", "two requests at once, with one fault at a time"],
 ]);
 
 export function describeScope({ scope, operations, replayed, workloads = 0 }: Row): string {
@@ -136,6 +156,14 @@ function describeTopology(topology: Settings["topology"]): string {
   return `${TOPOLOGIES[topology.kind]}${nodes}${changed && ` (${changed})`}`;
 }
 
+function describeGate({ maxStaleMs, accept = [] }: Settings): string {
+  const parts = [
+    maxStaleMs !== undefined && `a value may be stale for up to ${duration(maxStaleMs)} after an overlap or a fault`,
+    accept.length > 0 && count(accept.length, "accept entry", "accept entries"),
+  ];
+  return parts.filter(Boolean).join("; ");
+}
+
 export function facts(row: Row): Fact[] {
   const { bounds, params, settleMs, topology } = row.settings;
   const named = row.scenario === "custom" ? "" : row.scenario;
@@ -145,6 +173,7 @@ export function facts(row: Row): Fact[] {
     ["Scope", describeScope(row)],
     ["Cache", describeTopology(topology)],
     ["Timing", `${describeBounds(bounds)}; ${duration(settleMs)} to settle`],
+    ["Gate", describeGate(row.settings)],
     ["Params", pairs(Object.entries(params))],
     ["Checks", Object.keys(row.checks).join(", ")],
     ["Search", row.replayed?.searched.length === 0 ? "" : `${row.search}, ${effort(row)}`],

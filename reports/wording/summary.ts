@@ -21,12 +21,18 @@ const HARMS: ReadonlyMap<string, string> = new Map(
     "monotonic-reads": "can return an old value after a newer one",
     durable: "can lose an acknowledged write",
     "same-shape": "can return a value of another type from the cache",
-  } satisfies Record<Check | "same-shape", string>),
+  } satisfies Record<Check, string>),
 );
 
-/** Whether a row is missing, or a search ran out of its budget, even one that had found a race by then. */
+/**
+ * Whether a row is missing, or a search ran out of its budget, even one that had found a race by then. Named operations
+ * leave a pair's other checks once it has a finding, which is no lack.
+ */
 export const isUnfinished = ({ interrupted, results: rows }: Result): boolean =>
-  interrupted || rows.some(({ checks }) => Object.values(checks).includes("inconclusive"));
+  interrupted ||
+  rows.some(({ verdict, checks, operations }) =>
+    (operations ? [verdict] : Object.values(checks)).includes("inconclusive"),
+  );
 
 /** Whether rows are missing: the run was interrupted, or this is not all of its shards. */
 export const isPartial = ({ interrupted, shard }: Result): boolean => interrupted || (shard?.count ?? 1) > 1;

@@ -105,7 +105,7 @@ async function assumptionsOf(memo: Memo, { gaps, points, revalidated, varying }:
       "A first read can be stale after the settle time. The pass rests on the read after it, which is right.",
     gaps.has("answers") &&
       "An answer that matches no single commit was let pass, as there were too many mixes of commits to try.",
-    gaps.has("listed") && "RowFindings that an earlier row lists are not repeated here.",
+    gaps.has("listed") && "Findings that an earlier row lists are not repeated here.",
     gaps.has("accepted") &&
       "Only some of the schedules that break a check were examined for a cause that is not accepted.",
     ...[...varying].map(

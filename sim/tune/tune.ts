@@ -3,8 +3,9 @@ import { cached } from "../intern.ts";
 import { type Lab, withLab } from "../lab.ts";
 import type { Program } from "../process/types.ts";
 import { FORMAT, type Row, type TuneResult } from "../result.ts";
-import type { Scenario } from "../scenario.ts";
+import { numberValues, type Scenario } from "../scenario.ts";
 import type { SearchOptions } from "../options.ts";
+import type { OperationScope } from "../search/operations/rows.ts";
 import { smallerScenarios } from "../search/smaller.ts";
 import { LIMITS } from "../limits.ts";
 import type { Settings } from "../settings.ts";
@@ -14,6 +15,16 @@ import { bisect, estimate, rungs, threshold } from "./threshold.ts";
 /** No value is tried beyond this many times all the bounds together, or beyond the longest timer that Node has. */
 const REACH = 16;
 const MAX_VALUE = 2 ** 31 - 1;
+
+/** What is searched at each value: one scenario, or a row of named operations. */
+export type Target = Scenario | OperationScope;
+
+/** A scenario that makes each of the target's requests. */
+function sampleOf(target: Target): Scenario {
+  if (!("row" in target)) return target;
+  const requests = (["read", "write"] as const).flatMap((op) => target[`${op}s`].map((name) => ({ op, name })));
+  return { name: target.name, clients: numberValues([requests]), keys: 1, replicas: 0, faults: {} };
+}
 
 class Undecided {
   constructor(readonly value: number) {}
@@ -32,7 +43,7 @@ class Tuner {
   constructor(
     private readonly program: Program,
     private readonly settings: Settings,
-    private readonly scenario: Scenario,
+    private readonly target: Target,
     private readonly param: string,
     private readonly options: SearchOptions,
   ) {}
@@ -45,7 +56,10 @@ class Tuner {
 
   rowAt(value: number): Promise<Row> {
     return cached(this.rows, value, async () => {
-      const row = await this.at(value, (lab) => lab.search(this.scenario, this.options));
+      const { target, options } = this;
+      const row = await this.at(value, (lab) =>
+        "row" in target ? lab.searchOperations(target, options) : lab.search(target, options),
+      );
       this.tried.push({ value, verdict: row.verdict });
       return row;
     });
@@ -58,9 +72,9 @@ class Tuner {
   };
 
   async answer(): Promise<Answer> {
-    const { settings, scenario, param, options } = this;
+    const { settings, target, param, options } = this;
     const given = Math.max(1, Math.ceil(Number(settings.params[param])));
-    const delaysAt = async (value: number) => String(await this.at(value, (lab) => timerDelays(lab, scenario)));
+    const delaysAt = async (value: number) => String(await this.at(value, (lab) => timerDelays(lab, sampleOf(target))));
     this.isSleep = (await delaysAt(given)) !== (await delaysAt(given + 1));
     const { pauseMs = 0, ...ranges } = settings.bounds;
     const totalMs = Object.values(ranges).reduce((sum, range) => sum + (range?.maxMs ?? 0), pauseMs);
@@ -68,7 +82,7 @@ class Tuner {
 
     // The answer for a small part of the scenario is cheap, and is usually the answer for the whole.
     let guess = 0;
-    for (const part of [...smallerScenarios(scenario), scenario].filter(({ clients }) => clients.length <= 2)) {
+    for (const part of await this.smallParts()) {
       guess = await estimate((value) => this.at(value, (lab) => windowAt(lab, part, options)), guess, max);
       if (guess === max) break;
     }
@@ -78,8 +92,11 @@ class Tuner {
       const summary = `No value of ${param} is safe among those tried: the race is still there at ${max}.${whyNot(row)}`;
       return { value: null, verdict: "race", summary, results: [row] };
     }
-    // A TTL becomes unsafe where it passes the settle time.
-    const reach = Math.max(max, this.isSleep ? 0 : Math.min(MAX_VALUE, 2 * settings.settleMs));
+    // A TTL becomes unsafe where it passes the settle time, or `maxStale`.
+    const reach = Math.max(
+      max,
+      this.isSleep ? 0 : Math.min(MAX_VALUE, 2 * Math.max(settings.settleMs, settings.maxStaleMs ?? 0)),
+    );
     let passing = least;
     for (const value of rungs(least, reach)) {
       if (!(await this.passes(value))) return this.unsafeAbove(least, await bisect(this.passes, value, passing));
@@ -88,10 +105,22 @@ class Tuner {
     return this.safeFrom(least, reach);
   }
 
+  /** Which pairs of named operations matter shows only in their races. */
+  private async smallParts(): Promise<Scenario[]> {
+    const { target } = this;
+    const parts =
+      "row" in target
+        ? (await this.rowAt(0)).races.map(({ witness }) => witness.scenario)
+        : [...smallerScenarios(target), target];
+    return parts.filter(({ clients }) => clients.length <= 2);
+  }
+
   /** The largest value has a race, which rules out the smaller ones only if larger is safer. */
   private async anyPassing(max: number): Promise<number | undefined> {
+    // A race in the scenario of the race at `max` is cheap to see.
+    const [{ witness }] = (await this.rowAt(max)).races;
     for (const value of [0, ...rungs(0, max)]) {
-      const race = await this.at(value, (lab) => lab.firstRace(this.scenario, this.options));
+      const race = await this.at(value, (lab) => lab.firstRace(witness.scenario, this.options));
       if (!race && (await this.passes(value))) return value;
     }
     return undefined;
@@ -137,11 +166,11 @@ class Tuner {
 export async function tune(
   program: Program,
   settings: Settings,
-  scenario: Scenario,
+  target: Target,
   param: string,
   options: SearchOptions,
 ): Promise<TuneResult> {
-  const tuner = new Tuner(program, settings, scenario, param, options);
+  const tuner = new Tuner(program, settings, target, param, options);
   const answer = await tuner.answer().catch(async (thrown: unknown): Promise<Answer> => {
     if (!(thrown instanceof Undecided)) throw thrown;
     const summary = `The search of ${param} = ${thrown.value} did not finish, so there is no answer.`;

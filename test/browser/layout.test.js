@@ -13,7 +13,7 @@ const PAGES = {
   "long keys and values": () => resultOf([longRow()]),
   "the matrix": smallComparison,
   "a 40-step race with faults": () => longRace,
-  "a 37-step race through a queue": retries,
+  "a race through a queue": retries,
   "a cluster's race": clusterRace,
   "a pass": () => sim("run --strategy lease --scenario busy"),
   "tune, and its race with times": tuning,

@@ -38,7 +38,7 @@ test("a pair that was sampled, or whose search is not whole, has no tick", () =>
   });
   const results = [
     changed({ search: "random" }),
-    changed({ checks: { completes: "inconclusive" } }),
+    changed({ verdict: "inconclusive" }),
     { ...sampleApplication(), interrupted: true },
   ];
   assert.equal(

@@ -22,7 +22,7 @@ export const smallComparison = () => sim("compare --strategy delete-after --stra
 
 export const retries = () =>
   sim(
-    `run --strategy ${relative(".", fileURLToPath(new URL("stubborn.mjs", import.meta.url)))} --readers 0 --writers 1 --fail 10`,
+    `run --strategy ${relative(".", fileURLToPath(new URL("stubborn.mjs", import.meta.url)))} --readers 0 --writers 1 --fail 2 --check converges`,
   );
 
 export const clusterRace = () =>

@@ -1,13 +1,10 @@
-// A strategy whose shortest race is long: it goes stale only once every retry, in the writer and the worker, has failed.
-const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+// A strategy whose shortest race is long: it goes stale only if the writer's delete fails, and then the worker's too.
 const key = (id) => `product:${id}:detail`;
 
 async function invalidate(redis, primary, id) {
-  for (let attempt = 1; attempt <= 5; attempt++) {
-    if ((await redis.del(key(id)).catch(() => null)) !== null) return true;
-    await primary.query("SELECT version FROM items WHERE id = ?", [id]);
-    await sleep(50 * attempt);
-  }
+  if ((await redis.del(key(id)).catch(() => null)) !== null) return true;
+  await primary.query("SELECT version FROM items WHERE id = ?", [id]);
+  await new Promise((resolve) => setTimeout(resolve, 50));
   return false;
 }
 
