@@ -94,6 +94,8 @@ export interface PostgresDetail {
   /** For `describe`: the OIDs of the parameters' types. */
   types?: number[];
   notices?: Notice[];
+  /** Whether the query drew anything random. */
+  random?: true;
   error?: Notice;
 }
 

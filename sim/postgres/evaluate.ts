@@ -97,6 +97,7 @@ export function evaluate(engine: Engine, subject: Subject, query: Query, port: P
   if (stopped && stopped.kind !== "wait") return stopped;
 
   if (sequences && seen.live && !transaction.readOnly) state.sequences = sequences;
+  if (backend.drew) subject.running.answer.random = true;
   if (backend.drew && progress.seed === null) [progress.seed, state.seed] = [state.seed, digest(state.seed)];
   transaction.usedTables ||= seen.touched.size > 0;
   for (const [{ name }, access] of seen.touched) port.touch(name, access);

@@ -11,6 +11,7 @@ export interface Answer {
   completed: Completed[];
   notices: Notice[];
   types?: number[];
+  random?: true;
   error?: Notice;
 }
 
@@ -76,7 +77,7 @@ export function decodeAnswer(bytes: Buffer): Answer {
   return answer;
 }
 
-export function replyOf({ completed, notices, types, error }: Answer, status: PostgresDetail["status"]): Reply {
+export function replyOf({ completed, notices, types, random, error }: Answer, status: PostgresDetail["status"]): Reply {
   const last = error ? undefined : (completed.at(-1) ?? done());
   const earlier = error ? completed : completed.slice(0, -1);
   const postgres: PostgresDetail = {
@@ -84,6 +85,7 @@ export function replyOf({ completed, notices, types, error }: Answer, status: Po
     tag: last?.tag,
     earlier: earlier.length > 0 ? earlier : undefined,
     types,
+    random,
     notices: notices.length > 0 ? notices : undefined,
     error,
   };

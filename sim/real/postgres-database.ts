@@ -162,6 +162,8 @@ export class RealPostgresDatabase implements RealStore<DatabaseCommand> {
       if (!running) continue;
       if (nowMs !== undefined)
         cannotReplay(statementText(running.command), "it reads PostgreSQL's clock, which cannot be set");
+      if ("postgres" in effect.reply && effect.reply.postgres?.random)
+        cannotReplay(statementText(running.command), "it draws a random value in PostgreSQL, which cannot be seeded");
       await this.complete(running);
       // What the catalogs hold varies with the server's version, and so does a driver's idea of its types.
       if (isAboutTheCatalog(running.command.sql) && running.reply && "result" in running.reply)
