@@ -10,6 +10,7 @@ import type { Engine } from "../engine.ts";
 import {
   EXCLUSIVE,
   KEY_SHARE,
+  type IndexUse,
   type LockOutcome,
   type LockRequest,
   type RowObserver,
@@ -107,11 +108,11 @@ export class Attempt implements RowObserver {
     return this.catalog.tables.has(table);
   }
 
-  sees(table: number, tid: Tid, { dirty, command, xmax }: Snapshot, index?: number): boolean {
+  sees(table: number, tid: Tid, { dirty, command, xmax }: Snapshot, via?: IndexUse): boolean {
     if (!dirty && !this.changed.has(table) && this.count === 0) return true;
     const version = this.versionAt(table, tid);
     if (!version) return false;
-    if (dirty) return this.collides(table, version, index);
+    if (dirty) return this.collides(table, version, via);
     if (hasSnapshotIsolation(this.subject.transaction)) return isAlive(version, xmax > this.xmax ? this.epoch : 0);
     return isAlive(version, this.passed.findLast((wait) => wait.command < command)?.epoch ?? 0);
   }
@@ -205,17 +206,18 @@ export class Attempt implements RowObserver {
   }
 
   /** A row has the key that the statement wants. If another connection is changing it, the answer has to wait. */
-  private collides(table: number, version: Version, index?: number): boolean {
-    if (index === undefined) this.arrive();
-    if (version.waitsAt !== undefined && (index === undefined || index >= version.waitsAt)) return false;
+  private collides(table: number, version: Version, via?: IndexUse): boolean {
+    const inserting = via?.inserting ?? false;
+    if (!inserting) this.arrive();
+    if (version.waitsAt !== undefined && (via?.index ?? Infinity) >= version.waitsAt) return false;
     const writer = version.creator ?? version.deleter;
     if (writer && this.live) {
       const last = entries(this.subject.transaction.log, "change").at(-1);
-      if (index !== undefined && last) last.waitsAt = index;
-      this.wait(rowName(table, version.row), EXCLUSIVE, false, writer, index !== undefined);
+      if (inserting && last) last.waitsAt = via?.index;
+      this.wait(rowName(table, version.row), EXCLUSIVE, false, writer, inserting);
     }
     if (!isAlive(version, this.epoch)) return false;
-    if (index === undefined) this.count++;
+    if (!inserting) this.count++;
     return true;
   }
 

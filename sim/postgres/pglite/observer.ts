@@ -14,6 +14,12 @@ export interface Snapshot {
   xmax: number;
 }
 
+/** The B-tree that has led to a row: by a scan, or because it is getting an entry with the same key. */
+export interface IndexUse {
+  index: number;
+  inserting: boolean;
+}
+
 export interface LockRequest {
   mode: number;
   policy: "wait" | "skip" | "nowait";
@@ -29,8 +35,7 @@ export type LockOutcome = Tid | "updated" | "deleted" | "skipped";
 export interface RowObserver {
   /** Catalogs, TOAST tables and materialised views are left to PostgreSQL. */
   watches(table: number): boolean;
-  /** `index` is the one that is getting a new entry, if that is why the row is fetched. */
-  sees(table: number, tid: Tid, snapshot: Snapshot, index?: number): boolean;
+  sees(table: number, tid: Tid, snapshot: Snapshot, via?: IndexUse): boolean;
   /** Whether an earlier statement of this transaction wrote the row. Updating it then checks its foreign keys again. */
   isOwn(table: number, tid: Tid): boolean;
   lock(table: number, tid: Tid, request: LockRequest): LockOutcome;

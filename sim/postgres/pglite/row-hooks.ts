@@ -5,7 +5,7 @@
  * ON CONFLICT, foreign keys, triggers and serialization failures.
  */
 import type { Native } from "./native.ts";
-import { EXCLUSIVE, type LockOutcome, type RowObserver, type Snapshot, type Tid } from "./observer.ts";
+import { EXCLUSIVE, type IndexUse, type LockOutcome, type RowObserver, type Snapshot, type Tid } from "./observer.ts";
 
 /** Places in TableAmRoutine, in words. */
 const METHOD = { next: 5, fetch: 14, satisfies: 18, insert: 20, speculate: 21, delete: 24, update: 25, lock: 26 };
@@ -19,6 +19,8 @@ const SNAPSHOT = { xmax: 8, command: 32 };
 const FAILURE = { traversed: 16, size: 20 };
 const TUPLE_DATA = 16;
 const INDEX_INSERT = 44;
+const INDEX_NEXT = 100;
+const SCAN_INDEX = 4;
 
 const [HEAP_HANDLER, BTREE_HANDLER, RECORD_OUT] = [3, 330, 2291];
 const [MVCC, DIRTY] = [0, 4];
@@ -43,7 +45,7 @@ export function hookRows(native: Native, state: RowHookState): void {
   const half = (address: number): number => native.memory.getUint16(address, true);
   const tidAt = (at: number): Tid => (half(at) * 2 ** 16 + half(at + 2)) * 2 ** 16 + half(at + 4);
   const [values, nulls] = [native.call("malloc", 8 * MAX_COLUMNS), native.call("malloc", MAX_COLUMNS)];
-  let index: number | undefined;
+  let via: IndexUse | undefined;
 
   function setTid(at: number, tid: Tid): void {
     for (const [place, part] of [tid / 2 ** 32, tid / 2 ** 16, tid].entries()) {
@@ -61,7 +63,7 @@ export function hookRows(native: Native, state: RowHookState): void {
   function sees(relation: number, slot: number, at: number): boolean {
     const observer = observerOf(relation);
     const snapshot = observer && snapshotAt(at);
-    return !snapshot || observer.sees(oidOf(relation), tidAt(slot + SLOT_TID), snapshot, index);
+    return !snapshot || observer.sees(oidOf(relation), tidAt(slot + SLOT_TID), snapshot, via);
   }
 
   function made(relation: number, slot: number): { tid: Tid; row: string } {
@@ -168,11 +170,18 @@ export function hookRows(native: Native, state: RowHookState): void {
 
   const btree = native.call("GetIndexAmRoutine", BTREE_HANDLER);
   native.wrap(native.word(btree + INDEX_INSERT), "i", 8, (insert) => (...args) => {
-    index = oidOf(args[0]);
+    via = { index: oidOf(args[0]), inserting: true };
     try {
       return insert(...args);
     } finally {
-      index = undefined;
+      via = undefined;
     }
+  });
+  native.wrap(native.word(btree + INDEX_NEXT), "i", 2, (next) => (scan, direction) => {
+    const found = next(scan, direction);
+    if (state.observer && !via?.inserting) {
+      via = found ? { index: oidOf(native.word(scan + SCAN_INDEX)), inserting: false } : undefined;
+    }
+    return found;
   });
 }

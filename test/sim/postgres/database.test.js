@@ -50,6 +50,14 @@ test("a rollback to a savepoint frees a waiter, unless the row was locked under 
   }
 });
 
+test("an insert that waits at its second key already holds its first", () => {
+  const rig = new Rig("CREATE TABLE u (id int PRIMARY KEY, code text UNIQUE)");
+  all(rig, "a", "BEGIN", "INSERT INTO u VALUES (1, 'x')");
+  rig.send("b", "INSERT INTO u VALUES (2, 'x')");
+  rig.send("a", "INSERT INTO u VALUES (2, 'x') ON CONFLICT DO NOTHING");
+  assert.equal(rig.tasks.toSorted(), ["deadlock/a/0", "deadlock/b/0"]);
+});
+
 test("either member of a deadlock can be its victim", () => {
   for (const [victim, other] of ["ab", "ba"]) {
     const rig = new Rig(TABLE);
