@@ -89,6 +89,9 @@ export interface CacheEntry {
   place?: string;
   /** The same, by a name that does not change with its role: "node 2". */
   copy?: string;
+  /** For a copy that only some requests reach: the route that passes it, or the process that it is in. */
+  route?: number;
+  process?: string;
   /** The pending task that expires it. */
   expiry?: string;
 }

@@ -154,7 +154,7 @@ export class Broker implements Store<BrokerCommand> {
   private answer(from: Connection, delivery: string, handled: boolean): void {
     const id = numberOf(delivery);
     const holds = (holder?: Connection): boolean => holder !== undefined && processOf(holder) === processOf(from);
-    if (delivery.startsWith("binlog")) {
+    if (feedOf(delivery) === "binlog") {
       const subscription = this.subscriptions[id];
       if (!subscription.delivered || !holds(subscription.connection)) return;
       if (handled) subscription.backlog.shift();
@@ -170,6 +170,8 @@ export class Broker implements Store<BrokerCommand> {
     }
   }
 }
+
+export const feedOf = (delivery: string): "binlog" | "queue" => (delivery.startsWith("binlog") ? "binlog" : "queue");
 
 function numberOf(delivery: string): number {
   return Number(delivery.split(" ")[1]);

@@ -1,20 +1,25 @@
 /** Names the events of a trace in a sentence. */
+import { WORKER_NAMES } from "../slots.ts";
 import { verbOf } from "./phrases.ts";
-import type { TraceEvent } from "./trace.ts";
+import { operationOf, type TraceEvent } from "./trace.ts";
+
+const ORDINALS = ["first", "second", "third", "fourth", "fifth"];
 
 export function verb(event: TraceEvent): string {
   const command = event.command ?? event.effect?.command;
   return command ? verbOf(command) : "step";
 }
 
-const ORDINALS = ["first", "second", "third", "fourth", "fifth"];
-
-export function who({ actor }: TraceEvent): string {
-  return actor === "worker" || actor === "probe" ? `the ${actor}` : actor;
+export function who({ actor, part, request, slot }: TraceEvent): string {
+  if (part === "warming" && request) return "an earlier read";
+  const isOnlyOne = (part === "probe" && request !== undefined) || slot?.name === WORKER_NAMES[0];
+  return isOnlyOne ? `the ${actor}` : actor;
 }
 
-/** "writer 1's DEL", or "writer 1's second DEL" if it has several. */
+/** "writer 1's DEL", "writer 1's second DEL" if it has several, or "writer 1's DEL in rename". */
 export function act(event: TraceEvent): string {
-  const { nth } = event.command ? event : (event.effect ?? event);
-  return `${who(event)}'s ${nth === undefined ? "" : `${ORDINALS[nth] ?? "later"} `}${verb(event)}`;
+  const { nth } = event.effect ?? event;
+  const ordinal = nth === undefined ? "" : `${ORDINALS[nth] ?? "later"} `;
+  const operation = operationOf(event);
+  return `${who(event)}'s ${ordinal}${verb(event)}${operation === undefined ? "" : ` in ${operation}`}`;
 }

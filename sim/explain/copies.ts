@@ -1,12 +1,13 @@
 /** The causes that only a topology with several copies has: a write that would have done its job on one Redis. */
+import { present } from "../assert.ts";
 import type { CacheEntry, Standing } from "../store.ts";
 import { proxyName } from "../topology/tiers.ts";
 import { CACHE } from "../world/layout.ts";
-import type { Diagnosis } from "./cause.ts";
-import { type Evidence, isRead, mentions } from "./evidence.ts";
 import { act } from "./actors.ts";
-import type { TraceEvent, Trace } from "./trace.ts";
-import { firstTouch, type Link, partsOf } from "./trail.ts";
+import type { Diagnosis } from "./diagnosis.ts";
+import type { Evidence } from "./evidence.ts";
+import { isOfRead, type Trace, type TraceEvent } from "./trace.ts";
+import { entryAt, firstTouch, isChange, type Link, partsOf, touches } from "./trail.ts";
 
 export type CopyCause =
   | "stale-local-copy"
@@ -17,27 +18,25 @@ export type CopyCause =
   | "reordered-copies";
 
 /** Undefined if the value would have gone stale on one Redis in the same way. */
-export function missedCopy(trace: Trace, evidence: Evidence, run: TraceEvent[]): Diagnosis | undefined {
+export function missedCopy(trace: Trace, { trail, fill }: Evidence, run: TraceEvent[]): Diagnosis | undefined {
   const { events } = trace;
-  const { trail, fill } = evidence;
   const root = trail.at(-1);
   if (!fill || root?.entry.copy === undefined) return undefined;
-  const { key, copy } = root.entry;
+  const { key } = root.entry;
   const startOf = (event: TraceEvent): number => firstTouch(event, key, events).index;
-  const writes = run.filter((it) => startOf(it) !== fill.index && wouldReplace(trace, it, key));
+  const writes = run.filter((it) => startOf(it) !== fill.index && wouldReplace(trace, it, root.entry));
 
   for (const write of writes.filter((it) => startOf(it) > fill.index).toReversed()) {
     const readAfter = (index: number): Link | undefined => trail.findLast(({ hit }) => hit.index > index);
-    const link = readAfter(partsOf(write, events).at(-1)!.index) ?? readAfter(startOf(write));
+    const link = readAfter(lastPart(trace, write).index) ?? readAfter(startOf(write));
     if (link) return link === root ? missedServer(trace, write, root, root.hit) : missedTier(write, link, trail);
   }
 
   // A write that is still to come is only late if it will reach the copy that was read.
-  const pending = events.findLast((it) => it.part === "aftermath" && wouldReplace(trace, it, key));
+  const pending = events.findLast((it) => it.part === "aftermath" && wouldReplace(trace, it, root.entry));
   const [{ entry: served }] = trail;
-  if (pending && !isNode(served.copy!)) {
-    const left = trace.entries(partsOf(pending, events).at(-1)!.record.after);
-    if (left.some((it) => it.key === key && it.copy === served.copy && it.value === served.value))
+  if (pending && isLocal(served)) {
+    if (entryAt(trace, lastPart(trace, pending).record.after, served)?.value === served.value)
       return blame("stale-local-copy", `${act(pending)} is still to come, and will not reach ${served.copy}`, pending);
   }
 
@@ -45,56 +44,52 @@ export function missedCopy(trace: Trace, evidence: Evidence, run: TraceEvent[]):
   const write = writes.findLast((it) => startOf(it) < fill.index);
   const { arrival } = root;
   if (!write || !arrival) return undefined;
-  const held = trace.entries(arrival.record.before).some((it) => it.key === key && it.copy === copy);
-  const lease = held ? events.slice(0, arrival.index).findLast((it) => touches(it, root, "store")) : undefined;
+  const held = entryAt(trace, arrival.record.before, root.entry);
+  const lease = held && events.slice(0, arrival.index).findLast((it) => touches(it, root.entry, "store"));
   if (lease && startOf(lease) < startOf(write)) return missedServer(trace, write, { ...root, arrival: lease }, arrival);
   const parts = partsOf(write, events);
-  if (parts.some((it) => it.index < arrival.index && touches(it, root))) return undefined;
+  if (parts.some((it) => it.index < arrival.index && touches(it, root.entry))) return undefined;
   const leftVersion = parts.some((it) => it.touches.some(({ access }) => access === "store"));
-  const isLocal = !standingOf(trace, write, root);
-  return leftVersion || isLocal ? missedServer(trace, write, root, arrival) : undefined;
+  return leftVersion || isLocal(root.entry) ? missedServer(trace, write, root, arrival) : undefined;
 }
 
 /** "node 2 via proxy 1", for a command in a cluster. */
-export function routeText({ world }: Trace, event: TraceEvent): string | undefined {
-  if (world.memo.settings.topology.kind !== "cluster" || event.command?.store !== "cache") return undefined;
-  const [copy, proxy] = [event.touches[0]?.copy, proxyName(routeOf(event))];
-  if (copy === undefined) return `via ${proxy}`;
-  return isNode(copy) ? `${copy} via ${proxy}` : copy;
+export function routeText(trace: Trace, event: TraceEvent): string | undefined {
+  if (trace.world.memo.settings.topology.kind !== "cluster" || event.command?.store !== "cache") return undefined;
+  const [touch, proxy] = [event.touches.at(0), proxyName(routeOf(event))];
+  if (touch?.copy === undefined) return `via ${proxy}`;
+  const entry = entryAt(trace, event.record.before, touch);
+  return entry && isLocal(entry) ? touch.copy : `${touch.copy} via ${proxy}`;
 }
-
-/** A process's own cache, or its client tier. */
-export const isInProcess = (entry: CacheEntry | undefined): boolean => entry?.copy?.includes("'s ") ?? false;
-
-const isNode = (copy: string): boolean => copy.startsWith("node");
 
 export function routeOf(event: TraceEvent): number {
   const { move } = (event.effect ?? event).record;
   return move.kind === "execute" ? move.input.route : 0;
 }
 
-function touches(event: TraceEvent, { entry }: Link, access?: string): boolean {
-  return event.touches.some(
-    (it) => it.key === entry.key && it.copy === entry.copy && it.access === (access ?? it.access),
-  );
-}
+/** Whether only some requests reach it. */
+const isLocal = ({ route, process }: CacheEntry): boolean => route !== undefined || process !== undefined;
 
-/** A write's or a worker's command that changed the key somewhere, or found no server to change it on. */
-function wouldReplace({ events, violation }: Trace, event: TraceEvent, key: string): boolean {
+const lastPart = ({ events }: Trace, command: TraceEvent): TraceEvent => partsOf(command, events).at(-1) ?? command;
+
+/** A write's or a worker's command that gave the key another value somewhere, or found no server to do so on. */
+function wouldReplace(trace: Trace, event: TraceEvent, { key, value }: CacheEntry): boolean {
   const { kind, command, reply } = event;
-  if (kind !== "command" || command?.store !== "cache" || !event.ran || isRead(event)) return false;
-  const words = command.calls.flat();
-  const { value } = violation!;
-  if (typeof value === "string" && words.some((word) => mentions(word, value))) return false;
-  const accesses = partsOf(event, events).flatMap((part) => part.touches.filter((it) => it.key === key));
-  if (accesses.length === 0) return words.includes(key) && JSON.stringify(reply ?? "").includes('"error"');
-  return accesses.some(({ access }) => access === "store" || access === "delete");
+  if (kind !== "command" || command?.store !== "cache" || !event.ran || isOfRead(event)) return false;
+  const accesses = partsOf(event, trace.events).flatMap((part) =>
+    part.touches.filter((it) => it.key === key).map((touch) => ({ touch, state: part.record.after })),
+  );
+  if (accesses.length > 0)
+    return accesses.some(({ touch, state }) => isChange(touch) && entryAt(trace, state, touch)?.value !== value);
+  const replies = reply && "values" in reply ? reply.values.flat() : [];
+  return command.calls.flat().includes(key) && replies.some((it) => it && typeof it === "object" && "error" in it);
 }
 
-function standingOf({ world }: Trace, event: TraceEvent, { entry }: Link): Standing | undefined {
-  const { cache } = world.stores;
-  const state = cache.states[event.record.after[CACHE]];
-  return cache.inspect(state, (store) => store.standing?.(entry.key, entry.copy!, routeOf(event)));
+function standingOf({ world }: Trace, event: TraceEvent, { entry: { key, copy } }: Link): Standing {
+  const standing = world.stores.cache.inspect(world.store(event.record.after, CACHE), (store) =>
+    store.standing?.(key, present(copy, "a name for each copy"), routeOf(event)),
+  );
+  return present(standing, "a standing for each server's copy");
 }
 
 function blame(cause: CopyCause, text: string, pivot: TraceEvent, ...others: (TraceEvent | undefined)[]): Diagnosis {
@@ -102,27 +97,26 @@ function blame(cause: CopyCause, text: string, pivot: TraceEvent, ...others: (Tr
 }
 
 function missedTier(write: TraceEvent, link: Link, trail: Link[]): Diagnosis {
-  const { copy } = link.entry;
-  const passed = copy === proxyName(routeOf(write)) || copy!.startsWith(`${write.process}'s `);
-  if (!passed || link.arrival!.index < write.index) {
-    const text = `${act(write)} empties only the tiers that it passes, and ${copy} is not among them`;
+  const { entry: tier, arrival } = link;
+  const passed = tier.route === routeOf(write) || tier.process === write.process;
+  if (!passed || !arrival || arrival.index < write.index) {
+    const text = `${act(write)} empties only the tiers that it passes, and ${tier.copy} is not among them`;
     return blame("stale-local-copy", text, write);
   }
   const { hit, entry } = trail[trail.indexOf(link) + 1];
-  const text = `${act(hit)} has its answer from ${entry.copy} before ${act(write)} gets there, and fills ${copy} afterwards`;
-  return blame("stale-local-copy", text, write, hit, link.arrival);
+  const text = `${act(hit)} has its answer from ${entry.copy} before ${act(write)} gets there, and fills ${tier.copy} afterwards`;
+  return blame("stale-local-copy", text, write, hit, arrival);
 }
 
 /** `use` is the command that profits from the miss: a hit on the old value, or the fill that the server accepts. */
 function missedServer(trace: Trace, write: TraceEvent, link: Link, use: TraceEvent): Diagnosis | undefined {
   const { events } = trace;
   const { key, copy } = link.entry;
-  const parts = partsOf(write, events);
   const sequel = use === link.hit ? "" : `, so nothing there stops ${act(use)}`;
   const because = (cause: CopyCause, text: string, ...others: (TraceEvent | undefined)[]): Diagnosis =>
     blame(cause, text + sequel, write, ...others, sequel ? use : undefined);
 
-  const reached = parts.find((it) => touches(it, link));
+  const reached = partsOf(write, events).find((it) => touches(it, link.entry));
   if (reached && reached.index > use.index)
     return because("reordered-copies", `${act(write)} has reached one copy, but not yet ${copy}`);
   if (reached) {
@@ -131,18 +125,19 @@ function missedServer(trace: Trace, write: TraceEvent, link: Link, use: TraceEve
     return because("reordered-copies", text, reached, link.arrival);
   }
 
+  if (isLocal(link.entry))
+    return because("stale-local-copy", `${act(write)} stays in its own process, and never reaches ${copy}`);
   const first = standingOf(trace, firstTouch(write, key, events), link);
-  if (!first) return because("stale-local-copy", `${act(write)} stays in its own process, and never reaches ${copy}`);
   const missed = `${act(write)} misses ${copy}`;
   const oldRing = (event: TraceEvent): string => `${proxyName(routeOf(event))} still has an old ring`;
-  if (!first.up || (first.routed && !standingOf(trace, parts.at(-1)!, link)!.up))
+  if (!first.up || (first.routed && !standingOf(trace, lastPart(trace, write), link).up))
     return because("missed-while-down", `${missed}, which is down`);
   if (first.routed) {
     const lost = events.find(({ fault, index }) => fault === "lost-copy" && index > write.index);
     return lost && because("lost-copy", `${act(write)} is lost on its way to the copy on ${copy}`, lost);
   }
   if (first.owner) return because("stale-ring", `${missed}, an owner of the key, because ${oldRing(write)}`);
-  if (standingOf(trace, use, link)!.owner)
+  if (standingOf(trace, use, link).owner)
     return because("moved-key", `${missed}, which does not own the key at that moment, but does later`);
   const text = `${missed}, which does not own the key, yet ${act(use)} goes there because ${oldRing(use)}`;
   return blame("stale-ring", text, write, use);

@@ -1,16 +1,21 @@
-/** Follows a wrong value back through a trace, knowing nothing of the strategy or of how it lays out its keys. */
-import type { Violation } from "../violation.ts";
-import type { Touch } from "../memo/store-graph.ts";
+/** The events that a wrong answer turns on, knowing nothing of the strategy or of how it lays out its keys. */
 import type { CacheEntry } from "../store.ts";
-import type { TraceEvent, Trace } from "./trace.ts";
-import { firstTouch, type Link, partsOf, trailOf } from "./trail.ts";
+import type { Violation } from "../violation.ts";
+import { Commits } from "./commits.ts";
+import { type Fit, provenanceOf, type Stage } from "./provenance.ts";
+import { haveOneOwner, isOfRead, type Trace, type TraceEvent } from "./trace.ts";
+import { entryAt, firstTouch, isChange, type Link } from "./trail.ts";
 
 export interface Evidence {
   /** The end of the read or probe that returned the value. */
   victim: TraceEvent;
-  /** Where that read got it. With `memory`, its process had it from an earlier request. */
+  /** Every place that the value passed through, the one that served it first, and the keys among them. */
+  stages: Stage[];
+  keys: string[];
+  /** The place that should no longer have had it. The fields from here to `fill` are about that one. */
+  stage?: Stage;
   holder: "cache" | "memory" | "database";
-  /** The victim's own command that returned it, or with `memory`, the last command that gave it to the process. */
+  /** The command that found it there, or with `memory`, the one that gave it to the process. */
   fetch?: TraceEvent;
   entry?: CacheEntry;
   /** The copies that it came through, the last first. */
@@ -18,110 +23,77 @@ export interface Evidence {
   /** The command that cached it, and the query that it came from. Either may be part of the warming. */
   fill?: TraceEvent;
   source?: TraceEvent;
-  /** Whether the primary ever held it, and the commit that replaced it there. */
-  wasCommitted: boolean;
+  /** How that origin accounts for the answer, and the commit that outdated it. */
+  fit: Fit;
   commit?: TraceEvent;
+  commits: Commits;
   /** What writes and workers did to the entry's key, the fill aside. */
   invalidations: TraceEvent[];
 }
 
-/** Whether the value stands in the text as a word of its own. A missing row can be written in any way. */
-export function mentions(text: string, value: string | null): boolean {
-  if (value === null) return true;
-  const isWordy = (char: string | undefined): boolean => /[a-z\d]/i.test(char ?? "");
-  for (let at = text.indexOf(value); at >= 0 && value !== ""; at = text.indexOf(value, at + 1)) {
-    if (!isWordy(text[at - 1]) && !isWordy(text[at + value.length])) return true;
-  }
-  return value === "";
-}
-
-export function isRead(event: TraceEvent): boolean {
-  return event.call ? event.call.request.op === "read" : event.part === "warming" || event.actor === "probe";
-}
-
-export function gather(trace: Trace, { read, value = null, call, probe }: Violation): Evidence | undefined {
-  const { events } = trace;
-  const victim = events.findLast(
+export function gather(trace: Trace, { read, value, call, probe }: Violation): Evidence | undefined {
+  const victim = trace.events.findLast(
     (it) =>
       it.kind === "end" &&
-      (probe === undefined ? it.call?.index === call?.index && it.part === "run" : it.actor === "probe"),
+      it.request !== undefined &&
+      (probe ? it.part === "probe" : it.part === "run" && it.call?.index === call?.index),
   );
-  if (!victim || read === undefined) return undefined;
-  const before = (event: TraceEvent, test: (other: TraceEvent) => boolean): TraceEvent | undefined =>
-    events.slice(0, event.index).findLast(test);
-  const gave = (event: TraceEvent): boolean => event.kind === "command" && returned(event, value, events);
-
-  const own = before(victim, (it) => it.process === victim.process && it.owner === victim.owner && gave(it));
-  const fetch = own ?? before(victim, (it) => it.process === victim.process && gave(it));
-  const holder = !own ? "memory" : own.command!.store === "cache" ? "cache" : "database";
-  let source = fetch;
-  let fill: TraceEvent | undefined;
-  let trail: Link[] = [];
-  // Each round goes from a cache hit to the fill behind it, and on to where the filler got the value.
-  while (source?.command?.store === "cache") {
-    const links = trailOf(trace, source, (it) => mentions(it.value, value));
-    const root = links.at(-1);
-    const { key, copy } = root?.entry ?? {};
-    const stores = (it: Touch): boolean => it.key === key && it.copy === copy && it.access === "store";
-    const stored = root && before(root.hit, (it) => it.touches.some(stores));
-    if (trail.length === 0) trail = links;
-    fill ??= stored && firstTouch(stored, key!, events);
-    const filler: TraceEvent | undefined = stored?.effect ?? stored;
-    source = filler && before(filler.sent ?? filler, (it) => it.process === filler.process && gave(it));
-    if (filler?.call && "value" in filler.call.request && filler.call.request.value === value) source = undefined;
-  }
-
+  if (!victim || read === undefined || value === undefined) return undefined;
+  const commits = new Commits(trace, victim, value);
+  const found = provenanceOf(trace, commits, victim, value);
+  const { stages = [], source, fit = "current", commit } = found ?? {};
+  const keys = [...new Set(stages.flatMap((it) => (it.holder === "cache" ? it.trail[0].entry.key : [])))];
+  const stage = stages.findLast((it) => hasOutlived(trace, it, victim, commit)) ?? stages.at(0);
+  const common = { victim, stages, keys, stage, source, fit, commit, commits };
+  if (!stage) return { ...common, holder: "database", fetch: source, trail: [], invalidations: [] };
+  if (stage.holder === "memory")
+    return { ...common, holder: "memory", fetch: stage.arrival.effect, trail: [], invalidations: [] };
+  const { use, trail, fill } = stage;
   const entry = entryOf(trace, trail, victim);
-  const past = events.filter(({ part, index }) => part === "run" && index <= victim.index);
-  const holds = (state: Int32Array): boolean => trace.answer(state) === value;
-  const commit = past.findLast(
-    ({ record, kind }) => (kind === "command" || kind === "background") && holds(record.before) && !holds(record.after),
+  const invalidations = changesTo(trace, entry.key).filter(
+    (it) => it !== fill && !(fill?.call && !source && haveOneOwner(it, fill) && it.index < fill.index),
   );
-  const isFiller = (event: TraceEvent): boolean =>
-    event.process === fill?.process &&
-    event.owner === fill?.owner &&
-    event.index <= fill!.index &&
-    event.call !== undefined;
-  const invalidations = events.filter(
-    (it) =>
-      (it.part === "run" || it.part === "aftermath") &&
-      it !== fill &&
-      !isRead(it) &&
-      it.process !== undefined &&
-      !(isFiller(it) && !source) &&
-      it.touches.some(({ key }) => key === entry?.key) &&
-      it === firstTouch(it, entry!.key, events),
-  );
-  const wasCommitted = commit !== undefined || holds(victim.record.after);
-  return { victim, holder, fetch, entry, trail, fill, source, wasCommitted, commit, invalidations };
+  return { ...common, holder: "cache", fetch: use, entry, trail, fill, invalidations };
 }
 
-function touchedBy(command: TraceEvent, events: TraceEvent[]): TraceEvent["touches"] {
-  return partsOf(command, events).flatMap(({ touches }) => touches);
+/** The commands with which writes and workers went at a key, whether or not they changed it. */
+function changesTo({ events }: Trace, key: string): TraceEvent[] {
+  return events.filter(
+    (it) =>
+      (it.part === "run" || it.part === "aftermath") &&
+      it.process !== undefined &&
+      !isOfRead(it) &&
+      it.touches.some((touch) => touch.key === key) &&
+      it === firstTouch(it, key, events) &&
+      // A script may look at an entry and rightly leave it. A plain read of it is no attempt.
+      (it.touches.some(isChange) || !isPlainRead(it.effect ?? it)),
+  );
+}
+
+function isPlainRead({ command }: TraceEvent): boolean {
+  return command?.store === "cache" && command.calls.every(([name]) => /^(m?get|hm?get|hgetall|exists)$/.test(name));
+}
+
+/** Whether the value stayed in that place after the write had done all that it would about it. */
+function hasOutlived(trace: Trace, stage: Stage, victim: TraceEvent, commit: TraceEvent | undefined): boolean {
+  // Where no commit is to blame, the fault is at the far end.
+  if (!commit) return true;
+  if (stage.holder === "memory") {
+    const began = trace.events.find((it) => it.kind === "start" && haveOneOwner(it, stage.use)) ?? stage.use;
+    const ended = trace.events.findLast((it) => it.kind === "command" && haveOneOwner(it, commit)) ?? commit;
+    return began.index > ended.index && began.index > commit.index;
+  }
+  const { entry, hit } = stage.trail[stage.trail.length - 1];
+  if (changesTo(trace, entry.key).some(({ index }) => index > hit.index)) return false;
+  return hit.index > commit.index || entryAt(trace, victim.record.after, entry)?.value === entry.value;
 }
 
 /** A read names the copy that served it. A probe names the one that the others will go on being filled from. */
-function entryOf(trace: Trace, trail: Link[], victim: TraceEvent): CacheEntry | undefined {
-  if (victim.part !== "probe") return trail[0]?.entry;
+function entryOf(trace: Trace, trail: Link[], victim: TraceEvent): CacheEntry {
+  if (victim.part !== "probe") return trail[0].entry;
   const older = trail.filter(({ arrival }) => arrival?.part !== "probe").map(({ entry }) => entry);
   const source = trace
     .entries(trace.played.state)
     .find((it) => older.some(({ key, copy, value }) => it.key === key && it.copy === copy && it.value === value));
-  return source ?? trail.at(-1)?.entry;
-}
-
-function returned(command: TraceEvent, value: string | null, events: TraceEvent[]): boolean {
-  const { reply } = command;
-  if (!reply || command.fault) return false;
-  if ("result" in reply) {
-    if (!("rows" in reply.result)) return false;
-    const cells = reply.result.rows.flat();
-    return value === null
-      ? cells.length === 0 || cells.includes(null)
-      : cells.some((cell) => cell !== null && mentions(cell, value));
-  }
-  if (!("values" in reply)) return false;
-  const texts = (reply.values as unknown[]).flat(4).filter((it) => typeof it === "string");
-  const hit = touchedBy(command, events).some(({ access }) => access === "hit");
-  return hit && texts.some((text) => text !== "OK" && mentions(Buffer.from(text, "latin1").toString(), value));
+  return source ?? trail[trail.length - 1].entry;
 }

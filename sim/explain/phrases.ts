@@ -1,79 +1,90 @@
-/** Commands, replies and durations in the words of a report. */
-import type { Command, Push, RedisValue, Reply } from "../messages.ts";
+/** Commands, replies and durations in the words of a report. They are whole, and a sentence shortens what it quotes. */
+import { feedOf } from "../broker/broker.ts";
 import { shown } from "../checks/answers.ts";
+import type { Command, Push, RedisValue, Reply } from "../messages.ts";
 import { statementText } from "../postgres/text.ts";
 import { readable } from "../redis/answer.ts";
 import { queueScriptTitle } from "../redis/bullmq.ts";
 import { bodyOf } from "../redis/script-cache.ts";
+import type { CacheEntry } from "../store.ts";
+import type { RowChange } from "../strategy.ts";
 
 const UUID = /\b([\da-f]{4})[\da-f]{4}(?:-[\da-f]{4}){3}-[\da-f]{12}\b/g;
 const MAX_CHARACTERS = 400;
 
+export function clipped(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length).replace(/[\ud800-\udbff]$/, "")}…` : text;
+}
+
 /** Cuts tokens down to what tells them apart, and very long text down to its start. */
-export function brief(text: string): string {
-  const short = text.replace(UUID, "$1…");
-  return short.length > MAX_CHARACTERS ? `${short.slice(0, MAX_CHARACTERS).replace(/[\ud800-\udbff]$/, "")}…` : short;
-}
+export const brief = (text: string): string => clipped(text.replace(UUID, "$1…"), MAX_CHARACTERS);
 
-export function valueText(value: string | null | undefined): string {
-  return value === null || value === undefined ? "null" : brief(value);
-}
+export const keyText = ({ key }: Pick<CacheEntry, "key">): string => brief(readable(key));
 
-/** A value as a sentence names it. */
-export function rowText(value: string | null | undefined): string {
-  return value === null || value === undefined ? '"no such row"' : brief(shown(value));
-}
+export const valueText = (value: string | null | undefined): string => shown(value) ?? "null";
 
 export function durationText(ms: number): string {
   if (ms >= 120_000 && ms % 60_000 === 0) return `${ms / 60_000} min`;
   return ms >= 10_000 || (ms >= 1000 && ms % 100 === 0) ? `${ms / 1000} s` : `${ms} ms`;
 }
 
+/** "a", "a and b", "a, b and c". */
+export const listText = (items: string[]): string => new Intl.ListFormat("en-GB").format(items);
+
+const isScript = ([name]: string[]): boolean => name.startsWith("eval");
+
+const scriptOf = ([name, given = ""]: string[]): string =>
+  readable(name.startsWith("evalsha") ? (bodyOf(given) ?? "") : given);
+
+/** What a queue library's script does, if the command is one. Its arguments and its reply would tell a reader nothing. */
+export function queueWork(command: Command): string | undefined {
+  return command.store === "cache" && isScript(command.calls[0])
+    ? queueScriptTitle(scriptOf(command.calls[0]))
+    : undefined;
+}
+
 export function commandText(command: Command): string {
-  if (command.store === "database") return brief(statementText(command).replace(/\s+/g, " ").trim());
-  if (command.store === "cache") return brief(command.calls.map(callText).join("; "));
-  if (command.action === "send") return brief(`send ${JSON.stringify(command.message)}`);
+  if (command.store === "database") return statementText(command).replace(/\s+/g, " ").trim();
+  if (command.store === "cache") return command.calls.map(callText).join("; ");
+  if (command.action === "send") return `send ${JSON.stringify(command.message)}`;
   return command.action === "retry" ? "handler throws, so it will be delivered again" : command.action;
 }
 
 /** One word for a command, to name it in a sentence. */
 export function verbOf(command: Command): string {
   if (command.store === "broker") return command.action;
-  if (command.store === "database") return /[a-z]+/i.exec(statementText(command))?.[0].toUpperCase() ?? "query";
-  const [name] = command.calls[0];
-  return name.startsWith("eval") ? "script" : name === "multi" ? "MULTI" : name.toUpperCase();
+  if (command.store === "database") {
+    if (command.postgres?.step === "sync") return "commit";
+    return /[a-z]+/i.exec(statementText(command))?.[0].toUpperCase() ?? "query";
+  }
+  return isScript(command.calls[0]) ? "script" : command.calls[0][0].toUpperCase();
 }
 
 export function replyText(reply: Reply): string | undefined {
-  if ("failure" in reply) return "connection error";
+  if ("failure" in reply) return "an error";
   if ("sqlError" in reply) return reply.sqlError.code;
-  if ("values" in reply) return brief(redisText(reply.values.at(-1)!));
-  if (!("result" in reply)) return undefined;
-  if (!("rows" in reply.result) || reply.postgres?.types) return undefined;
-  return brief(reply.result.rows.map((row) => row.map((cell) => cell ?? "NULL").join(", ")).join("; ") || "no row");
+  if ("values" in reply) return redisText(reply.values.at(-1) ?? null);
+  if (!("result" in reply) || !("rows" in reply.result) || reply.postgres?.types) return undefined;
+  return reply.result.rows.map((row) => row.map((cell) => cell ?? "NULL").join(", ")).join("; ") || "no row";
 }
 
 export function pushText(push: Push): string {
   if (push.kind === "disconnected") return "learns that its connection has dropped";
-  if (push.kind === "message") return brief(`receives ${readable(push.message)} on ${readable(push.channel)}`);
-  if (push.delivery.startsWith("queue")) return brief(`receives ${JSON.stringify(push.body)}`);
-  const { table, before, after } = push.body as { table: string; before: unknown; after: unknown };
-  return brief(
-    `receives ${after ? (before ? "update" : "insert") : "delete"} of ${table} ${JSON.stringify(after ?? before)}`,
-  );
+  if (push.kind === "message") return `receives ${readable(push.message)} on ${readable(push.channel)}`;
+  if (feedOf(push.delivery) === "queue") return `receives ${JSON.stringify(push.body)}`;
+  const { table, before, after } = push.body as RowChange;
+  return `receives ${after ? (before ? "update" : "insert") : "delete"} of ${table} ${JSON.stringify(after ?? before)}`;
 }
 
-function callText([name, ...rest]: string[]): string {
-  const words = rest.map((word) => (word === "" ? '""' : readable(word)));
-  if (!name.startsWith("eval")) return [name.toUpperCase(), ...words].join(" ");
+function callText(call: string[]): string {
+  const name = call[0].toUpperCase();
+  const words = call.slice(1).map((word) => (word === "" ? '""' : readable(word)));
+  if (!isScript(call)) return [name, ...words].join(" ");
+  const script = scriptOf(call);
   // A script is known by its opening comment, or else by the commands in it.
-  const [given, , ...parameters] = words;
-  const script = name.startsWith("evalsha") ? readable(bodyOf(given) ?? "") : given;
-  const ofQueue = queueScriptTitle(script);
-  if (ofQueue) return ofQueue;
   const calls = [...script.matchAll(/redis\.p?call\(\s*['"](\w+)/g)].map((match) => match[1].toUpperCase());
   const title = /^\s*--+ *(.{1,40})\n/.exec(script)?.[1].trim() ?? ([...new Set(calls)].join(", ") || "script");
-  return [name.toUpperCase(), `(${title})`, ...parameters].join(" ");
+  return queueScriptTitle(script) ?? [name, `(${title})`, ...words.slice(2)].join(" ");
 }
 
 function redisText(value: RedisValue): string {

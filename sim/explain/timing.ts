@@ -1,9 +1,10 @@
+import { present } from "../assert.ts";
 import { isSleep, isUrgent, type Window } from "../time/deadlines.ts";
 import { TIMELINE } from "../world/layout.ts";
 import type { MoveRecord } from "../world/step.ts";
 import type { Trace } from "./trace.ts";
 
-/** MoveRecord `to` comes at most `ms` after record `from`. A negative `ms` says that `from` is the later one. */
+/** Record `to` comes at most `ms` after record `from`. A negative `ms` says that `from` is the later one. */
 interface Constraint {
   from: number;
   to: number;
@@ -13,7 +14,6 @@ interface Constraint {
 
 export interface Term {
   window: Window;
-
   ms: number;
 }
 
@@ -21,7 +21,6 @@ export interface Term {
 export class Timing {
   private readonly records: MoveRecord[];
   private readonly constraints: Constraint[] = [];
-  private readonly openedAt = new Map<Window, number>();
   private readonly firedSleeps: { window: Window; opened: number; fired: number }[] = [];
 
   constructor({ played, world }: Trace) {
@@ -29,9 +28,11 @@ export class Timing {
     const open = new Map<string, Window>();
     const add = (from: number, to: number, ms: number, window?: Window): number =>
       this.constraints.push({ from, to, ms, window });
+    const openings = new Map<Window, number>();
+    const openedAt = (window: Window): number => present(openings.get(window), "an opening of each window");
     const close = (key: string, at: number): void => {
       const window = open.get(key);
-      if (window && isUrgent(window, bounds)) add(this.openedAt.get(window)!, at, window.maxMs, window);
+      if (window && isUrgent(window, bounds)) add(openedAt(window), at, window.maxMs, window);
       open.delete(key);
     };
     this.records = [...played.warming, ...played.records];
@@ -44,16 +45,17 @@ export class Timing {
           close(edit.window.key, at);
           const window = { ...edit.window };
           open.set(window.key, window);
-          this.openedAt.set(window, at);
+          openings.set(window, at);
         } else if (edit.op === "close") close(edit.key, at);
         else if (edit.op === "delay") {
           for (const key of edit.keys) {
             const window = open.get(key);
             if (window) window.maxMs += edit.maxMs;
           }
-        } else if (edit.op === "fire" && open.has(edit.key)) {
-          const window = open.get(edit.key)!;
-          const opened = this.openedAt.get(window)!;
+        } else if (edit.op === "fire") {
+          const window = open.get(edit.key);
+          if (!window) continue;
+          const opened = openedAt(window);
           add(at, opened, -window.minMs, window);
           if (isSleep(window)) this.firedSleeps.push({ window, opened, fired: at });
           for (const key of [edit.key, ...(edit.with ?? [])]) close(key, at);

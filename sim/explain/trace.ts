@@ -1,6 +1,6 @@
 import { present } from "../assert.ts";
 import type { Lifetime } from "../checks/lifetime.ts";
-import { Oracle } from "../checks/oracle.ts";
+import { type Data, Oracle } from "../checks/oracle.ts";
 import { cached } from "../intern.ts";
 import type { Ending, History, Stimulus } from "../memo/history.ts";
 import type { Op } from "../memo/op.ts";
@@ -10,7 +10,7 @@ import type { Model } from "../model/model.ts";
 import { play, type Played } from "../model/schedule.ts";
 import { FIRST_STAGED_REQUEST } from "../process/types.ts";
 import type { Step, Witness } from "../result.ts";
-import { type Call, callOf } from "../slots.ts";
+import { type Call, callOf, type Slot } from "../slots.ts";
 import { type CacheEntry, processOf } from "../store.ts";
 import type { Answer, Violation } from "../violation.ts";
 import { CACHE, DATABASE, type State } from "../world/layout.ts";
@@ -31,6 +31,9 @@ export interface TraceEvent {
   process?: string;
   owner?: number;
   call?: Call;
+  /** What its owner was asked to do, in the scenario or outside it. Background work has none. */
+  request?: Request;
+  slot?: Slot;
   op?: Op;
   command?: Command;
   reply?: Reply;
@@ -49,6 +52,19 @@ export interface TraceEvent {
   nth?: number;
 }
 
+/** Whether it is a read's doing. All that warms the cache counts as that. */
+export const isOfRead = ({ request, part }: TraceEvent): boolean => request?.op === "read" || part === "warming";
+
+/** The name of the operation that it belongs to, if that has one. */
+export const operationOf = ({ request }: TraceEvent): string | undefined =>
+  request && "name" in request ? request.name : undefined;
+
+/** Whether one request, or one piece of background work, led to both. */
+export function haveOneOwner(a: TraceEvent, b: TraceEvent): boolean {
+  const echoOf = (event: TraceEvent): number | undefined => (event.op ?? event.effect?.op)?.echo;
+  return a.process === b.process && a.owner === b.owner && (a.request !== undefined || echoOf(a) === echoOf(b));
+}
+
 /** Plays a schedule and records it. Needs `synchronously`, as do the methods of the trace that give answers. */
 export function traceOf(model: Model, witness: Pick<Witness, "start" | "schedule">, goal: string): Trace {
   return new Trace(model, play(model, witness, goal, true));
@@ -65,7 +81,9 @@ export class Trace {
   private readonly ops = new Map<string, { sent: TraceEvent; origin: TraceEvent["origin"]; effect?: TraceEvent }>();
   /** The command that each pending task of a store is working for, by deadline. */
   private readonly tasks = new Map<string, TraceEvent>();
+  private readonly requests = new Map<string, Request>();
   private unanswered: TraceEvent[] = [];
+  private measured?: { lifetime: Lifetime | undefined };
 
   constructor(
     readonly model: Model,
@@ -84,18 +102,30 @@ export class Trace {
     const alike = new Map<string, TraceEvent[]>();
     for (const event of this.events) {
       if (event.kind !== "command" || !event.command || event.effect || event.part === "warming") continue;
-      cached(alike, `${event.actor} ${verbOf(event.command)}`, () => []).push(event);
+      if (event.command.store === "database" && event.command.postgres?.step === "describe") continue;
+      cached(alike, `${event.actor} ${operationOf(event)} ${verbOf(event.command)}`, () => []).push(event);
     }
     for (const events of alike.values()) if (events.length > 1) events.forEach((event, nth) => (event.nth = nth));
   }
 
   /** The right answer to the read, by what a server holds in that state. */
   answer(state: State, server = 0): Answer {
+    return this.judgesRead ? this.answerTo(this.dataIn(state, server)) : null;
+  }
+
+  answerTo(data: Data): Answer {
+    return this.model.monitor.oracle.answer(present(this.read, "a read for each answer"), data);
+  }
+
+  dataIn(state: State, server = 0): Data {
+    const { world, model } = this;
+    return model.monitor.oracle.dataIn(world.store(state, DATABASE), world.store(state, CACHE), server);
+  }
+
+  private get judgesRead(): boolean {
     const { world, read } = this;
-    const { oracle } = this.model.monitor;
     const judgesValues = world.memo.settings.checks.some((check) => check !== "completes");
-    if (!read || (!judgesValues && Oracle.runsCode(world.memo.program, read))) return null;
-    return oracle.answer(read, oracle.dataIn(world.store(state, DATABASE), world.store(state, CACHE), server));
+    return read !== undefined && (judgesValues || !Oracle.runsCode(world.memo.program, read));
   }
 
   /** How long the wrong answer can still be read from where the run ended, if it is one that lasts. */
@@ -103,7 +133,8 @@ export class Trace {
     const { violation, played, model } = this;
     if (violation?.check !== "converges" || violation.read === undefined || violation.value === undefined)
       return undefined;
-    return model.judge.convergence.longestLifetime(played.state, violation.read);
+    this.measured ??= { lifetime: model.judge.convergence.longestLifetime(played.state, violation.read) };
+    return this.measured.lifetime;
   }
 
   entries(state: State): CacheEntry[] {
@@ -127,6 +158,8 @@ export class Trace {
     const op = move.kind === "timeout" ? undefined : opOf(move);
     const state = "process" in move && move.kind !== "timeout" ? move.process : undefined;
     const process = op && op.kind !== "timer" ? processOf(op.connection) : state?.fields.history?.identity.name;
+    if (move.kind === "start" && move.stimulus.kind === "request")
+      this.requests.set(`${process} ${move.stimulus.request}`, move.stimulus.call);
     const known = op && process !== undefined ? this.ops.get(deadlineOf(process, op)) : undefined;
     const add = (kind: TraceEvent["kind"], owner: number | undefined, ...fields: Partial<TraceEvent>[]): TraceEvent => {
       const call = state && owner !== undefined ? callOf(state.slot, owner) : undefined;
@@ -140,6 +173,8 @@ export class Trace {
         process,
         owner,
         call,
+        request: this.requests.get(`${process} ${owner}`),
+        slot: state?.slot,
         touches: [],
         ran: true,
       };
@@ -213,8 +248,8 @@ export class Trace {
     const served =
       move.kind === "task" && move.budget === NONE && move.fire ? this.tasks.get(move.fire.key) : undefined;
     if (served) {
-      const { actor, process, owner, call } = served;
-      Object.assign(event, { actor, process, owner, call, effect: served });
+      const { actor, process, owner, call, request, slot } = served;
+      Object.assign(event, { actor, process, owner, call, request, slot, effect: served });
     }
     for (const { place, step } of stores) {
       if (place === CACHE) event.touches.push(...step.touches);

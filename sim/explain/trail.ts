@@ -1,4 +1,7 @@
+/** Follows an entry through the cache: from a hit, down the tiers of a topology, to the commands that stored it. */
+import type { Touch } from "../memo/store-graph.ts";
 import type { CacheEntry } from "../store.ts";
+import type { State } from "../world/layout.ts";
 import type { TraceEvent, Trace } from "./trace.ts";
 
 /** One copy that a value passed through: the event that put it there, and the hit that took it on. */
@@ -6,6 +9,21 @@ export interface Link {
   entry: CacheEntry;
   arrival?: TraceEvent;
   hit: TraceEvent;
+}
+
+type Address = Pick<CacheEntry, "key" | "copy">;
+
+/** The commands that leave nothing of a key's old value. */
+const REPLACING = new Set(["set", "setex", "psetex", "setnx", "mset", "msetnx", "getset"]);
+
+export const isChange = ({ access }: Touch): boolean => access === "store" || access === "delete";
+
+export function touches(event: TraceEvent, { key, copy }: Address, access?: Touch["access"]): boolean {
+  return event.touches.some((it) => it.key === key && it.copy === copy && it.access === (access ?? it.access));
+}
+
+export function entryAt(trace: Trace, state: State, { key, copy }: Address): CacheEntry | undefined {
+  return trace.entries(state).find((it) => it.key === key && it.copy === copy);
 }
 
 /** A command, and the hops in which a topology goes on working at it. */
@@ -16,25 +34,49 @@ export function partsOf(event: TraceEvent, events: TraceEvent[]): TraceEvent[] {
 
 /** The part in which a command first met a key. With one Redis, that is when it would have taken effect. */
 export function firstTouch(event: TraceEvent, key: string, events: TraceEvent[]): TraceEvent {
-  return partsOf(event, events).find(({ touches }) => touches.some((it) => it.key === key)) ?? event;
+  return partsOf(event, events).find((part) => part.touches.some((it) => it.key === key)) ?? event;
 }
 
-/** Follows what a command found back from the copy that served it, down the tiers, to the copy that a command wrote. */
-export function trailOf(trace: Trace, command: TraceEvent, isWanted: (entry: CacheEntry) => boolean): Link[] {
-  const { events } = trace;
-  for (const hit of partsOf(command, events).toReversed()) {
-    for (const { key, copy } of hit.touches.filter(({ access }) => access === "hit").toReversed()) {
-      const heldIn = (state: Int32Array): CacheEntry | undefined =>
-        trace.entries(state).find((it) => it.key === key && it.copy === copy && isWanted(it));
-      const entry = heldIn(hit.record.before);
-      if (!entry) continue;
-      const arrival = events
-        .slice(0, hit.index)
-        .findLast(({ kind, record }) => kind !== "end" && !heldIn(record.before) && heldIn(record.after));
-      const passedUp = arrival && !arrival.touches.some(({ access }) => access === "store");
-      const below = passedUp ? trailOf(trace, arrival, (it) => it.key === key && isWanted(it)) : [];
-      return [{ entry, arrival, hit }, ...below];
+/** For each key that a command found, the copies from the one that served it to the one that a command wrote. */
+export function trailsOf(trace: Trace, command: TraceEvent): Link[][] {
+  const trails = new Map<string, Link[]>();
+  for (const hit of partsOf(command, trace.events)) {
+    for (const touch of hit.touches) {
+      const entry = touch.access === "hit" ? entryAt(trace, hit.record.before, touch) : undefined;
+      if (entry) trails.set(entry.key, trailFrom(trace, hit, entry));
     }
   }
-  return [];
+  return [...trails.values()];
+}
+
+function trailFrom(trace: Trace, hit: TraceEvent, entry: CacheEntry): Link[] {
+  const isHeld = (state: State): boolean => entryAt(trace, state, entry)?.value === entry.value;
+  const arrival = trace.events
+    .slice(0, hit.index)
+    .findLast(({ kind, record }) => kind !== "end" && !isHeld(record.before) && isHeld(record.after));
+  const isPassedUp = arrival && !arrival.touches.some(({ access }) => access === "store");
+  const earlier = isPassedUp ? partsOf(arrival, trace.events).filter(({ index }) => index <= arrival.index) : [];
+  for (const part of earlier.toReversed()) {
+    const touch = part.touches.findLast(({ key, access }) => key === entry.key && access === "hit");
+    const below = touch && entryAt(trace, part.record.before, touch);
+    if (below) return [{ entry, arrival, hit }, ...trailFrom(trace, part, below)];
+  }
+  return [{ entry, arrival, hit }];
+}
+
+/** The events that stored what a hit found, the last first. A hash or a list can be the work of several. */
+export function storesBehind(trace: Trace, { entry, hit }: Link): TraceEvent[] {
+  const valueIn = (state: State): string | undefined => entryAt(trace, state, entry)?.value;
+  const stores = trace.events
+    .slice(0, hit.index)
+    .filter((it) => touches(it, entry, "store") && valueIn(it.record.before) !== valueIn(it.record.after));
+  // A failover can undo the latest.
+  const last = stores.findLastIndex(({ record }) => valueIn(record.after) === entry.value);
+  const kept = last < 0 ? stores : stores.slice(0, last + 1);
+  const first = kept.findLastIndex((store) => {
+    const { command } = store.effect ?? store;
+    const replaces = command?.store === "cache" && command.calls.every(([name]) => REPLACING.has(name));
+    return replaces || valueIn(store.record.before) === undefined || touches(store, entry, "delete");
+  });
+  return kept.slice(Math.max(0, first)).toReversed();
 }

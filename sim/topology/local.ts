@@ -75,7 +75,7 @@ export class LocalCaches implements CacheStore {
   }
 
   entries(): CacheEntry[] {
-    return sorted(this.#residents).flatMap(([, { shard }]) => shard.entries());
+    return sorted(this.#residents).flatMap(([process, { shard }]) => shard.entries().map((it) => ({ ...it, process })));
   }
 
   snapshot(): string {

@@ -71,6 +71,7 @@ export class Tiers {
   /** The proxies' come first. */
   entries(): CacheEntry[] {
     const tiers = this.save().sort(([a], [b]) => Number(isClient(a)) - Number(isClient(b)));
+    const proxies = Array.from({ length: this.#options.proxies }, (_, proxy) => proxyName(proxy));
     return tiers.flatMap(([holder, entries]) =>
       entries.map(([key, value]) => ({
         key,
@@ -78,6 +79,7 @@ export class Tiers {
         copy: placeOf(holder),
         place: placeOf(holder),
         expiry: taskName("tier", holder, key),
+        ...(isClient(holder) ? { process: processOf(holder) } : { route: proxies.indexOf(holder) }),
       })),
     );
   }

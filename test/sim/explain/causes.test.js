@@ -74,7 +74,7 @@ const CAUSES = [
   ["joined-load.mjs", { readers: 2, processes: 1, ...fresh }, ["joined-load"]],
   [snapshotReader, {}, ["old-snapshot"]],
   [generations(true), {}, ["fill-before-commit"]],
-  [generations(false), { evict: 1 }, ["other"]],
+  [generations(false), { evict: 1 }, ["forgotten-version"]],
 ];
 
 for (const [strategy, options, causes] of CAUSES) {

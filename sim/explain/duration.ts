@@ -1,0 +1,33 @@
+/** How long a wrong answer lasts, and what ends it, as far as reads were really made to find out. */
+import type { Lifetime } from "../checks/lifetime.ts";
+import { present } from "../assert.ts";
+import type { Evidence } from "./evidence.ts";
+import { durationText } from "./phrases.ts";
+import type { Trace } from "./trace.ts";
+
+/** A clause. Undefined if no later read gets the wrong answer. */
+export function durationOf(trace: Trace, evidence: Evidence | undefined): string | undefined {
+  const lifetime = trace.lifetime();
+  if (!lifetime) return undefined;
+  const { staleMs, probe } = lifetime;
+  const isRenewed = probe.earlierMs.length > 0;
+  if (staleMs === null)
+    return isRenewed ? "reads can keep that answer alive for ever" : "no TTL or timer ever removes that answer";
+  const end = isRenewed
+    ? ", since a read can extend its life"
+    : endsByExpiry(trace, lifetime, evidence?.keys ?? [])
+      ? ", until it expires"
+      : "";
+  return `that answer can be read for up to ${durationText(staleMs)}${end}`;
+}
+
+/** Whether an entry that carries the answer expires between the last read that gets it and the first that does not. */
+function endsByExpiry(trace: Trace, { probe }: Lifetime, keys: string[]): boolean {
+  const read = present(trace.violation?.read, "a read for each lifetime");
+  const prober = trace.model.judge.convergence.prober(trace.played.state, read, probe).waitUntil(probe.atMs);
+  const { log } = prober.run;
+  const logged = log.length;
+  prober.waitUntil(probe.atMs + 1);
+  const count = (state: Int32Array): number => trace.entries(state).filter(({ key }) => keys.includes(key)).length;
+  return log.slice(logged).some(({ move, before, after }) => move.kind === "expire" && count(after) < count(before));
+}
