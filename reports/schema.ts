@@ -94,11 +94,13 @@ const witness = object({
   schedule: array(text),
 });
 
+const difference = optional(object(each(["field", "got", "expected"], text)));
+
 const race = v.pipe(
   object({
     read: optional(text),
     writes: optional(names),
-    difference: optional(object(each(["field", "got", "expected"], text))),
+    difference,
     staleMs: optional(nullable(number)),
     repairs: optional(array(object({ text, verdict, site }))),
     ...each(["check", "cause", "harm"], text),
@@ -108,7 +110,15 @@ const race = v.pipe(
     steps,
     nearestPass: optional(object({ steps, difference: claim, marked: array(whole) })),
     witness,
-    real: optional(object({ ...v.omit(values, ["stale"]).entries, id: number, returned: optional(nullable(text)) })),
+    real: optional(
+      object({
+        ...v.omit(values, ["stale"]).entries,
+        id: optional(number),
+        read: optional(text),
+        returned: optional(nullable(text)),
+        difference,
+      }),
+    ),
   }),
   v.check(
     (it) => it.argument.every((cited) => cited.steps.every((at) => at < it.steps.length)),

@@ -125,8 +125,17 @@ export interface Race {
   nearestPass?: { steps: Step[]; difference: Claim; marked: number[] };
   /** Its scenario is the smallest found to have this race, which may be smaller than the row's. */
   witness: Witness;
-  /** From `replay --real`: row `id` and the whole cache as the real servers held them, and what the faulty read gave. */
-  real?: Omit<Values, "stale"> & { id: number; returned?: string | null };
+  real?: RealOutcome;
+}
+
+/** From `replay --real`: the whole cache as the real servers held it, and what the faulty read gave. */
+export interface RealOutcome extends Omit<Values, "stale"> {
+  /** The row that `primary` and `replicas` show, where a query gives the right answer. */
+  id?: number;
+  /** Otherwise the read, and `primary` is what that returned with nothing cached. */
+  read?: string;
+  returned?: string | null;
+  difference?: Difference;
 }
 
 /** What a row of named operations covered. */

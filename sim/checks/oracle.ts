@@ -95,6 +95,13 @@ export class Oracle {
     );
   }
 
+  /** The run that gives a read its right answer. */
+  uncachedRun(read: Request, data: Data): UndisturbedRun {
+    const run = this.start(data, "uncached");
+    this.request(run, read);
+    return run;
+  }
+
   /** Whether a request throws even with nothing cached and nothing beside it. */
   throwsAlone(request: Request, data: Data): boolean {
     const key = `${data.id} ${textOf(request)}`;

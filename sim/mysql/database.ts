@@ -127,6 +127,11 @@ export class Database implements DatabaseStore {
     return readTruth(this.executor.servers[server], this.truthQuery, id);
   }
 
+  /** The primary's tables as they are now defined. */
+  get tables(): readonly Table[] {
+    return this.executor.servers[0].tables;
+  }
+
   snapshot(): string {
     const { executor } = this;
     return JSON.stringify({

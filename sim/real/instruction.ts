@@ -1,9 +1,12 @@
 /** A recorded run of the model as plain data: what to do to the real servers, and what should come of it. */
+import { present } from "../assert.ts";
+import { Oracle } from "../checks/oracle.ts";
 import { LabError } from "../errors.ts";
-import { commandText } from "../explain/phrases.ts";
 import type { History, Identity } from "../memo/history.ts";
 import type { Effect, StoreInput } from "../memo/store-graph.ts";
 import type { Bytes, Input, Output, StoreName } from "../messages.ts";
+import { Database as MysqlDatabase } from "../mysql/database.ts";
+import type { Type } from "../mysql/values/types.ts";
 import { isNamed, rowIds } from "../scenario.ts";
 import { type CacheEntry, EPOCH_MS, processOf } from "../store.ts";
 import { CACHE, DATABASE, type State } from "../world/layout.ts";
@@ -15,16 +18,19 @@ import type { World } from "../world/world.ts";
 export interface Holdings {
   /** Sorted by key. */
   cache: { key: Bytes; value: string; expires: boolean }[];
-  /** The `truth` of each judged row: on the primary, and then on each replica. */
+  /** The `truth` of each judged row: on the primary, and then on each replica. Empty where `truth` gives none. */
   rows: (string | null)[][];
 }
+
+/** The columns of each of MySQL's tables. */
+export type Columns = Record<string, { name: string; type: Type }[]>;
 
 /** One input to one process, and what the process does with it. */
 export interface Turn {
   identity: Identity;
   input: Input;
-  /** The op whose reply, or the connection whose push, the input is. Absent if no server sent it. */
-  source?: string;
+  /** For each reply and push in the input: the op, or the connection, under which it is held. */
+  sources: string[];
   nowMs: number;
   outputs: Output[];
 }
@@ -33,7 +39,7 @@ export interface Turn {
 export interface Instruction {
   /** Where it stands in the run, for a person. */
   name: string;
-  inputs: { store: StoreName; input: StoreInput }[];
+  inputs: { store: StoreName; input: StoreInput; effects: Effect[] }[];
   /** The op that a store is given, if any. */
   op?: string;
   /** The time that a statement reads. */
@@ -44,22 +50,23 @@ export interface Instruction {
   effects: Effect[];
   turns: Turn[];
   holdings: Holdings;
+  columns?: Columns;
 }
 
 export function cannotReplay(what: string, why: string): never {
   throw new LabError(`${what} cannot be replayed on real servers: ${why}.`);
 }
 
-export function instructionOf(world: World, event: MoveRecord, name: string): Instruction {
+/** `withoutRows` is for where `truth` cannot be asked, as before `setup` has made its table. */
+export function instructionOf(world: World, event: MoveRecord, name: string, withoutRows = false): Instruction {
   const { move, stores, reactions, readings, after } = event;
   // The real binlog feeds the broker, and has its own order.
-  const inputs = stores.flatMap(({ place, input }) =>
-    input.kind === "commit" || input.kind === "follow" ? [] : [{ store: world.graphs[place].name, input }],
+  const inputs = stores.flatMap(({ place, input, step }) =>
+    input.kind === "commit" || input.kind === "follow"
+      ? []
+      : [{ store: world.graphs[place].name, input, effects: step.effects }],
   );
   const nowMs = inputs.length > 0 ? readings.find(({ deadline }) => deadline === undefined)?.ms : undefined;
-  if (nowMs !== undefined && move.kind === "execute" && move.store === CACHE) {
-    cannotReplay(commandText(move.op.command), "it needs Redis's time of day, which cannot be set");
-  }
   const effects = stores.flatMap(({ step }) => step.effects);
   const remaining = (key: string): number | undefined => readings.find(({ deadline }) => deadline === key)?.ms;
   const scheduled = (key: string): number | undefined => {
@@ -75,31 +82,47 @@ export function instructionOf(world: World, event: MoveRecord, name: string): In
     ttlsAfter: ttls(world, after, scheduled),
     effects,
     turns: reactions.map((history) => turnOf(history, event)),
-    holdings: holdingsOf(world, after),
+    holdings: holdingsOf(world, after, withoutRows),
+    columns: columnsOf(world, after),
   };
 }
 
-/** The end of a process that only warmed the cache, for which the world records no event. */
+/** The end of a process that ran `setup` or warmed the cache, for which the world records no event. */
 export function dismissal(world: World, process: string, after: State): Instruction {
   const input: StoreInput = { kind: "drop", process, except: [] };
   return {
-    name: "the end of the process that warmed the cache",
-    inputs: world.graphs.map(({ name }) => ({ store: name, input })),
+    name: `the end of the process ${process}`,
+    inputs: world.graphs.map(({ name }) => ({ store: name, input, effects: [] })),
     ttlsBefore: [],
     ttlsAfter: [],
     effects: [],
     turns: [],
-    holdings: holdingsOf(world, after),
+    holdings: holdingsOf(world, after, false),
+    columns: columnsOf(world, after),
   };
 }
 
-function turnOf({ identity, parent, stimulus, nowMs, reaction }: History, { move }: MoveRecord): Turn {
-  const turn = { identity, input: parent!.toInput(stimulus!), nowMs, outputs: reaction!.outputs };
-  if (stimulus!.kind === "push" && stimulus!.push.kind !== "disconnected")
-    return { ...turn, source: stimulus!.connection };
-  const answered = move.kind === "deliver" && stimulus!.kind === "reply" && !("failure" in stimulus!.reply);
-  return answered ? { ...turn, source: move.deliveries[0].deadline } : turn;
+function turnOf(history: History, { move }: MoveRecord): Turn {
+  const { identity, nowMs, reaction, edge } = history;
+  const { outputs } = present(reaction, "a reaction to each input");
+  const sources = (move.kind === "deliver" ? move.deliveries : []).map(({ stimulus, deadline }) =>
+    stimulus.kind === "push" ? stimulus.connection : deadline,
+  );
+  return { identity, input: edge.parent.toInput(edge.stimulus), sources, nowMs, outputs };
 }
+
+function columnsOf(world: World, state: State): Columns | undefined {
+  return world.stores.database.view(world.store(state, DATABASE), "columns", (store) => {
+    if (!(store instanceof MysqlDatabase)) return undefined;
+    return Object.fromEntries(
+      store.tables.map((it) => [it.name, it.columns.map(({ name, type }) => ({ name, type }))]),
+    );
+  });
+}
+
+/** Whether a query gives the right answers, and not the strategy's own code. */
+export const hasTruth = ({ scenario, memo }: World): boolean =>
+  !isNamed(scenario) && !Oracle.runsCode(memo.program, { op: "read", id: 1 });
 
 function entriesOf({ stores: { cache } }: World, state: State): CacheEntry[] {
   return cache.view(cache.states[state[CACHE]], "entries", (store) => store.entries());
@@ -112,14 +135,12 @@ function ttls(world: World, state: State, msOf: (deadline: string) => number | u
   });
 }
 
-function holdingsOf(world: World, state: State): Holdings {
+function holdingsOf(world: World, state: State, withoutRows: boolean): Holdings {
   const database = world.stores.database.states[state[DATABASE]];
   return {
     cache: entriesOf(world, state).map(({ key, value, expiry }) => ({ key, value, expires: expiry !== undefined })),
-    rows: Array.from({ length: world.scenario.replicas + 1 }, (_, server) =>
-      (isNamed(world.scenario) ? [] : rowIds(world.scenario)).map((id) =>
-        world.stores.database.inspect(database, (store) => store.truth(server, id)),
-      ),
+    rows: Array.from({ length: hasTruth(world) && !withoutRows ? world.scenario.replicas + 1 : 0 }, (_, server) =>
+      rowIds(world.scenario).map((id) => world.stores.database.inspect(database, (store) => store.truth(server, id))),
     ),
   };
 }

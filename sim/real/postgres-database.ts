@@ -17,7 +17,7 @@ import { expectSame } from "./difference.ts";
 import { cannotReplay, type Holdings, type Instruction } from "./instruction.ts";
 import { PostgresClient } from "./postgres-client.ts";
 import type { PostgresCluster } from "./postgres-cluster.ts";
-import type { Outlet, RealStore } from "./store.ts";
+import type { Outlet, RealDatabase } from "./store.ts";
 import { eventually } from "./waiting.ts";
 
 interface Running {
@@ -53,7 +53,7 @@ function send(running: Running): void {
 
 const isDone = ({ reply, error }: Running): boolean => Boolean(reply ?? error);
 
-export class RealPostgresDatabase implements RealStore<DatabaseCommand> {
+export class RealPostgresDatabase implements RealDatabase {
   /** A connection to the replica host has a client on each replica, and is on one of them at a time. */
   private readonly sessions = new Map<Connection, { clients: Map<number, PostgresClient>; server: number }>();
   private readonly running = new Map<Connection, Running>();
@@ -70,10 +70,8 @@ export class RealPostgresDatabase implements RealStore<DatabaseCommand> {
     private readonly outlet: Outlet,
   ) {}
 
-  /** Gives every server the schema and its starting rows, and nothing else. */
   async seed(): Promise<void> {
-    const { cluster } = this;
-    const { admin, directory } = cluster.members[0];
+    const { admin, directory } = this.cluster.members[0];
     await admin.rows(`${WIPE}; CREATE SCHEMA public`);
     let files = 0;
     const save = (data: string): string => {
@@ -91,6 +89,13 @@ export class RealPostgresDatabase implements RealStore<DatabaseCommand> {
       }
       await admin.rows("COMMIT; RESET SESSION AUTHORIZATION; RESET ALL");
     }
+    await this.catchUp();
+  }
+
+  async catchUp(): Promise<void> {
+    const { cluster } = this;
+    await this.close();
+    this.followed = false;
     await cluster.commits();
     const [end, rows] = [await cluster.end(), await this.rowsOn(0)];
     for (let replica = 1; replica < cluster.members.length; replica++) await cluster.applyUpTo(replica, end);

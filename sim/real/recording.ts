@@ -5,6 +5,7 @@ import { Steps } from "../explain/steps.ts";
 import { Timing } from "../explain/timing.ts";
 import { type Trace, traceOf } from "../explain/trace.ts";
 import type { Lab } from "../lab.ts";
+import type { Request } from "../messages.ts";
 import { fromScratch } from "../model/model.ts";
 import { synchronously } from "../process/turn.ts";
 import type { Program } from "../process/types.ts";
@@ -14,9 +15,12 @@ import { processOf } from "../store.ts";
 import type { Params } from "../strategy.ts";
 import type { Probe, Violation } from "../violation.ts";
 import { enabledMoves } from "../world/enabled.ts";
+import { CACHE, DATABASE, type State } from "../world/layout.ts";
 import { opOf } from "../world/move.ts";
+import { runSetup } from "../world/staging.ts";
 import type { MoveRecord } from "../world/step.ts";
-import { cannotReplay, type Instruction, instructionOf, dismissal } from "./instruction.ts";
+import type { World } from "../world/world.ts";
+import { cannotReplay, dismissal, hasTruth, type Instruction, instructionOf } from "./instruction.ts";
 
 export interface Recording {
   program: Program;
@@ -24,8 +28,14 @@ export interface Recording {
   scenario: Scenario;
   /** How the schedule breaks the check, if it does. */
   violation?: Violation;
+  /** The read that it is about, if any. */
+  read?: Request;
+  /** The strategy's `setup`, with which every run begins. */
+  setup: Instruction[];
   /** Every probe starts from the same settled state, to which a real server cannot return, so each has its own run. */
   runs: Instruction[][];
+  /** Where the strategy's own code gives the right answer: the read once more, in a new process with nothing cached. */
+  uncached?: Instruction[];
 }
 
 export function record(lab: Lab, witness: Witness, check: string): Promise<Recording> {
@@ -34,11 +44,23 @@ export function record(lab: Lab, witness: Witness, check: string): Promise<Recor
       synchronously(() => {
         const trace = traceOf(model, witness, check);
         const instructions = instructionsOf(trace, check);
+        const { world, violation } = trace;
         const probes = probesOf(trace);
-        const runs = probes.length > 0 ? probes.map((more) => [...instructions, ...more]) : [instructions];
+        const runs = (probes.length > 0 ? probes : [{ more: [] }]).map(({ more }) => [...instructions, ...more]);
         runs.forEach(checkTtlReadings);
+        const read = violation?.read === undefined ? undefined : world.reads[violation.read];
         const { program, settings } = system.memo;
-        return { program, params: settings.params, scenario: witness.scenario, violation: trace.violation, runs };
+        return {
+          program,
+          params: settings.params,
+          scenario: witness.scenario,
+          violation,
+          read,
+          setup: setupOf(world),
+          runs,
+          uncached:
+            read && !hasTruth(world) ? uncachedRead(trace, read, probes[0]?.end ?? trace.played.state) : undefined,
+        };
       }),
     ),
   );
@@ -48,6 +70,19 @@ function describe({ move, reactions: [first] }: MoveRecord): string {
   const op = opOf(move);
   if (op?.kind === "command" && !first) return `${processOf(op.connection)}: ${commandText(op.command)}`;
   return move.label || `${first.identity.name} ${first.edge.stimulus.kind === "boot" ? "boots" : "starts a read"}`;
+}
+
+function setupOf(world: World): Instruction[] {
+  const { log, state } = runSetup(world);
+  if (log.length === 0) return [];
+  const steps = log.map((made) => instructionOf(world, made, `setup() (${describe(made)})`, true));
+  return [...steps, dismissal(world, "setup", state)];
+}
+
+function uncachedRead({ world, model }: Trace, read: Request, state: State): Instruction[] {
+  const { oracle } = model.monitor;
+  const run = oracle.uncachedRun(read, oracle.dataIn(world.store(state, DATABASE), world.store(state, CACHE)));
+  return run.log.map((made) => instructionOf(run.world, made, `the uncached read (${describe(made)})`, true));
 }
 
 /** Names each move by the step that the race's report shows for it. */
@@ -76,11 +111,12 @@ function instructionsOf(trace: Trace, check: string): Instruction[] {
 }
 
 /** The probe that fails, or for a schedule that passes, all of them. */
-function probesOf({ world, model, played: { state }, violation }: Trace): Instruction[][] {
-  const run = (read: number, probe: Probe): Instruction[] => {
+function probesOf({ world, model, played: { state }, violation }: Trace): { more: Instruction[]; end: State }[] {
+  const run = (read: number, probe: Probe) => {
     const prober = model.judge.convergence.prober(state, read, probe);
     prober.follow(probe);
-    return prober.run.log.map((made) => instructionOf(world, made, `the probe (${describe(made)})`));
+    const more = prober.run.log.map((made) => instructionOf(world, made, `the probe (${describe(made)})`));
+    return { more, end: prober.run.state };
   };
   if (violation) return violation.probe ? [run(violation.read ?? 0, violation.probe)] : [];
   if (enabledMoves(world, state).status !== "settled" || !model.checks.includes("converges") || world.scenario.turns)

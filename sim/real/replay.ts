@@ -1,35 +1,54 @@
+import { present } from "../assert.ts";
+import { differenceOf, matches, shapeDifference, shown, THROWS } from "../checks/answers.ts";
 import { brief } from "../explain/phrases.ts";
 import type { Lab } from "../lab.ts";
 import { readable } from "../redis/answer.ts";
-import type { Race, Row, Witness } from "../result.ts";
-import { rowIds } from "../scenario.ts";
+import type { Race, RealOutcome, Row, Witness } from "../result.ts";
+import { requestText, rowIds } from "../scenario.ts";
 import { slotsOf } from "../slots.ts";
-import { runForReal } from "./run.ts";
-import { record } from "./recording.ts";
+import type { Violation } from "../violation.ts";
 import { cannotReplay } from "./instruction.ts";
+import { record, type Recording } from "./recording.ts";
+import { type Outcome, type RealEnding, runForReal } from "./run.ts";
 import type { Servers } from "./servers.ts";
 
-/** Repeats a race on the real servers, and reads its harm from them. */
-async function reproduce(lab: Lab, servers: Servers, race: Race): Promise<Race> {
-  const { witness, check, cause } = race;
-  const { scenario } = witness;
-  const recording = await record(lab, witness, check);
-  const { program, violation } = recording;
-  const { cache, rows, ends } = await runForReal(servers, recording, `${program.name}'s ${cause} race (${check})`);
-  const ids = rowIds(scenario);
-  const { read: judged = 0, call, probe, stuck, error } = violation!;
-  const id = ids[judged];
-  const [primary, ...replicas] = rows.map((values) => values[ids.indexOf(id)]);
+/** How the request or probe that breaks the check ended, if it gave an answer. */
+function faultyEnding({ scenario }: Recording, { call, probe, stuck }: Violation, endings: RealEnding[]) {
   const home = slotsOf(scenario, false).find(({ clients }) =>
     clients.flat().some(({ index }) => index === call?.index),
   );
-  const read =
-    probe === undefined
-      ? ends.find(({ process, request }) => process === home?.name && request === call!.number)
-      : ends.at(-1);
-  const returned = read && !stuck && error === undefined ? read.value : undefined;
+  const ending = probe
+    ? endings.at(-1)
+    : endings.find(({ process, request }) => process === home?.name && request === call?.number);
+  return ending?.kind === "end" && !stuck ? ending : undefined;
+}
+
+/** The harm, as the real servers held it and the processes that they served returned it. */
+function harmOf(recording: Recording, { cache, rows, endings, uncached }: Outcome): RealOutcome {
+  const { scenario, read } = recording;
+  const violation = present(recording.violation, "a violation behind each race");
+  const ending = faultyEnding(recording, violation, endings);
   const entries = cache.map(({ key, value }) => ({ key: readable(key), value: brief(value) }));
-  return { ...race, real: { id, returned, primary, replicas, cache: entries } };
+  if (rows.length > 0) {
+    const at = violation.read ?? 0;
+    const [primary, ...replicas] = rows.map((values) => values[at]);
+    return { id: rowIds(scenario)[at], returned: ending?.value, primary, replicas, cache: entries };
+  }
+  if (!read || !uncached) return { primary: null, replicas: [], cache: entries };
+  const [right, shape] = uncached.kind === "end" ? [uncached.value, uncached.shape] : [THROWS, undefined];
+  // The model's right answer marks the fields that vary from one uncached read to the next.
+  const { expected = right } = violation;
+  const field = ending && differenceOf(ending.value, matches(right, expected) ? expected : right);
+  const difference = violation.shapes ? ending && shapeDifference(ending.shape ?? {}, shape ?? {}, right) : field;
+  const answers = { read: requestText(read), returned: ending?.value, primary: shown(right) };
+  return { ...answers, ...(difference && { difference }), replicas: [], cache: entries };
+}
+
+async function reproduce(lab: Lab, servers: Servers, race: Race): Promise<Race> {
+  const { witness, check, cause } = race;
+  const recording = await record(lab, witness, check);
+  const outcome = await runForReal(servers, recording, `${recording.program.name}'s ${cause} race (${check})`);
+  return { ...race, real: harmOf(recording, outcome) };
 }
 
 /** As `Lab.replay`, with the schedule also run on the real servers, whether or not it still gives a race. */

@@ -2,104 +2,152 @@
  * One run on the real servers. It decides nothing: the model's record says what happens next, and each reply, message
  * and commit is held here until the record hands it to its process.
  */
+import { present } from "../assert.ts";
 import { Broker } from "../broker/broker.ts";
 import { LabError } from "../errors.ts";
 import { cached } from "../intern.ts";
 import { droppedBy, type StoreInput } from "../memo/store-graph.ts";
-import type { Input, Push, Reply, StoreName } from "../messages.ts";
+import type { Bytes, Incoming, Input, Output, Push, Reply, StoreName } from "../messages.ts";
 import { startProcess } from "../process/live.ts";
 import type { AppProcess } from "../process/types.ts";
+import { splitName } from "../redis/databases.ts";
+import { glob } from "../redis/glob.ts";
 import { type Connection, type Port, processOf } from "../store.ts";
 import type { RowChange } from "../strategy.ts";
 import { RealCache } from "./cache.ts";
-import { RealDatabase } from "./database.ts";
 import { deedOf, Difference, expectSame, expectSameItems, gistOf } from "./difference.ts";
-import { RealPostgresDatabase } from "./postgres-database.ts";
+import { cannotReplay, type Holdings, type Instruction, type Turn } from "./instruction.ts";
 import type { Recording } from "./recording.ts";
-import type { Instruction, Holdings, Turn } from "./instruction.ts";
 import type { Servers } from "./servers.ts";
-import type { Outlet, RealStore } from "./store.ts";
+import type { Outlet, RealDatabase, RealStore } from "./store.ts";
+
+/** How a request ended, in a process that the real servers served. */
+export type RealEnding = Extract<Output, { kind: "end" | "threw" }> & { process: string };
 
 /** How a run ended, as read from the real servers and from the processes that they served. */
 export interface Outcome extends Holdings {
   /** In order. */
-  ends: { process: string; request: number; value: string | null }[];
+  endings: RealEnding[];
+  uncached?: RealEnding;
 }
 
 const serverName = (server: number): string => (server === 0 ? "the primary" : `replica ${server}`);
 
 class RealRun {
-  private readonly cache: RealCache;
-  private readonly database: RealDatabase | RealPostgresDatabase;
-  private readonly stores: Record<StoreName, RealStore<never>>;
+  private readonly outlet: Outlet;
+  private readonly database: RealDatabase;
+  private cache: RealCache;
+  private broker: Broker;
+  /** The instruction under way, for a person. */
+  private where = "the start";
   private readonly processes = new Map<string, AppProcess>();
   /** The op that each connection was given last. */
   private readonly ops = new Map<Connection, string>();
   private readonly heldReplies = new Map<string, Reply>();
   private readonly heldPushes = new Map<Connection, Push[]>();
-  private readonly ends: Outcome["ends"] = [];
+  private readonly endings: RealEnding[] = [];
   /** What the stores have done during the current instruction. */
   private replies = new Map<Connection, Reply>();
   private pushes: { connection: Connection; push: Push }[] = [];
   private commits: { server: number; changes: RowChange[] }[] = [];
 
   constructor(
-    servers: Servers,
+    private readonly servers: Servers,
     private readonly recording: Recording,
   ) {
     const { program, scenario } = recording;
-    const outlet: Outlet = {
+    this.outlet = {
       reply: (connection, reply) => void this.replies.set(connection, reply),
       push: (connection, push) => void this.pushes.push({ connection, push }),
       commit: (server, changes) => void this.commits.push({ server, changes }),
-      binlog: (server, changes) => broker.committed(server, changes),
+      binlog: (server, changes) => this.broker.committed(server, changes),
       follow: () => this.database.follow(),
     };
-    // No server stands for the queue, so the lab's own broker carries the real messages and the real binlog's rows.
-    const broker = new Broker({ ...outlet, schedule() {}, cancel() {} } as unknown as Port, scenario.replicas);
-    this.cache = new RealCache(servers, outlet);
-    this.database =
-      servers.postgres && program.strategy.database === "postgres"
-        ? new RealPostgresDatabase(servers.postgres, program, scenario, outlet)
-        : new RealDatabase(servers.members, program, scenario, outlet);
-    this.stores = { cache: this.cache, database: this.database, broker };
+    this.broker = this.newBroker();
+    this.cache = new RealCache(servers.redis, this.outlet);
+    const database = present(servers.databases[program.strategy.database ?? "mysql"], "a server for each database");
+    this.database = database.open(program, scenario, this.outlet);
   }
 
   async perform(instructions: Instruction[], subject: string): Promise<Outcome> {
-    let where = "the start";
+    const { setup, uncached } = this.recording;
     try {
-      await this.cache.empty();
+      await this.cache.node.empty();
       await this.database.seed();
-      for (const instruction of instructions) {
-        where = instruction.name;
-        await this.follow(instruction);
-      }
-      return { cache: await this.cache.holdings(), rows: await this.database.holdings(), ends: this.ends };
+      for (const instruction of [...setup, ...instructions]) await this.follow(instruction);
+      const rows = instructions.at(-1)?.holdings.rows.length ? await this.database.holdings() : [];
+      const outcome = { cache: await this.cache.node.holdings(), rows, endings: this.endings.splice(0) };
+      if (!uncached) return outcome;
+      await this.forgetCache();
+      for (const instruction of uncached) await this.follow(instruction);
+      return { ...outcome, uncached: this.endings.at(-1) };
     } catch (error) {
       if (error instanceof LabError) throw error;
-      const what = error instanceof Difference ? "differ from the model" : "failed";
-      throw new LabError(`In ${subject}, the real servers ${what} at ${where}.\n${(error as Error).message}`, {
+      const differs = error instanceof Difference;
+      const { clockReader } = this.cache;
+      if (differs && clockReader) cannotReplay(clockReader, "it needs Redis's time of day, which cannot be set");
+      const what = differs ? "differ from the model" : "failed";
+      throw new LabError(`In ${subject}, the real servers ${what} at ${this.where}.\n${(error as Error).message}`, {
         cause: error,
       });
     } finally {
-      for (const process of this.processes.values()) await process.dispose();
+      await this.endProcesses();
       await Promise.all([this.cache.close(), this.database.close()]);
     }
   }
 
+  /** No server stands for the queue, so the lab's own broker carries the real messages and the real binlog's rows. */
+  private newBroker(): Broker {
+    const port = { ...this.outlet, schedule() {}, cancel() {} } as unknown as Port;
+    return new Broker(port, this.recording.scenario.replicas);
+  }
+
+  private async endProcesses(): Promise<void> {
+    for (const process of this.processes.values()) await process.dispose();
+    this.processes.clear();
+  }
+
+  /** Leaves the committed rows, and Redis as `setup` left it but for its data keys. */
+  private async forgetCache(): Promise<void> {
+    const { program, setup } = this.recording;
+    const patterns = (program.strategy.dataKeys ?? []).map((it) => glob(Buffer.from(it).toString("latin1")));
+    const dataKeys = async (): Promise<Bytes[]> =>
+      (await this.cache.node.names()).filter((name) => patterns.some((matches) => matches(splitName(name)[0])));
+    const data = await Promise.all((await dataKeys()).map((name) => this.cache.node.dump(name)));
+    await this.endProcesses();
+    await Promise.all([this.cache.close(), this.database.catchUp()]);
+    const { redis } = this.servers;
+    await redis.empty();
+    [this.cache, this.broker] = [new RealCache(redis, this.outlet), this.newBroker()];
+    for (const instruction of setup) {
+      for (const { store, input, effects } of instruction.inputs)
+        if (store !== "database") await this.give(this.storeNamed(store), input, { ...instruction, effects });
+    }
+    for (const name of await dataKeys()) await redis.remove(name);
+    for (const key of data) await redis.restore(key);
+    this.heldPushes.clear();
+  }
+
+  private storeNamed(name: StoreName): RealStore<never> {
+    return this[name];
+  }
+
   private async follow(instruction: Instruction): Promise<void> {
-    [this.replies, this.pushes, this.commits] = [new Map(), [], []];
-    for (const { store, input } of instruction.inputs) await this.give(this.stores[store], input, instruction);
+    const { name, inputs, holdings, turns } = instruction;
+    [this.where, this.replies, this.pushes, this.commits] = [name, new Map(), [], []];
+    for (const { store, input, effects } of inputs)
+      await this.give(this.storeNamed(store), input, { ...instruction, effects });
     this.compareEffects(instruction);
-    for (const { store } of instruction.inputs) await this.compareHoldings(store, instruction.holdings);
-    for (const [connection, reply] of this.replies) this.heldReplies.set(this.ops.get(connection)!, reply);
+    for (const store of new Set(inputs.map((it) => it.store))) await this.compareHoldings(store, holdings);
+    for (const [connection, reply] of this.replies)
+      this.heldReplies.set(present(this.ops.get(connection), "an op behind each reply"), reply);
     for (const { connection, push } of this.pushes) cached(this.heldPushes, connection, () => []).push(push);
-    for (const turn of instruction.turns) await this.take(turn);
+    for (const turn of turns) await this.take(turn);
   }
 
   private async give(store: RealStore<never>, input: StoreInput, instruction: Instruction): Promise<void> {
     if (input.kind === "execute") {
-      this.ops.set(input.connection, instruction.op!);
+      this.ops.set(input.connection, present(instruction.op, "an op behind each command"));
       await store.execute(input.connection, input.command as never, input.route, instruction);
     } else if (input.kind === "run") await store.run(input.task, instruction);
     else if (input.kind === "disconnect") await store.disconnect(input.connection, instruction);
@@ -125,12 +173,13 @@ class RealRun {
       expectSameItems(`A message to ${processOf(connection)}`, sent(pushes), sent(this.pushes));
     }
     const commits = effects.flatMap((it) => (it.kind === "commit" ? { server: it.server, changes: it.changes } : []));
-    expectSameItems("A commit in the binlog", commits, this.commits);
+    const [model, real] = [commits, this.commits].map((all) => all.filter(({ changes }) => changes.length > 0));
+    expectSameItems("A commit in the binlog", model, real);
   }
 
   private async compareHoldings(store: StoreName, { cache, rows }: Holdings): Promise<void> {
-    if (store === "cache") expectSameItems("An entry in Redis", cache, await this.cache.holdings());
-    if (store !== "database") return;
+    if (store === "cache") expectSameItems("An entry in Redis", cache, await this.cache.node.holdings());
+    if (store !== "database" || rows.length === 0) return;
     for (const [server, values] of (await this.database.holdings()).entries()) {
       expectSame(`The rows on ${serverName(server)}`, rows[server], values);
     }
@@ -145,21 +194,32 @@ class RealRun {
     );
     const { outputs } = await process.deliver(this.release(turn), nowMs);
     expectSameItems(`What ${name} does next`, turn.outputs.map(deedOf), outputs.map(deedOf));
-    for (const output of outputs) if (output.kind === "end") this.ends.push({ process: name, ...output });
+    for (const output of outputs)
+      if (output.kind === "end" || output.kind === "threw") this.endings.push({ process: name, ...output });
   }
 
   /** The input, with what the real server sent in place of what the model did. */
-  private release({ input, source }: Turn): Input {
-    if (source === undefined) return input;
-    if (input.kind === "push") return { ...input, push: this.heldPushes.get(source)!.shift()! };
-    return { ...input, reply: this.heldReplies.get(source)! } as Input;
+  private release({ input, sources }: Turn): Input {
+    if (input.kind === "chunk") return { ...input, parts: input.parts.map((it, at) => this.realOf(it, sources[at])) };
+    return input.kind === "reply" || input.kind === "push" ? this.realOf(input, sources[0]) : input;
+  }
+
+  /** A fault is the schedule's doing, and no server's. What a dropped connection had yet to deliver is lost. */
+  private realOf(part: Incoming, source: string): Incoming {
+    if (part.kind === "reply") {
+      return "failure" in part.reply ? part : { ...part, reply: present(this.heldReplies.get(source), "a real reply") };
+    }
+    if (part.push.kind !== "disconnected")
+      return { ...part, push: present(this.heldPushes.get(source)?.shift(), "a real message") };
+    this.heldPushes.delete(source);
+    return part;
   }
 }
 
 /** For use inside `withRuntime`. Throws a LabError that names `subject` and the first step that differs, if one does. */
 export async function runForReal(servers: Servers, recording: Recording, subject: string): Promise<Outcome> {
-  let outcome!: Outcome;
+  const outcomes: Outcome[] = [];
   for (const instructions of recording.runs)
-    outcome = await new RealRun(servers, recording).perform(instructions, subject);
-  return outcome;
+    outcomes.push(await new RealRun(servers, recording).perform(instructions, subject));
+  return present(outcomes.at(-1), "a run in each recording");
 }

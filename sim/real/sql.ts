@@ -7,6 +7,7 @@ import {
   type QueryError,
 } from "mysql2/promise";
 import mysql from "mysql2";
+import { present } from "../assert.ts";
 import type { Column, Reply, SqlResult } from "../messages.ts";
 
 const BINARY_CHARSET = 63;
@@ -19,7 +20,10 @@ export async function connectSql(options: ConnectionOptions): Promise<Connection
 
 function columnOf({ name, table, columnType, characterSet, extendedFormat }: FieldPacket): Column {
   // MariaDB's JSON is text with a mark.
-  const type = extendedFormat === "json" ? "JSON" : (mysql.Types as unknown as string[])[columnType!];
+  const type =
+    extendedFormat === "json"
+      ? "JSON"
+      : (mysql.Types as unknown as string[])[present(columnType, "a type for each column")];
   return { name, table, type, ...(characterSet === BINARY_CHARSET && /STRING|BLOB/.test(type) && { binary: true }) };
 }
 
@@ -40,7 +44,7 @@ export async function ask(connection: Connection, sql: string): Promise<Reply> {
   } catch (error) {
     const { code, errno, sqlState, message } = error as QueryError;
     if (!sqlState) throw error;
-    return { sqlError: { code, errno: errno!, sqlState, message } };
+    return { sqlError: { code, errno: present(errno, "a number for each error"), sqlState, message } };
   }
 }
 

@@ -3,6 +3,8 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { eventually } from "#lab/sim/real/waiting";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { CLI, folder, json, save, sim, uncached } from "../commands/sim.js";
@@ -58,11 +60,11 @@ test("a race is shown with what the real servers hold, and its saved result keep
 test("a fixed strategy passes the same schedules on real servers", async () => {
   const { code, stdout } = await real(`${race} --strategy lease-binlog`);
   assert.is(code, 0);
-  assert.match(prose(stdout), /NO-RACE-FOUND.*on which every step matched the model/);
+  assert.match(prose(stdout), /SAFE.*on which every step matched the model/);
 });
 
 test("a difference from the model exits 2 with its step", async () => {
-  const strategy = save("version.mjs", uncached('await primary.query("SELECT VERSION()");'));
+  const strategy = save("version.mjs", uncached('await primary.query("SELECT @@sql_mode");'));
   const { ended, group } = start(
     save("version.json", readFileSync(race, "utf8").replace('"delete-after"', `"${strategy}"`)),
   );
@@ -70,7 +72,7 @@ test("a difference from the model exits 2 with its step", async () => {
   assert.equal([code, stdout, group()], [2, "", []]);
   assert.match(
     stderr,
-    /^sim: In a schedule that version.mjs passes, .* at step \d \(reader 1: SELECT VERSION\(\).*\n.*\n.*\n +real: .*MariaDB/,
+    /^sim: In a schedule that version.mjs passes, .* at step \d \(reader 1: SELECT @@sql_mode.*\n.*\n.*\n +real: .*STRICT_TRANS/,
   );
 });
 
@@ -116,5 +118,41 @@ for (const [name, { signal, code, toGroup, early }] of Object.entries(INTERRUPTS
     if (signal !== "SIGHUP") assert.is(JSON.parse(outcome.stdout).interrupted, true);
   });
 }
+
+for (const [name, early] of Object.entries({ "while the servers start": true, "during a replay": false })) {
+  test(`SIGKILL ${name} leaves no process and no file`, async () => {
+    const { pid, ended, group } = start(long);
+    while (early ? readdirSync(TMPDIR).length < 3 : !hasSockets()) await sleep(5);
+    assert.ok(group().length > 1);
+    process.kill(pid, "SIGKILL");
+    await ended;
+    await eventually(() => group().length + readdirSync(TMPDIR).length === 0);
+    assert.equal(group(), []);
+  });
+}
+
+test("every finding on the shop happens on real servers, with the wrong answer beside the right one", async () => {
+  const shop = fileURLToPath(new URL("../apps/shop/", import.meta.url));
+  const findings = await saved("shop.json", `--strategy ${shop}broken.mjs --scenario in-turn`);
+  const { code, stdout, stderr } = await real(`${findings} --json`);
+  assert.equal([code, stderr], [1, ""]);
+  const [{ races }] = JSON.parse(stdout).results;
+  const nameOf = ({ read, writes }) => `${read}\t${writes.join()}`;
+  assert.equal(races.map(nameOf), JSON.parse(readFileSync(findings, "utf8")).results[0].races.map(nameOf));
+  const [, ...expected] = readFileSync(`${shop}expected.tsv`, "utf8").split("\n").filter(Boolean);
+  assert.equal(
+    races
+      .filter(({ writes }) => writes.length < 2)
+      .map(nameOf)
+      .toSorted(),
+    expected,
+  );
+  for (const { read, check, difference, real: shown } of races) {
+    assert.equal([shown.read, shown.difference], [read, difference]);
+    assert.is(shown.returned === shown.primary, check === "same-shape");
+  }
+  const report = await sim(`report ${save("shop-real.json", stdout)}`);
+  assert.match(prose(report.stdout), /For real \w+ returned .*, and with nothing cached, /);
+});
 
 test.run();

@@ -20,7 +20,7 @@ function spoiled(strategy, options, name, spoil) {
     const { races } = await lab.search(scenarioOf(options), searchOptions({}));
     const race = races.find(({ cause }) => cause === (options.cause ?? "stale-fill"));
     const recording = await record(lab, race.witness, race.check);
-    const instructions = structuredClone(recording.runs[0]);
+    const instructions = recording.runs[0].map(({ columns, ...data }) => ({ ...structuredClone(data), columns }));
     spoil(
       instructions.find((instruction) => name.test(instruction.name)),
       instructions,
@@ -101,7 +101,7 @@ for (const [what, { strategy = "delete-after", options = {}, at, spoil, says }] 
 
 test("a server that behaves otherwise is caught", async () => {
   const options = { checks: ["committed-reads"] };
-  const { admin } = servers.members[0];
+  const { admin } = servers.databases.mysql.members[0];
   await admin.query("SET GLOBAL tx_isolation = 'READ-UNCOMMITTED'");
   const work = inLab("evict-before-commit.mjs", {}, async (lab) => {
     const { races } = await lab.search(scenarioOf(options), searchOptions({}));

@@ -16,7 +16,7 @@ const update = (db, id, value) => db.query("UPDATE items SET value = ? WHERE id 
 /** Fails if the real servers differ from the model, or if no schedule had one of the `wanted` moves. */
 async function agrees(strategy, options, count, wanted = []) {
   const { entries } = await inLab(strategy, { checks: ["committed-reads"], ...options }, (lab) =>
-    sampleForReal(lab, servers, scenarioOf(options), FULL ? 10 * count : count),
+    sampleForReal(lab, servers, { ...scenarioOf(options), ...options.scenario }, FULL ? 10 * count : count),
   );
   for (const move of [/ runs$/, ...wanted])
     assert.ok(
@@ -230,6 +230,116 @@ test("a dump from MySQL 8, whose collations MariaDB lacks", () => {
   };
   return agrees(strategy, { replicas: 1 }, 2);
 });
+
+test("connections to either store drop, with replies in one chunk and two workers", async () => {
+  const scenario = { faults: { fail: 2, "db-fail": 1 }, workers: 2 };
+  const options = { readers: 3, writers: 2, processes: 1, replicas: 1, scenario };
+  await agrees("lease-binlog", options, 10, [/is cut off$/, /#\d drops$/, /and drops$/, /with 1 more$/, /^worker-B/]);
+});
+
+test("a failover loses what the real replica had not received", async () => {
+  const scenario = { ...scenarioOf({}), faults: { failover: 1 } };
+  await inLab("../traps/commit-reply-lost.mjs", {}, async (lab) => {
+    const [{ witness }] = (await lab.search(scenario, searchOptions({}))).races;
+    assert.ok(witness.schedule.includes("cache failover:lag"));
+    const [{ real }] = await replayForReal(lab, servers, witness);
+    assert.equal([real.returned, real.primary], ["v0", "v1"]);
+  });
+  await agrees("lease", { readers: 2, params: { ttl: 1000 }, scenario }, 5, [/promote/, /expire:/]);
+});
+
+test("blocking commands wait, are served in order, time out and are dropped", () => {
+  const strategy = {
+    create: ({ primary, redis }) => ({
+      read: (id) => select(primary, id),
+      async write(id, value) {
+        await update(primary, id, value);
+        await redis
+          .multi()
+          .rpush("jobs", value)
+          .xadd("log", "*", "value", value)
+          .exec()
+          .catch(() => {});
+      },
+    }),
+    worker({ redis }) {
+      const loop = async (take) => {
+        const own = redis.duplicate();
+        for (;;) await redis.set("taken", String(await take(own).catch(() => "failed"))).catch(() => {});
+      };
+      void loop((own) => own.blpop("jobs", 5));
+      void loop((own) => own.xread("BLOCK", 0, "STREAMS", "log", "$"));
+    },
+  };
+  return agrees(strategy, { writers: 2, scenario: { workers: 2, faults: { fail: 1 } } }, 6, [/timeout:/]);
+});
+
+test("keyspace notifications in a numbered database tell of nothing that the replay does to hold a TTL", () => {
+  const strategy = {
+    async create({ primary, redis }) {
+      const [own, subscriber] = [redis.duplicate({ db: 2 }), redis.duplicate()];
+      await subscriber.on("pmessage", () => {}).psubscribe("__key*", "*");
+      return {
+        read: (id) => own.ttl("mark").then(() => select(primary, id)),
+        write: (id, value) => own.set("mark", value, "EX", 1).then(() => update(primary, id, value)),
+      };
+    },
+  };
+  return agrees(strategy, { writers: 2 }, 4, [/expire:mark \(database 2\)/, /receives/]);
+});
+
+test("a setup that migrates a schema of several files, with the right answer from the data that it left", () => {
+  const strategy = {
+    schema: new URL("../sim/mysql/drizzle/", import.meta.url),
+    dataKeys: ["views"],
+    async setup({ primary, redis }) {
+      await primary.query("SELECT VERSION(), COUNT(*) FROM information_schema.tables");
+      await primary.query("CREATE TABLE notes (id INT PRIMARY KEY) COLLATE utf8mb4_0900_ai_ci");
+      await primary.query("INSERT INTO notes VALUES (1)");
+      await primary.query("CREATE TABLE IF NOT EXISTS notes (id INT)");
+      await primary.query("ALTER TABLE notes ADD body JSON");
+      await redis.mset("greeting", "hello", "views", 5);
+    },
+    create: ({ primary, replica, redis }) => ({
+      reads: {
+        async note() {
+          const [greeting, views, cached] = await redis.mget("greeting", "views", "note");
+          const body = cached ?? String((await replica.query("SELECT body FROM notes"))[0][0].body);
+          await redis.set("note", body);
+          return { greeting, views, body };
+        },
+      },
+      writes: { edit: (n) => primary.query("UPDATE notes SET body = ?", [`${n}`]).then(() => redis.incr("views")) },
+    }),
+  };
+  const clients = [[{ op: "read", name: "note" }], [{ op: "write", name: "edit" }]];
+  return inLab(strategy, {}, async (lab) => {
+    const [{ witness }] = (await lab.search(scenarioOf({ clients, replicas: 1 }), searchOptions({}))).races;
+    const [{ real }] = await replayForReal(lab, servers, witness);
+    assert.equal(JSON.parse(real.returned), { greeting: "hello", views: "6", body: "null" });
+    assert.equal(JSON.parse(real.primary), { greeting: "hello", views: "6", body: "1" });
+    assert.equal([real.read, real.difference.field], ["note", "body"]);
+  });
+});
+
+const TRAPS = {
+  "binlog-before-commit.mjs": {},
+  "one-chunk.mjs": { processes: 1 },
+  "watch-reconnect.mjs": { fail: 1 },
+  "resend.mjs": { writers: 2, fail: 1 },
+  "sliding-ttl.mjs": {},
+  "lww-clock.mjs": {},
+};
+
+for (const [file, options] of Object.entries(TRAPS)) {
+  test(`the race in ${file} happens on real servers`, () =>
+    inLab(`../traps/${file}`, {}, async (lab) => {
+      const [{ witness }] = (await lab.search(scenarioOf(options), searchOptions({ search: "auto" }))).races;
+      const [{ real }] = await replayForReal(lab, servers, witness);
+      assert.match(real.returned, /^v\d$/);
+      assert.is.not(real.returned, real.primary);
+    }));
+}
 
 test("generated strategies", () => {
   const scenario = scenarioOf({ readers: 2, writers: 2, processes: 2, replicas: 1, fail: 1, evict: 1, crash: 1 });

@@ -1,5 +1,5 @@
 import type { Connection, ConnectionOptions } from "mysql2/promise";
-import { BinlogReader } from "./binlog.ts";
+import { BinlogReader } from "./mariadb-binlog.ts";
 import type { Mariadb } from "./mariadb.ts";
 import { connectSql, scalar } from "./sql.ts";
 import { eventually, PATIENCE_MS } from "./waiting.ts";
@@ -8,7 +8,7 @@ export const PRIMARY_ID = 1;
 
 /** A running MariaDB, primary or replica, as its administrator sees it. Commits go by the number in their GTID. */
 export class Member {
-  /** For a strategy's connections: an account that can only use the tables, and so obeys `read_only`. */
+  /** For a strategy's connections: an account that has only its own database, and so obeys `read_only`. */
   readonly account: ConnectionOptions;
   readonly binlog: BinlogReader;
 
@@ -22,7 +22,7 @@ export class Member {
 
   static async join(server: Mariadb): Promise<Member> {
     const admin = await connectSql(server.options);
-    const grant = "GRANT SELECT, INSERT, UPDATE, DELETE ON lab.* TO app@localhost IDENTIFIED BY ?";
+    const grant = "GRANT ALL ON lab.* TO app@localhost IDENTIFIED BY ?";
     await admin.query(`SET STATEMENT sql_log_bin = 0 FOR ${grant}`, [server.options.password]);
     return new Member(server, admin);
   }
@@ -35,7 +35,7 @@ export class Member {
   }
 
   async lastCommit(): Promise<number> {
-    return Number((await scalar(this.admin, "SELECT @@gtid_binlog_pos"))!.split("-")[2] ?? 0);
+    return Number(String(await scalar(this.admin, "SELECT @@gtid_binlog_pos")).split("-")[2] ?? 0);
   }
 
   /** Has a replica apply the primary's commits up to that one, and no further. */

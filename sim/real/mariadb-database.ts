@@ -1,23 +1,30 @@
 import type { Connection as Client } from "mysql2/promise";
+import { present } from "../assert.ts";
 import { brief } from "../explain/phrases.ts";
+import type { Effect } from "../memo/store-graph.ts";
 import type { DatabaseCommand, Reply, SqlResult } from "../messages.ts";
-import { blueprintOf, DEFAULT_TRUTH, defaultSchema, truthText } from "../mysql/blueprint.ts";
+import { DEFAULT_TRUTH, defaultSchema, truthText } from "../mysql/blueprint.ts";
 import { commitTask } from "../mysql/database.ts";
 import { isWrite, statementsOf } from "../mysql/schema/script.ts";
-import type { Table } from "../mysql/schema/table.ts";
+import { lift } from "../mysql/syntax/lexer.ts";
 import type { Program } from "../process/types.ts";
 import { rowIds, type Scenario } from "../scenario.ts";
 import { type Connection, EPOCH_MS } from "../store.ts";
-import type { Member } from "./member.ts";
-import { cannotReplay, type Instruction, type Holdings } from "./instruction.ts";
+import type { Member } from "./mariadb-member.ts";
+import { cannotReplay, type Columns, type Holdings, type Instruction } from "./instruction.ts";
 import { ask, connectSql, scalar } from "./sql.ts";
-import type { Outlet, RealStore } from "./store.ts";
+import type { Outlet, RealDatabase } from "./store.ts";
 import { eventually } from "./waiting.ts";
 
 /** MariaDB's errors for MySQL's own syntax and collations, and for a table in a database other than the lab's. */
 const UNKNOWN_TO_MARIADB = ["ER_PARSE_ERROR", "ER_UNKNOWN_COLLATION", "ER_TABLEACCESS_DENIED_ERROR"];
 /** The name of a schema's own database, whose character set is all that matters. */
 const OWN_DATABASE = /^create\s+(?:database|schema)\s+(?:if\s+not\s+exists\s+)?(?:`[^`]*`|\S+)/i;
+
+/** What ORMs ask about the server and the schema. The answers hold the server's version and its database's name. */
+const ABOUT_THE_SERVER =
+  /^\s*show\b|\binformation_schema\b|^\s*select\s+(?:(?:version|database|schema)\(\)|@@version\b)/i;
+const OWN_UUID = /\buuid\(\)/i;
 
 /** MySQL 8 writes its own collations into every dump. These are MariaDB's nearest. */
 const COLLATIONS: Record<string, string> = { ai_ci: "utf8mb4_unicode_520_nopad_ci", bin: "utf8mb4_nopad_bin" };
@@ -71,15 +78,17 @@ async function complete(statement: Running): Promise<void> {
   await client.query("COMMIT");
 }
 
-/** A real primary and its replicas for the length of one run. */
-export class RealDatabase implements RealStore<DatabaseCommand> {
+export class RealMariadbDatabase implements RealDatabase {
   private readonly sessions = new Map<Connection, Session>();
   private readonly running = new Map<Connection, Running>();
   private followed = false;
   /** The last commit of each server that the outlet has heard of. */
   private reported: number[] = [];
+  /** For each of the model's commits on the primary, the real commit that it ends with. */
+  private readonly ends: number[] = [];
+  /** How many of those each server has applied. */
+  private applied: number[] = [];
   private readonly members: Member[];
-  private readonly tables: Table[];
 
   constructor(
     members: Member[],
@@ -88,12 +97,10 @@ export class RealDatabase implements RealStore<DatabaseCommand> {
     private readonly outlet: Outlet,
   ) {
     this.members = members.slice(0, scenario.replicas + 1);
-    this.tables = blueprintOf(program.schema, scenario.keys).catalog.tables;
   }
 
-  /** Gives every server the schema and its starting rows, and nothing else. */
   async seed(): Promise<void> {
-    const [primary, ...replicas] = this.members;
+    const [primary] = this.members;
     const fresh = ["DROP DATABASE lab", "CREATE DATABASE lab", "USE lab"];
     for (const sql of [`SET foreign_key_checks = 0, timestamp = ${EPOCH_MS / 1000}`, ...fresh]) {
       await primary.admin.query(sql);
@@ -103,9 +110,17 @@ export class RealDatabase implements RealStore<DatabaseCommand> {
       const reply = await ask(primary.admin, ported(sql));
       if ("sqlError" in reply) unknownToMariadb(sql, reply.sqlError.message);
     }
-    const seeded = await primary.lastCommit();
-    await Promise.all(replicas.map((replica) => replica.applyUpTo(seeded)));
-    this.reported = this.members.map(() => seeded);
+    await this.catchUp();
+  }
+
+  async catchUp(): Promise<void> {
+    await this.close();
+    const [primary, ...replicas] = this.members;
+    const last = await primary.lastCommit();
+    await Promise.all(replicas.map((replica) => replica.applyUpTo(last)));
+    this.reported = this.members.map(() => last);
+    this.applied = this.members.map(() => this.ends.length);
+    this.followed = false;
   }
 
   async execute(
@@ -118,12 +133,15 @@ export class RealDatabase implements RealStore<DatabaseCommand> {
     const pool = server === "replica" && replicas.length > 0 ? replicas : [primary];
     const session = this.sessions.get(connection) ?? (await this.connect(connection, pool));
     const { clients, last } = session;
-    const stays = last && pool.length > 1 && (await scalar(clients.get(last)!, "SELECT @@in_transaction")) === "1";
-    const client = clients.get((session.last = stays ? last : pool[route]))!;
+    const clientOn = (member: Member): Client => present(clients.get(member), "a client on each server");
+    const stays = last && pool.length > 1 && (await scalar(clientOn(last), "SELECT @@in_transaction")) === "1";
+    const client = clientOn((session.last = stays ? last : pool[route]));
+    if (OWN_UUID.test(lift(sql).shape.replaceAll(" ", "")) && !/^\s*(create|alter)\b/i.test(sql))
+      cannotReplay(`The statement ${brief(sql)}`, "the values of UUID() cannot be set");
     // A setting belongs to the connection, whichever replica serves it next.
     if (/^\s*set\b/i.test(sql)) for (const other of clients.values()) if (other !== client) await ask(other, sql);
     if (instruction.nowMs !== undefined) await client.query(`SET timestamp = ${instruction.nowMs / 1000}`);
-    const statement: Running = { sql, client };
+    const statement: Running = { sql: ported(sql), client };
     this.running.set(connection, statement);
     if (this.followed && server === "primary")
       statement.deferred = await this.defer(connection, statement, instruction);
@@ -142,8 +160,11 @@ export class RealDatabase implements RealStore<DatabaseCommand> {
       if (statement.abandoned) await this.disconnect(connection);
       return;
     }
-    const { server } = effects.find((effect) => effect.kind === "commit")!;
-    await this.members[server].applyUpTo(this.reported[server] + 1);
+    const { server } = present(
+      effects.find((it) => it.kind === "commit"),
+      "a commit for each task",
+    );
+    await this.members[server].applyUpTo(this.ends[this.applied[server]++]);
   }
 
   async disconnect(connection: Connection): Promise<void> {
@@ -160,7 +181,7 @@ export class RealDatabase implements RealStore<DatabaseCommand> {
     for (const [member, client] of clients) await member.kill(client);
   }
 
-  async settle({ effects }: Instruction): Promise<void> {
+  async settle({ effects, columns = {} }: Instruction): Promise<void> {
     // A statement that has just been given its lock still counts as waiting, so the count alone would not do.
     const due = new Set(effects.flatMap((effect) => (effect.kind === "reply" ? effect.connection : [])));
     for (const statement of [...due].flatMap((connection) => this.running.get(connection) ?? []))
@@ -174,18 +195,17 @@ export class RealDatabase implements RealStore<DatabaseCommand> {
       if (error) throw error;
       if (!reply || deferred) continue;
       this.running.delete(connection);
+      const expected = effects.find((it) => it.kind === "reply" && it.connection === connection);
+      if (expected?.kind === "reply" && "result" in expected.reply && ABOUT_THE_SERVER.test(sql)) {
+        this.outlet.reply(connection, expected.reply);
+        continue;
+      }
       if ("sqlError" in reply && UNKNOWN_TO_MARIADB.includes(reply.sqlError.code)) {
         unknownToMariadb(sql, reply.sqlError.message);
       }
       this.outlet.reply(connection, reply);
     }
-    for (const [server, member] of this.members.entries()) {
-      for (const last = await member.lastCommit(); this.reported[server] < last;) {
-        const changes = await member.binlog.changes(++this.reported[server], this.tables);
-        this.outlet.commit(server, changes);
-        if (server > 0 || !this.followed) this.outlet.binlog(server, changes);
-      }
-    }
+    await this.report(effects, columns);
     // These are the model's rows. The real binlog's are compared with them once the commit has been let through.
     for (const effect of this.followed ? effects : [])
       if (effect.kind === "binlog" && effect.server === 0) this.outlet.binlog(0, effect.changes);
@@ -198,6 +218,24 @@ export class RealDatabase implements RealStore<DatabaseCommand> {
 
   async close(): Promise<void> {
     await Promise.allSettled([...this.sessions.keys()].map((connection) => this.kill(connection)));
+  }
+
+  /** A commit that changes no row is DDL, and a server need not log just the same of that as the model. */
+  private async report(effects: Effect[], columns: Columns): Promise<void> {
+    const withRows: number[] = [];
+    for (const [server, member] of this.members.entries()) {
+      for (const last = await member.lastCommit(); this.reported[server] < last;) {
+        const changes = await member.binlog.changes(++this.reported[server], columns);
+        if (changes.length === 0) continue;
+        if (server === 0) withRows.push(this.reported[0]);
+        this.outlet.commit(server, changes);
+        if (server > 0 || !this.followed) this.outlet.binlog(server, changes);
+      }
+    }
+    for (const effect of effects) {
+      if (effect.kind !== "commit" || effect.server !== 0) continue;
+      this.ends.push((effect.changes.length > 0 ? withRows.shift() : undefined) ?? this.reported[0]);
+    }
   }
 
   private async defer(
