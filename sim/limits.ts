@@ -36,6 +36,8 @@ export const LIMITS = {
   auto: { states: 2_000_000, processStates: 30_000, timeShare: 0.75 },
   /** The same for a small part of a scenario, searched to minimise a race or to find one sooner. */
   part: { states: 20_000, processStates: 3000, timeShare: 1 },
+  /** The same for each pair of named operations under `auto`, unless the user gives a budget. */
+  pair: { states: 200_000, processStates: 5000 },
   /** The same for each further search of a scenario that has a gap already: more laps, an age, a draw or a skew. */
   followUp: { states: 20_000, processStates: 2500, timeShare: 1 },
   /** Once a check is broken, the others get this much, or twice what has been spent. They then count as unfinished. */
@@ -73,6 +75,8 @@ export const LIMITS = {
     workloadRuns: 400,
     workloadProcessStates: 400,
     pairRuns: 100,
+    pairProcessStates: 250,
+    pairEntropies: 2,
   },
 
   variations: {

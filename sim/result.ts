@@ -71,8 +71,8 @@ export interface Variation {
   ageMs?: number;
   /** A process whose clock is this far ahead of the others. */
   skew?: { process: string; ms: number };
-  /** A process to which `Math.random` gives values next to this one. */
-  draw?: { process: string; value: number };
+  /** `Math.random` gives values next to this one: to that process, or else to all. */
+  draw?: { process?: string; value: number };
 }
 
 /** Enough to run one schedule again. */

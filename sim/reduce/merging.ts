@@ -1,4 +1,4 @@
-import { cached } from "../intern.ts";
+import { cached, textOf } from "../intern.ts";
 import { LIMITS } from "../limits.ts";
 import type { History } from "../memo/history.ts";
 import type { Learner } from "../memo/learner.ts";
@@ -6,6 +6,7 @@ import type { Scenario } from "../scenario.ts";
 import type { Slot } from "../slots.ts";
 import type { StandIns } from "../world/processes.ts";
 import type { ProcessFields } from "../world/process-state.ts";
+import { type HistoryClass, HistoryClasses, type Names } from "./classes.ts";
 
 /** Inputs, as the edges on which they were first seen. */
 type Experiment = History[];
@@ -25,6 +26,8 @@ export class Merger implements StandIns {
   private readonly merged = new Map<History, { standIn: History; kind: string }>();
   /** The edges that the search has taken: for each history, its real children and the stand-in of each. */
   private readonly taken = new Map<History, Map<History, History>>();
+  /** The symmetry check goes on from what checking the merges has learned. */
+  classes: HistoryClasses;
   private changed = false;
   private triesLeft = 0;
 
@@ -32,7 +35,9 @@ export class Merger implements StandIns {
     private readonly learner: Learner,
     private readonly experiments: Experiments,
     private readonly scenario: Scenario,
-  ) {}
+  ) {
+    this.classes = new HistoryClasses(learner, true);
+  }
 
   /** Whether a fault can strike a connection that carries nothing, so that it matters which ones a process has. */
   private get dropsIdle(): boolean {
@@ -59,19 +64,23 @@ export class Merger implements StandIns {
   /** Whether every merge so far is right. If not, `experiments` has grown or it `isTooCostly`. */
   *verify(): Generator<void, boolean> {
     if (!this.changed) return true;
-    this.changed = false;
-    const agreed = new Map<History, History>();
-    const refuted = new Set<string>();
+    for (const edges of this.taken.values()) for (const node of edges.keys()) this.classes.find(node);
+    const agreed = new Map<HistoryClass, Set<string>>();
+    const refuted = new Map<string, { kind: string; experiment: Experiment }>();
     this.triesLeft = LIMITS.reductions.mergeTries + LIMITS.reductions.triesPerMerge * this.merged.size;
     for (const [history, { standIn, kind }] of this.merged) {
-      const experiment = this.difference(history, standIn, agreed);
+      const { of, names } = this.classes.find(history);
+      const experiment = this.difference(of, names, standIn, agreed);
       if (this.isTooCostly) return false;
+      if (this.classes.shared && (this.classes.isRefuted || (experiment && this.resultOf(history, experiment) < 0))) {
+        this.classes = new HistoryClasses(this.learner, false);
+        return yield* this.verify();
+      }
+      if (experiment) refuted.set(JSON.stringify([kind, experiment.map(({ id }) => id)]), { kind, experiment });
       yield;
-      const text = JSON.stringify([kind, experiment?.map(({ id }) => id)]);
-      if (!experiment || refuted.has(text)) continue;
-      refuted.add(text);
-      cached(this.experiments, kind, () => []).push(experiment);
     }
+    for (const { kind, experiment } of refuted.values()) cached(this.experiments, kind, () => []).push(experiment);
+    this.changed = false;
     return refuted.size === 0;
   }
 
@@ -93,15 +102,24 @@ export class Merger implements StandIns {
     });
   }
 
-  private difference(history: History, standIn: History, agreed: Map<History, History>): Experiment | undefined {
-    if (history === standIn || agreed.get(history) === standIn) return undefined;
+  /** Inputs that the stand-in has had, on the last of which the history with those names would do something else. */
+  private difference(
+    of: HistoryClass,
+    names: Names,
+    standIn: History,
+    agreed: Map<HistoryClass, Set<string>>,
+  ): Experiment | undefined {
+    const key = `${standIn.id} ${names.key}`;
+    if (agreed.get(of)?.has(key)) return undefined;
     for (const [node, next] of this.taken.get(standIn) ?? []) {
       if (--this.triesLeft < 0) return [];
-      const child = this.learner.next(history, node.edge.stimulus, node.nowMs);
-      const rest = child.behaviour === node.behaviour ? this.difference(child, next, agreed) : [];
+      const later = names.copy();
+      const child = this.classes.next(of, this.classes.hide(later, textOf(node.edge.stimulus)), node.nowMs);
+      const rest =
+        child.behaviour === this.classes.hide(later, node.behaviour) ? this.difference(child, later, next, agreed) : [];
       if (rest) return [node, ...rest];
     }
-    agreed.set(history, standIn);
+    cached(agreed, of, () => new Set()).add(key);
     return undefined;
   }
 }

@@ -5,9 +5,8 @@
  * on all its images.
  */
 import { present } from "../assert.ts";
-import { cached, textOf } from "../intern.ts";
-import type { History, Stimulus } from "../memo/history.ts";
-import type { Learner } from "../memo/learner.ts";
+import { cached } from "../intern.ts";
+import type { History } from "../memo/history.ts";
 import {
   STOPPED_CLOCK,
   type StoreGraph,
@@ -20,6 +19,7 @@ import type { Slot } from "../slots.ts";
 import { treatsProcessesAlike } from "../topology/topology.ts";
 import type { State } from "../world/layout.ts";
 import type { World } from "../world/world.ts";
+import { type HistoryClass, HistoryClasses } from "./classes.ts";
 
 type Swap = <T>(data: T) => T;
 
@@ -51,10 +51,17 @@ export function assumeSymmetry(world: World, starts: State[]): Swap[] {
 }
 
 /** Whether the swaps, and so all their combinations, commute with everything that the world's machines do. */
-export function* verifySymmetry(world: World, swaps: Swap[]): Generator<void, boolean> {
+export function* verifySymmetry(
+  world: World,
+  swaps: Swap[],
+  classes = new HistoryClasses(world.memo.learner, true),
+): Generator<void, boolean> {
   if (swaps.length === 0) return true;
-  const { learner } = world.memo;
-  for (const root of world.roots) if (!(yield* treeCommutes(learner, root, swaps))) return false;
+  for (const root of world.roots) for (const history of descendants(root)) classes.find(history);
+  const commutes = !classes.isRefuted && (yield* classesCommute(classes, swaps));
+  if (classes.isRefuted && classes.shared)
+    return yield* verifySymmetry(world, swaps, new HistoryClasses(world.memo.learner, false));
+  if (!commutes) return false;
   for (const graph of world.graphs) if (!(yield* graphCommutes(graph, swaps))) return false;
   return true;
 }
@@ -79,24 +86,23 @@ function swapOf(ones: string[], others: string[]): Swap {
   return <T>(data: T): T => (typeof data === "string" ? rename(data) : JSON.parse(rename(JSON.stringify(data)))) as T;
 }
 
-function* treeCommutes(learner: Learner, root: History, swaps: Swap[]): Generator<void, boolean> {
-  const images = swaps.map((swap) => ({ swap, twins: new Map([[root, root]]), stimuli: new Map<string, Stimulus>() }));
-  // Depth first, so that the live process is often at the parent of the next history to learn.
-  for (let batch = descendants(root); batch.length > 0;) {
-    const learned: History[] = [];
-    for (const { swap, twins, stimuli } of images) {
+function* classesCommute(classes: HistoryClasses, swaps: Swap[]): Generator<void, boolean> {
+  const images = swaps.map((swap) => ({ swap, twins: new Map<HistoryClass, HistoryClass>() }));
+  // A class comes after its parent, and images join the list as they are learned. Taking one swap at a time keeps the
+  // live process at the parent of the next image to learn.
+  for (let done = 0; done < classes.all.length;) {
+    const batch = classes.all.slice(done);
+    done = classes.all.length;
+    for (const { swap, twins } of images) {
       for (const node of batch) {
         if (twins.has(node)) continue;
-        const parent = present(twins.get(node.edge.parent), "an image of each parent");
-        const stimulus = cached(stimuli, textOf(node.edge.stimulus), () => swap(node.edge.stimulus));
-        let twin = learner.known(parent, stimulus, node.nowMs);
-        if (!twin) learned.push((twin = learner.next(parent, stimulus, node.nowMs)));
+        const parent = present(node.parent, "a parent of each class but the roots");
+        const twin = classes.next(twins.get(parent) ?? parent, swap(node.stimulus), node.history.nowMs);
         if (swap(node.behaviour) !== twin.behaviour) return false;
         twins.set(node, twin).set(twin, node);
         yield;
       }
     }
-    batch = learned;
   }
   return true;
 }

@@ -35,6 +35,8 @@ export function kindOf({ goal, cause }: Pick<Counterexample, "goal" | "cause">):
 /** The smallest counterexample of each goal and cause that has been found in one scenario. */
 export class Counterexamples {
   readonly byKind = new Map<string, Counterexample>();
+  /** Every failure so far that was let pass, with or without a smaller one of its kind. */
+  private readonly letPass: Counterexample[] = [];
   private readonly models = new Map<string, Model>();
 
   constructor(
@@ -61,8 +63,24 @@ export class Counterexamples {
   async add(failure: Failure): Promise<void> {
     const found = await synchronously(() => this.examine(failure));
     const known = this.byKind.get(kindOf(found));
+    if (found.tolerated) this.letPass.push(found);
     const toleratedMs = Math.max(found.toleratedMs, known?.toleratedMs ?? 0);
-    this.byKind.set(kindOf(found), { ...(known && known.size <= found.size ? known : found), toleratedMs });
+    const isBetter = !known || (known.tolerated === found.tolerated ? found.size < known.size : known.tolerated);
+    this.byKind.set(kindOf(found), { ...(isBetter ? found : known), toleratedMs });
+  }
+
+  /** Plays what was let pass again with the least and the greatest draws, one of which gives a random TTL its longest. */
+  async tryExtremeDraws(): Promise<void> {
+    const longest = this.letPass
+      .splice(0)
+      .toSorted((a, b) => b.toleratedMs - a.toleratedMs)
+      .slice(0, LIMITS.variations.kept);
+    for (const failure of longest.flatMap((it) => [0, 1].map((value) => ({ ...it, draw: { value } })))) {
+      for (const goal of new Set([checkOf(failure.goal), failure.goal])) {
+        const played = await synchronously(() => play(this.model(failure), failure, goal));
+        if (played.violation) await this.add({ ...failure, goal, schedule: played.schedule });
+      }
+    }
   }
 
   /** Leaves out and reorders moves, and tries the other starts, for as long as that gives a smaller one of its kind. */

@@ -106,7 +106,7 @@ export async function coverReduced(
       search = new Exhaustive(model, { ...options, inclusion: reductions.inclusion });
       const ending = yield* run(search, limits, meter, verify);
       if (dropReplicas && world.dependencies.replica && scenario.replicas > 0) dropReplicas = false;
-      else if (ending !== undefined || (yield* verifySymmetry(world, swaps))) return ending;
+      else if (ending !== undefined || (yield* verifySymmetry(world, swaps, merger?.classes))) return ending;
       else symmetry = false;
       return "refuted";
     };

@@ -61,6 +61,10 @@ const FOLLOW_UPS: Pass[] = [
     applies: (it) => needsOtherReadings(it) && wasCovered(it),
     run: (it) => it.sample(USUAL, it.plan.runs, it.plan.runs / 4),
   },
+  {
+    applies: (it) => has("random")(it) && it.system.memo.settings.maxStaleMs !== undefined,
+    run: (it) => it.counterexamples.tryExtremeDraws(),
+  },
   { applies: has("random"), run: sampleEntropies },
   { applies: has("loop"), run: sampleLongLoops },
 ];
@@ -204,7 +208,7 @@ async function followUpEach(survey: Survey, variations: Variation[], options?: E
 }
 
 async function sampleEntropies(survey: Survey): Promise<void> {
-  const { entropies } = LIMITS.sampling;
+  const { entropies = LIMITS.sampling.entropies } = survey.plan;
   const runs = Math.ceil(survey.plan.runs / entropies);
   for (let entropy = 1; entropy < entropies && !survey.isDecided && !survey.stop; entropy++) {
     await survey.sample({ entropy }, runs, runs / 4);

@@ -25,6 +25,8 @@ export interface Plan {
   everyCheck?: boolean;
   /** False to search only the orders of events, and no more laps, later clocks or other draws. */
   followUps?: false;
+  /** How many sequences of `Math.random` to try, if not the usual number. */
+  entropies?: number;
   variations?: Variations;
   /** Surveys the parts of the scenario with up to that many clients, and gives the first that has a race. */
   racyPart?(clients: number): Promise<Survey | undefined>;

@@ -72,13 +72,13 @@ export class Variations {
     return [...solos.values()];
   }
 
-  /** What a run does, with its numbers left out unless they are wanted. */
-  private pathOf(solo: Scenario, variation: Variation, starts: Start[], withNumbers = false): string {
+  /** What a run does, with its numbers left out. */
+  private pathOf(solo: Scenario, variation: Variation, starts: Start[]): string {
     const model = new Model(this.system, solo, { variation });
     const records = starts.flatMap((start) => play(model, { start, schedule: [] }, "", true).records);
     const done = records.flatMap(({ reactions }) =>
       reactions.flatMap(({ added, endings }) => [
-        ...added.map((op) => (withNumbers ? JSON.stringify(op) : outlineOf(op))),
+        ...added.map(outlineOf),
         ...endings.map((ending) => withoutNumbers(JSON.stringify(ending))),
       ]),
     );
@@ -111,18 +111,17 @@ export class Variations {
     return found;
   }
 
-  /** The draws that lead to a path of their own. Where a time is at stake, so do the two ends, which give the longest TTL. */
+  /** The draws that lead to a path of their own. */
   private *branches(solo: Scenario, process: string): Work<number[]> {
     const { draws } = LIMITS.variations;
-    const pathAt = (value: number, withNumbers?: boolean): string =>
-      this.pathOf(solo, { ...USUAL, draw: { process, value } }, ["cold", "warm"], withNumbers);
+    const pathAt = (value: number): string =>
+      this.pathOf(solo, { ...USUAL, draw: { process, value } }, ["cold", "warm"]);
     if (!this.drawsAlone(solo)) return [];
     const seen = new Set([this.pathOf(solo, USUAL, ["cold", "warm"])]);
-    const timed = this.system.memo.settings.maxStaleMs !== undefined && pathAt(0, true) !== pathAt(1, true);
     const found: number[] = [];
     for (const value of [0, 1, ...Array.from({ length: draws }, (_, index) => (index + 0.5) / draws)]) {
       const path = pathAt(value);
-      if (!seen.has(path) || (timed && Number.isInteger(value))) found.push(value);
+      if (!seen.has(path)) found.push(value);
       seen.add(path);
       yield;
     }

@@ -169,7 +169,7 @@ export class World {
       entropy: role === "setup" ? 0 : entropy,
       shared: slot.clients.length > 1 || undefined,
       skewMs: skew?.process === slot.name ? skew.ms : undefined,
-      draw: draw?.process === slot.name ? draw.value : undefined,
+      draw: draw && (draw.process ?? slot.name) === slot.name && role !== "setup" ? draw.value : undefined,
     });
     this.roots.add(root);
     return root;

@@ -56,12 +56,21 @@ function fill<T extends Fillable>(sandbox: Sandbox, target: T, offset = 0, size?
   return target;
 }
 
+/** A search draws the same few again and again. A load draws without end, and has no use for them. */
+const MOST_DRAWN_UUIDS = 10_000;
+const drawnUuids = new Set<string>();
+
+/** Whether a simulated process drew that UUID, so that it is a token and not data. */
+export const isDrawnUuid = (text: string): boolean => drawnUuids.has(text);
+
 function uuid(sandbox: Sandbox): string {
   const bytes = fill(sandbox, Buffer.allocUnsafe(16));
   bytes[6] = (bytes[6] & 0x0f) | 0x40;
   bytes[8] = (bytes[8] & 0x3f) | 0x80;
   const hex = bytes.toString("hex");
-  return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-${hex.slice(12, 16)}-${hex.slice(16, 20)}-${hex.slice(20)}`;
+  const text = `${hex.slice(0, 8)}-${hex.slice(8, 12)}-${hex.slice(12, 16)}-${hex.slice(16, 20)}-${hex.slice(20)}`;
+  if (drawnUuids.size < MOST_DRAWN_UUIDS) drawnUuids.add(text);
+  return text;
 }
 
 /** Code uses it as it would a token, to tell its own process from the others. */

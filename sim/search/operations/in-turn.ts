@@ -182,6 +182,8 @@ export class InTurn {
     this.done.add(`${wrong.check} ${identityOf(scenario)}`);
     const found = new Counterexamples(this.system, scenario);
     await found.add({ goal: wrong.check, scenario, start: "cold", entropy: 0, schedule: [] });
+    if (this.coverage.gaps.has("random") && this.system.memo.settings.maxStaleMs !== undefined)
+      await found.tryExtremeDraws();
     const counterexample = present([...found.byKind.values()][0], "a counterexample for each wrong turn");
     if (this.findings.has(counterexample, counterexample.tolerated)) return;
     const race = await this.minimiser.raceOf(found, counterexample, this.meter);

@@ -1,4 +1,5 @@
 /** Each read beside each write that can affect it, and each two writes that touch the same data. */
+import { LIMITS } from "../../limits.ts";
 import type { Request } from "../../messages.ts";
 import { type System, USUAL } from "../../model/model.ts";
 import { type Faults, identityOf, numberValues, requestText, type Scenario } from "../../scenario.ts";
@@ -91,6 +92,25 @@ export class Overlap {
     }
   }
 
+  /**
+   * There are many pairs, so each gets less than a scenario of the user's. Other draws and readings are tried without
+   * faults. A fault in a shared process gives more histories than all the rest together, and by default is sampled.
+   */
+  private planFor({ faults, processes }: Scenario): Plan {
+    const { plan } = this;
+    if (!plan.exhaustive || !plan.fallBack) return plan;
+    const { pairRuns, pairProcessStates, pairEntropies } = LIMITS.sampling;
+    const light = { ...plan, runs: Math.min(plan.runs, pairRuns), processStates: pairProcessStates };
+    const exhaustive =
+      plan.exhaustive.processStates === Infinity ? plan.exhaustive : { ...plan.exhaustive, ...LIMITS.pair };
+    if (Object.keys(faults).length === 0) return { ...light, exhaustive, entropies: pairEntropies };
+    return {
+      ...light,
+      entropies: 1,
+      exhaustive: processes === 1 && exhaustive !== plan.exhaustive ? undefined : exhaustive,
+    };
+  }
+
   private async searchOne(given: Scenario): Promise<void> {
     const { coverage, findings, scope } = this;
     const writes = given.clients.flat().flatMap((request) => (request.op === "read" ? [] : [requestText(request)]));
@@ -109,7 +129,7 @@ export class Overlap {
       return;
     this.done.add(identityOf(scenario));
 
-    const survey = await surveyOf(this.system, scenario, this.plan, this.meter);
+    const survey = await surveyOf(this.system, scenario, this.planFor(scenario), this.meter);
     this.footprints.learn(survey.counterexamples.model(USUAL));
     const found = [...survey.counterexamples.byKind.values()];
     if (found.length > 0 && reads.length > 1) {

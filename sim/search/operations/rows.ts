@@ -1,5 +1,4 @@
 /** The rows `in-turn`, `overlap` and `faults` of a strategy with named operations. */
-import { LIMITS } from "../../limits.ts";
 import type { Request } from "../../messages.ts";
 import type { System } from "../../model/model.ts";
 import type { SearchOptions } from "../../options.ts";
@@ -43,13 +42,11 @@ export class OperationRows {
   ) {}
 
   async search(scope: OperationScope, alone: Alone, plan: Plan, options: SearchOptions, meter: Meter): Promise<Row> {
-    const pairPlan = {
-      ...plan,
-      everyCheck: false,
-      runs: options.search === "random" ? plan.runs : Math.min(plan.runs, LIMITS.sampling.pairRuns),
-    };
     const inTurn = await this.inTurn(scope, meter);
-    const done = scope.row === "in-turn" ? inTurn : await this.overlap(scope, scope.row, inTurn, pairPlan, meter);
+    const done =
+      scope.row === "in-turn"
+        ? inTurn
+        : await this.overlap(scope, scope.row, inTurn, { ...plan, everyCheck: false }, meter);
     const { races, tolerated } = done.findings;
     const search = done instanceof Overlap && done.sampled ? "random" : "exhaustive";
     const found = { coverage: done.coverage, races, tolerated, search } as const;
