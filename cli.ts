@@ -32,7 +32,7 @@ const COMMANDS: Command[] = [
   {
     usage: "run",
     describe: "Can this strategy go stale, and how?",
-    flags: { ...flags.strategyFlags, ...searching, ...spreadFlags, ...reporting },
+    flags: { ...flags.strategyFlags, ...searching, ...flags.repairFlags, ...spreadFlags, ...reporting },
     load: () => import("./commands/run.ts"),
   },
   {

@@ -18,6 +18,7 @@ import { claimsFor, work } from "./work.ts";
 function validate(options: Options): void {
   // A misspelt option would otherwise be ignored, and might buy a pass.
   for (const name of Object.keys(recordOf("options", options))) oneOf("option", name, OPTIONS);
+  if (typeof (options.repairs ?? true) !== "boolean") throw invalid("repairs", "true or false", options.repairs);
   recordOf("params", options.params ?? {});
   for (const [name, invariant] of Object.entries(recordOf("invariants", options.invariants ?? {}))) {
     if (typeof invariant !== "function") throw invalid(`The invariant "${name}"`, "a function", invariant);

@@ -30,6 +30,7 @@ export interface Job {
   /** The user chose the scenarios, so one that a strategy cannot run is an error. Otherwise it is left out. */
   chosen: boolean;
   selection: Selection;
+  repairs: boolean;
 }
 
 const MIN_BATCH_RUNS = 250_000;
@@ -94,5 +95,6 @@ export async function planJob(command: Job["command"], programs: Program[], opti
     tasks: tasks.map((task, position) => ({ ...task, position })),
     chosen: hasScope(options),
     selection: { reads: namesOf(options.reads), writes: namesOf(options.writes) },
+    repairs: command === "run" && options.repairs !== false,
   };
 }

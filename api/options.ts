@@ -69,6 +69,8 @@ export interface Options extends ScopeOptions, SettingsOptions, SearchSettings {
   invariants?: Record<string, Invariant>;
   /** Runs these saved races again, in place of a search: a saved result's path or URL, a result, or one race. */
   replay?: string | URL | Result | TuneResult | Race;
+  /** Whether to look for changes that remove each race. It is on by default. */
+  repairs?: boolean;
   /** Ends the search early. The verdict is then at best `inconclusive`. */
   signal?: AbortSignal;
 }
@@ -86,6 +88,6 @@ export const OPTIONS: readonly string[] = [
   ...SEARCH_OPTIONS,
   ...Object.keys(TOPOLOGY_OPTIONS),
   ...(["params", "database", "checks", "settle", "invariants", "replay", "signal"] satisfies (keyof Options)[]),
-  ...(["reads", "writes", "maxStale", "accept"] satisfies (keyof Options)[]),
+  ...(["reads", "writes", "maxStale", "accept", "repairs"] satisfies (keyof Options)[]),
   ...(["cacheLatency", "dbLatency", "queueLatency", "lag", "pause", "skew"] satisfies (keyof Options)[]),
 ];

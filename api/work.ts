@@ -4,6 +4,7 @@ import { LabError } from "../sim/errors.ts";
 import { withLab, type Lab } from "../sim/lab.ts";
 import { Divergence } from "../sim/memo/learner.ts";
 import type { Program } from "../sim/process/types.ts";
+import { Repairer } from "../sim/repair/repairer.ts";
 import type { Result, Row } from "../sim/result.ts";
 import type { SearchOptions } from "../sim/options.ts";
 import type { Invariant } from "../sim/settings.ts";
@@ -82,13 +83,16 @@ export async function work(job: Job, worker: Worker): Promise<Harvest> {
     const done: Harvest["rows"] = [];
     try {
       await withLab(program, settings, worker.invariants ?? {}, async (lab) => {
+        const repairer = job.repairs ? new Repairer(lab) : undefined;
         for (const index of taken) {
           const task = job.tasks[index];
           const onProgress: SearchOptions["onProgress"] = (progress) => worker.onProgress?.(task, progress);
           onProgress({ states: 0, runs: 0 });
           if (task.costs) harvest.costs[name] = lab.alone.costs;
           const row = await perform(lab, program, job, { ...task, search: { ...task.search, signal, onProgress } });
-          if (row) done.push({ position: task.position, row });
+          const operations = task.subject !== GENERATED && "row" in task.subject ? task.subject : undefined;
+          const repaired = row && (await repairer?.repair(row, operations, { signal, onProgress }));
+          if (row) done.push({ position: task.position, row: repaired ?? row });
           const next = index === taken.at(-1) ? claim() : undefined;
           if (next !== undefined) taken.push(next);
         }

@@ -42,5 +42,6 @@ export function required(args: Args, flag: string, hint: string): string {
 
 /** The API's options have the flags' names, and its parsers take text. */
 export function optionsOf(args: Args): Options {
-  return { ...args, params: paramsOf(args), checks: args.check, reads: args.read, writes: args.write } as Options;
+  const lists = { checks: args.check, reads: args.read, writes: args.write };
+  return { ...args, ...lists, params: paramsOf(args), repairs: !args.noRepairs } as Options;
 }

@@ -17,11 +17,7 @@ export async function conclude(
   work: (activity: Activity) => Promise<Result | TuneResult>,
 ): Promise<number> {
   checkOutputs(args);
-  const { value: result, stoppedCode } = await withActivity(async (activity) => {
-    const found = await work(activity);
-    if (args.html) await (await import("./fixes.ts")).addFixes(found.results, activity);
-    return found;
-  });
+  const { value: result, stoppedCode } = await withActivity(work);
   await publish(args, result, {
     text: async (colour) => (await import("../reports/text.ts")).renderText(result, { colour }),
     html: async () => (await import("../reports/html.ts")).renderHtml(result),

@@ -95,6 +95,10 @@ export const searchFlags = group("Search", {
   budget: { describe: "The limit for each row: a number of states, or a time such as 30s" },
 });
 
+export const repairFlags = group("Search", {
+  "no-repairs": { kind: "switch", describe: "Do not look for changes that remove each race" },
+});
+
 export const spreadFlags = group("Search", {
   jobs: { describe: "Threads (more than one only once a run proves long)" },
   shard: { describe: "I/N: do the Ith of N parts, for sim report to merge" },

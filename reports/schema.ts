@@ -103,6 +103,7 @@ const race = v.pipe(
     difference,
     staleMs: optional(nullable(number)),
     repairs: optional(array(object({ text, verdict, site }))),
+    tried: optional(array(text)),
     ...each(["check", "cause", "harm"], text),
     argument: array(claim),
     timing: array(text),
@@ -145,7 +146,6 @@ const rows = array(
     settings,
     checks: v.record(text, verdict),
     caveats: array(text),
-    fixes: optional(array(object({ strategy: text, params }))),
     servers: optional(text),
     repeat: optional(
       object({

@@ -102,6 +102,23 @@ export const LIMITS = {
   /** These affect only how small a race is shown, and which causes are listed beside the first. */
   minimising: { fewClients: 3, subsets: 40, polishes: 600, polishProcessStates: 3000, nearestPassTries: 400 },
 
+  /** None of these affects a row's verdict. A race whose repairs they cut short says so. */
+  repairs: {
+    /** Lists of changes that are tried for one race, and the most changes in a list. */
+    trials: 16,
+    changes: 2,
+    /** One search with a change applied. Past these it is sampled, and its verdict is at best `no-race-found`. */
+    states: 20_000,
+    runs: 200,
+    /** Starting a process is what costs most. A trial is given up after this many starts. */
+    startsPerTrial: 3000,
+    /** A row begins no trial once its races have had this many. */
+    startsPerRow: 10_000,
+    /** How long a lease lasts, and the wait before a failed delete is sent again. */
+    leaseMs: 5000,
+    retryMs: 100,
+  },
+
   meter: {
     /** Work stops this often to look at the clock, the memory and Ctrl-C: gaps `time`, `memory` and `interrupt`. */
     sliceMs: 50,

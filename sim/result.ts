@@ -109,6 +109,8 @@ export interface Race {
   staleMs?: number | null;
   /** Smallest first. */
   repairs?: Repair[];
+  /** Where `repairs` is empty: each change that was tried or left untried, and what came of it. */
+  tried?: string[];
   /** A built-in check, or the name of the user's invariant. */
   check: string;
   cause: string;
@@ -184,8 +186,6 @@ export interface Row {
   checks: Record<string, Verdict>;
   /** What was assumed, cut or left uncovered, a sentence each. */
   caveats: string[];
-  /** The built-in strategies that are safe in this scenario under these settings, where that was checked. */
-  fixes?: Fix[];
   /** From `replay --real`: the real servers on which every step matched the model. */
   servers?: string;
   repeat?: Repeat;
@@ -194,11 +194,6 @@ export interface Row {
 }
 
 export type RowName = Pick<Row, "strategy" | "scenario">;
-
-export interface Fix {
-  strategy: string;
-  params: Settings["params"];
-}
 
 /** Round trips of one request that runs alone. `background` is what follows its end, in any process. */
 export interface Cost {

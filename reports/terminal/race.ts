@@ -5,7 +5,6 @@ import { type Example, fieldOf, isNamed, NO_REPAIR, placeOf, staleFor, titleOf, 
 import { distinct, groupBy, stepNumbers, verdictLabel } from "../wording/phrases.ts";
 import { describeReal } from "../wording/real.ts";
 import { describeWitness, type Fact } from "../wording/scope.ts";
-import { describeFix, NO_FIX } from "../wording/summary.ts";
 import { printSchedule } from "./schedule.ts";
 import { GAP, type Screen } from "./screen.ts";
 
@@ -32,9 +31,9 @@ function differenceFacts({ difference }: Race): Fact[] {
   ];
 }
 
-function repairFacts({ row: { fixes }, race: { repairs } }: Example): Fact[] {
-  if (!repairs) return fixes ? [["Safe here", fixes.map(describeFix).join(", ") || NO_FIX]] : [];
-  if (repairs.length === 0) return [["Repair", NO_REPAIR]];
+function repairFacts({ repairs, tried = [] }: Race): Fact[] {
+  if (!repairs) return [];
+  if (repairs.length === 0) return [["Repair", NO_REPAIR], ...tried.map((text): Fact => ["Tried", text])];
   return repairs.map((repair, at) => {
     const place = placeOf(repair);
     const text = `${repair.text}${place ? ` (${place})` : ""} Searched again with this change: ${verdictLabel(repair.verdict)}.`;
@@ -67,7 +66,7 @@ export function printRace(screen: Screen, example: Example, title: string, scope
     ...race.timing.map((text): Fact => ["Needs", text]),
     ...(race.nearestPass ? [["Near miss", race.nearestPass.difference.text] satisfies Fact] : []),
     ...sourceLines(race),
-    ...repairFacts(example),
+    ...repairFacts(race),
   ]);
   const command = runCommand(row, race);
   if (!command) return;

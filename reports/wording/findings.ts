@@ -96,7 +96,7 @@ export const fieldOf = ({ field }: NonNullable<Race["difference"]>): string => f
 
 export const REPAIRS_NOTE =
   "Each verdict is from searching this finding's read, writes and scenario again, with that repair applied.";
-export const NO_REPAIR = "None of the changes that the lab tried removes it.";
+export const NO_REPAIR = "The lab found no change that removes it.";
 
 /** Where to make a repair, unless its text says so. */
 export function placeOf({ text, site }: Repair): string | undefined {

@@ -1,9 +1,8 @@
 /** What many rows add up to. */
-import type { Fix, Result, Row, RowName, TuneResult, Verdict } from "../../sim/result.ts";
+import type { Result, Row, RowName, TuneResult, Verdict } from "../../sim/result.ts";
 import type { Check } from "../../sim/settings.ts";
 import { examples, isNamed, tally } from "./findings.ts";
 import { count, distinct, groupBy, list, MEANINGS } from "./phrases.ts";
-import { pairs } from "./scope.ts";
 
 export const rowKey = ({ strategy, scenario }: RowName): string => JSON.stringify([strategy, scenario]);
 
@@ -86,14 +85,6 @@ export function leaders(result: Result): string {
   const best = scores.filter(({ safe }) => safe >= least).map(({ name, safe, of }) => `${name} (${safe} of ${of})`);
   return `Safe in the most scenarios: ${list(best)}.`;
 }
-
-/** A parameter at 0 is off, and not worth naming. */
-export function describeFix({ strategy, params }: Fix): string {
-  const set = Object.entries(params).filter(([, value]) => value !== 0);
-  return set.length > 0 ? `${strategy} (${pairs(set)})` : strategy;
-}
-
-export const NO_FIX = "No built-in strategy was proved safe in this scenario.";
 
 export function tuneHeadline({ strategy, param, value, unsafeFrom }: TuneResult): string {
   if (unsafeFrom !== undefined) return `${strategy}: a larger ${param} is not always safer`;

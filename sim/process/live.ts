@@ -25,6 +25,7 @@ class LiveProcess implements AppProcess {
     this.#sandbox = new Sandbox(options);
     const { hosts = {}, database = "mysql" } = program.strategy;
     this.#sandbox.network = { hosts, database };
+    this.#sandbox.amendment = program.amend?.();
     for (const [name, value] of Object.entries(program.strategy.env ?? {}))
       setVariable(this.#sandbox, name, String(value));
   }
@@ -121,7 +122,8 @@ class LiveProcess implements AppProcess {
     this.#sandbox.openRequests++;
     try {
       const operation = this.#checked(() => served.find(call));
-      const returned = await operation.call();
+      const { amendment } = this.#sandbox;
+      const returned = await (amendment ? amendment.serve(call, async () => operation.call()) : operation.call());
       const result = isResponse(returned) ? await contentsOf(returned, call.op) : returned;
       this.#sandbox.output({ kind: "end", request, ...this.#checked(() => operation.answer(result)) });
     } catch (error) {

@@ -4,7 +4,7 @@ import { LabError } from "../errors.ts";
 import type { Command, Incoming, Output, Push, Reply, StoreName } from "../messages.ts";
 import type { Strategy } from "../strategy.ts";
 import { currentSite, located } from "./sites.ts";
-import type { ProcessOptions, Reaction, Site } from "./types.ts";
+import type { Amendment, ProcessOptions, Reaction, Site } from "./types.ts";
 
 /** A loop that sends without waiting would fill the memory long before the watchdog noticed it. */
 const MAX_OUTPUTS = 100_000;
@@ -78,6 +78,7 @@ export class Sandbox implements Host {
   readonly deferred: (() => void)[] = [];
   /** Where the strategy's addresses lead. It is not known while the strategy's file is being loaded. */
   network: Required<Pick<Strategy, "hosts" | "database">> | undefined;
+  amendment: Amendment | undefined;
   dials = 0;
   /** The request that this turn's input belongs to, if it belongs to one. */
   serving: number | undefined;

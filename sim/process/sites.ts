@@ -27,6 +27,8 @@ const paths = new Map<string, string>();
 const sources = new Map<string, string[]>();
 /** For each promise or tick, the way to the user's line that led to it. Few are asked for, and stacks are slow to read. */
 const origins = new WeakMap<object, () => Site | undefined>();
+/** The stack in which a site was found. */
+const stacks = new WeakMap<Site, string>();
 const packaged = new WeakSet<Site>();
 
 /** Returns the script name under which a bundle must run for its frames to be mapped back. It is a path, since
@@ -91,14 +93,29 @@ function siteOfFrame(script: string, line: number, column: number): Site | undef
   return place[0].split(sep).includes("node_modules") ? undefined : siteAt(...place);
 }
 
-/** The innermost frame of the user's. Stacks are read as text, since that is where test runners apply source maps. */
-export function siteOfStack(stack: string | undefined, originOf?: () => Site | undefined): Site | undefined {
-  let fallback: Site | undefined;
-  for (const text of stack?.split("\n") ?? []) {
+/** Innermost first. Stacks are read as text, since that is where test runners apply source maps. */
+function* sitesOfStack(stack = ""): Generator<Site> {
+  for (const text of stack.split("\n")) {
     const frame = FRAME.exec(text);
     const site = frame && siteOfFrame(frame[1], Number(frame[2]), Number(frame[3]));
-    if (site && !packaged.has(site)) return site;
-    fallback ??= site ?? undefined;
+    if (!site) continue;
+    stacks.set(site, stack);
+    yield site;
+  }
+}
+
+/** The innermost line that led to a site and has that word, such as the caller of a helper that runs every query. */
+export function callerWith(site: Site, word: string): Site {
+  const has = ({ code }: Site): boolean => code.toLowerCase().includes(word.toLowerCase());
+  return [site, ...sitesOfStack(stacks.get(site))].find(has) ?? site;
+}
+
+/** The innermost frame of the user's. */
+export function siteOfStack(stack: string | undefined, originOf?: () => Site | undefined): Site | undefined {
+  let fallback: Site | undefined;
+  for (const site of sitesOfStack(stack)) {
+    if (!packaged.has(site)) return site;
+    fallback ??= site;
   }
   const origin = originOf?.();
   return origin && !packaged.has(origin) ? origin : (fallback ?? origin);

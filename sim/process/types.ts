@@ -1,4 +1,4 @@
-import type { Input, Output } from "../messages.ts";
+import type { Bytes, Input, Output, Request } from "../messages.ts";
 import type { Params, Strategy } from "../strategy.ts";
 
 /** One file of a schema, or its text. `sql` has no byte-order mark, no CRLF and nothing that undoes a migration. */
@@ -24,6 +24,31 @@ export interface Program {
   preloaded?: boolean;
   /** Called once a process has failed to repeat itself. Gives the program with less shared, if that can be done. */
   afterDivergence?(): Promise<Program | undefined>;
+  /** Set while a repair is being tried. It is called once for each process. */
+  amend?(): Amendment;
+}
+
+/** One of a process's Redis clients, whatever its driver. */
+export interface CacheClient {
+  /** Whether it is open, has that database selected, and can name that key. */
+  reaches(key: Bytes, db: number): boolean;
+  /** Sends a command whose second word is a key, as the application would: with the driver's queue and retries. */
+  send(call: Bytes[]): Promise<unknown>;
+}
+
+/** Gives a Redis driver a call in place of the application's, and returns the driver's promise of its reply. */
+export type Issue = (call: Bytes[]) => Promise<unknown>;
+
+/** Makes one process behave as if its code had been edited. It acts above the drivers, which still handle failures. */
+export interface Amendment {
+  /** Whether connections to a replica lead to the primary. */
+  readonly avoidsReplicas: boolean;
+  /** Runs around each request. */
+  serve(request: Request, run: () => Promise<unknown>): Promise<unknown>;
+  /** Called for each Redis client that connects. The first is the one that `create` is given. */
+  adopt(client: CacheClient): void;
+  /** Called where the code makes a Redis command. The result is called once, when the driver takes that command. */
+  intercept(): (call: Bytes[], issue: Issue) => void;
 }
 
 export interface ProcessOptions {

@@ -41,7 +41,7 @@ export class Connection implements Link, Peer {
   #outgoing: Buffer[] = [];
 
   constructor(sandbox: Sandbox, socket: Socket, server: Server, protocol: Protocol) {
-    this.server = server;
+    this.server = server === "replica" && sandbox.amendment?.avoidsReplicas ? "primary" : server;
     this.id = ++sandbox.dials;
     this.#sandbox = sandbox;
     this.#socket = socket;

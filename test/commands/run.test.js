@@ -60,12 +60,8 @@ test("sim compare exits with 0, makes all six checks and counts round trips", as
   assert.equal(result.costs["delete-after"].miss, { cache: 2, database: 1, queue: 0, background: 0 });
 });
 
-test("--html lists the built-in strategies that are safe in the scenario of a race", async () => {
+test("--html and --junit hold the result that --json prints", async () => {
   const { result } = await json("run --strategy delete-after --scenario replica --html out/a.html --junit out/a.xml");
-  assert.equal(
-    result.results[0].fixes.map(({ strategy }) => strategy).filter((name) => /lease|versioned|delete/.test(name)),
-    ["versioned", "lease-binlog"],
-  );
   const [, payload] = /id="result">(.*)<\/script>/.exec(readFileSync(join(folder, "out/a.html"), "utf8"));
   assert.equal(unpack(payload), result);
   assert.match(readFileSync(join(folder, "out/a.xml"), "utf8"), "<failure");

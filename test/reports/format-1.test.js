@@ -18,7 +18,6 @@ for (const command of ["run", "compare", "tune", "measure"]) {
     assert.not.match(stdout, /undefined|NaN/);
     const [, payload] = /id="result">(.*)<\/script>/.exec(readFileSync("page.html", "utf8"));
     const shown = unpack(payload);
-    for (const row of shown.results ?? []) delete row.fixes;
     assert.equal(shown, { ...savedBy(command), format: FORMAT });
   });
 }

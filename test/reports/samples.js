@@ -82,13 +82,12 @@ export function sampleRow({ rounds = 1, ...overrides } = {}) {
     settings: { params: {}, checks: [...DEFAULT_CHECKS], bounds: {}, settleMs: 10_000, topology: { kind: "single" } },
     checks: { converges: "race", "committed-reads": "safe", completes: "safe" },
     caveats: ["Tokens are taken to be unique."],
-    fixes: [{ strategy: "lease-binlog", params: { lease: 5000, ttl: 0 } }],
     ...overrides,
   };
 }
 
 export const passingRow = (verdict, overrides) =>
-  sampleRow({ verdict, races: [], checks: { converges: verdict }, fixes: undefined, ...overrides });
+  sampleRow({ verdict, races: [], checks: { converges: verdict }, ...overrides });
 
 export const resultOf = (rows, overrides) => ({
   format: 2,

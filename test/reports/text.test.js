@@ -79,8 +79,13 @@ test("a pass in the terminal says what it does not cover", () => {
   );
 });
 
-test("a fix is named with the parameters that were searched", () => {
-  assert.match(flat(resultOf([sampleRow()])), "Safe here lease-binlog (lease=5000)");
+test("a race with no repair says what was tried", () => {
+  const row = sampleRow();
+  const races = [{ ...row.races[0], repairs: [], tried: ["Use a lease. That leaves a race."] }];
+  assert.match(
+    flat(resultOf([{ ...row, races }])),
+    "no change that removes it. Tried Use a lease. That leaves a race.",
+  );
 });
 
 test("a comparison names the strategies that are safe in the most scenarios", () => {

@@ -1,12 +1,11 @@
-/** One race: the diagram and the argument, the nearest pass, what fixes it and how to repeat it. */
+/** One race: the diagram and the argument, the nearest pass, its repairs and how to repeat it. */
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Fix, Race, Repair, Row } from "../../../sim/result.ts";
+import type { Race, Repair, Row } from "../../../sim/result.ts";
 import { contrasted } from "../../wording/abridge.ts";
 import { fieldOf, NO_REPAIR, placeOf, REPAIRS_NOTE, staleFor, whenOf } from "../../wording/findings.ts";
 import { stepNumbers } from "../../wording/phrases.ts";
 import { describeReal } from "../../wording/real.ts";
 import { describeWitness } from "../../wording/scope.ts";
-import { describeFix, NO_FIX } from "../../wording/summary.ts";
 import { Diagram } from "../diagram/diagram.tsx";
 import { lanesOf } from "../diagram/layout.ts";
 import { Legend } from "../diagram/legend.tsx";
@@ -39,22 +38,15 @@ function Argument({ race, current, onSelect }: { race: Race; current: number; on
   );
 }
 
-function Fixes({ fixes }: { fixes: Fix[] }) {
-  if (fixes.length === 0) return <p>{NO_FIX}</p>;
-  return (
-    <>
-      <p>Searched in full in this same scenario, and safe:</p>
-      <ul class="fixes">
-        {fixes.map((fix) => (
-          <li class="badge safe">✓ {describeFix(fix)}</li>
-        ))}
-      </ul>
-    </>
-  );
-}
-
-function Repairs({ repairs }: { repairs: Repair[] }) {
-  if (repairs.length === 0) return <p>{NO_REPAIR}</p>;
+function Repairs({ repairs, tried = [] }: { repairs: Repair[]; tried?: string[] }) {
+  if (repairs.length === 0) {
+    return (
+      <>
+        <p>{NO_REPAIR}</p>
+        {tried.length > 0 && <Bullets items={tried} />}
+      </>
+    );
+  }
   return (
     <>
       <ol class="repairs">
@@ -176,12 +168,7 @@ export function RaceView({ row, race }: Props) {
           )}
           {race.repairs && (
             <Section title="Repairs">
-              <Repairs repairs={race.repairs} />
-            </Section>
-          )}
-          {!race.repairs && row.fixes && (
-            <Section title="What fixes it">
-              <Fixes fixes={row.fixes} />
+              <Repairs repairs={race.repairs} tried={race.tried} />
             </Section>
           )}
         </aside>

@@ -5,15 +5,16 @@
 import { createRequire } from "node:module";
 import { type Callable, type Patch, replace } from "../../process/controls/patch.ts";
 import { running } from "../../process/sandbox.ts";
+import { amendmentHooks } from "./amendments.ts";
 import { ioredisHooks } from "./ioredis.ts";
 import type { Hook } from "./hook.ts";
 import { mysql2Hooks } from "./mysql2.ts";
 import { pgHooks } from "./pg.ts";
 
 const require = createRequire(import.meta.url);
-const HOOKS: Hook[] = [...ioredisHooks, ...mysql2Hooks, ...pgHooks];
+const HOOKS: Hook[] = [...ioredisHooks, ...mysql2Hooks, ...pgHooks, ...amendmentHooks];
 /** A package may be installed under an alias, such as ioredis6. */
-const DRIVER = /[\\/](ioredis|iovalkey|mysql2)[^\\/]*[\\/](built|lib)[\\/]|[\\/]pg(-pool)?[\\/]/;
+const DRIVER = /[\\/](ioredis|iovalkey|mysql2)[^\\/]*[\\/](built|lib)[\\/]|[\\/](pg(-pool)?|@redis)[\\/]/;
 
 function patchesFor({ filename, exports }: NodeJS.Module): Patch[] {
   if (!DRIVER.test(filename)) return [];
