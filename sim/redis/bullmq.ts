@@ -35,12 +35,13 @@ export function isEventStream(keys: Keys, key: Bytes): boolean {
 }
 
 /**
- * Whether a wait is that of a worker with nothing scheduled. Every new job wakes it through the queue's marker, so its
- * timeout only makes it look again. With a delayed job or a retry pending, the timeout is what starts that job.
+ * Whether a wait is for a queue's events, or is that of a worker with nothing scheduled. Whatever happens wakes it, so its
+ * timeout only makes it look again. With a delayed job or a retry pending, a worker's timeout is what starts that job.
  */
 export function isIdlePoll(keys: Keys, [[key, [name]], ...others]: Wanted[]): boolean {
-  if (name !== "bzpopmin" || others.length > 0 || !key.endsWith(":marker")) return false;
-  return keys.entry(key.replace(/marker$/, "delayed")) === undefined;
+  if (others.length > 0) return false;
+  if (name === "xread") return /^bull:.*:events$/s.test(key) || isEventStream(keys, key);
+  return name === "bzpopmin" && key.endsWith(":marker") && keys.entry(key.replace(/marker$/, "delayed")) === undefined;
 }
 
 /** The prefixes of the queues among these keys. A queue's keys are no cache entries, so a report can leave them out. */

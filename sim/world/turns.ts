@@ -37,7 +37,8 @@ function isBackgroundWork(world: World, state: State, sleep: Sleep): boolean {
   assert(timeline instanceof ExactTimeline, "requests that take turns have exact times");
   const { settleMs } = world.memo.settings;
   const sinceWriteMs = timeline.dueMs(sleep.fire.key) - timeline.fields.markMs;
-  if (sleep.kind === "timeout") return sinceWriteMs <= settleMs && !sleep.loop;
+  // However many jobs a worker has had, the next that is delayed still starts with a timeout.
+  if (sleep.kind === "timeout") return sinceWriteMs <= settleMs && sleep.loop !== "upkeep";
   const { op, process, loop } = sleep;
   const call = callOf(process.slot, op.owner);
   const ofWrite = !isFromStartUp(op) && !(call && isRead(call.request));
