@@ -3,6 +3,7 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { assertConsistent, check } from "cache-race-lab";
 import { ROOT } from "../commands/sim.js";
+import { inLab, scenarioOf, searchOptions } from "../support/lab.js";
 
 const example = (file) => join(ROOT, "examples", file);
 
@@ -17,6 +18,7 @@ const RACY = [
   { file: "async-cache-dedupe.mjs", options: {}, cause: /stale-fill/ },
   { file: "kysely/strategy.ts", options: {}, cause: /fill-before-commit/ },
   { file: "drizzle/strategy.ts", options: {}, cause: /stale-fill/ },
+  { file: "bullmq/strategy.mjs", options: {}, cause: /stale-fill/ },
 ];
 
 for (const { file, options, cause } of RACY) {
@@ -50,5 +52,20 @@ for (const file of ["kysely/strategy.ts", "drizzle/strategy.ts"]) {
     assert.is(verdict, "safe");
   });
 }
+
+test("the BullMQ example has no race once corrected, in a search that covers every order", async () => {
+  const options = { scenario: "read-write", params: { corrected: true } };
+  const [row] = (await check(example("bullmq/strategy.mjs"), options)).results;
+  assert.equal([row.verdict, row.search], ["no-race-found", "exhaustive"]);
+});
+
+test("BullMQ loses an invalidation whose job id is still in use", () => {
+  const clients = [["write", "read", "write"].map((op) => ({ op, id: 1 }))];
+  const params = { corrected: true, oneJobPerUser: true };
+  return inLab("../../examples/bullmq/strategy.mjs", { params }, async (lab) => {
+    const { violation } = await lab.firstRace(scenarioOf({ clients }), searchOptions({}));
+    assert.equal([violation.check, violation.value, violation.expected], ["converges", "v1", "v2"]);
+  });
+});
 
 test.run();

@@ -5,7 +5,8 @@ function decode(reply) {
   if (reply instanceof Error) return { error: reply.message };
   if (Array.isArray(reply)) return reply.map(decode);
   if (Buffer.isBuffer(reply)) return reply.toString("latin1");
-  return reply === null ? null : Number(reply);
+  if (reply === null) return null;
+  return Number.isSafeInteger(Number(reply)) ? Number(reply) : { integer: reply };
 }
 
 /** A connection to the real server that gives replies and pushes in the model's form. */

@@ -260,4 +260,21 @@ test("a local cache is its process's own, and goes with that process's last conn
   assert.equal([rig.places("k"), rig.tasks.size], [[], 0]);
 });
 
+test("a snapshot takes the keys that match a pattern from another, and leaves the upper tiers empty", () => {
+  const rig = new Rig();
+  rig.call("set item:1 seeded");
+  const base = rig.cache.snapshot();
+  for (const call of ["set item:1 later", "get item:1", "set item:2 later", "set views:1 7"]) rig.call(call);
+  rig.cache.restore(rig.cache.withKeys(base, rig.cache.snapshot(), ["views:*"]));
+  assert.equal(rig.call("mget item:1 item:2 views:1"), ["seeded", null, "7"]);
+});
+
+test("other topologies refuse a numbered database, and a command that has to wait", () => {
+  for (const topology of ["cluster", "local"]) {
+    const rig = new Rig({ topology });
+    assert.throws(() => rig.cache.execute("a/0", { ...command("get k"), db: 1 }, 0), /database 1 .* is not modelled/);
+    assert.throws(() => rig.call("blpop k 0"), /BLPOP in .* is not modelled/);
+  }
+});
+
 test.run();
