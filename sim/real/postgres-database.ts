@@ -4,8 +4,9 @@ import { join } from "node:path";
 import type { Effect } from "../memo/store-graph.ts";
 import type { DatabaseCommand, Push, Reply } from "../messages.ts";
 import { defaultSchema } from "../mysql/blueprint.ts";
+import { loadedEngine } from "../postgres/engine.ts";
 import { remedy, statementsOf as scriptStatements } from "../postgres/schema/script.ts";
-import { WIPE } from "../postgres/schema/storage.ts";
+import { refill, WIPE } from "../postgres/schema/storage.ts";
 import { isAboutTheCatalog, statementsOf } from "../postgres/statement.ts";
 import { statementText } from "../postgres/text.ts";
 import { readTruth, truthQuery } from "../postgres/truth.ts";
@@ -89,6 +90,7 @@ export class RealPostgresDatabase implements RealDatabase {
       }
       await admin.rows("COMMIT; RESET SESSION AUTHORIZATION; RESET ALL");
     }
+    await this.copyStartingRows();
     await this.catchUp();
   }
 
@@ -203,6 +205,15 @@ export class RealPostgresDatabase implements RealDatabase {
 
   async close(): Promise<void> {
     for (const connection of this.sessions.keys()) await this.disconnect(connection).catch(() => {});
+  }
+
+  /** A schema's rows may hold the time and random values, which have to be the model's. */
+  private async copyStartingRows(): Promise<void> {
+    if (!this.program.schema) return;
+    const { catalog, rows } = loadedEngine().schemas.ofScripts(this.program.schema);
+    for (const table of catalog.tables.values()) {
+      if (table.oid in rows) await this.cluster.members[0].admin.rows(refill(table, rows[table.oid]));
+    }
   }
 
   private async connect(connection: Connection, { postgres }: DatabaseCommand, server: number) {

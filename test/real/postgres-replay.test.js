@@ -1,3 +1,7 @@
+import { fileURLToPath } from "node:url";
+import { check } from "cache-race-lab";
+import { replayRow } from "#lab/api/replay";
+import { loadProgram } from "#lab/sim/process/load";
 import { replayForReal } from "#lab/sim/real/replay";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
@@ -28,6 +32,8 @@ test("random schedules of a worker that follows the commits go the same way ther
 test("so do those of a transaction that waits for a lock and sends a notification", async () => {
   const strategy = {
     database: "postgres",
+    schema: `CREATE TABLE items (id int PRIMARY KEY, value text, version int, token uuid DEFAULT gen_random_uuid(), at timestamptz DEFAULT now());
+      INSERT INTO items VALUES (1, 'v0', 0);`,
     async create({ primary }) {
       await (await primary.connect()).query("LISTEN items");
       return {
@@ -46,6 +52,14 @@ test("so do those of a transaction that waits for a lock and sends a notificatio
     const { races } = await sampleForReal(lab, servers, scenarioOf({ writers: 2 }), FULL ? 40 : 6);
     assert.equal(races, []);
   });
+});
+
+test("the shop's seven findings happen there", async () => {
+  const file = fileURLToPath(new URL("../apps/shop-postgres/broken.mjs", import.meta.url));
+  const [row] = (await check(file, { scenario: "in-turn" })).results;
+  const forReal = (lab, witness) => replayForReal(lab, servers, witness);
+  const { races } = await replayRow(await loadProgram(file), row, {}, forReal);
+  assert.is(races.filter(({ real }) => real).length, 7);
 });
 
 test.run();

@@ -41,6 +41,12 @@ interface Held {
 export const sameRows = (a: readonly Row[], b: readonly Row[]): boolean =>
   a === b || (a.length === b.length && a.every((row, at) => row === b[at]));
 
+/** SQL that leaves a table with these rows. No trigger fires in this role, so foreign keys do nothing. */
+export const refill = ({ path, columns }: Table, rows: readonly Row[]): string =>
+  `SET LOCAL session_replication_role = replica; DELETE FROM ONLY ${path};
+  INSERT INTO ${path} ${columns && `(${columns})`} OVERRIDING SYSTEM VALUE
+  SELECT ${columns} FROM unnest(ARRAY[${rows.map(literal).join()}]::${path}[])`;
+
 const lineage = (catalog?: Catalog): Catalog[] => (catalog ? [...lineage(catalog.parent), catalog] : []);
 
 export class Storage {
@@ -157,22 +163,16 @@ export class Storage {
     return held;
   }
 
-  private replace({ name, path, columns }: Table, held: Held, rows: readonly Row[]): void {
+  private replace(table: Table, held: Held, rows: readonly Row[]): void {
     const { backend } = this;
-    // In this role no trigger fires, so foreign keys neither cascade nor complain.
-    const empty = `SET LOCAL session_replication_role = replica; DELETE FROM ONLY ${path};`;
     held.dead += held.rows?.length ?? 0;
     held.rows = undefined;
     if (held.dead > MAX_DEAD) {
-      backend.run(empty);
-      backend.run(`VACUUM (INDEX_CLEANUP on) ${path}`);
+      backend.run(refill(table, []));
+      backend.run(`VACUUM (INDEX_CLEANUP on) ${table.path}`);
       held.dead = 0;
     }
-    const tids = this.insert(
-      name,
-      `${empty} INSERT INTO ${path} ${columns && `(${columns})`} OVERRIDING SYSTEM VALUE
-        SELECT ${columns} FROM unnest(ARRAY[${rows.map(literal).join()}]::${path}[])`,
-    );
+    const tids = this.insert(table.name, refill(table, rows));
     assert.ok(tids.length === rows.length && tids.every((tid, at) => at === 0 || tids[at - 1] < tid));
     Object.assign(held, { rows, tids, places: new Map(tids.map((tid, at) => [tid, at])) });
   }

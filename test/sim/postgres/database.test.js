@@ -55,7 +55,7 @@ test("an insert that waits at its second key already holds its first", () => {
   all(rig, "a", "BEGIN", "INSERT INTO u VALUES (1, 'x')");
   rig.send("b", "INSERT INTO u VALUES (2, 'x')");
   rig.send("a", "INSERT INTO u VALUES (2, 'x') ON CONFLICT DO NOTHING");
-  assert.equal(rig.tasks.toSorted(), ["deadlock/a/0", "deadlock/b/0"]);
+  assert.equal(rig.tasks, ["deadlock/b/0", "deadlock/a/0"]);
 });
 
 test("either member of a deadlock can be its victim", () => {
