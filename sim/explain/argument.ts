@@ -2,7 +2,7 @@
 import { present } from "../assert.ts";
 import { matches } from "../checks/answers.ts";
 import type { Claim } from "../result.ts";
-import { requestText, targetOf } from "../scenario.ts";
+import { requestText } from "../scenario.ts";
 import type { Violation } from "../violation.ts";
 import { act, verb, who } from "./actors.ts";
 import { dataKeyHint } from "./data-keys.ts";
@@ -50,7 +50,9 @@ function ofWrongValue(
   const { value = null, expected = null } = violation;
   const { commit, source, fill, victim, stages } = evidence;
   const [got] = contrast(trace, value, expected);
-  const loading = [origin(trace, evidence, got), ...passages(evidence, diagnosis.why)];
+  const reason = diagnosis.why ?? reasonFor(trace, diagnosis, evidence);
+  const loaded = diagnosis.cause === "changed-shape" ? "the right data" : got;
+  const loading = [origin(trace, evidence, loaded), ...passages(evidence, reason)];
   const outdating = commit && outdatingBy(trace, evidence, commit);
   const isReadLate = commit && source && source.index > commit.index;
   const standard = standardOf(trace, violation);
@@ -64,7 +66,7 @@ function ofWrongValue(
     ...(isReadLate || (!source && fill && commit && fill.index > commit.index && haveOneOwner(fill, commit))
       ? [outdating, ...loading]
       : [...loading, outdating]),
-    diagnosis.why ?? reasonFor(trace, diagnosis, evidence),
+    reason,
     standard,
     [ending, hit, victim],
     duration === undefined ? undefined : [duration],
@@ -73,42 +75,44 @@ function ofWrongValue(
 }
 
 /** Where the value was first seen. */
-function origin({ world }: Trace, { source, stages, commit, fit, victim }: Evidence, got: string): Point | undefined {
+function origin({ world }: Trace, { source, stages, commit, victim }: Evidence, got: string): Point {
   const first = stages.at(-1);
   if (source?.part === "warming" && first) {
     const warmed = first.holder === "cache" && first.trail.find(({ arrival }) => arrival?.part === "warming");
-    if (warmed) return [`an earlier read has left ${got} in ${entryText(warmed.entry)}`];
-    if (first.holder === "memory") return [`an earlier read has left ${got} in ${placeText(first)}`];
+    return [`an earlier read has left ${got} in ${warmed ? entryText(warmed.entry) : placeText(first)}`];
   }
   if (source) {
     const { command } = source;
     const server = command?.store !== "database" ? "cache" : world.scenario.replicas > 0 ? command.server : "primary";
     if (commit && source.index > commit.index) return [`${act(source)} still gets ${got}`, source];
-    const reader = operationOf(source) === undefined ? who(source) : act(source);
-    // The way through the cache may be what made the value wrong.
-    return [`${reader} reads ${fit === "current" ? "the right answer" : got} from the ${server}`, source];
+    return [`${operationOf(source) === undefined ? who(source) : act(source)} reads ${got} from the ${server}`, source];
   }
   if (!first) return [`${who(victim)} gets ${got} from no query and no entry`];
   if (first.holder === "memory") return [`${who(first.arrival)} leaves ${got} in ${placeText(first)}`, first.arrival];
   const place = entryText(first.trail[first.trail.length - 1].entry);
-  return first.fill
-    ? [`${act(first.fill)} puts ${got} in ${place}`, first.fill]
-    : [`setup has left ${got} in ${place}`];
+  if (!first.fill) return [`the cache starts with ${got} in ${place}`];
+  return [`${act(first.fill)} puts ${got} in ${place}`, first.fill];
 }
 
-/** How it got from there to the place that served it, but for what the reason will tell. */
-function passages({ stages, stage, source, commit }: Evidence, why: Point | undefined): Point[] {
-  return stages.toReversed().flatMap((it, at): Point[] => {
-    if (it.holder === "memory") return [];
-    const { fill, trail } = it;
-    const isTold = (at === 0 && !source) || (it === stage && (!commit || (fill?.index ?? 0) > commit.index));
+/** How it got from there to the place that served it, but for what the reason tells. */
+function passages({ stages, source }: Evidence, reason: Point | undefined): Point[] {
+  const isUntold = (event: TraceEvent | undefined): event is TraceEvent =>
+    event !== undefined && event.part !== "probe" && event.part !== "warming" && !reason?.includes(event);
+  return stages.toReversed().flatMap((stage, at): Point[] => {
+    if (stage.holder === "memory") {
+      const { effect: fetch, part } = stage.arrival;
+      const isTold = at === 0 && (!source || part === "warming");
+      return fetch && !isTold && part !== "probe" ? [[`${act(fetch)} brings it into ${placeText(stage)}`, fetch]] : [];
+    }
+    const { fill, trail } = stage;
     const root = trail[trail.length - 1].entry;
     const stored: Point[] =
-      fill?.part === "run" && !isTold ? [[`${act(fill)} stores it in ${entryText(root)}`, fill]] : [];
-    const raised = trail.slice(0, -1).flatMap(({ entry, arrival }): Point[] => {
-      if (arrival?.part !== "run" || why?.includes(arrival)) return [];
-      return [[`${act(arrival)} brings it into ${entry.copy}`, arrival]];
-    });
+      isUntold(fill) && (at > 0 || source) ? [[`${act(fill)} stores it in ${entryText(root)}`, fill]] : [];
+    const raised = trail
+      .slice(0, -1)
+      .flatMap(({ entry, arrival }): Point[] =>
+        isUntold(arrival) ? [[`${act(arrival)} brings it into ${entry.copy}`, arrival]] : [],
+      );
     return [...stored, ...raised.toReversed()];
   });
 }
@@ -125,10 +129,10 @@ function outdatingBy(trace: Trace, { commits }: Evidence, commit: TraceEvent): P
 
 /** The earlier request whose end the victim's read has to keep up with. */
 function standardOf(trace: Trace, { check, value = null, expected = null, call }: Violation): Point | undefined {
-  const { events, read } = trace;
+  const { events } = trace;
   const began = events.find((it) => it.kind === "start" && it.call?.index === call?.index);
   const ends = events.slice(0, began?.index).filter((it) => it.part === "run" && it.ending?.kind === "end");
-  const isOfRow = ({ request }: TraceEvent): boolean => !!request && !!read && targetOf(request) === targetOf(read);
+  const isOfRow = ({ request }: TraceEvent): boolean => trace.isAbout(request);
   if (check === "monotonic-reads") {
     const returned = ({ ending }: TraceEvent): boolean => ending?.kind === "end" && matches(ending.value, expected);
     const earlier = ends.find((it) => isOfRead(it) && isOfRow(it) && returned(it));

@@ -95,12 +95,24 @@ export class Commits {
     return this.resultIn(query, data) === resultOf(query.reply);
   }
 
-  /** What the query would return from that data. Undefined if it needs its session. */
+  /** What the query would return after the last commit. */
+  freshReply(query: TraceEvent): Reply | undefined {
+    const reply = this.replyIn(query, this.versions[this.versions.length - 1].data);
+    if (resultOf(reply) === undefined || !reply || !query.reply) return undefined;
+    // The rest of a reply tells the driver of its own session.
+    return "result" in reply && "result" in query.reply ? { ...query.reply, result: reply.result } : reply;
+  }
+
+  /** Undefined if the query cannot run without its session. */
   private resultIn(query: TraceEvent, data: Data): string | undefined {
+    return resultOf(this.replyIn(query, data));
+  }
+
+  private replyIn(query: TraceEvent, data: Data): Reply | undefined {
     const { store, input } = present(executionOf(query), "an execution of each query");
     const state = store === DATABASE ? data.database : data.cache;
     const { effects } = this.trace.world.graphs[store].step(state, input, STOPPED_CLOCK);
-    return resultOf(effects.find((it) => it.kind === "reply")?.reply);
+    return effects.find((it) => it.kind === "reply")?.reply;
   }
 
   /** Asks the query again at each version. */

@@ -18,7 +18,8 @@ export function durationOf(trace: Trace, evidence: Evidence | undefined): string
     : endsByExpiry(trace, lifetime, evidence?.keys ?? [])
       ? ", until it expires"
       : "";
-  return `that answer can be read for up to ${durationText(staleMs)}${end}`;
+  const boundMs = staleMs < 10_000 ? staleMs : 1000 * Math.ceil(staleMs / 1000);
+  return `that answer can be read for up to ${durationText(boundMs)}${end}`;
 }
 
 /** Whether an entry that carries the answer expires between the last read that gets it and the first that does not. */

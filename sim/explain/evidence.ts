@@ -2,7 +2,7 @@
 import type { CacheEntry } from "../store.ts";
 import type { Violation } from "../violation.ts";
 import { Commits } from "./commits.ts";
-import { type Fit, provenanceOf, type Stage } from "./provenance.ts";
+import { type Fit, Flow, type Stage } from "./provenance.ts";
 import { haveOneOwner, isOfRead, type Trace, type TraceEvent } from "./trace.ts";
 import { entryAt, firstTouch, isChange, type Link } from "./trail.ts";
 
@@ -27,6 +27,7 @@ export interface Evidence {
   fit: Fit;
   commit?: TraceEvent;
   commits: Commits;
+  flow: Flow;
   /** What writes and workers did to the entry's key, the fill aside. */
   invalidations: TraceEvent[];
 }
@@ -40,11 +41,11 @@ export function gather(trace: Trace, { read, value, call, probe }: Violation): E
   );
   if (!victim || read === undefined || value === undefined) return undefined;
   const commits = new Commits(trace, victim, value);
-  const found = provenanceOf(trace, commits, victim, value);
-  const { stages = [], source, fit = "current", commit } = found ?? {};
+  const flow = new Flow(trace, commits, victim, value);
+  const { stages = [], source, fit = "current", commit } = flow.into(victim) ?? {};
   const keys = [...new Set(stages.flatMap((it) => (it.holder === "cache" ? it.trail[0].entry.key : [])))];
   const stage = stages.findLast((it) => hasOutlived(trace, it, victim, commit)) ?? stages.at(0);
-  const common = { victim, stages, keys, stage, source, fit, commit, commits };
+  const common = { victim, stages, keys, stage, source, fit, commit, commits, flow };
   if (!stage) return { ...common, holder: "database", fetch: source, trail: [], invalidations: [] };
   if (stage.holder === "memory")
     return { ...common, holder: "memory", fetch: stage.arrival.effect, trail: [], invalidations: [] };

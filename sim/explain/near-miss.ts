@@ -78,7 +78,14 @@ export function compare(failing: Steps, passing: Steps): Comparison | undefined 
   if (faultOf(failing, at) && !faultOf(passing, at) && faults(passing) === faults(failing) - 1) {
     const isExact = isEqual(before, after);
     const outcome = isExact ? "the same run passes" : "and with later steps in the order shown, the requests pass";
-    return result(`without the fault at ${nameOf(failing, at)}, ${outcome}`, isExact, wrong[at]);
+    const { kind, text } = failing.steps[at];
+    const fault =
+      kind === "command"
+        ? `the fault at ${nameOf(failing, at)}`
+        : kind === "crash"
+          ? nameOf(failing, at)
+          : `the fault "${brief(text)}"`;
+    return result(`without ${fault}, ${outcome}`, isExact, wrong[at]);
   }
 
   // One step has moved and no other. A step that is new before the last of the old ones is a difference too.

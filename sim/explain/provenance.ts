@@ -1,14 +1,15 @@
 /**
  * Follows a wrong answer back to where it came from. A process can only answer with, or store, what has reached it:
  * the replies to the same request, what it remembers from other requests, or a write's own value. A hit leads on to the
- * command that stored its entry. Of all those paths, this picks the one whose origin best accounts for the answer.
+ * command that stored its entry. Of all those paths, this picks the one whose origin best accounts for the answer,
+ * and leaves out any along which a newer result would have changed nothing.
  */
 import { differenceOf, matches } from "../checks/answers.ts";
 import { cached } from "../intern.ts";
-import type { Request } from "../messages.ts";
-import { targetOf } from "../scenario.ts";
+import type { Reply } from "../messages.ts";
 import type { Answer } from "../violation.ts";
 import type { Commits } from "./commits.ts";
+import { hitAfter, type Outcome, outcomeWith, UNKNOWN } from "./counterfactual.ts";
 import { haveOneOwner, isOfRead, type Trace, type TraceEvent } from "./trace.ts";
 import { entryAt, firstTouch, type Link, storesBehind, trailsOf } from "./trail.ts";
 
@@ -34,27 +35,22 @@ export interface Provenance {
   commit?: TraceEvent;
 }
 
-export function provenanceOf(
-  trace: Trace,
-  commits: Commits,
-  victim: TraceEvent,
-  value: Answer,
-): Provenance | undefined {
-  return new Flow(trace, commits, victim, value).into(victim);
+/** A provenance that ends in a reply, with what that reply would have been if its query had seen the last commit. */
+type Reached = Provenance & { fresh?: () => Reply | undefined };
+/** One that ends in an answer or a fill, with what would then have become of that. */
+type Used = Provenance & { outcome: () => Outcome };
+
+const through = <P extends Provenance>(stage: Stage, rest: P): P => ({ ...rest, stages: [stage, ...rest.stages] });
+
+function once<T>(work: () => T): () => T {
+  let known: { value: T } | undefined;
+  return () => (known ??= { value: work() }).value;
 }
 
-const through = (stage: Stage, rest: Provenance): Provenance => ({ ...rest, stages: [stage, ...rest.stages] });
-
-/** The first of those with the highest rank. */
-function best(candidates: Provenance[], rankOf: (it: Provenance) => number[]): Provenance | undefined {
-  const ranked = candidates.map((it) => ({ it, rank: rankOf(it) }));
-  return ranked.toSorted((a, b) => b.rank.map((n, at) => n - a.rank[at]).find((n) => n !== 0) ?? 0)[0]?.it;
-}
-
-class Flow {
-  private readonly ofReplies = new Map<TraceEvent, Provenance[]>();
-  private readonly ofFills = new Map<TraceEvent, Provenance | undefined>();
-  /** The part of the answer that is wrong, as an entry would hold it if it is plain text. */
+export class Flow {
+  private readonly ofReplies = new Map<TraceEvent, Reached[]>();
+  private readonly ofOutputs = new Map<TraceEvent, Used | undefined>();
+  /** The part of the answer that is wrong, as an entry would hold it if it is plain text. It only breaks ties. */
   private readonly wrongText: string;
 
   constructor(
@@ -68,19 +64,37 @@ class Flow {
   }
 
   /** What went into an answer or a fill. Among equals, the latest input wins. */
-  into(output: TraceEvent): Provenance | undefined {
-    const sent = output.sent ?? output;
-    const inputs = this.trace.events
-      .slice(0, sent.index + 1)
+  into(output: TraceEvent): Used | undefined {
+    return cached(this.ofOutputs, output, () => {
+      const ranked = this.candidates(output)
+        .map((it) => ({ it, rank: this.rankOf(it, output) }))
+        .toSorted((a, b) => b.rank.map((n, at) => n - a.rank[at]).find((n) => n !== 0) ?? 0);
+      // With one candidate there is nothing to tell apart, which spares running the code.
+      return ranked.find(({ it }) => ranked.length === 1 || it.outcome().kind !== "same")?.it;
+    });
+  }
+
+  private candidates(output: TraceEvent): Used[] {
+    const { trace } = this;
+    const inputs = trace.events
+      .slice(0, (output.sent ?? output).index + 1)
       .filter(({ kind, process }) => process === output.process && (kind === "reply" || kind === "start"))
       .toReversed();
     const candidates = inputs.flatMap((input) => {
-      const found = input.kind === "reply" ? this.behindReply(input) : this.ofWrite(input);
+      const reached: Reached[] = input.kind === "reply" ? this.behindReply(input) : this.ofWrite(input);
+      const found = reached.map(({ fresh, ...provenance }) => {
+        const outcome = once(() => {
+          const reply = fresh?.();
+          return reply ? outcomeWith(trace, input, reply, output) : UNKNOWN;
+        });
+        return { ...provenance, outcome };
+      });
       if (haveOneOwner(input, output)) return found.filter((it) => !this.isMerelyOverlapped(it, output));
       return found.map((it) => through({ holder: "memory", use: output, arrival: input }, it));
     });
-    if (output !== this.victim && !output.request && !isOfRead(output)) candidates.push(this.ofUnknown());
-    return best(candidates, (it) => this.rankOf(it, output));
+    // Background work may store what a message has brought.
+    const isBackground = !output.request && !isOfRead(output);
+    return isBackground ? [...candidates, { ...this.ofUnknown(), outcome: () => UNKNOWN }] : candidates;
   }
 
   /** A read may return what a later commit outdates, and a write may patch the row that it has read. */
@@ -96,12 +110,12 @@ class Flow {
     const [stage] = stages;
     const isOld = fit === "outdated" || fit === "exact";
     const shows = stage?.holder === "cache" && stage.trail[0].entry.value.includes(this.wrongText);
-    const details = [FITS.indexOf(fit), Number(shows), Number(source !== undefined)];
+    const details = [FITS.indexOf(fit), Number(shows), Number(source !== undefined), -stages.length];
     if (stage?.holder === "memory") {
-      const isOfSameRead = this.isAbout(stage.arrival.request) && isOfRead(stage.arrival);
-      // An overlapping write that has a value of its own does not need to have remembered one.
+      const isOfSameRead = this.trace.isAbout(stage.arrival.request) && isOfRead(stage.arrival);
+      // A write has a value of its own, and so is less likely to store one that it remembers.
       const tier = fit === "exact" && isOfRead(output) ? 4 : isOld || fit === "foreign" ? 2 : 0;
-      return [tier, FITS.indexOf(fit), Number(isOfSameRead), Number(source !== undefined)];
+      return [tier, FITS.indexOf(fit), Number(isOfSameRead), Number(source !== undefined), 0];
     }
     if (fit === "current") return [1, ...details];
     // An entry that a write or another read stored may be a mere generation or lock, beside a value from memory.
@@ -109,7 +123,7 @@ class Flow {
     return [isDoubtful || fit === "unsaved" ? 3 : 5, ...details];
   }
 
-  private behindReply(reply: TraceEvent): Provenance[] {
+  private behindReply(reply: TraceEvent): Reached[] {
     const { trace, commits } = this;
     const command = reply.effect;
     if (!command?.ran || !reply.reply || "failure" in reply.reply) return [];
@@ -124,15 +138,22 @@ class Flow {
     });
   }
 
-  private behindHit(use: TraceEvent, trail: Link[]): Provenance[] {
+  private behindHit(use: TraceEvent, trail: Link[]): Reached[] {
     const { trace } = this;
     const root = trail[trail.length - 1];
     const stores = storesBehind(trace, root);
     if (stores.length === 0) return [through({ holder: "cache", use, trail }, this.ofUnknown("current"))];
     return stores.map((store) => {
       const filler = store.effect ?? store;
-      const rest = cached(this.ofFills, filler, () => this.into(filler)) ?? { stages: [], fit: "current" };
-      return through({ holder: "cache", use, trail, fill: firstTouch(store, root.entry.key, trace.events) }, rest);
+      const { outcome, ...rest } = this.into(filler) ?? { stages: [], fit: "current" as const, outcome: () => UNKNOWN };
+      const fresh = (): Reply | undefined => {
+        const other = outcome();
+        return other.kind === "changed" && use.reply ? hitAfter(use.reply, filler.command, other.command) : undefined;
+      };
+      return through(
+        { holder: "cache", use, trail, fill: firstTouch(store, root.entry.key, trace.events) },
+        { ...rest, fresh },
+      );
     });
   }
 
@@ -149,10 +170,17 @@ class Flow {
     });
   }
 
-  private ofQuery(source: TraceEvent): Provenance {
+  private ofQuery(source: TraceEvent): Reached {
     const { commit, wasRight, isDirty } = this.commits.outdatingOf(source);
-    if (commit) return { stages: [], source, commit, fit: wasRight ? "exact" : "outdated" };
-    const isForeign = source.request?.op === "read" && !this.isAbout(source.request);
+    if (commit)
+      return {
+        stages: [],
+        source,
+        commit,
+        fit: wasRight ? "exact" : "outdated",
+        fresh: () => this.commits.freshReply(source),
+      };
+    const isForeign = source.request?.op === "read" && !this.trace.isAbout(source.request);
     return { stages: [], source, fit: isDirty ? "unsaved" : isForeign ? "foreign" : "current" };
   }
 
@@ -161,7 +189,7 @@ class Flow {
     const { commits, value } = this;
     const { request } = start;
     if (!request || request.op === "read") return [];
-    if (!("name" in request) && !this.isAbout(request))
+    if (!("name" in request) && !this.trace.isAbout(request))
       return "value" in request && request.value === value ? [{ stages: [], fit: "foreign" }] : [];
     const madeIt =
       ("value" in request && request.value === value) ||
@@ -174,10 +202,5 @@ class Flow {
   private ofUnknown(otherwise: Fit = "unsaved"): Provenance {
     const commit = this.commits.outdating;
     return { stages: [], commit, fit: commit ? "exact" : otherwise };
-  }
-
-  private isAbout(request: Request | undefined): boolean {
-    const { read } = this.trace;
-    return request !== undefined && read !== undefined && targetOf(request) === targetOf(read);
   }
 }

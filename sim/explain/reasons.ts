@@ -107,6 +107,6 @@ function lossText(trace: Trace, fault: TraceEvent, { fill, entry, invalidations 
     return [`Redis fails over to a replica that lacks ${lacking}, and so still has ${place}`, fault, ...undone];
   }
   if (fill && isOfRead(fill) && fault.process === fill.process && !entry?.expiry && (isOfRead(fault) || !fault.request))
-    return [`${text}, and ${place} is left with no TTL`, fill, fault];
+    return [`${text}, and ${place} is left with no TTL`, fault];
   return [`${text}, and nothing corrects ${place} afterwards`, fault];
 }

@@ -10,6 +10,7 @@ import type { Model } from "../model/model.ts";
 import { play, type Played } from "../model/schedule.ts";
 import { FIRST_STAGED_REQUEST } from "../process/types.ts";
 import type { Step, Witness } from "../result.ts";
+import { targetOf } from "../scenario.ts";
 import { type Call, callOf, type Slot } from "../slots.ts";
 import { type CacheEntry, processOf } from "../store.ts";
 import type { Answer, Violation } from "../violation.ts";
@@ -135,6 +136,11 @@ export class Trace {
       return undefined;
     this.measured ??= { lifetime: model.judge.convergence.longestLifetime(played.state, violation.read) };
     return this.measured.lifetime;
+  }
+
+  /** Whether a request is the read in view, or a write of its row. */
+  isAbout(request: Request | undefined): boolean {
+    return request !== undefined && this.read !== undefined && targetOf(request) === targetOf(this.read);
   }
 
   entries(state: State): CacheEntry[] {

@@ -1,16 +1,17 @@
 /** What the stores hold of a race's data at each step, and which of it carries the wrong answer. */
 import { matches, shown } from "../checks/answers.ts";
+import { cached } from "../intern.ts";
 import { readable } from "../redis/answer.ts";
 import { queuePrefixes } from "../redis/bullmq.ts";
 import type { Values } from "../result.ts";
-import { isNamed, targetOf } from "../scenario.ts";
+import { isNamed } from "../scenario.ts";
 import type { CacheEntry } from "../store.ts";
 import type { Answer } from "../violation.ts";
 import type { State } from "../world/layout.ts";
 import type { Evidence } from "./evidence.ts";
 import { valueText } from "./phrases.ts";
 import { isOfRead, type Trace, type TraceEvent } from "./trace.ts";
-import { entryAt, isChange } from "./trail.ts";
+import { entryAt } from "./trail.ts";
 import { placeText } from "./wording.ts";
 
 /** The check and the value that a race is about, and where that value came from. */
@@ -32,22 +33,8 @@ export class Holdings {
     private readonly focus: Focus,
   ) {
     const { evidence, of: failing = trace } = focus;
-    for (const stage of evidence?.stages ?? []) {
-      if (stage.holder === "memory") continue;
-      const { entry, hit } = stage.trail[stage.trail.length - 1];
-      // Other fields of a hash may change meanwhile, but a lease that comes and goes is no carrier.
-      const span = failing.events
-        .slice(stage.fill?.index ?? 0, hit.index)
-        .filter(({ record }) => record !== hit.record);
-      const isChanged = span.some(
-        (it) => it !== stage.fill && it.touches.some((touch) => touch.key === entry.key && isChange(touch)),
-      );
-      const filled = isChanged && stage.fill ? entryAt(failing, stage.fill.record.after, entry) : undefined;
-      this.carriers.set(
-        entry.key,
-        new Set([...(this.carriers.get(entry.key) ?? []), entry.value, filled?.value ?? entry.value]),
-      );
-    }
+    for (const { key, value } of evidence ? carriersIn(failing, evidence) : [])
+      cached(this.carriers, key, () => new Set()).add(value);
     this.keys = new Set([...this.carriers.keys(), ...keysInView(trace, this.carriers.size > 0)]);
   }
 
@@ -86,16 +73,36 @@ export class Holdings {
   }
 }
 
+/** The entries that the answer came through, and those that the same read went on to build from them. */
+function carriersIn(trace: Trace, { stages, commit, flow }: Evidence): CacheEntry[] {
+  const passed = stages.flatMap((stage) => {
+    if (stage.holder === "memory") return [];
+    // Other fields of a hash may have changed since the fill.
+    const { entry } = stage.trail[stage.trail.length - 1];
+    return [entry, stage.fill && entryAt(trace, stage.fill.record.after, entry)];
+  });
+  const built = trace.events.flatMap((event) => {
+    const stored = event.touches.filter(({ access }) => access === "store");
+    if (!commit || stored.length !== 1 || event.part === "aftermath" || !trace.isAbout(event.request)) return [];
+    const found = flow.into(event.effect ?? event);
+    return found?.commit === commit && found.outcome().kind === "changed"
+      ? entryAt(trace, event.record.after, stored[0])
+      : [];
+  });
+  return [...passed, ...built].filter((it) => it !== undefined);
+}
+
 /** For a row, all that its requests touch. For a named read with a known carrier, what it shares with the writes. */
-function keysInView({ events, read, world }: Trace, hasCarrier: boolean): string[] {
+function keysInView(trace: Trace, hasCarrier: boolean): string[] {
+  const { events, world } = trace;
   const keysOf = (test: (event: TraceEvent) => boolean): string[] =>
     events.filter(test).flatMap(({ touches }) => touches.map(({ key }) => key));
-  const isAbout = ({ request }: TraceEvent): boolean => !!request && !!read && targetOf(request) === targetOf(read);
+
   if (!isNamed(world.scenario)) {
-    const ofRequests = keysOf(isAbout);
+    const ofRequests = keysOf((it) => trace.isAbout(it.request));
     return ofRequests.length > 0 || world.reads.length > 1 ? ofRequests : keysOf(() => true);
   }
-  const ofRead = keysOf((it) => isOfRead(it) && isAbout(it));
+  const ofRead = keysOf((it) => isOfRead(it) && trace.isAbout(it.request));
   const ofWrites = new Set(keysOf((it) => !isOfRead(it)));
   return hasCarrier ? ofRead.filter((key) => ofWrites.has(key)) : ofRead;
 }

@@ -23,7 +23,7 @@ function shortened(a: string, b: string): [string, string] {
 
 function fieldTexts({ field, got, expected }: Difference): [string, string] {
   const [a, b] = shortened(got, expected);
-  const text = (value: string): string => (value === "nothing" ? `no ${field}` : `${field} = ${value}`);
+  const text = (value: string): string => (value === "nothing" ? `an answer without ${field}` : `${field} = ${value}`);
   return field === "" ? [a, b] : [text(a), text(b)];
 }
 
