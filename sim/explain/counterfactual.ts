@@ -1,13 +1,12 @@
 /** What a process would have sent or answered, had one reply been different and all its other inputs the same. */
-import type { History, Received, Stimulus } from "../memo/history.ts";
+import type { Ending, History, Received, Stimulus } from "../memo/history.ts";
 import { outlineOf } from "../memo/op.ts";
 import type { Command, RedisValue, Reply } from "../messages.ts";
 import type { Trace, TraceEvent } from "./trace.ts";
 
 export type Outcome =
   | { kind: "same" }
-  /** A command's other form is given, and an answer's is not. */
-  | { kind: "changed"; command?: Command }
+  | { kind: "changed"; command?: Command; ending?: Ending }
   /** The process took another path, or there was no other reply to try. */
   | { kind: "unknown" };
 
@@ -30,7 +29,10 @@ export function outcomeWith({ world }: Trace, input: TraceEvent, reply: Reply, o
     now = world.memo.learner.next(now, node === path[from] ? altered(stimulus) : stimulus, node.nowMs);
     if (now.failure || shapeOf(now) !== shapeOf(node)) return UNKNOWN;
   }
-  if (!origin) return now.endings.some((it) => isEqual(it, ending)) ? { kind: "same" } : { kind: "changed" };
+  if (!origin) {
+    const other = now.endings[path[path.length - 1].endings.findIndex((it) => it === ending)];
+    return isEqual(other, ending) ? { kind: "same" } : { kind: "changed", ending: other };
+  }
   const op = now.added[origin.index];
   if (op.kind !== "command") return UNKNOWN;
   return isEqual(op.command, output.command) ? { kind: "same" } : { kind: "changed", command: op.command };

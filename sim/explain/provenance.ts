@@ -70,8 +70,21 @@ export class Flow {
         .map((it) => ({ it, rank: this.rankOf(it, output) }))
         .toSorted((a, b) => b.rank.map((n, at) => n - a.rank[at]).find((n) => n !== 0) ?? 0);
       // With one candidate there is nothing to tell apart, which spares running the code.
-      return ranked.find(({ it }) => ranked.length === 1 || it.outcome().kind !== "same")?.it;
+      if (ranked.length === 1) return ranked[0].it;
+      const found = ranked.find(({ it }) => it.outcome().kind !== "same")?.it;
+      if (!found?.commit || !this.leavesFieldWrong(found)) return found;
+      return (
+        ranked.find(({ it }) => it.commit && it.outcome().kind === "changed" && !this.leavesFieldWrong(it))?.it ?? found
+      );
     });
+  }
+
+  /** Where several parts of an answer are stale, the one to follow is the one that the report names. */
+  private leavesFieldWrong({ outcome }: Used): boolean {
+    const other = outcome();
+    if (other.kind !== "changed" || other.ending?.kind !== "end") return false;
+    const expected = this.trace.violation?.expected ?? null;
+    return differenceOf(other.ending.value, expected)?.field === differenceOf(this.value, expected)?.field;
   }
 
   private candidates(output: TraceEvent): Used[] {

@@ -54,6 +54,16 @@ test("a fill is not blamed for a query that merely ran beside its own", async ()
   assert.equal(staleAtEnd(race), ["posts"]);
 });
 
+test("where two entries are stale, the key that is named holds the field that is named", async () => {
+  const race = await only(
+    application(({ aside, user, posts, rename, post }) => ({
+      reads: { page: async () => ({ a: await aside("user", user), b: await aside("posts", posts) }) },
+      writes: { both: (n) => post(n).then(() => rename(n)) },
+    })),
+  );
+  assert.match(race.harm, 'a.name = "Ada" from user');
+});
+
 test("an answer that is half old and half new, and so was never right, is still stale", async () => {
   const race = await only(
     application(({ aside, user, rename }) => ({
