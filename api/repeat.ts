@@ -1,13 +1,25 @@
 /** Records in each row what a report needs to offer a command that searches it again. */
+import { optionOf } from "../sim/names.ts";
 import type { Repeat, Row } from "../sim/result.ts";
-import type { Options } from "./options.ts";
+import { CONDITIONS, type Options, type ScopeOptions } from "./options.ts";
 import { portable } from "./paths.ts";
 import { namesOf, searchOptionsOf } from "./settings.ts";
 
 /** A scenario's name may end in changes, as in "busy,fail=1". */
 const portableScenario = (name: string): string => name.replace(/^.*?(?=,[\w-]+=|$)/s, portable);
 
-export function repeatOf({ strategy, scenario }: Pick<Row, "strategy" | "scenario">, options: Options): Repeat {
+/** A row of named operations keeps its plain name, whatever conditions were set. Its own come before the options'. */
+function withConditions(name: string, options: Options): string {
+  const given = [options.scenario ?? []].flat().filter((it) => typeof it === "string");
+  const source = given.find((it) => it.startsWith(`${name},`)) ?? name;
+  const added = CONDITIONS.flatMap((condition) => {
+    const value = options[optionOf(condition) as keyof ScopeOptions] as number | string | undefined;
+    return value === undefined || source.includes(`,${condition}=`) ? [] : `${condition}=${value}`;
+  });
+  return [source, ...added].join(",");
+}
+
+function repeatOf({ strategy, scenario, operations }: Row, options: Options): Repeat {
   const { search, runs, seed, budget } = searchOptionsOf(options);
   // One that was given as an object may have any name, even that of a built-in one.
   const given = [options.scenario ?? []]
@@ -18,7 +30,10 @@ export function repeatOf({ strategy, scenario }: Pick<Row, "strategy" | "scenari
   const lists = { reads: namesOf(options.reads), writes: namesOf(options.writes), accept: namesOf(causes) };
   return {
     strategy: portable(strategy),
-    ...(!inline && scenario !== "custom" && { scenario: portableScenario(scenario) }),
+    ...(!inline &&
+      scenario !== "custom" && {
+        scenario: operations ? withConditions(scenario, options) : portableScenario(scenario),
+      }),
     ...Object.fromEntries(Object.entries(lists).filter(([, names]) => names?.length)),
     search,
     runs,

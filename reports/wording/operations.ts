@@ -97,12 +97,17 @@ export function operationGrid(result: Result, { related, uncached, unchanged, ..
   const found = new Map(groupBy(placed, ({ key }) => key).map(([key, [{ finding }]]) => [key, finding]));
   const touching = new Set(related.map(({ read, write }) => pairKey(read, write)));
   const pass = passOf(result);
+  // What an operation touches is learned by searching it.
+  const untouched =
+    result.results.every(({ checks }) => Object.values(checks).includes("inconclusive")) && pass === UNFINISHED
+      ? pass
+      : UNRELATED;
 
   function quietLook(read?: string, write?: string): Look {
     // A write that changed nothing is related to nothing, which says little about what it would change.
     if (write !== undefined && unchanged.includes(write)) return UNTESTED;
     if (read === undefined) return write === undefined ? UNRELATED : pass;
-    if (write !== undefined && !touching.has(pairKey(read, write))) return UNRELATED;
+    if (write !== undefined && !touching.has(pairKey(read, write))) return untouched;
     if (uncached.includes(read)) return UNTESTED;
     return found.has(pairKey(read)) ? MASKED : pass;
   }

@@ -40,12 +40,12 @@ function partsOf(scenario: Scenario): { who: string; faults: string[] } {
   const { clients } = scenario;
   const all = roles(scenario);
   const requests = clients.flat().length;
-  const names = clients.map((own) => own.map(requestText).join(" then "));
+  const names = clients.map((own) => own.map(requestText).join(", then "));
   const turns =
     scenario.turns &&
     inOrder(scenario)
       .map(({ request }) => requestText(request))
-      .join(" then ");
+      .join(", then ");
   const who = list(distinct(all).map((role) => count(all.filter((other) => other === role).length, role)));
   return {
     who: isNamed(scenario)
@@ -169,7 +169,7 @@ export function facts(row: Row): Fact[] {
   const named = row.scenario === "custom" ? "" : row.scenario;
   const description = row.operations ? SWEEPS.get(baseName(row)) : row.scope?.description;
   const all: Fact[] = [
-    ["Scenario", description ? `${row.scenario}: ${description}` : named],
+    ["Scenario", description ? `${(row.operations && row.repeat?.scenario) ?? row.scenario}: ${description}` : named],
     ["Scope", describeScope(row)],
     ["Cache", describeTopology(topology)],
     ["Timing", `${describeBounds(bounds)}; ${duration(settleMs)} to settle`],

@@ -35,13 +35,15 @@ test("each finding's command searches only its own operations, and finds it", as
   }
 });
 
-test("a command keeps the gate and the operations that were chosen", async () => {
+test("a command keeps the gate, the conditions and the operations that were chosen", async () => {
   const [, row] = gated.result.results;
   assert.match(argumentsOf(row), "--max-stale 120000ms --accept changed-shape");
   const { code, result: again } = await json(argumentsOf(row, row.tolerated[0]));
   assert.equal([code, again.results[0].tolerated.map(kindOf)], [0, [kindOf(row.tolerated[0])]]);
-  const [chosen] = (await json("run --strategy app.mjs --scenario in-turn --read value --write ping")).result.results;
-  assert.match(argumentsOf(chosen), "--scenario in-turn --read value --write ping");
+  const [chosen] = (
+    await json("run --strategy app.mjs --scenario in-turn,replicas=0 --processes 1 --read value --write ping")
+  ).result.results;
+  assert.match(argumentsOf(chosen), "--scenario in-turn,replicas=0,processes=1 --read value --write ping");
 });
 
 test("a tolerated finding is listed with its longest time", async () => {
@@ -79,7 +81,7 @@ test("tune searches the overlaps of named operations", async () => {
   const { code, result: tuned } = await json(
     "tune --strategy app.mjs --find delay --read value --write change --processes 2 --db-latency 50ms --cache-latency 5ms",
   );
-  assert.equal([code, tuned.value, tuned.results[0].scenario], [0, 56, "overlap,processes=2"]);
+  assert.equal([code, tuned.value, tuned.results[0].repeat.scenario], [0, 56, "overlap,processes=2"]);
 });
 
 test.run();

@@ -47,6 +47,12 @@ test("a pair that was sampled, or whose search is not whole, has no tick", () =>
   );
 });
 
+test("nothing is called unrelated unless a search finished", () => {
+  const { results, ...rest } = sampleApplication();
+  const stopped = results.map((row) => ({ ...row, checks: { converges: "race", completes: "inconclusive" } }));
+  assert.is(tableOf({ ...rest, results: stopped, interrupted: true })[1][3], "?");
+});
+
 test("findings follow the table, those that happen every time first, and then what was not tested", () => {
   const result = sampleApplication();
   const text = flat({ ...result, results: result.results.toReversed() });
