@@ -43,7 +43,9 @@ export function trailsOf(trace: Trace, command: TraceEvent): Link[][] {
   for (const hit of partsOf(command, trace.events)) {
     for (const touch of hit.touches) {
       const entry = touch.access === "hit" ? entryAt(trace, hit.record.before, touch) : undefined;
-      if (entry) trails.set(entry.key, trailFrom(trace, hit, entry));
+      // What a further copy answers to a repeat of the command goes nowhere.
+      if (entry && hit === firstTouch(command, entry.key, trace.events))
+        trails.set(entry.key, trailFrom(trace, hit, entry));
     }
   }
   return [...trails.values()];

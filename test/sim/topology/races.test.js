@@ -118,7 +118,7 @@ test("a stale proxy tier is said to outlast its own TTL in the clients", async (
   const witness = { scenario: scenarioOf({}), start: "warm-everywhere", entropy: 0, schedule: ["writer 1 starts"] };
   witness.schedule.push("writer-1 #0 runs", "writer-1 #0 replies", "writer-1 #0 runs by route 1");
   const [{ harm }] = await inCluster("delete-after", { clientTtl: "30s" }, (lab) => lab.replay(witness));
-  assert.match(harm, /on proxy 1 .* up to 60 s, until it expires, and up to 30 s more/);
+  assert.match(harm, /on proxy 1 .* up to 90 s/);
 });
 
 test("the strategy of those races is safe on one Redis, and stale with a cache in each process", async () => {
