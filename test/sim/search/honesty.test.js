@@ -136,12 +136,12 @@ test("a command that is not modelled is an error even where only a rare schedule
   const rare = lease(({ redis }, usual) => ({
     async read(id) {
       const value = await usual.read(id);
-      if (value === "v2") await redis.xadd("log", "*", "id", id).catch(() => {});
+      if (value === "v2") await redis.pfadd("seen", id).catch(() => {});
       return value;
     },
   }));
   const error = await search(rare, { writers: 2 }).catch((thrown) => thrown);
-  assert.match(error.message, /XADD/i);
+  assert.match(error.message, /PFADD/i);
 });
 
 test("a subscriber that is cut off misses its invalidation", async () => {
