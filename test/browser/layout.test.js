@@ -1,13 +1,13 @@
 import * as assert from "uvu/assert";
 import { longRow, sampleApplication } from "../reports/applications.js";
-import { clusterRace, retries, sim, smallComparison, tuning } from "../reports/real.js";
+import { clusterRace, retries, severalCauses, sim, smallComparison, tuning } from "../reports/real.js";
 import { resultOf, sampleMeasurement, sampleRow, sampleTuning, withText } from "../reports/samples.js";
 import { DESKTOP, PHONE } from "./browsers.js";
 import { drawn, inEachBrowser } from "./pages.js";
 
 const longRace = resultOf([sampleRow({ rounds: 4 })]);
 const PAGES = {
-  "every scenario of one strategy": () => sim("run --strategy delete-after"),
+  "several scenarios of one strategy": severalCauses,
   "an application": sampleApplication,
   "an application with 50 reads and 50 writes": () => sampleApplication({ size: 50 }),
   "long keys and values": () => resultOf([longRow()]),

@@ -1,6 +1,6 @@
 import * as assert from "uvu/assert";
 import { LONG_KEY, LONG_VALUE, longRow } from "../reports/applications.js";
-import { sim } from "../reports/real.js";
+import { severalCauses, sim } from "../reports/real.js";
 import { resultOf, sampleRow } from "../reports/samples.js";
 import { DESKTOP } from "./browsers.js";
 import { box, click, inEachBrowser, press, printed, text, texts } from "./pages.js";
@@ -137,9 +137,9 @@ inEachBrowser("a race's page", (test, visit) => {
       );
     }));
 
-  test("a run of every scenario has a tab for each cause, and prints them all", () =>
-    visit(sim("run --strategy delete-after"), async (page) => {
-      const rows = sim("run --strategy delete-after").results;
+  test("a run of several scenarios has a tab for each cause, and prints them all", () =>
+    visit(severalCauses(), async (page) => {
+      const rows = severalCauses().results;
       const causes = [...new Set(rows.flatMap(({ races }) => races.map(({ cause }) => `Cause: ${cause}`)))];
       assert.ok(causes.length > 1);
       for (const [at, cause] of causes.entries()) {

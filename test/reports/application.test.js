@@ -9,12 +9,12 @@ import { execute, json, save, sim } from "../commands/sim.js";
 import { projectFor } from "../docs/pages.js";
 
 const source = readFileSync(new URL("application.mjs", import.meta.url), "utf8");
-const RUN = `run --strategy ${save("app.mjs", source)} --scenario in-turn --scenario overlap`;
+const RUN = `run --strategy ${save("app.mjs", source)} --scenario in-turn --scenario overlap --no-repairs`;
 const [{ result }, gated] = await Promise.all([json(RUN), json(`${RUN} --max-stale 2m --accept changed-shape`)]);
 const { stdout: text } = await sim(`report ${save("result.json", result)}`);
 
 const kindOf = ({ read, writes, cause }) => [read, ...writes, cause].join();
-const argumentsOf = (row, race) => runCommand(row, race).flat().slice(2).join(" ");
+const argumentsOf = (row, race) => runCommand(row, race).flat().slice(2).join(" ") + " --no-repairs";
 
 test("the terminal has the table, each finding with its field, and what was not tested", () => {
   assert.match(text, /value +∥ overlap +○\n +upper +✗ always +○\n +version +· +○\n/);

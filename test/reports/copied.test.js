@@ -23,13 +23,14 @@ writeFileSync(
 );
 writeFileSync(join(source, "two.json"), JSON.stringify({ clients: [["read"], ["write"]] }));
 
-const found = async (line) => JSON.parse((await sim(`${line} --json`, { cwd: source })).stdout);
+const found = async (line) =>
+  JSON.parse((await sim(`${line} --json${line.startsWith("run") ? " --no-repairs" : ""}`, { cwd: source })).stdout);
 const shell = (line) => execute("sh", ["-c", line], { cwd: elsewhere });
 const kindOf = ({ cause, check }) => `${cause} ${check}`;
 
 async function again(row, race) {
   const line = runCommand(row, race).flat().map(quote).join(" ");
-  const { code, stdout, stderr } = await shell(`${line} --json`);
+  const { code, stdout, stderr } = await shell(`${line} --json --no-repairs`);
   assert.is(code, 1, `${line}: ${stderr}`);
   const [repeated] = JSON.parse(stdout).results;
   assert.ok(repeated.races.map(kindOf).includes(kindOf(race)), line);

@@ -18,11 +18,15 @@ export function sim(command) {
   return results.get(command);
 }
 
-export const smallComparison = () => sim("compare --strategy delete-after --strategy lease");
+const FEW = ["one-writer", "read-write", "replica", "cache-failure"].map((name) => `--scenario ${name}`).join(" ");
+
+export const smallComparison = () => sim(`compare --strategy delete-after --strategy lease ${FEW}`);
+
+export const severalCauses = () => sim(`run --strategy delete-after ${FEW} --no-repairs`);
 
 export const retries = () =>
   sim(
-    `run --strategy ${relative(".", fileURLToPath(new URL("stubborn.mjs", import.meta.url)))} --readers 0 --writers 1 --fail 2 --check converges`,
+    `run --strategy ${relative(".", fileURLToPath(new URL("stubborn.mjs", import.meta.url)))} --readers 0 --writers 1 --fail 2 --check converges --no-repairs`,
   );
 
 export const clusterRace = () =>
