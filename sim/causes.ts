@@ -1,4 +1,4 @@
-/** Why a race happens. docs/model.md says what each means. */
+/** Why a race happens. docs/causes.md says what each means. */
 export const CAUSES = [
   "stale-fill",
   "fill-before-commit",

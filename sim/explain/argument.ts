@@ -87,8 +87,11 @@ function origin({ world }: Trace, { source, stages, commit, victim }: Evidence, 
     if (commit && source.index > commit.index) return [`${act(source)} still gets ${got}`, source];
     return [`${operationOf(source) === undefined ? who(source) : act(source)} reads ${got} from the ${server}`, source];
   }
-  if (!first) return [`${who(victim)} gets ${got} from no query and no entry`];
-  if (first.holder === "memory") return [`${who(first.arrival)} leaves ${got} in ${placeText(first)}`, first.arrival];
+  if (!first) return [`${who(victim)} gets ${got} from none of its own queries or hits`];
+  if (first.holder === "memory") {
+    const { arrival } = first;
+    return [`${arrival.kind === "message" ? "a message" : who(arrival)} leaves ${got} in ${placeText(first)}`, arrival];
+  }
   const place = entryText(first.trail[first.trail.length - 1].entry);
   if (!first.fill) return [`the cache starts with ${got} in ${place}`];
   return [`${act(first.fill)} puts ${got} in ${place}`, first.fill];

@@ -3,7 +3,7 @@ import { present } from "../assert.ts";
 import { matches } from "../checks/answers.ts";
 import type { Diagnosis } from "./diagnosis.ts";
 import { type Evidence, gather } from "./evidence.ts";
-import { lossOf } from "./losses.ts";
+import { isLoss, lossOf } from "./losses.ts";
 import { ofStaleEntry, ofTooOldQuery } from "./stale-entry.ts";
 import { haveOneOwner, isOfRead, type Trace, type TraceEvent } from "./trace.ts";
 
@@ -37,7 +37,9 @@ function ofWrongValue(trace: Trace, evidence: Evidence): Diagnosis {
   }
   if (stage?.holder === "cache") return ofStaleEntry(trace, { ...evidence, commit }, run);
   if (source && source.index > commit.index) return ofTooOldQuery(trace, source);
-  return stage ? ofMemory(trace, stage.use, stage.arrival, { ...evidence, commit }, run) : { cause: "other" };
+  if (stage) return ofMemory(trace, stage.use, stage.arrival, { ...evidence, commit }, run);
+  // An old answer that no reply accounts for can only have been remembered.
+  return { cause: source ? "other" : "stale-local-copy" };
 }
 
 function ofMemory(
@@ -50,9 +52,10 @@ function ofMemory(
   const began = run.find((it) => it.kind === "start" && haveOneOwner(it, use));
   const loaded = trace.events.find((it) => it.kind === "end" && haveOneOwner(it, arrival));
   const wasUnderWay = began && arrival.call && isOfRead(arrival) && (!loaded || loaded.index > began.index);
-  // A request that is answered in the move that starts it has waited for nothing.
-  if (wasUnderWay && began.record !== use.record) return { cause: "joined-load", pivot: began };
-  const lost = lossOf(run, evidence.commit);
+  const trigger = trace.events.find(({ record }) => record === (use.sent ?? use).record) ?? use;
+  if (wasUnderWay && (arrival.index > began.index || haveOneOwner(trigger, arrival)))
+    return { cause: "joined-load", pivot: began };
+  const lost = lossOf(run, evidence.commit) ?? run.findLast((it) => isLoss(it) && !isOfRead(it));
   if (lost) return { cause: "lost-invalidation", pivot: lost };
   const late = trace.events.find(
     ({ kind, process, part }) => kind === "message" && process === use.process && part === "aftermath",

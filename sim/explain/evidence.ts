@@ -2,7 +2,7 @@
 import type { CacheEntry } from "../store.ts";
 import type { Violation } from "../violation.ts";
 import { Commits } from "./commits.ts";
-import { type Fit, Flow, type Stage } from "./provenance.ts";
+import { type Fit, Flow, type Provenance, type Stage } from "./provenance.ts";
 import { haveOneOwner, isOfRead, type Trace, type TraceEvent } from "./trace.ts";
 import { entryAt, firstTouch, isChange, type Link } from "./trail.ts";
 
@@ -42,11 +42,16 @@ export function gather(trace: Trace, { read, value, call, probe }: Violation): E
   if (!victim || read === undefined || value === undefined) return undefined;
   const commits = new Commits(trace, victim, value);
   const flow = new Flow(trace, commits, victim, value);
-  const { stages = [], source, fit = "current", commit } = flow.into(victim) ?? {};
+  const found: Provenance = flow.into(victim) ?? { stages: [], fit: "current" };
+  // An answer that was once right is stale, even if no query that leads to it can be shown to be.
+  const isUndated = found.fit === "current" && commits.outdating !== undefined;
+  const { stages, source, fit, commit }: Provenance = isUndated
+    ? { stages: found.stages, fit: "exact", commit: commits.outdating }
+    : found;
   const keys = [...new Set(stages.flatMap((it) => (it.holder === "cache" ? it.trail[0].entry.key : [])))];
   const stage = stages.findLast((it) => hasOutlived(trace, it, victim, commit)) ?? stages.at(0);
   const common = { victim, stages, keys, stage, source, fit, commit, commits, flow };
-  if (!stage) return { ...common, holder: "database", fetch: source, trail: [], invalidations: [] };
+  if (!stage) return { ...common, holder: source ? "database" : "memory", fetch: source, trail: [], invalidations: [] };
   if (stage.holder === "memory")
     return { ...common, holder: "memory", fetch: stage.arrival.effect, trail: [], invalidations: [] };
   const { use, trail, fill } = stage;

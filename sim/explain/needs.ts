@@ -50,7 +50,9 @@ function orderFor(trace: Trace, { cause, evidence, pivot, listing }: Diagnosis, 
   if (cause === "late-invalidation" || cause === "late-commit")
     return `${who(victim)} must read before the background work has caught up`;
   if (cause === "joined-load" && fetch) return `${fetch.actor}'s load must outlast a whole write`;
-  if (cause === "never-invalidated" && faults === 0 && fill && commit && fill.index < commit.index)
+  const isAlone = trace.world.scenario.clients.flat().filter(({ op }) => op !== "read").length === 1 && faults === 0;
+  const began = commit && trace.events.find((it) => it.kind === "start" && haveOneOwner(it, commit));
+  if (cause === "never-invalidated" && isAlone && fill && began && fill.index < began.index)
     return "it needs no overlap: the entry only has to be cached before the write";
   return undefined;
 }

@@ -16,7 +16,7 @@ import { entryAt, firstTouch, type Link, storesBehind, trailsOf } from "./trail.
 /** A place in which the value lay on its way. `use` took it from there: a hit, or the fill or answer that it went into. */
 export type Stage =
   | { holder: "cache"; use: TraceEvent; trail: Link[]; fill?: TraceEvent }
-  /** `arrival` is the reply, or the start of the write, that brought it into the process. */
+  /** `arrival` is the reply, the message or the start of the write that brought it into the process. */
   | { holder: "memory"; use: TraceEvent; arrival: TraceEvent };
 
 /**
@@ -89,12 +89,13 @@ export class Flow {
 
   private candidates(output: TraceEvent): Used[] {
     const { trace } = this;
+    const kinds = isOfRead(output) ? ["reply", "start", "message"] : ["reply", "start"];
     const inputs = trace.events
       .slice(0, (output.sent ?? output).index + 1)
-      .filter(({ kind, process }) => process === output.process && (kind === "reply" || kind === "start"))
+      .filter(({ kind, process }) => process === output.process && kinds.includes(kind))
       .toReversed();
     const candidates = inputs.flatMap((input) => {
-      const reached: Reached[] = input.kind === "reply" ? this.behindReply(input) : this.ofWrite(input);
+      const reached = this.behind(input);
       const found = reached.map(({ fresh, ...provenance }) => {
         const outcome = once(() => {
           const reply = fresh?.();
@@ -126,14 +127,25 @@ export class Flow {
     const details = [FITS.indexOf(fit), Number(shows), Number(source !== undefined), -stages.length];
     if (stage?.holder === "memory") {
       const isOfSameRead = this.trace.isAbout(stage.arrival.request) && isOfRead(stage.arrival);
-      // A write has a value of its own, and so is less likely to store one that it remembers.
-      const tier = fit === "exact" && isOfRead(output) ? 4 : isOld || fit === "foreign" ? 2 : 0;
+      // A write has a value of its own to store, and most messages only invalidate.
+      const tier =
+        fit === "exact" && isOfRead(output) && stage.arrival.kind !== "message"
+          ? 4
+          : isOld || fit === "foreign"
+            ? 2
+            : 0;
       return [tier, FITS.indexOf(fit), Number(isOfSameRead), Number(source !== undefined), 0];
     }
     if (fit === "current") return [1, ...details];
     // An entry that a write or another read stored may be a mere generation or lock, beside a value from memory.
     const isDoubtful = stage !== undefined && !shows && !(isOld && source);
     return [isDoubtful || fit === "unsaved" ? 3 : 5, ...details];
+  }
+
+  private behind(input: TraceEvent): Reached[] {
+    if (input.kind === "reply") return this.behindReply(input);
+    if (input.stimulus?.kind !== "push") return this.ofWrite(input);
+    return input.stimulus.push.kind === "disconnected" ? [] : [this.ofUnknown("current")];
   }
 
   private behindReply(reply: TraceEvent): Reached[] {

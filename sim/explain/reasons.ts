@@ -9,7 +9,7 @@ import { keyText, listText } from "./phrases.ts";
 import { textOf } from "./step-text.ts";
 import { haveOneOwner, isOfRead, operationOf, type Trace, type TraceEvent } from "./trace.ts";
 import { isChange } from "./trail.ts";
-import { contrast, placeText } from "./wording.ts";
+import { contrast, memoryOf, placeText } from "./wording.ts";
 
 const MOST_KEYS = 3;
 
@@ -18,7 +18,7 @@ export function reasonFor(trace: Trace, diagnosis: Diagnosis, evidence: Evidence
   const { cause, sharer } = diagnosis;
   const { fill, source, commit, fetch, stage } = evidence;
   const [got, due] = contrast(trace, value, expected);
-  const place = stage ? placeText(stage) : "the database";
+  const place = stage ? placeText(stage) : memoryOf(evidence.victim);
   const pivot = (): TraceEvent => present(diagnosis.pivot, `an event on which ${cause} turns`);
   const caches = fill ? `${act(fill)} caches ${got}` : `${got} stays in ${place}`;
   const cachedLate = fill && commit && fill.index > commit.index;

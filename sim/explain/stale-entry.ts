@@ -122,18 +122,20 @@ function isBeforeTtl(fault: TraceEvent, fill: TraceEvent | undefined, { expiry }
 
 /** The write looked for entries to invalidate, in an index or among all keys, before this one could be found there. */
 function listedTooLate(fill: TraceEvent, commit: TraceEvent, run: TraceEvent[]): Diagnosis | undefined {
-  const after = run.filter(({ index, kind }) => index > commit.index && kind === "command");
-  const ofFiller = after.filter((it) => haveOneOwner(it, fill));
-  for (const pivot of after.filter((it) => !isOfRead(it) && !ofFiller.includes(it))) {
+  const commands = run.filter(({ kind }) => kind === "command");
+  const ofFiller = commands.filter((it) => haveOneOwner(it, fill));
+  const isOfWrite = (it: TraceEvent): boolean => (it.index > commit.index ? !isOfRead(it) : haveOneOwner(it, commit));
+  for (const pivot of commands.filter((it) => isOfWrite(it) && !ofFiller.includes(it)).toReversed()) {
+    const cause = pivot.index > commit.index ? "stale-fill" : "fill-before-commit";
     const tooEarly = `${act(pivot)} comes too early to find the entry`;
     for (const listing of ofFiller.filter(({ index }) => index > pivot.index)) {
       const index = listing.touches.find((it) => it.access === "store" && touches(pivot, it));
       if (!index) continue;
       const text = `${tooEarly}: ${act(listing)} writes to ${keyText(index)} after it`;
-      return { cause: "stale-fill", pivot, listing, why: [text, pivot, listing] };
+      return { cause, pivot, listing, why: [text, pivot, listing] };
     }
     if (pivot.index < fill.index && listsKeys(pivot))
-      return { cause: "stale-fill", pivot, why: [`${tooEarly}: ${act(fill)} stores it afterwards`, pivot, fill] };
+      return { cause, pivot, why: [`${tooEarly}: ${act(fill)} stores it afterwards`, pivot, fill] };
   }
   return undefined;
 }

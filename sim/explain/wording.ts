@@ -5,7 +5,7 @@ import type { CacheEntry } from "../store.ts";
 import type { Answer } from "../violation.ts";
 import type { Stage } from "./provenance.ts";
 import { clipped, keyText } from "./phrases.ts";
-import type { Trace } from "./trace.ts";
+import type { Trace, TraceEvent } from "./trace.ts";
 
 const LONGEST_VALUE = 60;
 /** Two long values are shown from this many characters before the first in which they differ. */
@@ -41,6 +41,8 @@ export function entryText(entry: CacheEntry): string {
   return `${keyText(entry)} ${entry.process === undefined ? "on" : "in"} ${entry.copy}`;
 }
 
+export const memoryOf = ({ process }: TraceEvent): string => `${process}'s memory`;
+
 export function placeText(stage: Stage): string {
-  return stage.holder === "memory" ? `${stage.use.process}'s memory` : entryText(stage.trail[0].entry);
+  return stage.holder === "memory" ? memoryOf(stage.use) : entryText(stage.trail[0].entry);
 }

@@ -36,7 +36,7 @@ export function application(operations, fields = {}) {
 }
 
 export async function racesOf(strategy, options = { scenario: "in-turn" }) {
-  return (await check(strategy, options)).results.flatMap(({ races }) => races);
+  return (await check(strategy, { ...options, repairs: false })).results.flatMap(({ races }) => races);
 }
 
 export const sentencesOf = ({ argument }) => argument.map(({ text }) => text).join(" ");

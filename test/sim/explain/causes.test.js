@@ -1,6 +1,8 @@
-import { copyFileSync, mkdtempSync, rmSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { copyFileSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { check } from "cache-race-lab";
@@ -84,6 +86,23 @@ for (const [strategy, options, causes] of CAUSES) {
   });
 }
 
+const traps = (file) => fileURLToPath(new URL(`../../traps/${file}`, import.meta.url));
+const CLI = fileURLToPath(new URL("../../../dist/cli.js", import.meta.url));
+const rows = readFileSync(traps("traps.tsv"), "utf8")
+  .split("\n")
+  .map((line) => line.split("\t"));
+
+for (const [file, flags, cause] of [
+  ...rows.flatMap(([group, ...row]) => (group === "causes" ? [row] : [])),
+  ["binlog-before-commit.mjs", "--scenario read-write", "fill-before-commit"],
+]) {
+  test(`${file} with ${flags} shows only ${cause}`, () => {
+    const command = [CLI, "run", "--strategy", traps(file), ...flags.split(" "), "--no-repairs", "--json"];
+    const { results } = JSON.parse(spawnSync(process.execPath, command, { encoding: "utf8" }).stdout);
+    assert.equal(new Set(results.flatMap(({ races }) => races.map((race) => race.cause))), new Set([cause]));
+  });
+}
+
 test("the race of delete-after takes one reader, one writer and five commands, however large the scope", async () => {
   const [{ steps, witness }] = (await search("delete-after", { readers: 3, writers: 2, fail: 1 })).races;
   assert.equal(witness.scenario.faults, {});
@@ -126,7 +145,7 @@ test("a strategy copied to a file under another one's name gives the same races"
   const copy = join(folder, "lease.ts");
   copyFileSync(new URL("../../../strategies/delete-before.ts", import.meta.url), copy);
   const races = async (strategy) => {
-    const { results } = await check(strategy, { readers: 1, writers: 2, fail: 1 });
+    const { results } = await check(strategy, { readers: 1, writers: 2, fail: 1, repairs: false });
     return JSON.stringify(results[0].races, (key, value) => (key === "site" ? undefined : value));
   };
   try {

@@ -128,6 +128,27 @@ test("a copy in memory is followed past a hit on an unrelated key, and shown fro
   assert.not.ok(race.steps[arrival].values.stale);
 });
 
+test("a value that a message has left in memory is a stale local copy", async () => {
+  const races = await racesOf(
+    application(async ({ redis, user, rename, rows }) => {
+      let name;
+      const subscriber = redis.duplicate().on("message", (_, message) => (name = unpack(message)));
+      await subscriber.subscribe("names");
+      return {
+        reads: { name: async () => name ?? (await user()).name },
+        writes: {
+          rename: (n) => rename(n).then(() => redis.publish("names", pack(`Name ${n}`))),
+          clear: () => rows("UPDATE users SET name = ''"),
+        },
+      };
+    }),
+  );
+  assert.equal(
+    races.map(({ writes, cause }) => [writes, cause]),
+    [[["rename", "clear"], "stale-local-copy"]],
+  );
+});
+
 test("two reads that share a key collide, in Redis or in memory", async () => {
   const inRedis = ({ aside, user }, id) => aside("user", () => user(id));
   const inMemory = async (parts, id) => (parts.kept ??= await parts.user(id));
