@@ -33,10 +33,14 @@ export function testTraps(test, ...groups) {
     .trim()
     .split("\n")
     .map((line) => line.split("\t"));
-  for (const [, file, flags, expected] of rows.filter(([group]) => groups.includes(group))) {
+  for (const [group, file, flags, expected] of rows.filter(([it]) => groups.includes(it))) {
     test(`${file} ${flags}: ${expected}`, async () => {
       const checked = check(pathOf(file), { ...optionsOf(flags), seed: process.env.SEED ?? 1 });
-      EXPECTATIONS[expected](await (expected === "no-pass" ? checked.catch((error) => error) : checked));
+      const result = await (expected === "no-pass" ? checked.catch((error) => error) : checked);
+      const causes = new Set(result.results?.flatMap(({ races }) => races.map(({ cause }) => cause)));
+      if (group === "causes") assert.equal(causes, new Set([expected]));
+      else EXPECTATIONS[expected](result);
+      assert.not.ok(causes.has("other"), "every race has a cause");
     });
   }
 }

@@ -1,13 +1,12 @@
-import { spawnSync } from "node:child_process";
-import { copyFileSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { copyFileSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { check } from "cache-race-lab";
 import { invalidate, leasedRead, select, writes } from "#lab/strategies/parts";
 import { search } from "../../support/lab.js";
+import { testTraps } from "../../support/traps.js";
 
 const fresh = { checks: ["fresh-reads"] };
 const alone = { readers: 0 };
@@ -86,22 +85,15 @@ for (const [strategy, options, causes] of CAUSES) {
   });
 }
 
-const traps = (file) => fileURLToPath(new URL(`../../traps/${file}`, import.meta.url));
-const CLI = fileURLToPath(new URL("../../../dist/cli.js", import.meta.url));
-const rows = readFileSync(traps("traps.tsv"), "utf8")
-  .split("\n")
-  .map((line) => line.split("\t"));
+testTraps(test, "causes");
 
-for (const [file, flags, cause] of [
-  ...rows.flatMap(([group, ...row]) => (group === "causes" ? [row] : [])),
-  ["binlog-before-commit.mjs", "--scenario read-write", "fill-before-commit"],
-]) {
-  test(`${file} with ${flags} shows only ${cause}`, () => {
-    const command = [CLI, "run", "--strategy", traps(file), ...flags.split(" "), "--no-repairs", "--json"];
-    const { results } = JSON.parse(spawnSync(process.execPath, command, { encoding: "utf8" }).stdout);
-    assert.equal(new Set(results.flatMap(({ races }) => races.map((race) => race.cause))), new Set([cause]));
-  });
-}
+test("a delete that the binlog sets off before the commit is visible comes before the commit", async () => {
+  const { races } = await search("../traps/binlog-before-commit.mjs");
+  assert.equal(
+    races.map(({ cause }) => cause),
+    ["fill-before-commit"],
+  );
+});
 
 test("the race of delete-after takes one reader, one writer and five commands, however large the scope", async () => {
   const [{ steps, witness }] = (await search("delete-after", { readers: 3, writers: 2, fail: 1 })).races;
