@@ -1,4 +1,5 @@
 /** Reads the flags of `measure`. */
+import { DATABASES } from "../sim/database.ts";
 import { LabError } from "../sim/errors.ts";
 import { DEFAULT_LOAD, EVENTS, type Latency, type Load, type TimedEvent } from "../sim/load/load.ts";
 import { flagOf, oneOf } from "../sim/names.ts";
@@ -71,6 +72,7 @@ const PARSERS = {
   lag: latency,
   computeCost: parseDuration,
   failRate: share,
+  outageRate: rate,
   evictRate: rate,
   crashRate: rate,
   dbConcurrency: count(1, MAX_RATE),
@@ -114,11 +116,13 @@ export function loadOf(options: Record<string, unknown>): Load {
     },
     computeCostMs: given("computeCost") ?? base.computeCostMs,
     failRate: given("failRate") ?? base.failRate,
+    outagesPerSecond: given("outageRate") ?? base.outagesPerSecond,
     evictionsPerSecond: given("evictRate") ?? base.evictionsPerSecond,
     crashesPerSecond: given("crashRate") ?? base.crashesPerSecond,
     dbConcurrency: given("dbConcurrency"),
     dbTimeoutMs: given("dbTimeout") ?? base.dbTimeoutMs,
     topology: topologyOf(options),
+    database: options.database === undefined ? undefined : oneOf("database", options.database as string, DATABASES),
     events: [],
     seed: given("seed") ?? base.seed,
   };
@@ -127,7 +131,10 @@ export function loadOf(options: Record<string, unknown>): Load {
   }
   const perSecond = load.readsPerSecond + load.writesPerSecond;
   if (perSecond === 0) throw new LabError("--reads and --writes are both 0, so there is nothing to measure.");
-  if (((perSecond + load.evictionsPerSecond + load.crashesPerSecond) * load.durationMs) / 1000 > MAX_ARRIVALS) {
+  if (
+    ((perSecond + load.outagesPerSecond + load.evictionsPerSecond + load.crashesPerSecond) * load.durationMs) / 1000 >
+    MAX_ARRIVALS
+  ) {
     throw new LabError("That is over a billion requests and faults. Lower the rates or --duration.");
   }
   return { ...load, events: ((options.event ?? []) as string[]).map((text) => parseEvent(text, load)) };

@@ -1,16 +1,19 @@
 /** `sim --help` loads this file, so it imports only other flags. */
-import { type Flags, group, manyStrategyFlags, outputFlags, topologyFlags } from "./flags.ts";
+import { databaseFlags, type Flags, group, manyStrategyFlags, outputFlags, topologyFlags } from "./flags.ts";
 
 export const measureFlags: Flags = {
   ...manyStrategyFlags,
+  ...databaseFlags,
   ...group("Strategy", {
     sweep: { describe: "NAME=A,B,C: a row for each value of a parameter, or of one of the flags below" },
   }),
   ...group("Load", {
     reads: { describe: "Reads a second (1000)" },
     writes: { describe: "Writes a second (50)" },
+    read: { kind: "list", describe: "Only this named read; repeatable" },
+    write: { kind: "list", describe: "Only this named write; repeatable" },
     keys: { describe: "Rows (1000)" },
-    zipf: { describe: "The exponent of the rows' popularity, such as 1 (0: uniform)" },
+    zipf: { describe: "The exponent of the popularity of rows or operations, such as 1 (0: uniform)" },
     duration: { describe: "Virtual time (60s)" },
     processes: { describe: "App processes (8)" },
     replicas: { describe: "Database replicas (1)" },
@@ -27,6 +30,7 @@ export const measureFlags: Flags = {
   }),
   ...group("Faults", {
     "fail-rate": { describe: "The share of cache commands that fail, as 0.01 or 1% (0)" },
+    "outage-rate": { describe: "Cache connections cut off each second, until their driver gives up (0)" },
     "evict-rate": { describe: "Keys that vanish each second (0)" },
     "crash-rate": { describe: "Processes that die each second (0)" },
     event: {

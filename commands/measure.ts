@@ -1,8 +1,11 @@
 import { LOAD_OPTIONS, loadOf } from "../api/load.ts";
 import { resolveParams } from "../api/params.ts";
+import { selected } from "../api/runnable.ts";
+import { namesOf } from "../api/settings.ts";
 import { invalid, toMs, toNumber } from "../api/values.ts";
 import { LabError } from "../sim/errors.ts";
 import { measure, type Trial } from "../sim/load/measure.ts";
+import type { OperationNames } from "../sim/messages.ts";
 import { flagOf, oneOf, optionOf } from "../sim/names.ts";
 import type { Program } from "../sim/process/types.ts";
 import { withActivity } from "./activity.ts";
@@ -27,12 +30,24 @@ function parseSweep(text: string): Sweep {
   return { name, values };
 }
 
+function select({ name }: Program, offered: OperationNames | undefined, args: Args): OperationNames | undefined {
+  const [reads, writes] = [args.read, args.write].map((given) => namesOf(given as string[] | undefined));
+  if (offered) return selected(offered, { reads, writes });
+  if (reads ?? writes) throw new LabError(`--read and --write need named operations, and ${name} has none.`);
+  return undefined;
+}
+
 /** A parameter wins over a flag of the same name. A strategy that lacks the swept parameter gets one row. */
 function planTrials(programs: Program[], args: Args, sweep: Sweep | undefined): Trial[] {
   const strategies = programs.map(({ strategy }) => strategy);
   const given = paramsOf(args);
   const params = resolveParams(strategies, given);
-  const plain = (program: Program, at: number): Trial => ({ program, params: params[at], load: loadOf(args) });
+  const plain = (program: Program, at: number): Trial => ({
+    program,
+    params: params[at],
+    load: loadOf(args),
+    select: (offered) => select(program, offered, args),
+  });
   if (!sweep) return programs.map(plain);
   const { name, values } = sweep;
   const paramNames = params.flatMap(Object.keys);
@@ -48,7 +63,7 @@ function planTrials(programs: Program[], args: Args, sweep: Sweep | undefined): 
     return values.map((value): Trial => {
       if (!isParam) {
         const swept = Number.isNaN(toNumber(value)) ? value : toNumber(value);
-        return { program, params: params[at], load: loadOf({ ...args, [optionOf(name)]: value }), swept };
+        return { ...plain(program, at), load: loadOf({ ...args, [optionOf(name)]: value }), swept };
       }
       const [changed] = resolveParams([program.strategy], { ...params[at], [name]: value });
       const swept = changed[name];

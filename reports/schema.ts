@@ -214,6 +214,9 @@ const measurement = object({
       queries: object(each(["primary", "replica", "timedOut"], number)),
       cacheWrites: object(each(["total", "neverRead", "wastedMs"], number)),
       ...each(["readLatency", "writeLatency"], object(durations)),
+      operations: optional(
+        object({ reads: array(object({ name: text, count: number, stale: number })), writes: array(text) }),
+      ),
       tiers: optional(array(object({ name: text, lookups: number, hits: number }))),
       nodes: optional(array(object({ name: text, keys: number, commands: number }))),
       events: array(object({ atMs: number, text, keysMoved: optional(number) })),

@@ -51,7 +51,7 @@ export function callOf(slot: Slot, number: number): Call | undefined {
 }
 
 /** A restarted worker is a new process, whose connections the stores must tell from those of the dead one. */
-export function incarnation(slot: Slot, restarts: number): string {
+export function incarnation(slot: Pick<Slot, "name">, restarts: number): string {
   return restarts === 0 ? slot.name : `${slot.name}-${restarts + 1}`;
 }
 

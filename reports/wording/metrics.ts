@@ -70,11 +70,30 @@ interface Table {
   columns: Record<string, Metric | ((row: MeasureRow) => string)>;
 }
 
+const READS_PER_TABLE = 5;
+
+/** The stale share of each named read, in as many tables as it takes. */
+function byRead(rows: readonly MeasureRow[]): Table[] {
+  const names = [...new Set(rows.flatMap(({ operations }) => operations?.reads.map(({ name }) => name) ?? []))];
+  const shareOf = (name: string): Metric =>
+    share(({ operations }) => {
+      const read = operations?.reads.find((it) => it.name === name);
+      return read && ratio(read.stale, read.count);
+    });
+  return Array.from({ length: Math.ceil(names.length / READS_PER_TABLE) }, (_, at) => {
+    const own = names.slice(at * READS_PER_TABLE, (at + 1) * READS_PER_TABLE);
+    const title = `The stale share of each read${at > 0 ? `, from ${own[0]}` : ""}`;
+    return { title, columns: Object.fromEntries(own.map((name) => [name, shareOf(name)])) };
+  });
+}
+
 /** The tables of these rows, without those that would hold only zeros. Each has a line of titles and one for each row. */
 export function tablesOf(rows: readonly MeasureRow[]): { title: string; titles: string[]; lines: string[][] }[] {
   const tables: (Table | false)[] = [
     {
-      title: "Stale reads: they began after a write was acknowledged, and missed it",
+      title: rows.some(({ operations }) => operations)
+        ? "Stale reads: their answer was not right at any time while they ran"
+        : "Stale reads: they began after a write was acknowledged, and missed it",
       columns: {
         reads: METRICS.reads,
         stale: METRICS.staleReads,
@@ -128,6 +147,7 @@ export function tablesOf(rows: readonly MeasureRow[]): { title: string; titles: 
     },
   ];
   return tables
+    .toSpliced(1, 0, ...byRead(rows))
     .filter((table) => table !== false)
     .map(({ title, columns }) => ({
       title,

@@ -1,6 +1,7 @@
 /** The order in which a read's right answers came, for `fresh-reads` and `monotonic-reads`. Each function works in place. */
 import type { Call } from "../slots.ts";
 import type { Answer, Violation } from "../violation.ts";
+import { matches } from "./answers.ts";
 
 type OrderCheck = "fresh-reads" | "monotonic-reads";
 
@@ -20,6 +21,36 @@ export interface Versions {
   floors: Record<OrderCheck, Floor>;
   /** Reads of an uncommitted value, which are wrong if that commits before `older` does. */
   doubts: { check: OrderCheck; call: Call; value: Answer; older: Answer }[];
+}
+
+export function versionsOf(first: Answer): Versions {
+  const floor = (): Floor => ({ position: 0, uncommitted: [] });
+  return {
+    answers: [first],
+    current: first,
+    floors: { "fresh-reads": floor(), "monotonic-reads": floor() },
+    doubts: [],
+  };
+}
+
+/** The latest of the right answers that a value is, apart from the fields that vary. Undefined if it is none. */
+export function rightAnswerLike({ answers, current }: Versions, value: Answer): Answer | undefined {
+  return matches(value, current) ? current : answers.findLast((it) => matches(value, it));
+}
+
+export const written = ({ request }: Call): Answer => ("value" in request ? request.value : null);
+
+/** An UPDATE of a row that is absent rightly changes nothing. */
+export const isSavedBy = (call: Call, answer: Answer): boolean =>
+  answer === written(call) || (answer === null && call.request.op === "write");
+
+/** A write whose value can be looked for has been acknowledged. It began at the position `from`, and committed `at` one. */
+export function placeWrite({ answers, floors }: Versions, call: Call, from: number, at: number | undefined): void {
+  const value = written(call);
+  const position = at !== undefined && answers[at] === value ? at : answers.indexOf(value, from);
+  if (position >= 0 || !answers.slice(from).some((answer) => isSavedBy(call, answer))) {
+    raise(floors["fresh-reads"], value, position);
+  }
 }
 
 /** `position` is negative if the answer is not committed yet. */

@@ -6,8 +6,18 @@ import type { Check } from "../settings.ts";
 import type { Call } from "../slots.ts";
 import type { Connection } from "../store.ts";
 import type { Answer, Shape, Violation } from "../violation.ts";
-import { matches, shapeDifference, THROWS } from "./answers.ts";
-import { append, type Floor, judgeOrder, raise, type Versions } from "./freshness.ts";
+import { shapeDifference, THROWS } from "./answers.ts";
+import {
+  append,
+  isSavedBy,
+  judgeOrder,
+  placeWrite,
+  raise,
+  rightAnswerLike,
+  type Versions,
+  versionsOf,
+  written,
+} from "./freshness.ts";
 
 export type Entry =
   /** The data has changed, and with it the right answer to each judged read. */
@@ -84,17 +94,8 @@ export class Ledger {
   }
 
   initial(data: number, answers: Answer[]): number {
-    const floor = (): Floor => ({ position: 0, uncommitted: [] });
-    const versions = answers.map((answer) => {
-      return {
-        answers: [answer],
-        current: answer,
-        floors: { "fresh-reads": floor(), "monotonic-reads": floor() },
-        doubts: [],
-      };
-    });
     return this.intern({
-      versions,
+      versions: answers.map(versionsOf),
       data: this.specification.runsCode ? [data] : [],
       reads: {},
       writes: {},
@@ -200,31 +201,25 @@ export class Ledger {
       return;
     }
     const read = this.readOf(call);
-    const { answers, floors } = versions[read];
-    const value = written(call);
-    const position = at && answers[at[read]] === value ? at[read] : answers.indexOf(value, from[read]);
-    if (position >= 0 || !answers.slice(from[read]).some((answer) => isSavedBy(call, answer))) {
-      raise(floors["fresh-reads"], value, position);
-    }
+    placeWrite(versions[read], call, from[read], at?.[read]);
   }
 
   private read({ versions, reads, data }: Fields, entry: Omit<Extract<Entry, { kind: "end" }>, "kind">): Violation[] {
     const { specification } = this;
     const { call, shape = {}, disturbed } = entry;
     const read = this.readOf(call);
-    const { answers, current } = versions[read];
+    const { current } = versions[read];
     const floors = reads[call.index]?.floors ?? {};
     delete reads[call.index];
-    const at = matches(entry.value, current)
-      ? answers.lastIndexOf(current)
-      : answers.findLastIndex((it) => matches(entry.value, it));
-    const value = at < 0 ? entry.value : answers[at];
+    const right = rightAnswerLike(versions[read], entry.value);
+    const value = right === undefined ? entry.value : right;
     const found = { read, call, value: entry.value, expected: current };
     if (specification.inTurn && this.on.converges && value !== current) return [{ check: "converges", ...found }];
     // What the read could return with no cache at all is not the cache's doing.
-    if (at < 0 && specification.runsCode && (disturbed || specification.canMix(call.request, data, value))) return [];
+    if (right === undefined && specification.runsCode && (disturbed || specification.canMix(call.request, data, value)))
+      return [];
     const violations = judgeOrder(versions[read], floors, call, value).map((it) => ({ ...it, read }));
-    if (at < 0) return [{ check: "committed-reads", ...found }, ...violations];
+    if (right === undefined) return [{ check: "committed-reads", ...found }, ...violations];
     const expected = specification.shapeOf(call.request, value);
     if (!expected || !shapeDifference(shape, expected, value)) return violations;
     return [{ check: "same-shape", ...found, shapes: { got: shape, expected } }, ...violations];
@@ -264,12 +259,6 @@ export class Ledger {
 
 const byIndex = (key: string, value: unknown): unknown =>
   key === "call" || key === "by" ? (value as Call | undefined)?.index : value;
-
-const written = ({ request }: Call): Answer => ("value" in request ? request.value : null);
-
-/** An UPDATE of a row that is absent rightly changes nothing. */
-const isSavedBy = (call: Call, answer: Answer): boolean =>
-  answer === written(call) || (answer === null && call.request.op === "write");
 
 function copyOf({ versions, data, reads, writes, uncommitted, threw }: Fields): Fields {
   const copied = <F extends Partial<Versions["floors"]>>(floors: F): F =>

@@ -6,6 +6,7 @@ import type { StoreState } from "../memo/store-graph.ts";
 import type { Request } from "../messages.ts";
 import { FIRST_STAGED_REQUEST, type Program } from "../process/types.ts";
 import { requestText, type Scenario } from "../scenario.ts";
+import type { DatabaseStore } from "../store.ts";
 import type { Answer, Shape } from "../violation.ts";
 import { CACHE, DATABASE, type State } from "../world/layout.ts";
 import type { Move } from "../world/move.ts";
@@ -60,6 +61,11 @@ export class Oracle {
     return "name" in read || (strategy.truth === undefined && (schema !== undefined || strategy.setup !== undefined));
   }
 
+  /** The right answer by what the primary holds, unless it takes the strategy's own code to give it. */
+  static byQuery(program: Program, read: Request, database: DatabaseStore): Answer | undefined {
+    return "id" in read && !Oracle.runsCode(program, read) ? database.truth(0, read.id) : undefined;
+  }
+
   /** The data that a server holds in these states of the stores. */
   dataIn(database: StoreState, cache: StoreState, server = 0): Data {
     const rows = this.world.stores.database.derive(database, `committed ${server}`, (store) => store.committed(server));
@@ -75,11 +81,11 @@ export class Oracle {
   }
 
   answer(read: Request, data: Data): Answer {
-    return cached(this.answers, `${data.id} ${textOf(read)}`, () =>
-      "id" in read && !Oracle.runsCode(this.world.memo.program, read)
-        ? this.world.stores.database.inspect(data.database, (store) => store.truth(0, read.id))
-        : this.readUncached(read, data),
-    );
+    const { stores, memo } = this.world;
+    return cached(this.answers, `${data.id} ${textOf(read)}`, () => {
+      const queried = stores.database.inspect(data.database, (store) => Oracle.byQuery(memo.program, read, store));
+      return queried === undefined ? this.readUncached(read, data) : queried;
+    });
   }
 
   /** The types in a right answer. Undefined if a query gave it, which says nothing of types. */

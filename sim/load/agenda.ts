@@ -1,8 +1,8 @@
 import TinyQueue from "tinyqueue";
 import { LabError } from "../errors.ts";
 
-/** It returns a promise when it runs a process's code. */
-export type Action = () => Promise<void> | void;
+/** It may run a process's code, and so needs `synchronously`. */
+export type Action = () => void;
 
 export interface Appointment {
   readonly atMs: number;
@@ -48,8 +48,8 @@ export class Agenda {
 
   /** Moves the clock to the next action that is due by `limitMs` and returns it, or else moves it to the limit. */
   next(limitMs: number): Action | undefined {
-    while (this.#heap.length > 0 && this.#heap.peek()!.atMs <= limitMs) {
-      const appointment = this.#heap.pop()!;
+    for (let appointment; (appointment = this.#heap.peek()) && appointment.atMs <= limitMs;) {
+      this.#heap.pop();
       const { atMs, action } = appointment;
       if (!action) {
         this.#cancelled--;

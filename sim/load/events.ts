@@ -39,7 +39,7 @@ export function scheduleEvents(events: TimedEvent[], agenda: Agenda, fleet: Flee
   if (cache instanceof Cluster) {
     cache.onRingChange = (members, keysMoved) => {
       if (!ordered) record(`the manager changes the ring to nodes ${members.join(", ") || "(none)"}`);
-      records.at(-1)!.keysMoved = rounded(keysMoved);
+      records[records.length - 1].keysMoved = rounded(keysMoved);
     };
   }
   for (const event of events) {

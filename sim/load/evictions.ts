@@ -24,7 +24,7 @@ export class Evictions {
     while (candidates.length > 0) {
       const at = pick(random, candidates.length);
       const { name, key, copy } = candidates[at];
-      candidates[at] = candidates.at(-1)!;
+      candidates[at] = candidates[candidates.length - 1];
       candidates.pop();
       this.#names.delete(name);
       if (this.#cache.drop(key, copy)) return;

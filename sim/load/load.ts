@@ -1,4 +1,5 @@
 import type { Range } from "../settings.ts";
+import type { DatabaseName } from "../strategy.ts";
 import type { Topology } from "../topology/topology.ts";
 
 /** A range is uniform, and two percentiles give a log-normal. */
@@ -26,15 +27,17 @@ export interface Load {
   readsPerSecond: number;
   writesPerSecond: number;
   keys: number;
-  /** The exponent of the keys' popularity. 0 is uniform. */
+  /** The exponent of the popularity of rows, or of named operations. 0 is uniform. */
   zipf: number;
   durationMs: number;
   processes: number;
   replicas: number;
   latency: Record<"cache" | "database" | "queue" | "lag", Latency>;
   computeCostMs: number;
-  /** The share of cache commands that fail. */
+  /** The share of cache commands that get an error reply, or whose connection drops. */
   failRate: number;
+  /** An outage holds up its process for as long as the driver retries, so it has a rate of its own. */
+  outagesPerSecond: number;
   evictionsPerSecond: number;
   crashesPerSecond: number;
   /** How many queries each database server runs at once. Unlimited if absent. */
@@ -42,6 +45,8 @@ export interface Load {
   /** How long a query may wait for its turn. */
   dbTimeoutMs: number;
   topology: Topology;
+  /** For a strategy that does not name its database. */
+  database?: DatabaseName;
   events: TimedEvent[];
   seed: number;
 }
@@ -62,6 +67,7 @@ export const DEFAULT_LOAD: Load = {
   },
   computeCostMs: 0,
   failRate: 0,
+  outagesPerSecond: 0,
   evictionsPerSecond: 0,
   crashesPerSecond: 0,
   dbTimeoutMs: 1000,

@@ -1,30 +1,15 @@
-import type { DatabaseCommand } from "../messages.ts";
+import { present } from "../assert.ts";
+import { cached } from "../intern.ts";
+import type { DatabaseCommand, OperationNames, Request } from "../messages.ts";
+import { isRead } from "../scenario.ts";
 import type { Port } from "../store.ts";
 import type { Agenda } from "./agenda.ts";
-import type { Freshness, Version } from "./freshness.ts";
+import { Arrival, type Cause } from "./call.ts";
 import type { Load } from "./load.ts";
+import type { Spell, Tally } from "./read-history.ts";
 import type { MeasureRow } from "./result.ts";
+import type { Staleness } from "./staleness.ts";
 import { Durations, ratio, rounded, staleRatio, sum } from "./statistics.ts";
-
-/**
- * Why a process is running. Whatever it sends in reaction has the same cause, and so has the reaction to the reply.
- * This tells hits from misses, and fills from lookups, without knowing a strategy's keys.
- */
-export interface Cause {
-  /** It goes back to a read, and no reply from the database has come since. */
-  lookingUp: boolean;
-  sawDatabase: boolean;
-  write: Version | undefined;
-}
-
-export const background = (): Cause => ({ lookingUp: false, sawDatabase: false, write: undefined });
-
-export interface Call {
-  id: number;
-  startedMs: number;
-  /** Absent for a read. */
-  write: Version | undefined;
-}
 
 export type Figures = Omit<MeasureRow, "strategy" | "params" | "events" | "ms">;
 
@@ -32,14 +17,15 @@ const SLICES = 60;
 const COUNTS = ["reads", "returned", "hits", "stale", "failed", "primary", "replica", "waiting"] as const;
 
 /** Everything that a run counts. */
-export class Meter {
+export class Meter implements Tally {
   /** When the traffic began. Until then, the processes were starting. */
   originMs = 0;
   cacheCommands = 0;
   timedOut = 0;
+  /** Set before the first request. It reports back through `Tally`. */
+  staleness: Staleness | undefined;
   readonly #agenda: Agenda;
   readonly #load: Load;
-  readonly #freshness: Freshness;
   readonly #counts = Object.fromEntries(
     COUNTS.map((name) => [name, Array.from({ length: SLICES }, () => 0)]),
   ) as Record<(typeof COUNTS)[number], number[]>;
@@ -47,36 +33,55 @@ export class Meter {
   readonly #writeLatency = new Durations();
   /** The cache's keys whose present value no read has used. */
   readonly #unread = new Set<string>();
+  readonly #spells = new Durations();
+  readonly #byName = new Map<string, { count: number; stale: number }>();
+  /** The sum of the squares of the number of stale reads in each spell. */
+  #squaredSpells = 0;
+  #requests = 0;
   #writes = 0;
   #stored = 0;
   #used = 0;
 
-  constructor(agenda: Agenda, load: Load, freshness: Freshness) {
+  constructor(agenda: Agenda, load: Load) {
     this.#agenda = agenda;
     this.#load = load;
-    this.#freshness = freshness;
   }
 
-  start(op: "read" | "write", id: number): Call {
-    const startedMs = this.#agenda.nowMs;
-    if (op === "read") this.#counts.reads[this.#slice(startedMs)]++;
-    else this.#writes++;
-    return { id, startedMs, write: op === "write" ? this.#freshness.write(id, startedMs) : undefined };
+  start(request: Request): Arrival {
+    const call = new Arrival(this.#requests++, request, this.#agenda.nowMs);
+    if (!isRead(request)) this.#writes++;
+    else {
+      this.#counts.reads[this.#slice(call.startedMs)]++;
+      if ("name" in request) this.#countsOf(request.name).count++;
+    }
+    this.staleness?.start(call);
+    return call;
   }
 
-  end({ id, startedMs, write }: Call, value: string | null, cause: Cause): void {
-    const { nowMs } = this.#agenda;
-    (write ? this.#writeLatency : this.#readLatency).add(nowMs - startedMs);
-    if (write) return this.#freshness.acknowledged(write, nowMs);
-    const slice = this.#slice(startedMs);
-    this.#counts.returned[slice]++;
-    if (!cause.sawDatabase) this.#counts.hits[slice]++;
-    if (this.#freshness.isStale(id, value, startedMs)) this.#counts.stale[slice]++;
+  end(call: Arrival, value: string | null, { sawDatabase }: Cause): void {
+    const { request, startedMs } = call;
+    call.endedMs = this.#agenda.nowMs;
+    this.staleness?.end(call, value, sawDatabase);
+    if (!isRead(request)) return this.#writeLatency.add(call.endedMs - startedMs);
+    this.#readLatency.add(call.endedMs - startedMs);
+    this.#counts.returned[this.#slice(startedMs)]++;
+    if (!sawDatabase) this.#counts.hits[this.#slice(startedMs)]++;
   }
 
-  fail({ startedMs, write }: Call): void {
-    this.#counts.failed[this.#slice(startedMs)]++;
-    if (write) this.#freshness.failed(write, this.#agenda.nowMs);
+  fail(call: Arrival): void {
+    call.endedMs = this.#agenda.nowMs;
+    this.#counts.failed[this.#slice(call.startedMs)]++;
+    this.staleness?.fail(call);
+  }
+
+  staleRead({ request, startedMs }: Arrival): void {
+    this.#counts.stale[this.#slice(startedMs)]++;
+    if ("name" in request) this.#countsOf(request.name).stale++;
+  }
+
+  spellEnded({ outdatedMs, lastReadMs, reads }: Spell): void {
+    this.#spells.add(lastReadMs - outdatedMs);
+    this.#squaredSpells += reads ** 2;
   }
 
   query(server: DatabaseCommand["server"]): void {
@@ -98,9 +103,16 @@ export class Meter {
     else if (lookingUp && this.#unread.delete(key)) this.#used++;
   }
 
+  operations({ reads, writes }: OperationNames): MeasureRow["operations"] {
+    return { reads: reads.map((name) => ({ name, ...this.#countsOf(name) })), writes };
+  }
+
+  /** Ends every spell, so it is the last call. */
   figures(): Figures {
     const { reads, returned, hits, stale, failed, primary, replica, waiting } = this.#counts;
-    const staleSpells = this.#freshness.spells();
+    const histories = [...present(this.staleness, "a judge of reads").histories.values()];
+    for (const history of histories) history.endSpells();
+    const staleSpells = { ...this.#spells.summary(), unrepaired: histories.filter((it) => it.endsStale).length };
     const stepMs = this.#load.durationMs / SLICES;
     const perSecond = (counts: number[]): number[] => counts.map((count) => rounded((count * 1000) / stepMs));
     const neverRead = this.#stored - this.#used;
@@ -109,7 +121,7 @@ export class Meter {
       writes: this.#writes,
       failedRequests: sum(failed),
       staleReads: sum(stale),
-      staleRatio: staleRatio({ returned, stale, squaredSpells: this.#freshness.squaredSpells, writes: this.#writes }),
+      staleRatio: staleRatio({ returned, stale, squaredSpells: this.#squaredSpells, writes: this.#writes }),
       staleSpells,
       hitRatio: ratio(sum(hits), sum(returned)),
       queries: { primary: sum(primary), replica: sum(replica), timedOut: this.timedOut },
@@ -129,6 +141,10 @@ export class Meter {
         waitingQueries: waiting,
       },
     };
+  }
+
+  #countsOf(read: string): { count: number; stale: number } {
+    return cached(this.#byName, read, () => ({ count: 0, stale: 0 }));
   }
 
   /** The work of requests that are still under way at the end counts towards the last slice. */

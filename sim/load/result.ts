@@ -49,7 +49,7 @@ export interface MeasureRow {
   writes: number;
   /** Requests that threw, died with their process or never ended. */
   failedRequests: number;
-  /** Reads that break `fresh-reads`. */
+  /** Reads that break `fresh-reads`, or named reads that gave no right answer of any state since they began. */
   staleReads: number;
   /** Their share of the reads that returned, with a 95% interval that allows for bursts. From 0 to 1. */
   staleRatio: { value: number; low: number; high: number };
@@ -66,6 +66,8 @@ export interface MeasureRow {
   cacheWrites: { total: number; neverRead: number; wastedMs: number };
   readLatency: Summary;
   writeLatency: Summary;
+  /** The named operations in the mix, with each read's part of `reads` and `staleReads`. */
+  operations?: { reads: { name: string; count: number; stale: number }[]; writes: string[] };
   /** For each tier of a cluster, from the client down: the lookups that reached it, and those it answered. */
   tiers?: { name: string; lookups: number; hits: number }[];
   /** For each node of a cluster: the keys it held at the end, and the commands it served. */

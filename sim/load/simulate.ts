@@ -1,116 +1,140 @@
 import { setImmediate } from "node:timers/promises";
 import { LabError } from "../errors.ts";
-import { loadDatabase } from "../database.ts";
-import { withRuntime } from "../process/runtime.ts";
+import { withLab } from "../lab.ts";
+import type { OperationNames } from "../messages.ts";
+import type { System } from "../model/model.ts";
+import { synchronously } from "../process/turn.ts";
 import type { Program } from "../process/types.ts";
-import { loadRedis } from "../redis/server.ts";
+import { DEFAULT_CHECKS, DEFAULT_SETTLE_MS, type Settings } from "../settings.ts";
 import type { Params } from "../strategy.ts";
-import { type Action, Agenda } from "./agenda.ts";
+import { World } from "../world/world.ts";
+import { Agenda } from "./agenda.ts";
+import { Answers } from "./answers.ts";
 import { clusterFigures, scheduleEvents } from "./events.ts";
 import { Fleet } from "./fleet.ts";
 import type { Load } from "./load.ts";
-import type { Figures } from "./meter.ts";
-import { Network } from "./network.ts";
-import { gapMs, pick, popularity, type Random, randomStream } from "./random.ts";
+import { type Figures, Meter } from "./meter.ts";
+import { Network, type RunEvent } from "./network.ts";
+import { pick } from "./random.ts";
 import type { MeasureRow } from "./result.ts";
+import { ofOperations, ofRows } from "./staleness.ts";
+import { repeat, startRequests } from "./traffic.ts";
 
 /** Is called now and then with the share of the run that is done. It may throw to end the run. */
 export type Progress = (share: number) => void;
 
+export interface RunOptions {
+  /** The named operations to make, of those that the strategy offers. By default, all of them. */
+  select?: (offered: OperationNames | undefined) => OperationNames | undefined;
+  progress?: Progress;
+  observe?: (event: RunEvent) => void;
+}
+
 /** How long processes get to start, and requests to end once the traffic has stopped. */
 const GRACE_MS = 60_000;
-const EVENTS_BETWEEN_BREAKS = 20_000;
+const MS_BETWEEN_BREAKS = 100;
 
 /** Runs what is due by `limitMs`, or until `done`. It takes breaks, in which the process can hear a signal. */
 async function advance(agenda: Agenda, limitMs: number, onBreak: () => void, done?: () => boolean): Promise<void> {
-  for (let events = 1; !done?.(); events++) {
-    const action = agenda.next(limitMs);
-    if (!action) return;
-    const turn = action();
-    if (turn) await turn;
-    if (events % EVENTS_BETWEEN_BREAKS === 0) await setImmediate().then(onBreak);
-  }
-}
-
-/** Starts the arrivals and the random faults, each a Poisson process that ends with the duration. */
-function startTraffic(load: Load, agenda: Agenda, fleet: Fleet, { meter, evictions }: Network): void {
-  const endMs = agenda.nowMs + load.durationMs;
-  function repeat(purpose: string, perSecond: number, prepare: (random: Random) => Action): void {
-    if (perSecond === 0) return;
-    const random = randomStream(load.seed, purpose);
-    const action = prepare(randomStream(load.seed, `${purpose} target`));
-    const scheduleNext = (): void => {
-      const atMs = agenda.nowMs + gapMs(random, perSecond);
-      if (atMs < endMs) agenda.at(atMs, strike);
-    };
-    const strike: Action = () => {
-      scheduleNext();
-      return action();
-    };
-    scheduleNext();
-  }
-  const requests = (op: "read" | "write") => (random: Random) => {
-    const nextId = popularity(random, load.keys, load.zipf);
-    return () => fleet.request(meter.start(op, nextId()));
+  const hasMoreAfterStretch = (): boolean => {
+    const breakMs = performance.now() + MS_BETWEEN_BREAKS;
+    for (let events = 1; events % 64 > 0 || performance.now() < breakMs; events++) {
+      const action = done?.() ? undefined : agenda.next(limitMs);
+      if (!action) return false;
+      action();
+    }
+    return true;
   };
-  repeat("reads", load.readsPerSecond, requests("read"));
-  repeat("writes", load.writesPerSecond, requests("write"));
-  repeat("crashes", load.crashesPerSecond, (random) => () => fleet.restart(pick(random, fleet.hosts.length)));
-  repeat("evictions", load.evictionsPerSecond, (random) => () => evictions.evictOne(random));
+  while (await synchronously(hasMoreAfterStretch)) await setImmediate().then(onBreak);
 }
 
 /** A write to a row that is absent changes nothing, and every later read of it would count as stale. */
-function checkRows({ name, strategy }: Program, { keys }: Load, { database }: Network): void {
-  if (strategy.schema === undefined) return;
+function checkRows({ name, schema, strategy }: Program, { keys }: Load, answers: Answers): void {
+  if (schema === undefined && !strategy.setup) return;
   for (let id = 1; id <= keys; id++) {
-    if (database.truth(0, id) !== null) continue;
+    if (answers.to({ op: "read", id }) !== null) continue;
     const advice = id > 1 ? `Give --keys ${id - 1}, or add rows` : "Add rows";
     throw new LabError(`The schema of ${name} has no row ${id}, and the load uses rows 1 to ${keys}. ${advice}.`);
   }
 }
 
 /** Figures from a strategy that never works would mean nothing. */
-function checkWorks({ name }: Program, figures: Figures, { thrown }: Fleet, { freshness }: Network): void {
+function checkWorks({ name }: Program, figures: Figures, { thrown }: Fleet): void {
   for (const op of ["read", "write"] as const) {
     if (figures[`${op}s`] === 0 || figures[`${op}Latency`].count > 0) continue;
     throw new LabError(`${name}: no ${op} succeeded. ${thrown ?? "None of them ended."}`);
   }
-  if (!freshness.stranger) return;
-  const { id, value } = freshness.stranger;
-  throw new LabError(`${name}: no read returned a value that its row has held. read(${id}) returned ${value}.`);
 }
 
-async function run(program: Program, params: Params, load: Load, progress?: Progress): Promise<MeasureRow> {
-  const beganMs = performance.now();
+async function run({ memo, writesShow }: System, load: Load, names: OperationNames | undefined, options: RunOptions) {
+  const { program, settings } = memo;
+  const scenario = { name: "load", clients: [], keys: load.keys, replicas: load.replicas, faults: {} };
+  const world = new World(memo, scenario, { fuse: false, clocked: true, variation: { entropy: 0 } });
   const agenda = new Agenda();
-  const network = new Network(agenda, load, program);
-  const { meter, cache, database } = network;
-  const fleet = new Fleet(program, params, load, agenda, network);
-  const onBreak = (): void => progress?.(Math.min(1, (agenda.nowMs - meter.originMs) / load.durationMs));
+  const meter = new Meter(agenda, load);
+  const network = new Network(world, agenda, load, meter);
+  const { stores, evictions } = network;
+  network.observe = options.observe;
+  const staleness = await synchronously(() => {
+    stores.setUp();
+    const answers = new Answers(memo, scenario, stores);
+    if (names) return ofOperations(names, answers, meter);
+    checkRows(program, load, answers);
+    return ofRows(writesShow, answers, meter);
+  });
+  meter.staleness = staleness;
+  network.onChange = (changes, by) => staleness.changed(changes, by, agenda.nowMs);
+  const fleet = new Fleet(program, settings.params, load, { agenda, network, meter });
+  const onBreak = (): void => options.progress?.(Math.min(1, (agenda.nowMs - meter.originMs) / load.durationMs));
   let events: MeasureRow["events"];
   try {
-    checkRows(program, load, network);
     // A worker may be a loop that never resolves, so it only has to have had its chance to subscribe.
     const apps = (): boolean => fleet.hosts.slice(0, load.processes).every(({ ready }) => ready);
     await advance(agenda, GRACE_MS, onBreak, () => fleet.hosts.every(({ ready }) => ready));
     if (!apps()) throw new LabError(`${program.name}: create() has not resolved after ${GRACE_MS / 1000} s.`);
     meter.originMs = agenda.nowMs;
-    events = scheduleEvents(load.events, agenda, fleet, cache);
-    startTraffic(load, agenda, fleet, network);
+    events = scheduleEvents(load.events, agenda, fleet, stores.cache);
+    startRequests(load, agenda, names, (request) => fleet.request(meter.start(request)));
+    const { crashesPerSecond, evictionsPerSecond, outagesPerSecond } = load;
+    repeat(
+      load,
+      agenda,
+      "crashes",
+      crashesPerSecond,
+      (random) => () => fleet.restart(pick(random, fleet.hosts.length)),
+    );
+    repeat(load, agenda, "evictions", evictionsPerSecond, (random) => () => evictions.evictOne(random));
+    repeat(load, agenda, "outages", outagesPerSecond, () => () => network.outagesDue++);
     await advance(agenda, agenda.nowMs + load.durationMs, onBreak);
     await advance(agenda, agenda.nowMs + GRACE_MS, onBreak, () => !fleet.hosts.some(({ busy }) => busy));
   } finally {
-    await fleet.stop();
-    database.close();
+    await synchronously(() => fleet.stop());
+    stores.database.close();
   }
   const figures = meter.figures();
-  checkWorks(program, figures, fleet, network);
-  const ms = Math.round(performance.now() - beganMs);
-  return { strategy: program.name, params, ...figures, ...clusterFigures(cache), events, ms };
+  checkWorks(program, figures, fleet);
+  return { ...figures, ...(names && { operations: meter.operations(names) }), ...clusterFigures(stores.cache), events };
 }
 
-/** One strategy under one load, from a cold cache. The same arguments give the same row, apart from `ms`. */
-export async function simulate(program: Program, params: Params, load: Load, progress?: Progress): Promise<MeasureRow> {
-  await Promise.all([loadRedis(), loadDatabase(program)]);
-  return withRuntime(() => run(program, params, load, progress));
+/**
+ * One strategy under one load, from the stores as its `setup` leaves them, once it has been seen to work when run
+ * alone. The same arguments give the same row, apart from `ms`.
+ */
+export function simulate(program: Program, params: Params, load: Load, options: RunOptions = {}): Promise<MeasureRow> {
+  const { topology, database } = load;
+  const settings: Settings = {
+    params,
+    checks: [...DEFAULT_CHECKS],
+    bounds: {},
+    settleMs: DEFAULT_SETTLE_MS,
+    topology,
+    database,
+  };
+  return withLab(program, settings, {}, async (lab) => {
+    const beganMs = performance.now();
+    const offered = lab.alone.offers.names;
+    const names = options.select ? options.select(offered) : offered;
+    const figures = await lab.attempt(({ system }) => run(system, load, names, options));
+    return { strategy: program.name, params, ...figures, ms: Math.round(performance.now() - beganMs) };
+  });
 }

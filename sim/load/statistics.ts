@@ -46,7 +46,7 @@ export interface StaleCounts {
  */
 export function staleRatio({ returned, stale, squaredSpells, writes }: StaleCounts): MeasureRow["staleRatio"] {
   const reads = sum(returned);
-  if (reads === 0 || writes === 0) return { value: 0, low: 0, high: reads === 0 ? 1 : 0 };
+  if (reads === 0 || (writes === 0 && sum(stale) === 0)) return { value: 0, low: 0, high: reads === 0 ? 1 : 0 };
   const share = sum(stale) / reads;
   const residuals = Array.from({ length: BATCHES }, () => 0);
   returned.forEach((count, slice) => {
@@ -55,7 +55,7 @@ export function staleRatio({ returned, stale, squaredSpells, writes }: StaleCoun
   const byBatch = (sum(residuals.map((residual) => residual ** 2)) * BATCHES) / (BATCHES - 1);
   const variance = Math.max(byBatch, squaredSpells * (1 - share)) / reads ** 2;
   // A spell that was never seen could have lasted until the row's next write, so each write is at most one trial.
-  const fewest = Math.min(reads, writes);
+  const fewest = Math.min(reads, Math.max(1, writes));
   const spread = T_95 ** 2 / (variance > 0 ? Math.min(reads, (share * (1 - share)) / variance) : fewest);
   const centre = (share + spread / 2) / (1 + spread);
   const half = Math.sqrt(spread * share * (1 - share) + spread ** 2 / 4) / (1 + spread);

@@ -1,3 +1,4 @@
+import { present } from "../assert.ts";
 import type { Agenda, Appointment } from "./agenda.ts";
 
 /** One store's pending tasks. */
@@ -11,7 +12,7 @@ export class Tasks {
     this.#agenda = agenda;
   }
 
-  schedule(task: string, delayMs: number, lane: string | undefined, run: () => void): void {
+  schedule(task: string, lane: string | undefined, delayMs: number, run: () => void): void {
     this.cancel(task);
     const ahead = lane === undefined ? undefined : this.#lanes.get(lane);
     const appointment = this.#agenda.at(Math.max(this.#agenda.nowMs + delayMs, ahead?.atMs ?? 0), () => {
@@ -29,6 +30,6 @@ export class Tasks {
   }
 
   remainingMs(task: string): number {
-    return Math.ceil(this.#pending.get(task)!.atMs - this.#agenda.nowMs);
+    return Math.ceil(present(this.#pending.get(task), "a task behind each TTL").atMs - this.#agenda.nowMs);
   }
 }

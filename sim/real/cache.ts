@@ -1,6 +1,6 @@
 import type { Redis } from "ioredis";
 import { present } from "../assert.ts";
-import { commandText } from "../explain/phrases.ts";
+import { brief, commandText } from "../explain/phrases.ts";
 import { cached } from "../intern.ts";
 import { type Bytes, type CacheCommand, type RedisValue, SUBSCRIPTION } from "../messages.ts";
 import { readable } from "../redis/answer.ts";
@@ -53,7 +53,7 @@ export class RealCache implements RealStore<CacheCommand> {
     const name = resp3 && !SUBSCRIPTION.test(calls[0][0]) ? besideSubscriber(connection) : connection;
     const client = await cached(this.clients, name, () => this.connect(connection));
     if (client.db !== db) await call(client.redis, "select", String((client.db = db)));
-    if (instruction.nowMs !== undefined) this.clockReader ??= commandText(command);
+    if (instruction.nowMs !== undefined) this.clockReader ??= brief(commandText(command));
     this.setsNotifications ||= calls.some(
       ([verb, action, ...rest]) => verb === "config" && /^set$/i.test(action) && rest.includes(NOTIFICATIONS),
     );

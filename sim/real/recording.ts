@@ -1,6 +1,6 @@
 /** Plays a schedule in the model, and writes down the runs that the real servers must repeat. */
 import { probedSlots } from "../checks/convergence.ts";
-import { commandText } from "../explain/phrases.ts";
+import { brief, commandText } from "../explain/phrases.ts";
 import { Steps } from "../explain/steps.ts";
 import { Timing } from "../explain/timing.ts";
 import { type Trace, traceOf } from "../explain/trace.ts";
@@ -68,12 +68,12 @@ export function record(lab: Lab, witness: Witness, check: string): Promise<Recor
 
 function describe({ move, reactions: [first] }: MoveRecord): string {
   const op = opOf(move);
-  if (op?.kind === "command" && !first) return `${processOf(op.connection)}: ${commandText(op.command)}`;
+  if (op?.kind === "command" && !first) return `${processOf(op.connection)}: ${brief(commandText(op.command))}`;
   return move.label || `${first.identity.name} ${first.edge.stimulus.kind === "boot" ? "boots" : "starts a read"}`;
 }
 
-function setupOf(world: World): Instruction[] {
-  const { log, state } = runSetup(world);
+function setupOf(searched: World): Instruction[] {
+  const { world, log, state } = runSetup(searched);
   if (log.length === 0) return [];
   const steps = log.map((made) => instructionOf(world, made, `setup() (${describe(made)})`, true));
   return [...steps, dismissal(world, "setup", state)];

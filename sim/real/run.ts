@@ -10,8 +10,7 @@ import { droppedBy, type StoreInput } from "../memo/store-graph.ts";
 import type { Bytes, Incoming, Input, Output, Push, Reply, StoreName } from "../messages.ts";
 import { startProcess } from "../process/live.ts";
 import type { AppProcess } from "../process/types.ts";
-import { splitName } from "../redis/databases.ts";
-import { glob } from "../redis/glob.ts";
+import { isDataKey } from "../redis/data-keys.ts";
 import { type Connection, type Port, processOf } from "../store.ts";
 import type { RowChange } from "../strategy.ts";
 import { RealCache } from "./cache.ts";
@@ -110,9 +109,7 @@ class RealRun {
   /** Leaves the committed rows, and Redis as `setup` left it but for its data keys. */
   private async forgetCache(): Promise<void> {
     const { program, setup } = this.recording;
-    const patterns = (program.strategy.dataKeys ?? []).map((it) => glob(Buffer.from(it).toString("latin1")));
-    const dataKeys = async (): Promise<Bytes[]> =>
-      (await this.cache.node.names()).filter((name) => patterns.some((matches) => matches(splitName(name)[0])));
+    const dataKeys = async (): Promise<Bytes[]> => (await this.cache.node.names()).filter(isDataKey(program.strategy));
     const data = await Promise.all((await dataKeys()).map((name) => this.cache.node.dump(name)));
     await this.endProcesses();
     await Promise.all([this.cache.close(), this.database.catchUp()]);

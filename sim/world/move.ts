@@ -5,7 +5,8 @@ import type { StoreInput } from "../memo/store-graph.ts";
 import type { Connection } from "../store.ts";
 import type { Firing } from "../time/deadlines.ts";
 import type { Loop } from "./loops.ts";
-import type { Delivery, Disconnection, ProcessState, Sent, Transition } from "./process-state.ts";
+import type { Disconnection } from "./faults.ts";
+import type { Delivery, ProcessState, Sent, Transition } from "./process-state.ts";
 
 export const NONE = -1;
 

@@ -2,10 +2,10 @@
 import { cached } from "../intern.ts";
 import type { Stimulus } from "../memo/history.ts";
 import { type CommandOp, NOBODY, type Op } from "../memo/op.ts";
-import { type StoreName, SUBSCRIPTION } from "../messages.ts";
 import { type Call, callOf } from "../slots.ts";
 import { type Connection, processOf } from "../store.ts";
 import { isBounded, latency } from "../time/deadlines.ts";
+import { CONNECTION_FAULTS, mayBeRejected } from "./faults.ts";
 import { PLACE_OF } from "./layout.ts";
 import { loopOf } from "./loops.ts";
 import {
@@ -18,23 +18,9 @@ import {
   type StartMove,
   type TimerMove,
 } from "./move.ts";
-import {
-  deadlineOf,
-  type Delivery,
-  type Disconnection,
-  isDisconnection,
-  pauserOf,
-  type ProcessState,
-  type Sent,
-} from "./process-state.ts";
+import { deadlineOf, type Delivery, isDisconnection, pauserOf, type ProcessState, type Sent } from "./process-state.ts";
 import type { World } from "./world.ts";
 
-/** The budget from which each store's connections fail, and the ways in which they do. */
-const FAULTS: Record<StoreName, { budget: string; ways: Disconnection[] } | undefined> = {
-  cache: { budget: "fail", ways: ["outage", "drop"] },
-  database: { budget: "db-fail", ways: ["drop"] },
-  broker: undefined,
-};
 const LABELS = {
   before: { outage: "is cut off", drop: "drops" },
   after: { outage: "and fails", drop: "and drops" },
@@ -174,8 +160,8 @@ function commandMoves(world: World, process: ProcessState, sent: Sent): Move[] {
   if (op.kind === "close") return [close(`${connection} closes`)];
 
   const name = deadlineOf(processOf(connection), op);
-  const budget = orphan ? NONE : world.budget(FAULTS[op.store]?.budget ?? "");
-  const ways = budget === NONE ? [] : (FAULTS[op.store]?.ways ?? []);
+  const budget = orphan ? NONE : world.budget(CONNECTION_FAULTS[op.store].budget);
+  const ways = budget === NONE ? [] : CONNECTION_FAULTS[op.store].ways;
   const routes = executing ? 0 : graph.store.routes(op.command as never);
   const held = routes > 1 && op.command.store === "database" ? op.command.held : undefined;
   const inputs = cached(
@@ -199,9 +185,7 @@ function commandMoves(world: World, process: ProcessState, sent: Sent): Move[] {
     });
     moves.push(run, ...ways.map((doom) => ({ ...run, label: `${label} ${LABELS.after[doom]}`, budget, doom })));
   }
-  // Redis takes a subscription even while it refuses all else.
-  const mayBeRejected = op.command.store === "cache" && !op.command.calls.some(([verb]) => SUBSCRIPTION.test(verb));
-  if (ways.length > 0 && !executing && mayBeRejected)
+  if (ways.length > 0 && !executing && mayBeRejected(op.command))
     moves.push({ ...base(`${name} fails`), budget, kind: "reject", sent, op });
   // A command that a store is still working on has its faults already, unless it is blocked.
   for (const how of !executing || sent.late ? ways : []) {

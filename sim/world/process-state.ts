@@ -7,10 +7,8 @@ import type { Slot } from "../slots.ts";
 import { isBookkeeping } from "../redis/bullmq.ts";
 import type { Connection } from "../store.ts";
 import type { Edit } from "../time/deadlines.ts";
+import type { Disconnection } from "./faults.ts";
 import type { Observation } from "./monitor.ts";
-
-/** A dropped connection can be made again at once. In an outage, not until the driver has given up. */
-export type Disconnection = "drop" | "outage";
 
 /** A command, or the closing of a connection, that its store has not answered. */
 export interface Sent {

@@ -3,18 +3,18 @@ import { cached, textOf } from "../intern.ts";
 import { type History, replyTo, type Stimulus } from "../memo/history.ts";
 import { isAck, NOBODY, type Op } from "../memo/op.ts";
 import type { Arrival } from "../memo/store-graph.ts";
-import type { Push, Reply, StoreName } from "../messages.ts";
+import type { Push, StoreName } from "../messages.ts";
 import { callOf, type Slot } from "../slots.ts";
 import { type Connection, processOf } from "../store.ts";
 import { type Edit, oneWay, pushWindow, roundTrip, type Window } from "../time/deadlines.ts";
 import type { Timelines } from "../time/timeline.ts";
+import { type Disconnection, noticeOf, REJECTION } from "./faults.ts";
 import { type LoopBounds, loopOf } from "./loops.ts";
 import type { Monitor, Observation } from "./monitor.ts";
 import { type ExecuteMove, type InputMove, type LateSendMove, NONE, type PauseMove } from "./move.ts";
 import {
   deadlineOf,
   type Delivery,
-  type Disconnection,
   isDisconnection,
   pauserOf,
   type ProcessFields,
@@ -22,8 +22,6 @@ import {
   type Sent,
   type Transition,
 } from "./process-state.ts";
-
-const FAILURE: Reply = { failure: "Connection is closed." };
 
 /** Chooses the history that stands for a process after a step: the real one, unless a reduction merges it. */
 export interface StandIns {
@@ -121,7 +119,7 @@ export class Processes {
   }
 
   reject(process: ProcessState, { op: { connection, store } }: Sent): Transition {
-    return this.arrive(process, { kind: "reply", process: processOf(connection), connection, store, reply: FAILURE });
+    return this.arrive(process, { kind: "reply", process: processOf(connection), connection, store, reply: REJECTION });
   }
 
   /** A connection fails. Whatever was on its way, in either direction, is lost, and the process will hear of it. */
@@ -137,8 +135,7 @@ export class Processes {
       inbox: inbox.filter((it) => !lost.includes(it)),
     });
     const edits = [...closed.map((key) => this.close(key)), ...this.endStalls(fields, closed)];
-    const push: Push = how === "outage" ? { kind: "disconnected", outage: true } : { kind: "disconnected" };
-    const told = this.push(this.intern(process.slot, fields), connection, store, push);
+    const told = this.push(this.intern(process.slot, fields), connection, store, noticeOf(how));
     return { ...told, edits: [...edits, ...told.edits], dropped: { store, connection } };
   }
 

@@ -14,7 +14,7 @@ import { BROKER, CACHE, DATABASE, MONITOR, PROCESSES, type State, TIMELINE } fro
 import { common, NONE } from "./move.ts";
 import type { MoveRecord } from "./step.ts";
 import { dueMoves, isSilent, type Sleep, UndisturbedRun } from "./undisturbed.ts";
-import type { World } from "./world.ts";
+import { World } from "./world.ts";
 
 /** Warming reads are numbered from here: beyond any call of a scenario, and below the probes. */
 const FIRST_WARMING = FIRST_STAGED_REQUEST / 2;
@@ -28,8 +28,9 @@ export function mustBoot(run: UndisturbedRun, ...process: Parameters<Undisturbed
   if (problem) throw failsAlone(problem);
 }
 
-/** Runs the strategy's `setup`, if it has one, on the stores as they begin. */
-export function runSetup(world: World): UndisturbedRun {
+/** Runs the strategy's `setup`, if it has one, on the stores as they begin. No check watches it. */
+export function runSetup({ memo, scenario, clocked }: World): UndisturbedRun {
+  const world = new World(memo, scenario, { fuse: false, clocked, variation: { entropy: 0 } });
   const run = new UndisturbedRun(world, world.blank());
   if (!world.memo.program.strategy.setup) return run;
   mustBoot(run, world.visitor, "setup", "setup");

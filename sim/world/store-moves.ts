@@ -1,7 +1,7 @@
 /** Lists what a store can do on its own: its pending tasks, and its faults. */
 import { present } from "../assert.ts";
 import type { StoreState, Task } from "../memo/store-graph.ts";
-import { glob } from "../redis/glob.ts";
+import { isDataKey } from "../redis/data-keys.ts";
 import { parseTask } from "../redis/server.ts";
 import { type Fault, processOf } from "../store.ts";
 import type { State } from "./layout.ts";
@@ -51,10 +51,7 @@ function listTasks(world: World, place: number, { tasks, faults }: StoreState): 
 
 /** Keys that hold data, such as a queue's, are kept where nothing is evicted. */
 function evictsData({ memo }: World, { budget, task }: Fault): boolean {
-  const patterns = memo.program.strategy.dataKeys ?? [];
-  return (
-    budget === "evict" && patterns.some((pattern) => glob(Buffer.from(pattern).toString("latin1"))(parseTask(task)[1]))
-  );
+  return budget === "evict" && isDataKey(memo.program.strategy)(parseTask(task)[1]);
 }
 
 /** A blocking command that gives up and is sent again is a loop, so this move depends on its process too. */

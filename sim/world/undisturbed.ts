@@ -102,12 +102,12 @@ export class UndisturbedRun {
 
   /** Starts a process, and lets it get ready. Gives what went wrong, if anything did. */
   boot(slot: Slot, name: string, role?: ProcessOptions["role"]): string | undefined {
-    this.start(slot, name, role);
     // A worker may loop for ever without resolving, so its timers are left to the search.
     const isStarting = (): boolean =>
       slot.role !== "worker" && !this.world.process(this.state, slot.index).history.ready;
     const error = (): string | undefined => this.endings().findLast((it) => it.kind === "uncaught")?.error;
     const known = error();
+    this.start(slot, name, role);
     this.finish({ isWaiting: () => isStarting() && error() === known, isWork: () => false });
     const what = role === "setup" ? "setup()" : slot.role === "worker" ? "worker()" : "create()";
     if (error() !== known) return `${what} threw ${error()}`;

@@ -11,6 +11,22 @@ const uncached = {
     write: (id, value) => update(primary, id, value),
   }),
 };
+const quickToReconnect = {
+  create({ primary, redis: given }) {
+    const redis = given.duplicate({ retryStrategy: () => 1 }).on("error", () => {});
+    const fill = (id, value) => redis.set(id, value).catch(() => {});
+    return {
+      async read(id) {
+        const cached = await redis.get(id).catch(() => null);
+        if (cached !== null) return cached;
+        const value = await select(primary, id);
+        await fill(id, value);
+        return value;
+      },
+      write: (id, value) => update(primary, id, value).then(() => redis.del(id).catch(() => {})),
+    };
+  },
+};
 const rejects = (promise, message) =>
   promise.then(
     () => assert.unreachable(),
@@ -130,8 +146,13 @@ test("a read that joins another's load is a miss, and one that refreshes in the 
 
 test("each fault rate takes its toll", async () => {
   const flags = { ...INSTANT, keys: 5, reads: 100, writes: 10, replicas: 0, duration: "30s" };
-  // A row goes stale 0.4 times a second, and is repaired by 1.6 deletes and 6.4 fills after a failed GET.
-  near((await run("delete-after", { ...flags, failRate: "40%" })).staleRatio.value, (0.4 / 8.4) * 0.6, 0.015);
+  // ioredis resends what a drop has cut off, so of the commands that are answered, 0.1 / 0.7 get an error.
+  const lost = 1 / 7;
+  // A row goes stale at each lost delete, and is repaired by any other, or by a fill after a failed GET.
+  const stale = (2 * lost) / (2 + 20 * lost * (1 - lost));
+  const failing = await run(quickToReconnect, { ...flags, failRate: "40%" });
+  near(failing.staleRatio.value, stale * (1 - lost), 0.025);
+  near((await run("delete-after", { ...flags, duration: "2s", outageRate: 1 })).readLatency.maxMs, 15_000, 8000);
   const evicted = await run("update-cache", { ...flags, evictRate: 10 });
   near(1 - evicted.hitRatio, 10 / 110, 0.015);
   const crashing = await run("double-delete", { ...flags, crashRate: 8 });
@@ -185,23 +206,23 @@ test("a strategy that cannot work is an error and not a row of zeros", async () 
       reading(() => Promise.reject(new Error("oops"))),
       flags,
     ),
-    /no read succeeded.*oops/,
+    /fails when run alone: read\(1\) threw.*oops/,
   );
   await rejects(
     run(
       reading(() => new Promise(() => {})),
       flags,
     ),
-    /no read succeeded/,
+    /never ended/,
   );
   await rejects(run({ create: () => Promise.reject(new Error("oops")) }, { ...flags, failRate: 0.1 }), /oops/);
-  await rejects(run({ create: () => new Promise(() => {}) }, flags), /has not resolved/);
+  await rejects(run({ create: () => new Promise(() => {}) }, flags), /never resolved/);
   await rejects(
     run(
       reading(() => ({ value: "v0" })),
       flags,
     ),
-    /no read returned a value that its row has held/,
+    /but the row's value is v0/,
   );
 });
 
