@@ -3,7 +3,9 @@ import { assertConsistent } from "cache-race-lab";
 
 const strategy = new URL("./cache.strategy.mjs", import.meta.url);
 
-// Add `fail: 1` or `crash: 1` to see what a lost DEL does.
-await test("the cache agrees with the database however two reads and two writes overlap", async () => {
-  await assertConsistent(strategy, { readers: 2, writers: 2 });
+await test("every read is right after every write, also when they overlap", async () => {
+  await assertConsistent(strategy, { scenario: "in-turn" });
+  // Without `processes`, requests also overlap within one process, which takes much longer to search.
+  // The scenario "faults" shows what a lost DEL does.
+  await assertConsistent(strategy, { scenario: "overlap", processes: 2 });
 });

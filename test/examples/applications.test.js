@@ -1,0 +1,38 @@
+// The examples that import a whole application and name its reads and writes.
+import { join } from "node:path";
+import { test } from "uvu";
+import * as assert from "uvu/assert";
+import { assertConsistent, check } from "cache-race-lab";
+import { ROOT } from "../commands/sim.js";
+
+const apart = { scenario: ["in-turn", "overlap"], processes: 2 };
+const EXAMPLES = {
+  nestjs: { options: { scenario: "read-write" }, findings: [["read-write", "profile", ["rename"]]] },
+  typeorm: {
+    options: apart,
+    findings: [
+      ["in-turn", "list", ["retitle"]],
+      ["overlap", "post", ["retitle"]],
+    ],
+  },
+  "drizzle-cache": { options: apart, findings: [["overlap", "product", ["retitle"]]] },
+};
+
+for (const [name, { options, findings }] of Object.entries(EXAMPLES)) {
+  const file = join(ROOT, "examples", name, "strategy.ts");
+
+  test(`${name} has its races`, async () => {
+    const { results } = await check(file, { ...options, repairs: false });
+    assert.equal(
+      results.flatMap((row) => row.races.map(({ read, writes }) => [row.scenario, read, writes])),
+      findings,
+    );
+  });
+
+  test(`${name} has none once corrected`, async () => {
+    const { results } = await assertConsistent(file, { ...options, params: { corrected: true } });
+    for (const row of results) assert.is(row.search, "exhaustive");
+  });
+}
+
+test.run();
