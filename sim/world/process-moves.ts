@@ -28,7 +28,7 @@ const LABELS = {
 
 export function listProcessMoves(world: World, process: ProcessState): Move[] {
   const { history, sent, staged } = process.fields;
-  const commands = firstOfEach(sent, ({ op }) => op.connection).flatMap((it) => commandMoves(world, process, it));
+  const commands = [...firstOfEach(sent, ({ op }) => op.connection), ...closesOfBlocked(process)].flatMap((it) => commandMoves(world, process, it));
   if (!history) return commands;
   return [
     ...commands,
@@ -38,6 +38,13 @@ export function listProcessMoves(world: World, process: ProcessState): Move[] {
     ...idleDisconnections(world, process),
     ...crashes(world, process),
   ];
+}
+
+/** Redis drops a blocked command as soon as its connection closes. */
+function closesOfBlocked(process: ProcessState): Sent[] {
+  return process.fields.sent.filter(
+    ({ op, orphan }) => op.kind === "close" && op.store === "cache" && !orphan && process.sentOn(op.connection)?.late,
+  );
 }
 
 /** Whether a worker has died of its own errors so often that it counts as a loop which was cut. */

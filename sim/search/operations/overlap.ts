@@ -2,7 +2,9 @@
 import { LIMITS } from "../../limits.ts";
 import type { Request } from "../../messages.ts";
 import { type System, USUAL } from "../../model/model.ts";
+import type { Race } from "../../result.ts";
 import { type Faults, identityOf, numberValues, requestText, type Scenario } from "../../scenario.ts";
+import { checkOf, isTolerated } from "../../violation.ts";
 import type { Counterexample } from "../counterexamples.ts";
 import { Coverage } from "../coverage.ts";
 import type { Meter } from "../meter.ts";
@@ -114,12 +116,9 @@ export class Overlap {
   private async searchOne(given: Scenario): Promise<void> {
     const { coverage, findings, scope } = this;
     const writes = given.clients.flat().flatMap((request) => (request.op === "read" ? [] : [requestText(request)]));
-    const isAlwaysWrong = (read: string): boolean =>
-      scope.inTurn?.races.some(
-        (race) =>
-          race.read === read && race.check === "converges" && race.writes?.length === 1 && isAmong(race.writes, writes),
-      ) ?? false;
-    const reads = given.reads?.filter((read) => !isAlwaysWrong(read)) ?? [];
+    const isAlwaysWrong = (read: string | undefined, list: Race[] = []): boolean =>
+      list.some((it) => it.read === read && it.check === "converges" && it.writes?.length === 1 && isAmong(it.writes, writes));
+    const reads = given.reads?.filter((read) => !isAlwaysWrong(read, scope.inTurn?.races)) ?? [];
     const scenario = { ...given, reads };
     if (reads.length !== given.reads?.length) coverage.gaps.add("listed");
     if (
@@ -139,7 +138,12 @@ export class Overlap {
     }
     coverage.add(survey.coverage);
     this.sampled ||= survey.isSampled;
-    const isNew = (it: Counterexample): boolean => !findings.has(it, it.tolerated);
+    // Overlap adds nothing to a pair that is accepted as wrong every time, unless it can make that last too long.
+    const isAccepted = ({ goal, read }: Counterexample): boolean =>
+      checkOf(goal) === "converges" &&
+      (isTolerated(goal) || this.system.memo.settings.maxStaleMs === undefined) &&
+      isAlwaysWrong(read, scope.inTurn?.tolerated);
+    const isNew = (it: Counterexample): boolean => !findings.has(it, it.tolerated) && !isAccepted(it);
     if (found.some((it) => !it.tolerated && !isNew(it))) coverage.gaps.add("listed");
     findings.add(await this.minimiser.racesOf(survey.counterexamples, this.meter, isNew));
     for (const it of found) findings.lengthen(it, it.toleratedMs);
