@@ -35,7 +35,7 @@ const scenario = object({
   clients: array(array(request)),
   ...each(["keys", "replicas"], whole),
   ...each(["processes", "workers"], optional(whole)),
-  reads: optional(names),
+  ...each(["reads", "renewers"], optional(names)),
   turns: optional(array(whole)),
   faults: v.record(text, whole),
 });
@@ -91,6 +91,7 @@ const witness = object({
   ticking: optional(text),
   skew: optional(object({ process: text, ms: number })),
   draw: optional(object({ process: optional(text), value: number })),
+  stillClock: optional(v.literal(true)),
   schedule: array(text),
 });
 

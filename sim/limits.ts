@@ -88,11 +88,15 @@ export const LIMITS = {
     kept: 4,
   },
 
+  /** In turn, a read is repeated up to this often before a write, for code that promotes an entry after some hits. */
+  repeatedReads: 12,
+
   probes: {
     /** No entry is aged further. A value that is still stale then is taken to stay so. */
     horizonMs: 400 * 86_400_000,
-    /** Timers that fire while a probe waits. Any others are late, and what they kept alive stays so. */
+    /** Timers of one length that fire while a probe waits. Any others are late, and what they kept alive stays so. */
     firings: 300,
+    kindsOfTimer: 16,
     /** A value that this many reads keep alive, each just in time, is taken to stay stale for ever. */
     renewals: 64,
     /** Ways to spread one read's queries over the commits. Past that, its answer is let pass: gap `answers`. */

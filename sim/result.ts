@@ -73,6 +73,8 @@ export interface Variation {
   skew?: { process: string; ms: number };
   /** `Math.random` gives values next to this one: to that process, or else to all. */
   draw?: { process?: string; value: number };
+  /** Where requests take turns, reads see the clock as it began, so that no entry in memory has time to expire. */
+  stillClock?: true;
 }
 
 /** Enough to run one schedule again. */

@@ -19,6 +19,8 @@ export interface Scenario {
   faults: Faults;
   /** Named reads that are warmed and judged, beside those that the clients make. */
   reads?: string[];
+  /** Named reads that may keep a judged read's entry alive. Probes are also made with each of them beside it. */
+  renewers?: string[];
   /** Set where one request runs at a time: the client that makes each. Background work finishes between them. */
   turns?: number[];
 }
@@ -117,10 +119,11 @@ export function identityOf({
   replicas,
   faults,
   reads,
+  renewers,
   turns,
 }: Scenario): string {
   const budgets = Object.entries(faults).filter(([, count]) => count > 0);
-  return JSON.stringify([clients, keys, processes, workers, replicas, budgets, reads, turns]);
+  return JSON.stringify([clients, keys, processes, workers, replicas, budgets, reads, renewers, turns]);
 }
 
 /** A request as a sentence names it: `write(1, v1)`, or an operation's name. */

@@ -11,6 +11,8 @@ export interface Probe {
   /** The slot of the process that reads, and its route to the cache. */
   slot: number;
   route: number;
+  /** A named read that is made before each of this probe's own. */
+  renewer?: string;
   /** Reads that come first, and may keep an entry alive. */
   earlierMs: readonly number[];
   atMs: number;

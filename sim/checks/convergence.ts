@@ -1,4 +1,5 @@
 import { cached } from "../intern.ts";
+import { requestText } from "../scenario.ts";
 import type { Slot } from "../slots.ts";
 import { routesOf } from "../topology/topology.ts";
 import type { Answer, Probe, Violation } from "../violation.ts";
@@ -7,10 +8,8 @@ import type { Outcome } from "../world/undisturbed.ts";
 import type { World } from "../world/world.ts";
 import { matches, THROWS } from "./answers.ts";
 import { checkpoints, type IsStale, keepStale, type Lifetime, lifetimeOf } from "./lifetime.ts";
-import type { Oracle } from "./oracle.ts";
-import { Prober } from "./prober.ts";
-
-type Place = Pick<Probe, "slot" | "route">;
+import type { Data, Oracle } from "./oracle.ts";
+import { type Place, Prober } from "./prober.ts";
 
 /** A new process is probed first: if that fails too, the stale value is in no process's memory. */
 export function probedSlots(world: World, state: State): Slot[] {
@@ -45,7 +44,9 @@ export class Convergence {
     for (const { index: slot } of probedSlots(world, state)) {
       for (let route = 0; route < routesOf(world.memo.settings.topology); route++) {
         const found = cached(this.known, `${shared} ${state[PROCESSES + slot]} ${route}`, () =>
-          world.reads.flatMap((_, read) => this.judge(state, read, { slot, route }, settled) ?? []),
+          world.reads.flatMap((_, read) =>
+            this.placesOf(read, slot, route).flatMap((place) => this.judge(state, read, place, settled) ?? []),
+          ),
         );
         if (found.some(({ toleratedMs }) => toleratedMs === undefined)) return found;
         if (found.length > 0) tolerated = [...tolerated, ...found];
@@ -59,7 +60,9 @@ export class Convergence {
     const { world } = this;
     const lifetimes = probedSlots(world, state).flatMap(({ index: slot }) =>
       Array.from({ length: routesOf(world.memo.settings.topology) }, (_, route) => {
-        return lifetimeOf(this.prober(state, read, { slot, route }), this.isStale(read)) ?? [];
+        return this.placesOf(read, slot, route).flatMap(
+          (place) => lifetimeOf(this.prober(state, read, place), this.isStale(read)) ?? [],
+        );
       }).flat(),
     );
     return lifetimes.toSorted((a, b) => (b.staleMs ?? Number.MAX_VALUE) - (a.staleMs ?? Number.MAX_VALUE))[0];
@@ -67,6 +70,11 @@ export class Convergence {
 
   prober(state: State, read: number, place: Place): Prober {
     return new Prober(this.world, state, this.world.reads[read], place);
+  }
+
+  private placesOf(read: number, slot: number, route: number): Place[] {
+    const others = this.world.scenario.renewers?.filter((name) => name !== requestText(this.world.reads[read])) ?? [];
+    return [{ slot, route }, ...others.map((renewer) => ({ slot, route, renewer }))];
   }
 
   private judge(state: State, read: number, place: Place, settled: boolean): Violation | undefined {
@@ -132,15 +140,19 @@ export class Convergence {
   private mismatch(
     read: number,
     outcome: Outcome,
-    { run: { state }, clockMs, readClock }: Prober,
+    { run: { state }, began = state, nowMs, clockMs, readClock }: Prober,
   ): { expected: Answer } | undefined {
     const { world, oracle } = this;
-    const data = oracle.dataIn(world.store(state, DATABASE), world.store(state, CACHE));
-    const expected = oracle.answer(world.reads[read], data);
+    const dataIn = (it: State): Data => oracle.dataIn(world.store(it, DATABASE), world.store(it, CACHE));
+    const data = dataIn(state);
+    const endedMs = clockMs - nowMs;
+    const expected = oracle.answer(world.reads[read], data, endedMs);
     if (!outcome) return { expected };
     const value = outcome.kind === "end" ? outcome.value : THROWS;
     const isRight =
-      matches(value, expected) || (readClock && oracle.isRightAt(world.reads[read], data, value, clockMs));
+      matches(value, expected) ||
+      matches(value, oracle.answer(world.reads[read], dataIn(began), endedMs)) ||
+      (readClock && oracle.isRightAt(world.reads[read], data, value, clockMs));
     return isRight ? undefined : { expected };
   }
 }

@@ -26,7 +26,8 @@ export type Entry =
   /** `disturbed` says that its process has met a failure or a timeout, and may have answered with a fallback. */
   | { kind: "end"; call: Call; value: Answer; shape?: Shape; disturbed?: boolean }
   | { kind: "threw"; call?: Call; error: string; timedOut?: boolean }
-  | { kind: "transaction"; connection: Connection; by?: Call; uncommitted: boolean };
+  /** The server has `aborted` the transaction, or the code has `restarted` it, by rolling it back or beginning another. */
+  | { kind: "transaction"; connection: Connection; by?: Call; outcome: "open" | "ended" | "aborted" | "restarted" };
 
 /** What the ledger has to ask about operations, which it cannot see into. `data` are the states that a run has had. */
 export interface Specification {
@@ -57,9 +58,15 @@ interface Write {
 /** It keeps nothing for a check that is off, since that would split states. */
 interface Fields {
   versions: Versions[];
+  /** The states of the data so far. In turn, the last is the present one. */
   data: number[];
-  /** By call index: the floors of each read under way, and each write that is under way or unsaved. */
-  reads: Record<number, { read: number; floors: Partial<Versions["floors"]> }>;
+  /** By call index: the states that a request could have met before its own first commit. */
+  met: Record<number, number[]>;
+  /**
+   * By call index: each read under way, with its floors and, in turn, the right answer as it began; and each write that
+   * is under way or unsaved.
+   */
+  reads: Record<number, { read: number; floors: Partial<Versions["floors"]>; began?: Answer }>;
   writes: Record<number, Write>;
   /** The writes whose changes a connection has neither committed nor rolled back, and those that threw. */
   uncommitted: Record<Connection, Call>;
@@ -82,12 +89,17 @@ export class Ledger {
   /** Whether a write is judged by the changes that it leaves, because its value cannot be looked for. */
   readonly watchesTransactions: boolean;
   readonly watchesAnswers: boolean;
+  readonly watchesCommitters: boolean;
+  /** A read may change data, as one that counts views does. Alone, it is judged by the data as it began. */
+  private readonly keepsFirstAnswer: boolean;
 
   constructor(private readonly specification: Specification) {
     const { checks, writesShow, inTurn, runsCode } = specification;
     const on = (this.on = Object.fromEntries(checks.map((check) => [check, true])) as Record<Check, boolean>);
     this.ordered = Boolean(on["fresh-reads"] || on["monotonic-reads"]);
     this.watchesTransactions = Boolean(on.durable) && !writesShow;
+    this.keepsFirstAnswer = inTurn && runsCode && Boolean(on.converges);
+    this.watchesCommitters = this.ordered || (runsCode && Boolean(on.completes));
     const judgesReads =
       on["committed-reads"] || (inTurn && on.converges) || (runsCode && (on["same-shape"] || on.completes));
     this.watchesAnswers = Boolean(this.ordered || judgesReads || (on.durable && writesShow));
@@ -97,6 +109,7 @@ export class Ledger {
     return this.intern({
       versions: answers.map(versionsOf),
       data: this.specification.runsCode ? [data] : [],
+      met: {},
       reads: {},
       writes: {},
       uncommitted: {},
@@ -108,7 +121,7 @@ export class Ledger {
   entry(entry: Entry): Entry | undefined {
     const ofWrite = (entry.kind === "start" || entry.kind === "end") && !isRead(entry.call.request);
     const tracksWrites = this.on["fresh-reads"] || (this.on.durable && this.specification.writesShow);
-    const ofValues = ofWrite ? tracksWrites : entry.kind === "start" ? this.ordered : this.watchesAnswers;
+    const ofValues = ofWrite ? tracksWrites : entry.kind === "start" ? this.ordered || this.keepsFirstAnswer : this.watchesAnswers;
     if (entry.kind !== "threw" && entry.kind !== "transaction" && !ofValues) return undefined;
     return cached(this.entries, JSON.stringify(entry, byIndex), () => entry);
   }
@@ -118,6 +131,11 @@ export class Ledger {
     let known = next.get(entry);
     if (!known) next.set(entry, (known = []));
     return (known[Number(afterFault)] ??= this.record(fields, entry, afterFault));
+  }
+
+  /** The right answer to each judged read. */
+  answers(id: number): Answer[] {
+    return this.states[id].fields.versions.map(({ current }) => current);
   }
 
   /** The acknowledged writes that a settled system has not committed. */
@@ -141,13 +159,21 @@ export class Ledger {
     else if (entry.kind === "threw") violations = this.threw(fields, entry, afterFault);
     else if (entry.kind === "end" && isRead(entry.call.request)) violations = this.read(fields, entry);
     else if (entry.kind === "end") this.acknowledge(fields, entry.call);
-    else if (!entry.uncommitted) delete fields.uncommitted[entry.connection];
-    else if (entry.by && !isRead(entry.by.request)) fields.uncommitted[entry.connection] ??= entry.by;
+    else this.transaction(fields, entry);
     const { judged = Infinity } = this.specification;
     return {
       id: this.intern(fields),
       violations: violations.filter(({ check, read = -1 }) => this.on[check as Check] && read < judged),
     };
+  }
+
+  /** Changes that the server has thrown away stay against their write until it shows that it has noticed. */
+  private transaction({ uncommitted }: Fields, { connection, by, outcome }: Extract<Entry, { kind: "transaction" }>): void {
+    const write = uncommitted[connection];
+    if (outcome !== "open") delete uncommitted[connection];
+    else if (by && !isRead(by.request)) uncommitted[connection] ??= by;
+    if (outcome === "aborted" && write) uncommitted[`aborted ${write.index}`] = write;
+    if (outcome === "restarted" && by) delete uncommitted[`aborted ${by.index}`];
   }
 
   /** The index of the judged read that a request makes, or that shows its write. */
@@ -159,7 +185,8 @@ export class Ledger {
     const read = this.readOf(call);
     if (isRead(call.request)) {
       const floors = Object.entries(versions[read].floors).filter(([check]) => this.on[check as Check]);
-      reads[call.index] = { read, floors: structuredClone(Object.fromEntries(floors)) };
+      const began = this.keepsFirstAnswer ? versions[read].current : undefined;
+      reads[call.index] = { read, floors: structuredClone(Object.fromEntries(floors)), began };
       return;
     }
     const unsaved = this.on.durable && this.specification.writesShow && !isSavedBy(call, versions[read].current);
@@ -167,8 +194,15 @@ export class Ledger {
     writes[call.index] = { call, from, unsaved: unsaved || undefined };
   }
 
-  private commit({ versions, data, reads, writes }: Fields, entry: Extract<Entry, { kind: "commit" }>): Violation[] {
-    if (this.specification.runsCode && !data.includes(entry.data)) data.push(entry.data);
+  private mayHaveMet({ data }: Fields): number[] {
+    return data.slice(this.specification.inTurn ? -1 : 0);
+  }
+
+  private commit(fields: Fields, entry: Extract<Entry, { kind: "commit" }>): Violation[] {
+    const { versions, data, met, reads, writes } = fields;
+    const { runsCode, inTurn } = this.specification;
+    if (runsCode && entry.by) met[entry.by.index] ??= this.mayHaveMet(fields);
+    if (runsCode && (inTurn ? data.at(-1) !== entry.data : !data.includes(entry.data))) data.push(entry.data);
     const violations = versions.flatMap((it, read): Violation[] => {
       const answer = entry.answers[read];
       if (it.current === answer) return [];
@@ -208,10 +242,9 @@ export class Ledger {
     const { specification } = this;
     const { call, shape = {}, disturbed } = entry;
     const read = this.readOf(call);
-    const { current } = versions[read];
-    const floors = reads[call.index]?.floors ?? {};
+    const { floors = {}, began: current = versions[read].current } = reads[call.index] ?? {};
     delete reads[call.index];
-    const right = rightAnswerLike(versions[read], entry.value);
+    const right = rightAnswerLike({ ...versions[read], current }, entry.value);
     const value = right === undefined ? entry.value : right;
     const found = { read, call, value: entry.value, expected: current };
     if (specification.inTurn && this.on.converges && value !== current) return [{ check: "converges", ...found }];
@@ -232,7 +265,7 @@ export class Ledger {
   ): Violation[] {
     const { specification } = this;
     const read = call && this.readOf(call);
-    const excused = afterFault || timedOut;
+    const excused = afterFault || (timedOut && !specification.inTurn);
     if (call && isRead(call.request) && !excused && fields.versions[this.readOf(call)]?.answers.includes(THROWS)) {
       return this.read(fields, { call, value: THROWS });
     }
@@ -241,7 +274,8 @@ export class Ledger {
       delete fields.writes[call.index];
       if (this.watchesTransactions) fields.threw = [...fields.threw, call.index].toSorted((a, b) => a - b);
     }
-    if (excused || (call && specification.runsCode && specification.throwsAlone(call.request, fields.data))) return [];
+    const met = (call && fields.met[call.index]) ?? this.mayHaveMet(fields);
+    if (excused || (call && specification.runsCode && specification.throwsAlone(call.request, met))) return [];
     return [{ check: "completes", call, read: read === -1 ? undefined : read, error }];
   }
 
@@ -260,7 +294,12 @@ export class Ledger {
 const byIndex = (key: string, value: unknown): unknown =>
   key === "call" || key === "by" ? (value as Call | undefined)?.index : value;
 
-function copyOf({ versions, data, reads, writes, uncommitted, threw }: Fields): Fields {
+
+/** An UPDATE of a row that is absent rightly changes nothing. */
+const isSavedBy = (call: Call, answer: Answer): boolean =>
+  answer === written(call) || (answer === null && call.request.op === "write");
+
+function copyOf({ versions, data, met, reads, writes, uncommitted, threw }: Fields): Fields {
   const copied = <F extends Partial<Versions["floors"]>>(floors: F): F =>
     Object.fromEntries(
       Object.entries(floors).map(([check, it]) => [check, { ...it, uncommitted: it.uncommitted.slice() }]),
@@ -275,7 +314,8 @@ function copyOf({ versions, data, reads, writes, uncommitted, threw }: Fields): 
       doubts: it.doubts.slice(),
     })),
     data: data.slice(),
-    reads: each(reads, ({ read, floors }) => ({ read, floors: copied(floors) })),
+    met: { ...met },
+    reads: each(reads, (it) => ({ ...it, floors: copied(it.floors) })),
     writes: each(writes, (write) => ({ ...write })),
     uncommitted: { ...uncommitted },
     threw,

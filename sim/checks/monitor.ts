@@ -6,14 +6,22 @@ import type { Commit, StoreState } from "../memo/store-graph.ts";
 import type { Request } from "../messages.ts";
 import { isRead, judgedReads, type Scenario, targetOf } from "../scenario.ts";
 import type { Call } from "../slots.ts";
-import type { Monitor, Observation } from "../world/monitor.ts";
+import type { Exchange, Monitor, Observation } from "../world/monitor.ts";
 import { type Entry, Ledger, type Next } from "./ledger.ts";
 import { type Data, Oracle } from "./oracle.ts";
+
+/** How a statement has come to leave its connection with no changes that are uncommitted. */
+function outcomeOf({ command, reply }: Exchange): "ended" | "aborted" | "restarted" {
+  if (command?.store === "database" && /^\s*(rollback|abort|begin|start)\b/i.test(command.sql)) return "restarted";
+  // PostgreSQL answers the COMMIT of a transaction that has failed with no error.
+  return "sqlError" in reply || ("postgres" in reply && reply.postgres?.tag === "ROLLBACK") ? "aborted" : "ended";
+}
 
 /** Turns what happens in a world into entries of the ledger, with the right answers from the oracle. */
 export class RequestMonitor implements Monitor {
   readonly ledger: Ledger;
   readonly onAnswer: Monitor["onAnswer"];
+  readonly onTurn: Monitor["onTurn"];
   readonly onCacheChange: Monitor["onCacheChange"];
   /** Set once an answer has been let pass because there were too many ways to account for it. */
   gaveUp = false;
@@ -46,12 +54,23 @@ export class RequestMonitor implements Monitor {
       throwsAlone: (request, ids) => statesOf(ids).some((data) => this.oracle.throwsAlone(request, data)),
     });
     if (this.ledger.watchesTransactions) {
-      this.onAnswer = (connection, state, by) => {
+      this.onAnswer = (exchange, state) => {
+        const { connection, by } = exchange;
         const uncommitted = memo
           .storesFor(scenario)
           .database.view(state, connection, (it) => it.hasUncommitted(connection));
-        return this.ledger.entry({ kind: "transaction", connection, by: uncommitted ? by : undefined, uncommitted });
+        const outcome = uncommitted ? "open" : outcomeOf(exchange);
+        return this.ledger.entry({
+          kind: "transaction",
+          connection,
+          by: outcome === "ended" ? undefined : by,
+          outcome,
+        });
       };
+    }
+    if (scenario.turns && this.ledger.watchesAnswers) {
+      this.onTurn = (database, cache, nowMs) =>
+        nowMs > 0 ? this.changeTo(this.oracle.dataIn(database, cache), undefined, nowMs) : undefined;
     }
     if (this.keepsData && this.ledger.watchesAnswers) {
       this.onCacheChange = (database, cache) => this.changeTo(this.oracle.dataIn(database, cache), undefined);
@@ -78,11 +97,15 @@ export class RequestMonitor implements Monitor {
     return this.ledger.entry({ kind: "start", call });
   }
 
-  onEnd(call: Call | undefined, ending: Ending, { timedOut, hadFailure }: History): Observation | undefined {
+  onEnd(
+    call: Call | undefined,
+    ending: Ending,
+    { timedOut, gaveUpOnStore, hadFailure }: History,
+  ): Observation | undefined {
     if (ending.kind !== "end") return this.ledger.entry({ kind: "threw", call, error: ending.error, timedOut });
     const { value, shape } = ending;
     const ended = present(call, "a call behind each answer");
-    const disturbed = Oracle.runsCode(this.memo.program, ended.request) && (timedOut || hadFailure);
+    const disturbed = Oracle.runsCode(this.memo.program, ended.request) && (gaveUpOnStore || hadFailure);
     return this.ledger.entry({ kind: "end", call: ended, value, shape, disturbed });
   }
 
@@ -114,13 +137,18 @@ export class RequestMonitor implements Monitor {
     });
   }
 
-  private changeTo(data: Data, by: Call | undefined): Entry | undefined {
-    const answers = this.answersTo(data);
-    return this.ledger.entry({ kind: "commit", data: data.id, answers, by: this.ledger.ordered ? by : undefined });
+  private changeTo(data: Data, by: Call | undefined, nowMs = 0): Entry | undefined {
+    const answers = this.answersTo(data, nowMs);
+    return this.ledger.entry({
+      kind: "commit",
+      data: data.id,
+      answers,
+      by: this.ledger.watchesCommitters ? by : undefined,
+    });
   }
 
-  private answersTo(data: Data): ReturnType<Oracle["answer"]>[] {
+  private answersTo(data: Data, nowMs = 0): ReturnType<Oracle["answer"]>[] {
     this.data.set(data.id, data);
-    return this.reads.map((read) => this.oracle.answer(read, data));
+    return this.reads.map((read) => this.oracle.answer(read, data, nowMs));
   }
 }

@@ -2,18 +2,21 @@ import { LabError } from "../errors.ts";
 import { cached, textOf } from "../intern.ts";
 import { LIMITS } from "../limits.ts";
 import type { Graphs, Memo } from "../memo/memo.ts";
-import type { StoreState } from "../memo/store-graph.ts";
+import { outlineOf } from "../memo/op.ts";
+import type { StoreState, Touch } from "../memo/store-graph.ts";
 import type { Request } from "../messages.ts";
 import { FIRST_STAGED_REQUEST, type Program } from "../process/types.ts";
-import { requestText, type Scenario } from "../scenario.ts";
+import { isRead, requestText, type Scenario } from "../scenario.ts";
 import type { DatabaseStore } from "../store.ts";
 import type { Answer, Shape } from "../violation.ts";
 import { CACHE, DATABASE, type State } from "../world/layout.ts";
 import type { Move } from "../world/move.ts";
 import { failsAlone, initialState, mustBoot } from "../world/staging.ts";
+import type { MoveRecord } from "../world/step.ts";
 import { type Outcome, UndisturbedRun } from "../world/undisturbed.ts";
 import { World } from "../world/world.ts";
 import { matches, THROWS, withoutVarying } from "./answers.ts";
+import { dataPatternsOf, isDataKey, keysIn, touchesIn } from "./touches.ts";
 
 /** What a right answer depends on: the committed rows, and the cache as `setup` left it but for its data keys. */
 export interface Data {
@@ -22,13 +25,20 @@ export interface Data {
   cache: StoreState;
 }
 
-/** Later by a little, and by enough to change every unit of a date. */
+/** Later by enough to change a time in seconds, and by too little to end anything that the data says is under way. */
 const SOON_MS = 1001;
-const LATER_MS = 400 * 86_400_000 + 3_661_001;
 
 const oracles = new WeakMap<Graphs, Oracle>();
 
 const answerOf = (outcome: NonNullable<Outcome>): Answer => (outcome.kind === "end" ? outcome.value : THROWS);
+
+/** The statements that read a table. A driver's handshake is not among them. */
+function queriesIn(log: MoveRecord[]): Set<string> {
+  const queries = log.flatMap((record) =>
+    record.move.kind === "execute" && touchesIn([record], DATABASE).length > 0 ? [outlineOf(record.move.op)] : [],
+  );
+  return new Set(queries);
+}
 
 /**
  * Gives the right answer to a read: what the same read returns in a new process, with nothing cached. Where the
@@ -42,7 +52,10 @@ export class Oracle {
   private readonly data = new Map<string, Data>();
   private readonly rows = new Map<string, StoreState>();
   private readonly answers = new Map<string, Answer>();
+  /** The keys of the answers that have come from a reading of the clock. */
+  private readonly timed = new Set<string>();
   private readonly shapes = new Map<string, Shape>();
+  private readonly seeded = new Map<string, string[]>();
   private readonly failures = new Map<string, boolean>();
 
   /** Needs `synchronously`, as do its methods. */
@@ -80,12 +93,16 @@ export class Oracle {
     );
   }
 
-  answer(read: Request, data: Data): Answer {
+  /** `nowMs` is the time of day, which matters only to a read that looks at the clock. */
+  answer(read: Request, data: Data, nowMs = 0): Answer {
+    const key = `${data.id} ${textOf(read)}`;
     const { stores, memo } = this.world;
-    return cached(this.answers, `${data.id} ${textOf(read)}`, () => {
+    const first = cached(this.answers, key, () => {
       const queried = stores.database.inspect(data.database, (store) => Oracle.byQuery(memo.program, read, store));
-      return queried === undefined ? this.readUncached(read, data) : queried;
+      return queried === undefined ? this.readUncached(read, data, 0) : queried;
     });
+    if (nowMs === 0 || !this.timed.has(key)) return first;
+    return cached(this.answers, `${key} ${nowMs}`, () => this.readUncached(read, data, nowMs));
   }
 
   /** The types in a right answer. Undefined if a query gave it, which says nothing of types. */
@@ -97,13 +114,13 @@ export class Oracle {
   isRightAt(read: Request, data: Data, value: Answer, nowMs: number): boolean {
     return (
       Oracle.runsCode(this.world.memo.program, read) &&
-      matches(value, answerOf(this.request(this.start(data, "uncached", nowMs), read)))
+      matches(value, answerOf(this.request(this.start(read, data, "uncached", nowMs), read)))
     );
   }
 
   /** The run that gives a read its right answer. */
   uncachedRun(read: Request, data: Data): UndisturbedRun {
-    const run = this.start(data, "uncached");
+    const run = this.start(read, data, "uncached");
     this.request(run, read);
     return run;
   }
@@ -111,7 +128,7 @@ export class Oracle {
   /** Whether a request throws even with nothing cached and nothing beside it. */
   throwsAlone(request: Request, data: Data): boolean {
     const key = `${data.id} ${textOf(request)}`;
-    return cached(this.failures, key, () => this.request(this.start(data, "uncached"), request).kind === "threw");
+    return cached(this.failures, key, () => this.request(this.start(request, data, "uncached"), request).kind === "threw");
   }
 
   /**
@@ -119,10 +136,20 @@ export class Oracle {
    * too many ways to try.
    */
   canMix(read: Request, states: Data[], value: Answer): boolean | undefined {
+    const caches = new Set(states.map(({ cache }) => cache));
+    const isTimed = states.some(({ id }) => this.timed.has(`${id} ${textOf(read)}`));
+    const times = isTimed ? [0, SOON_MS, this.world.memo.settings.settleMs] : [0];
+    const found = [...caches].flatMap((cache) =>
+      times.map((nowMs) => this.canMixFrom(read, states, value, { ...states[0], cache }, nowMs)),
+    );
+    return found.includes(true) || (found.includes(undefined) ? undefined : false);
+  }
+
+  private canMixFrom(read: Request, states: Data[], value: Answer, first: Data, nowMs: number): boolean | undefined {
     const plans: number[][] = [[]];
     for (const plan of plans) {
       if (plans.length > LIMITS.probes.mixes) return undefined;
-      const run = this.start(states[0], "uncached");
+      const run = this.start(read, first, "uncached", nowMs);
       const made: number[] = [];
       const choose = (move: Move): void => {
         // A transaction that is open has its own snapshot, and its place in the state.
@@ -145,23 +172,24 @@ export class Oracle {
   }
 
   private dataOf(database: StoreState, now: StoreState): Data {
-    const { stores, memo } = this.world;
+    const { stores } = this.world;
     const base = this.world.store(this.initial, CACHE);
-    const patterns = memo.program.strategy.dataKeys?.map((pattern) => Buffer.from(pattern).toString("latin1"));
+    const patterns = dataPatternsOf(this.world.memo.program.strategy);
     const cache = patterns
       ? stores.cache.derive(now, "data", (it) => it.withKeys(base.snapshot, now.snapshot, patterns))
       : base;
     return cached(this.data, `${database.id} ${cache.id}`, () => ({ id: this.data.size, database, cache }));
   }
 
-  private readUncached(read: Request, data: Data): Answer {
-    const run = this.start(data, "uncached");
+  private readUncached(read: Request, data: Data, nowMs: number): Answer {
+    const run = this.start(read, data, "uncached", nowMs);
     const first = this.request(run, read);
     const reactions = run.log.flatMap((record) => record.reactions.map(({ reaction }) => reaction));
     const readClock = run.log.some(({ readings }) => readings.length > 0);
+    if (readClock) this.timed.add(`${data.id} ${textOf(read)}`);
     let answer = answerOf(first);
-    const compare = (other: UndisturbedRun, valuesOnly: boolean, number = 0): void => {
-      const rest = withoutVarying(answer, answerOf(this.request(other, read, number)), valuesOnly);
+    const compare = (other: NonNullable<Outcome>, valuesOnly: boolean): void => {
+      const rest = withoutVarying(answer, answerOf(other), valuesOnly);
       if (rest.answer === undefined) {
         throw new LabError(
           `The read ${requestText(read)} gives a wholly different answer each time, even with nothing cached, so there is ` +
@@ -172,18 +200,59 @@ export class Oracle {
       ({ answer } = rest);
     };
     if (first.kind === "end") {
-      // A counter in memory shows only in a second read by the same process.
-      [run.state[CACHE], run.state[DATABASE]] = [data.cache.id, data.database.id];
-      compare(run, true, 1);
+      // A counter in memory shows only in a second read by the same process, which must be as uncached as the first.
+      const queries = queriesIn(run.log);
+      const logged = run.log.length;
+      [run.state[CACHE], run.state[DATABASE]] = [this.cacheFor(read, data).id, data.database.id];
+      const second = this.request(run, read, 1);
+      const again = queriesIn(run.log.slice(logged));
+      if ([...queries].every((it) => again.has(it))) compare(second, true);
       if (readClock || reactions.some((it) => it?.readRandom || it?.drewToken))
-        compare(this.start(data, "uncached-2", SOON_MS), false);
-      if (readClock) compare(this.start(data, "uncached", LATER_MS), true);
+        compare(this.request(this.start(read, data, "uncached-2", nowMs + SOON_MS), read), false);
       if ("name" in read) this.shapes.set(`${textOf(read)} ${answer}`, first.shape ?? {});
     }
     return answer;
   }
 
-  private start({ database, cache }: Data, name: string, nowMs = 0): UndisturbedRun {
+  private cacheFor(read: Request, { cache }: Data): StoreState {
+    const seeded = cached(this.seeded, textOf(read), () => this.seededEntries(read));
+    return this.without(cache, seeded);
+  }
+
+  /** The keys that `setup` has left, and that the read would store if they were missing. They are cache, and not data. */
+  private seededEntries(read: Request): string[] {
+    const { world } = this;
+    const [cache, database] = [world.store(this.initial, CACHE), world.store(this.initial, DATABASE)];
+    const entries: string[] = [];
+    if (!world.memo.program.strategy.setup || !isRead(read)) return entries;
+    const touched = (removed: string[], access: Touch["access"]): string[] => {
+      const run = this.boot(database, this.without(cache, removed), "uncached", 0);
+      this.request(run, read);
+      return keysIn(run.log, access);
+    };
+    const candidates = new Set(touched(entries, "hit"));
+    for (const key of candidates) {
+      if (isDataKey(world.memo.program.strategy, key) || !touched([...entries, key], "store").includes(key)) continue;
+      entries.push(key);
+      for (const next of touched(entries, "hit")) candidates.add(next);
+    }
+    return entries;
+  }
+
+  private without(cache: StoreState, keys: string[]): StoreState {
+    if (keys.length === 0) return cache;
+    const graph = this.world.stores.cache;
+    const patterns = keys.map((key) => key.replaceAll(/[\\*?[]/g, "\\$&"));
+    return graph.derive(cache, `without ${JSON.stringify(keys)}`, (it) =>
+      it.withKeys(cache.snapshot, graph.states[0].snapshot, patterns),
+    );
+  }
+
+  private start(read: Request, data: Data, name: string, nowMs = 0): UndisturbedRun {
+    return this.boot(data.database, this.cacheFor(read, data), name, nowMs);
+  }
+
+  private boot(database: StoreState, cache: StoreState, name: string, nowMs: number): UndisturbedRun {
     const { world } = this;
     const run = new UndisturbedRun(world, this.initial.slice());
     [run.state[CACHE], run.state[DATABASE]] = [cache.id, database.id];

@@ -10,6 +10,8 @@ import { mustBoot } from "../world/staging.ts";
 import { dueMoves, type Outcome, type Sleep, UndisturbedRun } from "../world/undisturbed.ts";
 import type { World } from "../world/world.ts";
 
+export type Place = Pick<Probe, "slot" | "route" | "renewer">;
+
 /** Reads a system whose requests have ended, in one process and at times of the caller's choosing. */
 export class Prober {
   readonly run: UndisturbedRun;
@@ -18,8 +20,13 @@ export class Prober {
   /** Whether the last read looked at a clock or a TTL, and whether it queried the database. */
   readClock = false;
   queried = false;
+  /** The state in which the last read began. A read may change data, as one that counts views does. */
+  began?: State;
   private requests = 0;
-  private firings = 0;
+  /** How often each process's timers of each length have fired. Fast ticks must not use up a slow timer's turn. */
+  private firings = new Map<string, number>();
+  /** Some timer has fired so often that it is no longer followed. */
+  private isCut = false;
   /** How often timers have set each key's TTL. */
   private renewals: ReadonlyMap<string, number> = new Map();
 
@@ -28,7 +35,7 @@ export class Prober {
     readonly world: World,
     state: State,
     readonly request: Request,
-    readonly place: Pick<Probe, "slot" | "route">,
+    readonly place: Place,
   ) {
     this.run = new UndisturbedRun(world, state.slice(), place.route);
     if (world.timeline(state).phase !== "probing") this.run.stepper.editTime({ op: "enter", phase: "probing" });
@@ -54,23 +61,25 @@ export class Prober {
 
   copy(): Prober {
     const copy = new Prober(this.world, this.run.state, this.request, this.place);
-    const { requests, firings, renewals, readClock, queried } = this;
+    const { requests, isCut, renewals, readClock, queried, began } = this;
+    copy.firings = new Map(this.firings);
     copy.timesMs.push(...this.timesMs);
-    return Object.assign(copy, { requests, firings, renewals, readClock, queried });
+    return Object.assign(copy, { requests, isCut, renewals, readClock, queried, began });
   }
 
   /** Lets time pass, with every timer and expiry on its way. */
   waitUntil(untilMs: number): this {
     const { run } = this;
     let logged = run.log.length;
-    const isWork = ({ kind, fire }: Sleep): boolean => {
+    const isWork = (sleep: Sleep): boolean => {
+      const { kind, fire } = sleep;
       for (const { edits } of run.log.slice(logged)) {
         for (const edit of edits)
           if (edit.op === "open" && edit.window.kind === "expiry") this.noteRenewal(edit.window.key);
       }
       logged = run.log.length;
       if (this.timeline.dueMs(fire.key) > untilMs) return false;
-      return kind === "expire" ? !this.isKeptAlive(fire.key) : this.firings++ < LIMITS.probes.firings;
+      return kind === "expire" ? !this.isKeptAlive(fire.key) : this.mayFire(sleep);
     };
     run.finish({ isWaiting: () => false, isWork, runsLoops: true });
     run.stepper.editTime({ op: "wait", untilMs });
@@ -111,20 +120,35 @@ export class Prober {
     return timeline;
   }
 
+  private mayFire(sleep: Sleep): boolean {
+    const { firings, kindsOfTimer } = LIMITS.probes;
+    const kind = sleep.kind === "timer" ? `${sleep.process.slot.index} ${sleep.op.delayMs}` : sleep.kind;
+    // Delays that are drawn or grow are each new, and share one count once there are many.
+    const counted = this.firings.has(kind) || this.firings.size < kindsOfTimer ? kind : "others";
+    const count = this.firings.get(counted) ?? 0;
+    if (count >= firings) this.isCut = true;
+    else this.firings.set(counted, count + 1);
+    return count < firings;
+  }
+
   private noteRenewal(key: string): void {
     this.renewals = new Map(this.renewals).set(key, (this.renewals.get(key) ?? 0) + 1);
   }
 
   /** Once timers are no longer followed, a key that they have kept renewing is taken to be renewed for ever. */
   private isKeptAlive(key: string): boolean {
-    return this.firings >= LIMITS.probes.firings && (this.renewals.get(key) ?? 0) > 1;
+    return this.isCut && (this.renewals.get(key) ?? 0) > 1;
   }
 
   private make(isWork: (sleep: Sleep) => boolean): Outcome {
     const { world, run } = this;
     const slot = world.slots[this.place.slot];
     if (!world.process(run.state, slot.index).fields.history) mustBoot(run, slot, "probe");
+    const { renewer } = this.place;
+    if (renewer !== undefined)
+      run.request(slot, FIRST_STAGED_REQUEST + this.requests++, { op: "read", name: renewer }, () => false);
     const logged = run.log.length;
+    this.began = run.state.slice();
     const outcome = run.request(slot, FIRST_STAGED_REQUEST + this.requests++, this.request, isWork);
     const records = run.log.slice(logged);
     this.readClock = records.some(({ readings }) => readings.length > 0);

@@ -59,7 +59,7 @@ function orderFor(trace: Trace, { cause, evidence, pivot, listing }: Diagnosis, 
 
 /** What the run holds fixed beside the order of its steps. */
 function conditions({ world, violation }: Trace, run: TraceEvent[]): string[] {
-  const { ageMs, skew, draw } = world.options.variation;
+  const { ageMs, skew, draw, stillClock } = world.options.variation;
   const looping = run.find(({ record }) => record.within);
   const { earlierMs = [], atMs = 0 } = violation?.probe ?? {};
   const times = earlierMs.map(durationText);
@@ -68,6 +68,8 @@ function conditions({ world, violation }: Trace, run: TraceEvent[]): string[] {
   const late = `the wrong answer is read ${durationText(atMs)} after the requests have ended`;
   return [
     run.some(({ record }) => record.move.kind === "expire") && "a key expires while requests are under way",
+    stillClock && "the reads come before any entry in memory has had time to expire",
+    violation?.probe?.renewer && `${violation.probe.renewer} is read as well, which keeps the entry alive`,
     ageMs && `the cache was filled ${durationText(ageMs)} before the first step`,
     skew &&
       `the clock of ${skew.process} is ${durationText(Math.abs(skew.ms))} ${skew.ms < 0 ? "behind" : "ahead of"} the others`,

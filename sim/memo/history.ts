@@ -56,6 +56,8 @@ export class History {
   readonly endings: Ending[] = [];
   /** The last input was a timeout, a loop's last try, or followed from one, so an error is no surprise. */
   timedOut = false;
+  /** The last input was a timer that overtook a command of its request, or followed from one. */
+  gaveUpOnStore = false;
   /** It has had an error reply or lost a connection, so it may be answering with a fallback. */
   hadFailure = false;
   /** The commands not yet answered and the timers not yet fired, oldest first. */
@@ -144,7 +146,10 @@ export class History {
       const signature = `${this.pending.map(pendingText).join()} ${this.open.join()} ${connections} ${stage}`;
       // An op that was added is among those pending, unless it is a close.
       const changes = `${added.map((op) => (op.kind === "close" ? op.connection : op.id)).join()} ${cleared.map(({ id }) => id).join()}`;
-      const ended = endings.length > 0 ? `${JSON.stringify(endings)} ${this.timedOut} ${this.hadFailure}` : "";
+      const ended =
+        endings.length > 0
+          ? `${JSON.stringify(endings)} ${this.timedOut} ${this.gaveUpOnStore} ${this.hadFailure}`
+          : "";
       const flags = `${reaction?.readClock} ${reaction?.readRandom} ${failure?.message}`;
       this.texts = { signature, behaviour: `${changes} ${ended} ${flags} ${signature}` };
     }
@@ -177,6 +182,7 @@ export class History {
     const [{ push = undefined } = {}] = pushes;
     const isTimeout = stimulus.kind === "timer" && last?.op.kind === "timer" && !last.op.immediate;
     const afterTimeout = last?.afterTimeout || (isTimeout && this.waitsForStore(last.op.owner));
+    this.gaveUpOnStore = afterTimeout;
     this.timedOut = isTimeout || afterTimeout || (last !== undefined && last.link.lap > 1 && last.link.slept);
     this.open = stimulus.kind === "request" ? [...parent.open, stimulus.request] : parent.open;
     this.ready = outputs.find((output) => output.kind === "ready") ?? parent.ready;

@@ -189,6 +189,11 @@ export class StoreGraph<S extends Store<never> = Store<never>> {
       const touched = cached(this.touched, input, () => new Map<string, boolean>());
       touched.set(name, touched.get(name) || access === "store" || access === "delete");
     }
+    // Two commands that set the same TTL have met, even if neither touches the value.
+    for (const effect of run.effects) {
+      if (effect.kind === "schedule" && "expiresInMs" in effect.delay && !effect.delay.wakes)
+        cached(this.touched, input, () => new Map<string, boolean>()).set(effect.key, true);
+    }
     return step;
   }
 

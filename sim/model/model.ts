@@ -27,13 +27,14 @@ export interface Failure extends Witness {
 
 export const USUAL: Variation = { entropy: 0 };
 
-export const variationOf = ({ entropy, loopBound, ticking, ageMs, skew, draw }: Variation): Variation => ({
+export const variationOf = ({ entropy, loopBound, ticking, ageMs, skew, draw, stillClock }: Variation): Variation => ({
   entropy,
   loopBound,
   ticking,
   ageMs,
   skew,
   draw,
+  stillClock,
 });
 
 /** One scenario of a system: its world, its checks and its starts. Whatever runs it needs `synchronously`. */

@@ -1,6 +1,7 @@
 /** Runs single requests with nothing else going on: to see that a strategy works at all, what it touches and what it costs. */
 import { present } from "../assert.ts";
 import { Oracle } from "../checks/oracle.ts";
+import { isDataKey, keysIn, touchesIn } from "../checks/touches.ts";
 import { LabError } from "../errors.ts";
 import { commandText, valueText } from "../explain/phrases.ts";
 import type { History } from "../memo/history.ts";
@@ -86,6 +87,7 @@ export function runAlone(system: System): Promise<Alone> {
     const hit = read && !names ? solo(system, [1, read], [0, read]) : repeats[0];
     const warmWrite = read && write && !names ? solo(system, [1, read], [0, write]) : changes[0];
     refuseIfNothingIsStored([...misses, ...changes].flatMap(({ records }) => records));
+    refuseCachedDataKeys(system, reads, misses, [...repeats, ...changes]);
     const judgesValues = system.memo.settings.checks.some((check) => check !== "completes");
     const writesShow =
       !names && read !== undefined && judgesValues && checkRow(system, read, write, [misses[0], hit, warmWrite]);
@@ -166,6 +168,23 @@ function refuseIfNothingIsStored(records: MoveRecord[]): void {
     `Redis rejects every command that would store an entry, so nothing is ever cached: ` +
       `${commandText({ store: "cache", calls: [call] })} gets "${error}".`,
   );
+}
+
+/** A data key is trusted as the database is, so one that is really a cache entry would never be found stale. */
+function refuseCachedDataKeys({ memo }: System, reads: Request[], misses: Solo[], others: Solo[]): void {
+  const { strategy } = memo.program;
+  const stored = new Set(others.flatMap(({ records }) => keysIn(records, "store")));
+  misses.forEach(({ records }, at) => {
+    const query = records.findIndex((record) => touchesIn([record], DATABASE).length > 0);
+    if (query < 0) return;
+    const [missed, filled] = [keysIn(records.slice(0, query), "miss"), keysIn(records.slice(query), "store")];
+    const key = missed.find((it) => filled.includes(it) && !stored.has(it) && isDataKey(strategy, it));
+    if (key === undefined) return;
+    throw new LabError(
+      `dataKeys covers ${valueText(key)}, but that is a cache entry: the read ${requestText(reads[at])} fills it from the ` +
+        "database, and nothing else stores it. Narrow the pattern.",
+    );
+  });
 }
 
 const errorIn = (value: RedisValue | undefined): string | undefined =>

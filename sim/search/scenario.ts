@@ -1,4 +1,5 @@
 /** The row of one scenario. */
+import type { Request } from "../messages.ts";
 import type { System } from "../model/model.ts";
 import type { SearchOptions } from "../options.ts";
 import { isRead, judgedReads, type Scenario } from "../scenario.ts";
@@ -36,7 +37,10 @@ export async function searchScenario(
 
   // `maxStale` tolerates nothing that happens every time, which only the same requests in turn can show.
   const writes = scenario.clients.flat().filter((request) => !isRead(request));
-  const scope = { base: scenario, reads: judgedReads(scenario), writes, mayFollow: () => false };
+  const mayFollow = (first: Request, second: Request): boolean =>
+    first !== second &&
+    !scenario.clients.some((own) => own.includes(second) && own.indexOf(first) > own.indexOf(second));
+  const scope = { base: scenario, reads: judgedReads(scenario), writes, mayFollow };
   const inTurn = await new InTurn(system, minimiser, new Footprints(), scope, meter).search();
   for (const gap of inTurn.coverage.gaps) coverage.gaps.add(gap);
   const findings = new Findings();

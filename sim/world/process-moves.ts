@@ -28,7 +28,9 @@ const LABELS = {
 
 export function listProcessMoves(world: World, process: ProcessState): Move[] {
   const { history, sent, staged } = process.fields;
-  const commands = [...firstOfEach(sent, ({ op }) => op.connection), ...closesOfBlocked(process)].flatMap((it) => commandMoves(world, process, it));
+  const commands = [...firstOfEach(sent, ({ op }) => op.connection), ...closesOfBlocked(process)].flatMap((it) =>
+    commandMoves(world, process, it),
+  );
   if (!history) return commands;
   return [
     ...commands,
@@ -121,9 +123,9 @@ function timers(world: World, process: ProcessState): TimerMove[] {
   });
 }
 
-/** Each request may stall once, and so may a worker for each message. */
+/** Each request may stall once, and so may a process in its start-up, and for each message. */
 function mayPause(world: World, { slot, fields }: ProcessState, op: Op): boolean {
-  const isWork = slot.role === "worker" || callOf(slot, op.owner) !== undefined;
+  const isWork = op.owner < 0 || callOf(slot, op.owner) !== undefined;
   return Boolean(world.memo.settings.bounds.pauseMs) && isWork && !fields.paused.includes(pauserOf(op));
 }
 

@@ -142,7 +142,9 @@ export class Processes {
   /** A connection has closed, and whatever a dead process had left on it is lost. */
   closed(process: ProcessState, sent: Sent): Transition {
     const { connection } = sent.op;
-    const gone = process.fields.sent.filter((it) => it === sent || ((it.orphan ?? it.late) && it.op.connection === connection));
+    const gone = process.fields.sent.filter(
+      (it) => it === sent || ((it.orphan ?? it.late) && it.op.connection === connection),
+    );
     const edits = gone.map(({ op }) => this.close(deadlineOf(processOf(connection), op)));
     return this.to(process, { sent: process.fields.sent.filter((it) => !gone.includes(it)) }, edits);
   }

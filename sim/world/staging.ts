@@ -50,6 +50,7 @@ const afterSetup = new WeakMap<Graphs, State>();
 export function initialState(world: World): State {
   const state = world.blank();
   state.set(cached(afterSetup, world.stores, () => runSetup(world).state.slice(0, TIMELINE)));
+  state[MONITOR] = world.monitor.initial(world.store(state, DATABASE), world.store(state, CACHE));
   openExpiries(new UndisturbedRun(world, state));
   return state;
 }
@@ -64,7 +65,6 @@ export function openExpiries({ world, state, stepper }: UndisturbedRun): void {
 
 export function startState(world: World, start: Start): { state: State; warming: MoveRecord[] } {
   const state = initialState(world);
-  state[MONITOR] = world.monitor.initial(world.store(state, DATABASE), world.store(state, CACHE));
   const run = new UndisturbedRun(world, state);
   const members = world.slots.slice(0, -1);
   const late = lateStarters(world, members, start);

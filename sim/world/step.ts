@@ -44,6 +44,12 @@ export interface MoveRecord {
 
 export const NO_VIOLATIONS: readonly Violation[] = [];
 
+function isReading({ process, stimulus }: InputMove): boolean {
+  if (stimulus.kind === "request") return isRead(stimulus.call);
+  const calls = process.fields.history?.open.flatMap((request) => callOf(process.slot, request) ?? []) ?? [];
+  return calls.some(({ request }) => isRead(request));
+}
+
 /** Changes one state in place, move by move, and gathers what those moves broke. It lives no longer than its caller's call. */
 export class Stepper {
   violations = NO_VIOLATIONS;
@@ -155,15 +161,26 @@ export class Stepper {
   }
 
   private feed(move: InputMove): void {
+    const { world, state } = this;
+    if (world.scenario.turns && move.kind === "start" && isReading(move))
+      this.observe(
+        world.monitor.onTurn?.(world.store(state, DATABASE), world.store(state, CACHE), this.clockFor(move)),
+      );
     const transition = move.transition ?? this.timedTransition(move);
     this.take(transition);
-    if (this.world.scenario.turns) this.noticeWrite(transition);
+    if (this.world.scenario.turns) this.noticeWrite(move, transition);
     else if (!transition.process.busy) this.noticeEnd();
+  }
+
+  private clockFor(move: InputMove): number {
+    const { world } = this;
+    const isStill = world.options.variation.stillClock && move.kind !== "timer" && isReading(move);
+    return isStill ? 0 : world.timeline(this.state).read(undefined, this.driftMs).ms;
   }
 
   private timedTransition(move: InputMove): Transition {
     const { world } = this;
-    const { ms } = world.timeline(this.state).read(undefined, this.driftMs);
+    const ms = this.clockFor(move);
     const transition = move.timed?.get(ms) ?? world.transitionOf(move, ms);
     if (move.transition) return transition;
     (move.timed ??= new Map()).set(ms, transition);
@@ -230,10 +247,12 @@ export class Stepper {
     if (world.timeline(state).phase === "running") this.edit(world.edits.settle);
   }
 
-  /** Where requests take turns, it begins again at the end of each write. */
-  private noticeWrite({ process, reaction }: Transition): void {
-    for (const ending of reaction?.endings ?? []) {
-      const call = ending.kind === "uncaught" ? undefined : callOf(process.slot, ending.request);
+  /** Where requests take turns, it begins again at the end of each write, and at each step that a write has put off. */
+  private noticeWrite(move: InputMove, { process, reaction }: Transition): void {
+    const ended = reaction?.endings.flatMap((it) => (it.kind === "uncaught" ? [] : [it.request])) ?? [];
+    const putOff = move.kind === "timer" && move.op.lap === 1 ? [move.op.owner] : [];
+    for (const request of [...ended, ...putOff]) {
+      const call = callOf(process.slot, request);
       if (call && !isRead(call.request)) this.edit(this.world.timelines.edit({ op: "mark" }));
     }
   }
@@ -260,7 +279,12 @@ export class Stepper {
       switch (effect.kind) {
         case "reply":
           if (place === DATABASE && world.monitor.onAnswer) {
-            this.observe(world.monitor.onAnswer(effect.connection, step.state, this.senderOn(effect.connection)));
+            const { connection, reply } = effect;
+            const op = world.processNamed(state, effect.process).sentOn(connection)?.op;
+            const command = op?.kind === "command" ? op.command : undefined;
+            this.observe(
+              world.monitor.onAnswer({ connection, command, reply, by: this.senderOn(connection) }, step.state),
+            );
           }
           this.arrive(effect);
           break;

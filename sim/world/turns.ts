@@ -13,12 +13,15 @@ import type { World } from "./world.ts";
 /** After a write, a poll gets this many ticks: the first may have begun before it. */
 const TICKS = 2;
 
-/** Background work finishes before each request. No timeout fires and no key expires, so a short TTL hides nothing. */
+/**
+ * Background work finishes before each request. No timeout fires, and no key expires unless a request retries for that
+ * long, so a short TTL hides nothing.
+ */
 export function nextInTurn(world: World, state: State): Move | undefined {
   const processes = world.slots.map(({ index }) => world.process(state, index));
   const isWaiting = (): boolean => processes.some(({ fields }) => fields.history && fields.history.open.length > 0);
   const isWork = (sleep: Sleep): boolean => isBackgroundWork(world, state, sleep);
-  const move = nextUndisturbed(world, state, { isWaiting, isWork, runsLoops: true });
+  const move = nextUndisturbed(world, state, { isWaiting, isWork, runsLoops: true, outwaitsKeys: true });
   if (move || isWaiting()) return move;
   const started = processes.flatMap(({ fields }) => fields.progress).reduce((sum, count) => sum + count, 0);
   const client = world.scenario.turns?.[started];

@@ -1,5 +1,6 @@
 /** Runs work in one fixed order, in which nothing fails or stalls: for set-up, warming, probes and requests in turn. */
 import type { Ending, Stimulus } from "../memo/history.ts";
+import { isFromStartUp } from "../memo/op.ts";
 import type { Request } from "../messages.ts";
 import type { ProcessOptions } from "../process/types.ts";
 import type { Slot } from "../slots.ts";
@@ -32,6 +33,8 @@ export interface Policy {
   isWork(sleep: Sleep): boolean;
   /** Whether a loop past its bound sends its commands all the same. Its sleeps still have to be work. */
   runsLoops?: boolean;
+  /** Whether a key may expire while a request retries, as a lock does that it waits for. */
+  outwaitsKeys?: boolean;
   /** The route to the cache. */
   route?: number;
 }
@@ -60,8 +63,10 @@ export function nextUndisturbed(world: World, state: State, policy: Policy): Pla
     work.find(({ loop }) => !loop || policy.runsLoops) ??
     sleeps.find((it) => it.kind === "timer" && it.op.immediate && !it.loop);
   if (prompt) return prompt;
-  if (policy.isWaiting()) return work[0] ?? sleeps.find(({ kind }) => kind !== "expire");
-  return sleeps.find((sleep) => policy.isWork(sleep));
+  if (!policy.isWaiting()) return sleeps.find((sleep) => policy.isWork(sleep));
+  const wake = sleeps.find(({ kind }) => kind !== "expire");
+  const isRetry = wake?.kind === "timer" && wake.op.lap > 1 && !isFromStartUp(wake.op);
+  return work[0] ?? (policy.outwaitsKeys && isRetry ? sleeps[0] : wake);
 }
 
 /** Whether firing a timer would start or end nothing but, at most, the same timer again. */

@@ -26,22 +26,44 @@ export class Footprints {
       const call = callOf(move.process.slot, move.op.owner);
       const isBackground = move.op.owner < 0 && (move.op.echo > 0 || move.process.slot.role === "worker");
       for (const request of call ? [call.request] : isBackground ? writes : []) {
-        const footprint = this.of(request);
-        for (const [name, changes] of graph.touched.get(move.input) ?? []) {
-          const known = footprint.get(`${graph.name} ${name}`);
-          if (known || known === changes) continue;
-          footprint.set(`${graph.name} ${name}`, changes);
-          this.version++;
-        }
+        for (const [name, changes] of graph.touched.get(move.input) ?? [])
+          this.add(request, `${graph.name} ${name}`, changes);
       }
     }
   }
 
+  /** A write has changed a read's right answer. A read that is served from memory may show no other link with it. */
+  link(read: Request, write: Request): void {
+    this.add(read, `answer ${requestText(read)}`, false);
+    this.add(write, `answer ${requestText(read)}`, true);
+  }
+
+  /** Whether the first changes something that the second touches. */
+  feeds(first: Request, second: Request): boolean {
+    const other = this.of(second);
+    for (const [name, changes] of this.of(first)) if (changes && other.has(name)) return true;
+    return false;
+  }
+
+  /** The names of the reads that change, or renew, something that another of the judged reads touches. */
+  renewers(judged: Request[], all: Request[]): string[] | undefined {
+    const found = all.filter((it) =>
+      judged.some((read) => requestText(it) !== requestText(read) && this.feeds(it, read)),
+    );
+    return found.length > 0 ? found.map(requestText) : undefined;
+  }
+
   /** Whether one of the two changes something that the other touches. */
   conflict(a: Request, b: Request): boolean {
-    const other = this.of(b);
-    for (const [name, changes] of this.of(a)) if (other.has(name) && (changes || other.get(name))) return true;
-    return false;
+    return this.feeds(a, b) || this.feeds(b, a);
+  }
+
+  private add(request: Request, name: string, changes: boolean): void {
+    const footprint = this.of(request);
+    const known = footprint.get(name);
+    if (known || known === changes) return;
+    footprint.set(name, changes);
+    this.version++;
   }
 
   private of(request: Request): Footprint {

@@ -1,14 +1,19 @@
 /** One request at a time: the findings that need no overlap and no fault, and so happen every time. */
 import { present } from "../../assert.ts";
+import { traceOf } from "../../explain/trace.ts";
+import { LIMITS } from "../../limits.ts";
 import type { Request } from "../../messages.ts";
-import { Model, type System } from "../../model/model.ts";
+import { Model, type System, USUAL } from "../../model/model.ts";
 import { synchronously } from "../../process/turn.ts";
+import type { Variation } from "../../result.ts";
 import { identityOf, isNamed, isRead, requestText, type Scenario, takingTurns, targetOf } from "../../scenario.ts";
 import type { Violation } from "../../violation.ts";
 import { enabledMoves } from "../../world/enabled.ts";
+import { MONITOR } from "../../world/layout.ts";
 import { applyMove } from "../../world/next.ts";
 import { Counterexamples } from "../counterexamples.ts";
 import { Coverage } from "../coverage.ts";
+import { outlastsMaxStale } from "../gate.ts";
 import type { Meter, Work } from "../meter.ts";
 import type { Minimiser } from "../minimiser.ts";
 import { spotCheck } from "../spot-check.ts";
@@ -22,6 +27,7 @@ interface Wrong {
   check: string;
   read: Request | undefined;
   at: number | undefined;
+  variation: Variation;
 }
 
 export interface TurnScope {
@@ -33,12 +39,14 @@ export interface TurnScope {
   mayFollow(first: Request, second: Request): boolean;
 }
 
-/** The process of the reads before the writes, of the writes, and of the reads after them. */
+/** The process of the reads before the last write, of the first write, of the second, and of the reads after them. */
 const PLACEMENTS = [
-  [0, 0, 0],
-  [0, 1, 0],
-  [0, 0, 1],
-  [0, 1, 1],
+  [0, 0, 0, 0],
+  [0, 1, 1, 0],
+  [0, 0, 0, 1],
+  [0, 1, 1, 1],
+  [0, 0, 1, 0],
+  [0, 1, 0, 0],
 ];
 
 export class InTurn {
@@ -67,7 +75,7 @@ export class InTurn {
           this.coverage.gaps.add(stop);
           return this;
         }
-        for (const wrong of await synchronously(() => this.run(scenario))) await this.report(turns, wrong);
+        for (const wrong of await synchronously(() => this.run(turns, scenario))) await this.report(turns, wrong);
         this.meter.runs = ++this.coverage.runs;
       }
     }
@@ -87,9 +95,11 @@ export class InTurn {
       changes: (Request | Request[])[],
       after: Request[],
     ): Generator<Turn[]> {
-      for (const [first, writer, last] of placements) {
+      for (const [first, writer, secondWriter, last] of placements) {
         const by = (client: number, requests: Request[]): Turn[] => requests.map((request) => ({ client, request }));
-        const middle = changes.flatMap((it) => (Array.isArray(it) ? by(first, it) : by(writer, [it])));
+        const middle = changes.flatMap((it, at) =>
+          Array.isArray(it) ? by(first, it) : by(at === 0 ? writer : secondWriter, [it]),
+        );
         yield [...by(first, before), ...middle, ...by(last, after)];
       }
     };
@@ -105,6 +115,12 @@ export class InTurn {
       yield* placed([], [write], []);
       for (const read of reads.filter((it) => footprints.conflict(it, write))) {
         for (const before of [[read], [read, read], []]) yield* placed(before, [write], [read, read]);
+        const [often] = placed(
+          Array.from({ length: LIMITS.repeatedReads }, () => read),
+          [write],
+          [read],
+        );
+        yield often;
         for (const other of sharing(read)) {
           yield* placed([other], [write], [read]);
           for (const before of [[read], [other]]) yield* placed(before, [write], [other, read]);
@@ -124,7 +140,7 @@ export class InTurn {
           const [isFirst, isLater] = [related.includes(first), related.includes(later)];
           const matters = (isFirst && isLater) || ((isFirst || isLater) && footprints.conflict(first, later));
           if (!matters || !this.scope.mayFollow(first, later)) continue;
-          const second = "n" in later ? { ...later, n: 2 } : later;
+          const second = "n" in later && "n" in first && later.n === first.n ? { ...later, n: first.n + 1 } : later;
           for (const [before, between] of [
             [[read], [read]],
             [[read], []],
@@ -138,14 +154,14 @@ export class InTurn {
     }
   }
 
-  private run(scenario: Scenario): Wrong[] {
-    const model = new Model(this.system, scenario);
+  private run(turns: Turn[], scenario: Scenario, variation = USUAL): Wrong[] {
+    const model = new Model(this.system, scenario, { variation });
     const { world, judge } = model;
     const state = model.start("cold");
     const wrong: Wrong[] = [];
     const note = (violations: readonly Violation[] = [], at?: number): void => {
       for (const { check, read } of violations)
-        wrong.push({ check, read: read === undefined ? undefined : world.reads[read], at });
+        wrong.push({ check, read: read === undefined ? undefined : world.reads[read], at, variation });
     };
     for (let at = -1; ;) {
       const enabled = enabledMoves(world, state);
@@ -153,12 +169,21 @@ export class InTurn {
       const [move] = enabled.moves;
       if (!move) break;
       if (move.kind === "start") at++;
+      const before = state[MONITOR];
       note(applyMove(world, state, move), at);
+      const request = turns[at]?.request;
+      if (request && !isRead(request) && state[MONITOR] !== before) {
+        const [old, now] = [before, state[MONITOR]].map((id) => model.monitor.ledger.answers(id));
+        for (const read of now.keys()) if (now[read] !== old[read]) this.footprints.link(world.reads[read], request);
+      }
       this.coverage.states++;
     }
     this.footprints.learn(model);
     this.coverage.note(model, undefined);
-    return wrong;
+    if (variation !== USUAL) return wrong.filter(({ check }) => check === "converges");
+    // Waiting for background work has taken time, in which an entry in memory may have expired.
+    const hasAged = world.dependencies.ownClock && world.timeline(state).read(undefined, 0).ms > 0;
+    return hasAged ? [...wrong, ...this.run(turns, scenario, { ...USUAL, stillClock: true })] : wrong;
   }
 
   /** A read that is wrong with no write is not listed again for each write. */
@@ -176,12 +201,15 @@ export class InTurn {
   private async report(all: Turn[], wrong: Wrong): Promise<void> {
     const turns = all.slice(0, (wrong.at ?? all.length) + 1);
     if (this.isListed(turns, wrong)) return;
-    const ended = await this.meter.unbudgeted().run(this.smallest(turns, wrong));
+    // A finding that is accepted may have a longer form that lasts too long, and shrinking must not lose that.
+    const { accept = [] } = this.system.memo.settings;
+    const outlasts = accept.length > 0 && (await synchronously(() => this.outlasts(turns, wrong)));
+    const ended = await this.meter.unbudgeted().run(this.smallest(turns, wrong, outlasts));
     const scenario = this.judging("value" in ended ? ended.value : turns, wrong);
     if (this.done.has(`${wrong.check} ${identityOf(scenario)}`)) return;
     this.done.add(`${wrong.check} ${identityOf(scenario)}`);
     const found = new Counterexamples(this.system, scenario);
-    await found.add({ goal: wrong.check, scenario, start: "cold", entropy: 0, schedule: [] });
+    await found.add({ goal: wrong.check, scenario, start: "cold", ...wrong.variation, schedule: [] });
     if (this.coverage.gaps.has("random") && this.system.memo.settings.maxStaleMs !== undefined)
       await found.tryExtremeDraws();
     const counterexample = present([...found.byKind.values()][0], "a counterexample for each wrong turn");
@@ -190,14 +218,24 @@ export class InTurn {
     this.findings.add(counterexample.tolerated ? { races: [], tolerated: [race] } : { races: [race], tolerated: [] });
   }
 
+  private outlasts(turns: Turn[], wrong: Wrong): boolean {
+    if (this.system.memo.settings.maxStaleMs === undefined) return false;
+    const scenario = this.judging(turns, wrong);
+    const model = new Model(this.system, scenario, { variation: wrong.variation });
+    return outlastsMaxStale(traceOf(model, { start: "cold", schedule: [] }, wrong.check));
+  }
+
   /** The scenario of those turns in which only the read that went wrong is judged. */
   private judging(turns: Turn[], { read }: Wrong): Scenario {
     const scenario = takingTurns(this.scope.base, turns);
-    return read && "name" in read && isNamed(scenario) ? { ...scenario, reads: [read.name] } : scenario;
+    if (!read || !("name" in read) || !isNamed(scenario)) return scenario;
+    const isTimed = this.system.memo.settings.maxStaleMs !== undefined;
+    const renewers = isTimed ? this.footprints.renewers([read], this.scope.reads) : undefined;
+    return { ...scenario, reads: [read.name], renewers };
   }
 
   /** Leaves out turns, the writes first, and then the second process, for as long as the same thing goes wrong. */
-  private *smallest(all: Turn[], wrong: Wrong): Work<Turn[]> {
+  private *smallest(all: Turn[], wrong: Wrong, outlasts: boolean): Work<Turn[]> {
     const isSame = ({ check, read }: Wrong): boolean =>
       check === wrong.check && (read && targetOf(read)) === (wrong.read && targetOf(wrong.read));
     let turns = all;
@@ -219,7 +257,8 @@ export class InTurn {
         ...together,
       ]) {
         yield;
-        if (fewer.length === 0 || !this.run(this.judging(fewer, wrong)).some(isSame)) continue;
+        if (fewer.length === 0 || !this.run(fewer, this.judging(fewer, wrong), wrong.variation).some(isSame)) continue;
+        if (outlasts && !this.outlasts(fewer, wrong)) continue;
         [turns, shrunk] = [fewer, true];
         break;
       }

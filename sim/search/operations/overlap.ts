@@ -22,7 +22,7 @@ export interface OverlapScope {
   /** Each pair is searched under each of these. */
   faults: Faults[];
   /** What the rows before this one list: `in-turn`, whose pairs are wrong whatever the order, and `overlap`. */
-  inTurn?: Races;
+  inTurn: Races;
   overlap?: Races;
 }
 
@@ -69,7 +69,13 @@ export class Overlap {
       reads.filter((read) => some.some((write) => footprints.conflict(read, write)));
     const of = (requests: Request[], judged: Request[], changes: Partial<Scenario>): Scenario => {
       const clients = numberValues(requests.map((request) => [request]));
-      return { ...base, clients, reads: judged.map(requestText), ...changes };
+      return {
+        ...base,
+        clients,
+        reads: judged.map(requestText),
+        renewers: footprints.renewers(judged, reads),
+        ...changes,
+      };
     };
     const pairs = writes.flatMap((first, at) =>
       writes.slice(at).flatMap((second) => {
@@ -81,11 +87,25 @@ export class Overlap {
     for (const faults of budgets) {
       const isPlain = Object.keys(faults).length === 0;
       for (const processes of placements) {
-        for (const write of writes)
-          for (const read of related(write)) yield of([read, write], [read], { faults, processes });
+        for (const write of writes) {
+          for (const read of related(write)) {
+            yield of([read, write], [read], { faults, processes });
+            // A read may store what another returns: under that one's key, or in memory, which leaves no footprint.
+            const inMemory = isPlain && processes === placements[0];
+            const others = related(write).filter((it) => it !== read && (inMemory || footprints.feeds(read, it)));
+            yield of([read, write], others, { faults, processes });
+          }
+        }
       }
       for (const processes of placements) {
         for (const pair of pairs) yield of(pair, related(...pair), { faults, processes, ...(isPlain && { workers }) });
+      }
+      if (isPlain && placements.includes(1)) {
+        // Two reads may share a load in memory, which leaves no footprint. Each meets the next, and any that it does meet.
+        for (const [at, read] of reads.entries()) {
+          for (const other of reads.slice(at + 1).filter((it, after) => after === 0 || footprints.conflict(read, it)))
+            yield of([read, other], [read, other], { faults, processes: 1 });
+        }
       }
       if (!isPlain || base.processes !== undefined) continue;
       // One read may join another's load, which a write in another process has made old.
@@ -116,9 +136,11 @@ export class Overlap {
   private async searchOne(given: Scenario): Promise<void> {
     const { coverage, findings, scope } = this;
     const writes = given.clients.flat().flatMap((request) => (request.op === "read" ? [] : [requestText(request)]));
-    const isAlwaysWrong = (read: string | undefined, list: Race[] = []): boolean =>
-      list.some((it) => it.read === read && it.check === "converges" && it.writes?.length === 1 && isAmong(it.writes, writes));
-    const reads = given.reads?.filter((read) => !isAlwaysWrong(read, scope.inTurn?.races)) ?? [];
+    const isAlwaysWrong = (read: string | undefined, list: Race[]): boolean =>
+      list.some(
+        (it) => it.read === read && it.check === "converges" && it.writes?.length === 1 && isAmong(it.writes, writes),
+      );
+    const reads = given.reads?.filter((read) => !isAlwaysWrong(read, scope.inTurn.races)) ?? [];
     const scenario = { ...given, reads };
     if (reads.length !== given.reads?.length) coverage.gaps.add("listed");
     if (
@@ -142,7 +164,7 @@ export class Overlap {
     const isAccepted = ({ goal, read }: Counterexample): boolean =>
       checkOf(goal) === "converges" &&
       (isTolerated(goal) || this.system.memo.settings.maxStaleMs === undefined) &&
-      isAlwaysWrong(read, scope.inTurn?.tolerated);
+      isAlwaysWrong(read, scope.inTurn.tolerated);
     const isNew = (it: Counterexample): boolean => !findings.has(it, it.tolerated) && !isAccepted(it);
     if (found.some((it) => !it.tolerated && !isNew(it))) coverage.gaps.add("listed");
     findings.add(await this.minimiser.racesOf(survey.counterexamples, this.meter, isNew));

@@ -1,4 +1,5 @@
 /** The rows `in-turn`, `overlap` and `faults` of a strategy with named operations. */
+import { LabError } from "../../errors.ts";
 import type { Request } from "../../messages.ts";
 import type { System } from "../../model/model.ts";
 import type { SearchOptions } from "../../options.ts";
@@ -47,7 +48,10 @@ export class OperationRows {
       scope.row === "in-turn"
         ? inTurn
         : await this.overlap(scope, scope.row, inTurn, { ...plan, everyCheck: false }, meter);
-    const { races, tolerated } = done.findings;
+    // What is wrong every time is wrong in every row, so the first row of the run lists it.
+    const isFirst = scope.row === OPERATION_ROWS.find((row) => row === scope.row || scope.beside.includes(row));
+    const listed = isFirst && done !== inTurn ? [inTurn.findings, done.findings] : [done.findings];
+    const [races, tolerated] = [listed.flatMap((it) => it.races), listed.flatMap((it) => it.tolerated)];
     const search = done instanceof Overlap && done.sampled ? "random" : "exhaustive";
     const found = { coverage: done.coverage, races, tolerated, search } as const;
     return rowOf(this.system, found, options, meter, {
@@ -84,7 +88,7 @@ export class OperationRows {
       base: { ...baseOf(scope), replicas: conditions.replicas ?? Number(this.footprints.usesReplica) },
       ...requestsOf(scope),
       faults: row === "faults" ? this.faultsOf(conditions.faults) : [conditions.faults ?? {}],
-      inTurn: beside.includes("in-turn") ? inTurn.findings : undefined,
+      inTurn: inTurn.findings,
       overlap: overlap?.findings,
     };
     const done = await new Overlap(this.system, this.minimiser, this.footprints, pairs, plan, meter).search();
@@ -97,6 +101,8 @@ export class OperationRows {
 
   /** One kind of fault at a time: those that were given, or else each that the topology has. */
   private faultsOf(given: Faults | undefined): Faults[] {
+    if (given && Object.values(given).every((count) => count === 0))
+      throw new LabError("The scenario faults has nothing to search when every fault that is given is 0. Use overlap.");
     if (given) return Object.entries(given).map(([name, count]) => ({ [name]: count }));
     return FAULTS.filter((name) => name !== "failover" || hasFailover(this.system.memo.settings.topology)).map(
       (name) => ({ [name]: 1 }),

@@ -1,0 +1,61 @@
+// Applications whose right verdict is easy to get wrong. Each file says what happens in it.
+import { fileURLToPath } from "node:url";
+import { test } from "uvu";
+import * as assert from "uvu/assert";
+import { check } from "cache-race-lab";
+
+const pathOf = (file) => fileURLToPath(new URL(`../traps/operations/${file}`, import.meta.url));
+
+const IN_TURN = { scenario: "in-turn" };
+const OVERLAP = { scenario: "overlap", processes: 2 };
+
+/** The file, its options, and the checks that it breaks. */
+const CASES = [
+  ["accept-hides-longer", { ...IN_TURN, maxStale: "2m" }, "converges"],
+  ["accept-hides-other-write", IN_TURN, "converges"],
+  ["flags-in-memory", { ...OVERLAP, checks: ["converges"] }, "converges"],
+  ["forgot-ttl60", { ...OVERLAP, maxStale: "2m" }, "converges"],
+  ["insert-throws", IN_TURN, "completes"],
+  ["list-primes-item", OVERLAP, "converges"],
+  ["lock-expires", IN_TURN],
+  ["lock-leak", IN_TURN, "completes"],
+  [
+    "memory-ttl-beside-ticks",
+    { scenario: "one-writer", maxStale: "15m", accept: ["never-invalidated", "stale-local-copy"] },
+  ],
+  ["memory-ttl-timeout", IN_TURN, "converges"],
+  ["mutated-in-memory", IN_TURN, "converges"],
+  ["pause-in-startup", { scenario: "read-write", cacheLatency: "5ms", dbLatency: "50ms", pause: "1s" }, "converges"],
+  ["placeholder", { scenario: pathOf("two-items.json"), checks: ["committed-reads"] }, "committed-reads"],
+  ["published-now", IN_TURN, "converges"],
+  ["published-now", { ...IN_TURN, params: { fixed: true } }],
+  ["renewed-beside-ticks", { scenario: "read-write", maxStale: "15m" }, "converges"],
+  ["renewed-by-other-read", { ...OVERLAP, maxStale: "2m" }, "converges"],
+  ["setup-warms", IN_TURN, "converges"],
+  ["setup-warms", { ...IN_TURN, params: { fixed: true } }],
+  ["shared-flight", { scenario: "overlap" }, "committed-reads"],
+  ["subscription-active", IN_TURN, "converges"],
+  ["swallowed-deadlock", OVERLAP, "durable"],
+  ["third-hit", IN_TURN, "converges"],
+  ["throttled-del", { scenario: pathOf("write-read-write.json"), maxStale: "2m" }, "converges"],
+  ["two-polls", IN_TURN],
+  ["version-per-process", IN_TURN, "converges"],
+  ["view-counter", IN_TURN],
+  ["view-counter", OVERLAP],
+  ["write-behind", OVERLAP, "converges"],
+];
+
+for (const [file, options, ...broken] of CASES) {
+  test(`${file} with ${JSON.stringify(options)} breaks ${broken.join(" and ") || "nothing"}`, async () => {
+    const { verdict, results } = await check(pathOf(`${file}.mjs`), { ...options, seed: 1, repairs: false });
+    assert.equal([...new Set(results.flatMap(({ races }) => races.map((race) => race.check)))], broken);
+    assert.is.not(verdict, "inconclusive");
+  });
+}
+
+test("a pattern of data keys that covers a cache entry is refused", async () => {
+  const error = await check(pathOf("wide-data-keys.mjs"), IN_TURN).catch((it) => it);
+  assert.match(error.message, /dataKeys covers .*post:1.*cache entry/);
+});
+
+test.run();
