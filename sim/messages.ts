@@ -157,9 +157,10 @@ export type Output =
   | { kind: "listen" }
   /**
    * One firing, after whole milliseconds. An interval, which `repeats`, sets the next as it fires. `connecting` marks an immediate that
-   * stands for a connection being made, and `upkeep` a library's own round, such as the renewal of a lock.
+   * stands for a connection being made, and `upkeep` a library's own round, such as the renewal of a lock. An `outage`
+   * ends as its timer fires.
    */
-  | { kind: "timer"; op: number; delayMs: number; immediate?: true; connecting?: true; upkeep?: true; repeats?: true }
+  | ({ kind: "timer"; op: number } & Timer)
   | { kind: "clear"; op: number }
   /**
    * A request has resolved. `value` is null for a write. For `read(id)` it is a string as it is, and else JSON text;
@@ -170,3 +171,7 @@ export type Output =
   | { kind: "threw"; request: number; error: string }
   /** An exception or rejection that nothing handled, or one from `create` or `worker`. */
   | { kind: "uncaught"; error: string };
+
+export interface Timer extends Partial<Record<"immediate" | "connecting" | "upkeep" | "repeats" | "outage", true>> {
+  delayMs: number;
+}

@@ -225,8 +225,8 @@ export class History {
         this.connections = new Map(this.connections).set(output.connection, { ...open, closed: true });
         start({ kind: "close", connection: open.name, store: output.store }, index);
       } else if (output.kind === "timer") {
-        const { delayMs, immediate, connecting, upkeep, repeats, op } = output;
-        if (!cleared.includes(op)) start({ kind: "timer", delayMs, immediate, connecting, upkeep, repeats }, index, op);
+        const { op, ...timer } = output;
+        if (!cleared.includes(op)) start(timer, index, op);
       } else if (output.kind === "listen") this.listening = true;
       else if (output.kind !== "clear" && output.kind !== "ready") {
         this.endings.push(output);
@@ -282,6 +282,6 @@ export function replyTo(op: number, reply: Reply): Received {
 }
 
 function pendingText({ op, link, delivery, afterTimeout }: Pending): string {
-  const place = op.kind === "timer" ? `${op.immediate}${op.connecting}${op.repeats}` : op.connection;
+  const place = op.kind === "timer" ? `${op.immediate}${op.connecting}${op.repeats}${op.outage}` : op.connection;
   return `${op.id} ${op.owner} ${op.lap} ${op.echo} ${op.awaited} ${afterTimeout} ${delivery} ${place} ${link.text}`;
 }

@@ -1,13 +1,13 @@
 /** What a process has started, and how far round a loop that is. */
 import { cached, textOf } from "../intern.ts";
 import { LIMITS } from "../limits.ts";
-import type { Command, StoreName } from "../messages.ts";
+import type { Command, StoreName, Timer } from "../messages.ts";
 import type { Connection } from "../store.ts";
 
 export type Work =
   | { kind: "command"; connection: Connection; store: StoreName; command: Command }
   | { kind: "close"; connection: Connection; store: StoreName }
-  | { kind: "timer"; delayMs: number; immediate?: true; connecting?: true; upkeep?: true; repeats?: true };
+  | ({ kind: "timer" } & Timer);
 
 interface Origin {
   /** A `close` has no answer, so it takes no id. */

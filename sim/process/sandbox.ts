@@ -180,6 +180,12 @@ export class Sandbox implements Host {
     return op;
   }
 
+  /** Marks the timer that has just been set as the rest of an outage. */
+  markOutage(): void {
+    const last = this.reaction.outputs.at(-1);
+    if (last?.kind === "timer") last.outage = true;
+  }
+
   cancel(op: number): void {
     if (this.timers.delete(op)) this.output({ kind: "clear", op });
   }

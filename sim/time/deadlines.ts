@@ -19,6 +19,8 @@ export interface Window extends Range {
   immediate?: true;
   /** It is a timer of a loop past its bound. */
   held?: true;
+  /** It ends a fault, and so takes none of the settle time. */
+  outage?: true;
 }
 
 /** The event happens now, and so do those that come `with` it. */

@@ -5,7 +5,7 @@ import { ExactTimeline } from "./exact.ts";
 import { type Reading, Timeline, type Timelines } from "./timeline.ts";
 import { Zone } from "./zone.ts";
 
-interface Deadline extends Pick<Window, "key" | "kind" | "process" | "immediate"> {
+interface Deadline extends Pick<Window, "key" | "kind" | "process" | "immediate" | "outage"> {
   /** For a sleep after the requests have ended: when it is due, counting sleeps only, so that stalls cure nothing. */
   dueMs?: number;
   /**
@@ -113,11 +113,11 @@ export class SymbolicTimeline extends Timeline {
 
   private open(window: Window): SymbolicTimeline {
     const { phase, deadlines, zone, sleptMs } = this.fields;
-    const { key, kind, process, immediate, held, minMs, maxMs } = window;
+    const { key, kind, process, immediate, held, outage, minMs, maxMs } = window;
     // Warming takes one fixed order, which latencies have no part in.
     if (!isSleep(window) && phase === "warming") return this;
     const dueMs =
-      isSleep(window) && phase === "settling" ? (sleptMs[process ?? ""] ?? 0) + Math.ceil(maxMs) : undefined;
+      isSleep(window) && phase === "settling" ? (sleptMs[process ?? ""] ?? 0) + (outage ? 0 : Math.ceil(maxMs)) : undefined;
     const index = deadlines.filter((other) => other.key < key).length;
     const isRival = (other: Deadline): boolean =>
       kind === "timer" && !immediate && !other.immediate && other.process === process;
@@ -128,6 +128,7 @@ export class SymbolicTimeline extends Timeline {
       kind,
       process: kind === "timer" ? process : undefined,
       immediate,
+      outage,
       dueMs,
       restartsMs: restarts ? maxMs : undefined,
     };
@@ -179,7 +180,7 @@ export class SymbolicTimeline extends Timeline {
     const { deadlines, zone, sleptMs } = this.fields;
     if (phase === "settling") {
       const counted = deadlines.map((it, index) =>
-        isSleep(it) ? { ...it, dueMs: this.mostLeftMs(index), restartsMs: undefined } : it,
+        isSleep(it) ? { ...it, dueMs: it.outage ? 0 : this.mostLeftMs(index), restartsMs: undefined } : it,
       );
       return this.with({ phase, deadlines: counted });
     }

@@ -264,7 +264,8 @@ export class Processes {
     const key = deadlineOf(process, op);
     if (op.kind === "timer") {
       const held = loopOf(this.loops, slot, op) && true;
-      return { key, kind: "timer", minMs: op.delayMs, maxMs: op.delayMs, process, immediate: op.immediate, held };
+      const { delayMs, immediate, outage } = op;
+      return { key, kind: "timer", minMs: delayMs, maxMs: delayMs, process, immediate, held, outage };
     }
     return op.kind === "command" ? roundTrip(key, op.store, this.timelines.settings.bounds) : undefined;
   }

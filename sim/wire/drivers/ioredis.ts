@@ -39,15 +39,16 @@ function beginOutage(client: Client): void {
 }
 
 /** The attempts between the first and the last are made at once, and the last waits for all their delays. */
-function afterRefusal(client: Client, outage: Outage): void {
+function afterRefusal(sandbox: Sandbox, client: Client, outage: Outage): void {
   if (--outage.refusals === 0 || client.status !== "reconnecting") return void outages.delete(client);
   const attempt = (): void => {
     client.reconnectTimeout = null;
     client.connect().catch(() => {});
   };
   clearTimeout(client.reconnectTimeout ?? undefined);
-  if (outage.refusals > 1) attempt();
-  else client.reconnectTimeout = setTimeout(attempt, outage.delayMs);
+  if (outage.refusals > 1) return attempt();
+  client.reconnectTimeout = setTimeout(attempt, outage.delayMs);
+  sandbox.markOutage();
 }
 
 function observeStatus(sandbox: Sandbox, client: Client, status: string, delayMs = 0): void {
@@ -60,7 +61,7 @@ function observeStatus(sandbox: Sandbox, client: Client, status: string, delayMs
   else if (outage && status === "connecting") {
     sandbox.defer(() => {
       connectionOf(client.stream)?.reject();
-      sandbox.defer(() => afterRefusal(client, outage));
+      sandbox.defer(() => afterRefusal(sandbox, client, outage));
     });
   }
 }
