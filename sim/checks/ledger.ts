@@ -295,10 +295,6 @@ const byIndex = (key: string, value: unknown): unknown =>
   key === "call" || key === "by" ? (value as Call | undefined)?.index : value;
 
 
-/** An UPDATE of a row that is absent rightly changes nothing. */
-const isSavedBy = (call: Call, answer: Answer): boolean =>
-  answer === written(call) || (answer === null && call.request.op === "write");
-
 function copyOf({ versions, data, met, reads, writes, uncommitted, threw }: Fields): Fields {
   const copied = <F extends Partial<Versions["floors"]>>(floors: F): F =>
     Object.fromEntries(
