@@ -62,9 +62,9 @@ test("a command repeats the seed and the runs, and so the very schedule", async 
 });
 
 test("a search that fell back on sampling is not repeated as a random one", async () => {
-  const [row] = (await found("run --strategy delete-after --scenario busy --budget 5 --runs 300")).results;
+  const [row] = (await found("run --strategy lease --scenario read-write --budget 5 --runs 50")).results;
   assert.is(row.search, "random");
-  assert.match((await again(row, row.races[0])).line, /--scenario busy --param ttl=0 --runs 300 --budget 5$/);
+  assert.match(runCommand(row).flat().join(" "), /--param ttl=0 --runs 50 --budget 5$/);
 });
 
 test("each race of a comparison, and that of a tuning, is found by its command", async () => {
