@@ -3,7 +3,7 @@ import { present } from "../assert.ts";
 import { matches } from "../checks/answers.ts";
 import type { Diagnosis } from "./diagnosis.ts";
 import { type Evidence, gather } from "./evidence.ts";
-import { isLoss, lossOf } from "./losses.ts";
+import { isLoss, lossOf, unheard } from "./losses.ts";
 import { ofStaleEntry, ofTooOldQuery } from "./stale-entry.ts";
 import { haveOneOwner, isOfRead, type Trace, type TraceEvent } from "./trace.ts";
 
@@ -62,5 +62,5 @@ function ofMemory(
   );
   return late && trace.violation?.check !== "converges"
     ? { cause: "late-invalidation", pivot: late }
-    : { cause: "stale-local-copy" };
+    : (unheard(trace, evidence.commit, use.process) ?? { cause: "stale-local-copy" });
 }

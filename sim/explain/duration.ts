@@ -1,6 +1,7 @@
 /** How long a wrong answer lasts, and what ends it, as far as reads were really made to find out. */
-import type { Lifetime } from "../checks/lifetime.ts";
 import { present } from "../assert.ts";
+import type { Lifetime } from "../checks/lifetime.ts";
+import type { Prober } from "../checks/prober.ts";
 import type { Evidence } from "./evidence.ts";
 import { durationText } from "./phrases.ts";
 import type { Trace } from "./trace.ts";
@@ -10,7 +11,8 @@ export function durationOf(trace: Trace, evidence: Evidence | undefined): string
   const lifetime = trace.lifetime();
   if (!lifetime) return undefined;
   const { staleMs, probe } = lifetime;
-  const isRenewed = probe.earlierMs.length > 0;
+  const isRenewed = probe.earlierMs.length > 0 && !isWrongUnread(trace, lifetime);
+  if (staleMs === null && !isRenewed && probe.earlierMs.length > 0) return "the lab did not find when that ends";
   if (staleMs === null)
     return isRenewed ? "reads can keep that answer alive for ever" : "no TTL or timer ever removes that answer";
   const end = isRenewed
@@ -22,10 +24,20 @@ export function durationOf(trace: Trace, evidence: Evidence | undefined): string
   return `that answer can be read for up to ${durationText(boundMs)}${end}`;
 }
 
+function proberOf({ model, played, violation }: Trace, { probe }: Lifetime): Prober {
+  return model.judge.convergence.prober(played.state, present(violation?.read, "a read for each lifetime"), probe);
+}
+
+/** Whether the last read that gets the answer would get it without the earlier ones. */
+function isWrongUnread(trace: Trace, lifetime: Lifetime): boolean {
+  const outcome = proberOf(trace, lifetime).waitUntil(lifetime.probe.atMs).read();
+  return outcome?.kind === "end" && outcome.value === trace.violation?.value;
+}
+
 /** Whether an entry that carries the answer expires between the last read that gets it and the first that does not. */
-function endsByExpiry(trace: Trace, { probe }: Lifetime, keys: string[]): boolean {
-  const read = present(trace.violation?.read, "a read for each lifetime");
-  const prober = trace.model.judge.convergence.prober(trace.played.state, read, probe).waitUntil(probe.atMs);
+function endsByExpiry(trace: Trace, lifetime: Lifetime, keys: string[]): boolean {
+  const { probe } = lifetime;
+  const prober = proberOf(trace, lifetime).waitUntil(probe.atMs);
   const { log } = prober.run;
   const logged = log.length;
   prober.waitUntil(probe.atMs + 1);

@@ -1,5 +1,7 @@
-/** The faults that can keep an invalidation from happening. A race has no fault that it does not need. */
+/** What can keep an invalidation from happening. A race has no fault that it does not need. */
+import { glob } from "../redis/glob.ts";
 import { act, who } from "./actors.ts";
+import type { Diagnosis } from "./diagnosis.ts";
 import { textOf } from "./step-text.ts";
 import { isOfRead, type Trace, type TraceEvent } from "./trace.ts";
 
@@ -15,6 +17,27 @@ export function lossOf(run: TraceEvent[], commit: TraceEvent): TraceEvent | unde
     if (event.kind === "crash") return event.process === commit.process || event.slot?.role === "worker";
     return event.kind === "background" || (!event.ran && !isOfRead(event));
   });
+}
+
+/** A write's message that was published before a process that would have acted on it had subscribed. */
+export function unheard({ events }: Trace, commit: TraceEvent, listener?: string): Diagnosis | undefined {
+  const callsOf = ({ kind, command }: TraceEvent): string[][] =>
+    kind === "command" && command?.store === "cache" ? command.calls : [];
+  for (const pivot of events.filter((it) => it.index > commit.index && it.part === "run" && !isOfRead(it))) {
+    for (const [, channel] of callsOf(pivot).filter(([name]) => name === "publish")) {
+      const subscribes = ([name, ...channels]: string[]): boolean =>
+        name === "subscribe"
+          ? channels.includes(channel)
+          : name === "psubscribe" && channels.some((it) => glob(it)(channel));
+      const mayAct = ({ process, slot }: TraceEvent): boolean =>
+        listener ? process === listener : slot?.role === "worker";
+      const first = events.find((it) => mayAct(it) && callsOf(it).some(subscribes));
+      if (!first || first.index < pivot.index) continue;
+      const text = `${act(pivot)} is missed, since ${who(first)} has not subscribed yet`;
+      return { cause: "lost-invalidation", pivot, why: [text, pivot, first] };
+    }
+  }
+  return undefined;
 }
 
 /** Any fault, as a clause. */

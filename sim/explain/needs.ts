@@ -15,15 +15,17 @@ export function timingOf(trace: Trace, diagnosis: Diagnosis, timing: Timing): st
   const others = conditions(trace, run);
   const spanMs = run.length > 0 ? timing.leastGapMs(run[0].record, run[run.length - 1].record) : 0;
   const span =
-    spanMs > 0 ? `these steps must span ${durationText(spanMs)} or more` : "the steps must come in this order";
-  const isPlain = spanMs === 0 && others.length === 0;
-  const order = orderFor(trace, diagnosis, timing) ?? (isPlain ? `${span}; no timer or TTL has to run out` : span);
+    spanMs > 0
+      ? `these steps must span ${durationText(spanMs)} or more`
+      : "it happens when the steps come in this order";
+  const isPlain = spanMs === 0 && others.length === 0 && run.every(({ op }) => op?.kind !== "timer" || op.immediate);
+  const order = orderFor(trace, diagnosis, timing) ?? (isPlain ? `${span}, and no timer or TTL has to run out` : span);
   return [order, ...others].map(sentence);
 }
 
 function orderFor(trace: Trace, { cause, evidence, pivot, listing }: Diagnosis, timing: Timing): string | undefined {
   const faults = trace.played.moves.filter(({ budget }) => budget !== NONE).length;
-  if (cause === "lost-invalidation")
+  if (cause === "lost-invalidation" && faults > 0)
     return faults === 1 ? "one fault must strike at the wrong moment" : `all ${faults} faults must strike`;
   if (!evidence) return undefined;
   const { source, commit, victim, fetch } = evidence;
@@ -50,10 +52,6 @@ function orderFor(trace: Trace, { cause, evidence, pivot, listing }: Diagnosis, 
   if (cause === "late-invalidation" || cause === "late-commit")
     return `${who(victim)} must read before the background work has caught up`;
   if (cause === "joined-load" && fetch) return `${fetch.actor}'s load must outlast a whole write`;
-  const isAlone = trace.world.scenario.clients.flat().filter(({ op }) => op !== "read").length === 1 && faults === 0;
-  const began = commit && trace.events.find((it) => it.kind === "start" && haveOneOwner(it, commit));
-  if (cause === "never-invalidated" && isAlone && fill && began && fill.index < began.index)
-    return "it needs no overlap: the entry only has to be cached before the write";
   return undefined;
 }
 

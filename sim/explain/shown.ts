@@ -1,11 +1,11 @@
 /** Which events of a run a person is shown. Those that tell nothing new are left out. */
-import { outlineOf } from "../memo/op.ts";
+import { isFromStartUp, outlineOf } from "../memo/op.ts";
 import { isBookkeeping } from "../redis/bullmq.ts";
 import { BROKER, CACHE, DATABASE } from "../world/layout.ts";
 import type { MoveRecord } from "../world/step.ts";
 import type { Trace, TraceEvent } from "./trace.ts";
 
-/** A loop is shown for this many laps that change nothing. */
+/** A step that changes nothing is shown this many times in a loop, or in a process's start-up. */
 const LAPS = 2;
 
 export interface Shown {
@@ -30,10 +30,15 @@ export function shownOf(
   const isRepeat = ({ kind, op, process, owner, reply, record, fault }: TraceEvent): boolean => {
     if (fault || kind === "end") return false;
     if (record.within) return true;
-    if (!op || op.lap <= LAPS || [CACHE, DATABASE].some((it) => record.before[it] !== record.after[it])) return false;
+    if (
+      !op ||
+      (op.lap <= 1 && !isFromStartUp(op)) ||
+      [CACHE, DATABASE].some((it) => record.before[it] !== record.after[it])
+    )
+      return false;
     const lap = JSON.stringify([kind, process, owner, outlineOf(op), reply]);
     laps.set(lap, (laps.get(lap) ?? 0) + 1);
-    return laps.get(lap) !== 1 || kind === "timer";
+    return (laps.get(lap) ?? 0) > LAPS;
   };
   for (const event of run) {
     if (!needed.has(event) && !matters(trace, check, event, plain, times)) continue;

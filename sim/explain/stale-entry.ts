@@ -6,7 +6,7 @@ import { act } from "./actors.ts";
 import { missedCopy, routeOf } from "./copies.ts";
 import type { Diagnosis } from "./diagnosis.ts";
 import type { Evidence } from "./evidence.ts";
-import { isLoss, lossOf } from "./losses.ts";
+import { isLoss, lossOf, unheard } from "./losses.ts";
 import { keyText } from "./phrases.ts";
 import { haveOneOwner, isOfRead, type Trace, type TraceEvent } from "./trace.ts";
 import { entryAt, isChange, touches } from "./trail.ts";
@@ -110,7 +110,7 @@ function ofUntouchedEntry(trace: Trace, evidence: Outdated, entry: CacheEntry, r
     const text = `${act(newer)} stores a newer entry, and ${act(fill)} then stores the old value in its place`;
     return { cause: "stale-fill", pivot: newer, why: [text, newer, fill] };
   }
-  return { cause: "never-invalidated" };
+  return unheard(trace, commit) ?? { cause: "never-invalidated" };
 }
 
 const isOfOtherWrite = (event: TraceEvent, commit: TraceEvent): boolean =>

@@ -95,6 +95,12 @@ test("a delete that the binlog sets off before the commit is visible comes befor
   );
 });
 
+test("a message that is published before the worker has subscribed is a lost invalidation", async () => {
+  const [{ cause, argument }] = (await search("../traps/worker-pubsub.mjs", alone)).races;
+  assert.is(cause, "lost-invalidation");
+  assert.match(JSON.stringify(argument), "PUBLISH is missed, since the worker has not subscribed yet");
+});
+
 test("the race of delete-after takes one reader, one writer and five commands, however large the scope", async () => {
   const [{ steps, witness }] = (await search("delete-after", { readers: 3, writers: 2, fail: 1 })).races;
   assert.equal(witness.scenario.faults, {});

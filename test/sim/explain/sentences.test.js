@@ -7,7 +7,7 @@ const trap = (file) => fileURLToPath(new URL(`../../traps/${file}`, import.meta.
 const ALONE = { readers: 0, writers: 1, checks: ["converges"] };
 
 /** Cache-aside with no invalidation. `onHit` and `expiry` decide how long an entry lives. */
-const forgetful = (expiry, onHit = () => {}) => ({
+const forgetful = (expiry, onHit = async () => {}) => ({
   create: ({ redis, primary }) => ({
     async read(id) {
       const hit = await redis.get("item");
