@@ -1,11 +1,9 @@
 // Remakes race.png from a real result: npm run picture
-import { devNull } from "node:os";
 import { fileURLToPath } from "node:url";
 import { launch } from "../../test/browser/browsers.js";
 import { sim } from "../../test/reports/real.js";
 
-// With --html, the result includes the strategies that fix the race.
-const result = sim(`run --strategy delete-after --scenario read-write --html ${devNull}`);
+const result = sim("run --strategy delete-after --scenario read-write");
 const browser = await launch("Chromium");
 try {
   const { page } = await browser.open(result);

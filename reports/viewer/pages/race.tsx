@@ -69,18 +69,19 @@ function Repairs({ repairs, tried = [] }: { repairs: Repair[]; tried?: string[] 
   );
 }
 
-/** What the read got wrong, and for how long. */
+/** What the read got wrong, and for how long. Without a field to show, the sentence above says it all. */
 function Harm({ race }: { race: Race }) {
   const { difference } = race;
-  const [got, expected] = difference ? contrasted([difference.got, difference.expected]) : [];
+  if (!difference) return null;
+  const [got, expected] = contrasted([difference.got, difference.expected]);
   const parts = {
-    Field: difference && <code>{fieldOf(difference)}</code>,
-    Got: difference && (
+    Field: <code>{fieldOf(difference)}</code>,
+    Got: (
       <code class="race">
         <Long text={difference.got} short={got} />
       </code>
     ),
-    Expected: difference && (
+    Expected: (
       <code class="safe">
         <Long text={difference.expected} short={expected} />
       </code>
@@ -88,7 +89,7 @@ function Harm({ race }: { race: Race }) {
     "Stale for": staleFor(race),
   };
   const given = Object.entries(parts).filter(([, content]) => content);
-  return given.length === 0 ? null : (
+  return (
     <dl class="card harm">
       {given.map(([title, content]) => (
         <div>
