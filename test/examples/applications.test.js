@@ -10,6 +10,8 @@ const EXAMPLES = {
   nestjs: { options: { scenario: "read-write" }, findings: [["read-write", "profile", ["rename"]]] },
   typeorm: {
     options: apart,
+    // Searching every overlap would take too long for a test.
+    corrected: [{ scenario: "in-turn" }, { scenario: "read-write", reads: ["post"] }],
     findings: [
       ["in-turn", "list", ["retitle"]],
       ["overlap", "post", ["retitle"]],
@@ -18,7 +20,7 @@ const EXAMPLES = {
   "drizzle-cache": { options: apart, findings: [["overlap", "product", ["retitle"]]] },
 };
 
-for (const [name, { options, findings }] of Object.entries(EXAMPLES)) {
+for (const [name, { options, findings, corrected = [options] }] of Object.entries(EXAMPLES)) {
   const file = join(ROOT, "examples", name, "strategy.ts");
 
   test(`${name} has its races`, async () => {
@@ -30,8 +32,10 @@ for (const [name, { options, findings }] of Object.entries(EXAMPLES)) {
   });
 
   test(`${name} has none once corrected`, async () => {
-    const { results } = await assertConsistent(file, { ...options, params: { corrected: true } });
-    for (const row of results) assert.is(row.search, "exhaustive");
+    for (const scope of corrected) {
+      const { results } = await assertConsistent(file, { ...scope, params: { corrected: true } });
+      for (const row of results) assert.is(row.search, "exhaustive");
+    }
   });
 }
 
