@@ -111,13 +111,16 @@ export const LIMITS = {
     /** Lists of changes that are tried for one race, and the most changes in a list. */
     trials: 16,
     changes: 2,
-    /** One search with a change applied. Past these it is sampled, and its verdict is at best `no-race-found`. */
-    states: 20_000,
+    /** Named operations that share a process are sampled past this, so a repair is then at best `no-race-found`. */
+    sharedProcessStates: 400,
+    /** For each scenario that is sampled. */
     runs: 200,
     /** Starting a process is what costs most. A trial is given up after this many starts. */
-    startsPerTrial: 3000,
-    /** A row begins no trial once its races have had this many. */
-    startsPerRow: 10_000,
+    startsPerTrial: 4000,
+    /** A row's named findings share these. Past its share, a change is searched only where the race was: `inconclusive`. */
+    sharedStarts: 4000,
+    /** Once a row's races have had this many, the rest get no repairs. */
+    startsPerRow: 8000,
     /** How long a lease lasts, and the wait before a failed delete is sent again. */
     leaseMs: 5000,
     retryMs: 100,

@@ -13,6 +13,8 @@ export interface SearchOptions {
   budget: Budget;
   /** The verdict of each check is wanted, even in a row that has a race. */
   everyCheck?: boolean;
+  /** Lowers the limit on process states for named operations that share a process, which cost the most. */
+  sharedProcessStates?: number;
   /** Ends the search early, as a spent budget does. */
   signal?: AbortSignal;
   /** Called several times a second during a long search. */

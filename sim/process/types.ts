@@ -32,8 +32,9 @@ export interface Program {
 export interface CacheClient {
   /** Whether it is open, has that database selected, and can name that key. */
   reaches(key: Bytes, db: number): boolean;
-  /** Sends a command whose second word is a key, as the application would: with the driver's queue and retries. */
-  send(call: Bytes[]): Promise<unknown>;
+  /** These send a command as the application would, with the driver's own queue and retries. */
+  delete(keys: Bytes[]): Promise<unknown>;
+  expire(key: Bytes, ms: number): Promise<unknown>;
 }
 
 /** Gives a Redis driver a call in place of the application's, and returns the driver's promise of its reply. */

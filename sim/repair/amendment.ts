@@ -3,12 +3,12 @@
  * clients, timers and tokens, so a change meets every failure just as an edit of the source would.
  */
 import { AsyncLocalStorage } from "node:async_hooks";
-import { LabError } from "../errors.ts";
 import { cached } from "../intern.ts";
 import { LIMITS } from "../limits.ts";
 import type { Bytes, Request } from "../messages.ts";
 import type { Amendment, CacheClient, Issue } from "../process/types.ts";
 import { splitName } from "../redis/databases.ts";
+import { isRead } from "../scenario.ts";
 import * as calls from "./calls.ts";
 import { type Change, type Operation, operationOf } from "./change.ts";
 import { converted } from "./convert.ts";
@@ -16,6 +16,7 @@ import { converted } from "./convert.ts";
 /** What a request would keep in local variables. */
 interface Locals {
   operation: Operation;
+  isRead: boolean;
   /** The token of its lease on each key. */
   leases: Map<Bytes, string>;
 }
@@ -50,7 +51,7 @@ export class Amended implements Amendment {
       else if (change.kind === "convert" && change.read === operation)
         serve = async () => change.fields.reduce((it, { path, to }) => converted(it, path, to), await inner());
     }
-    return locals.run({ operation, leases: new Map() }, serve);
+    return locals.run({ operation, isRead: isRead(request), leases: new Map() }, serve);
   }
 
   intercept(): (call: Bytes[], issue: Issue) => void {
@@ -60,12 +61,12 @@ export class Amended implements Amendment {
     const ordered = changes.toSorted((a, b) => Number(a.kind === "lease") - Number(b.kind === "lease"));
     return (given, issue) => {
       const reply = issue(ordered.reduce((call, change) => rewritten(call, change, request), given));
-      for (const change of changes) this.follow(given, reply, change);
+      for (const change of changes) this.follow(given, reply, change, request);
     };
   }
 
   private async write(change: Extract<Change, { write: Operation }>, run: () => Promise<unknown>): Promise<unknown> {
-    const remove = () => Promise.all(change.keys.map((key) => this.send("del", key).catch(ignore)));
+    const remove = () => this.delete(change.keys).catch(ignore);
     let result: unknown;
     try {
       result = await run();
@@ -79,27 +80,38 @@ export class Amended implements Amendment {
   }
 
   /** What a change does once one of the application's commands has been answered. */
-  private follow(call: Bytes[], reply: Promise<unknown>, change: Change): void {
+  private follow(call: Bytes[], reply: Promise<unknown>, change: Change, request: Locals | undefined): void {
     if (!("key" in change) || !calls.names(call, calls.bare(change.key))) return;
     if (change.kind === "retry" && calls.isDelete(call)) {
       const retry = (): void => {
-        setTimeout(() => void this.send("del", change.key).catch(retry), LIMITS.repairs.retryMs);
+        setTimeout(() => void this.delete([change.key]).catch(retry), LIMITS.repairs.retryMs);
       };
       reply.catch(retry);
     } else if (change.kind === "ttl" && call[0] === change.fill && !calls.isSet(call)) {
-      reply.then(() => this.send("pexpire", change.key, String(change.ms))).catch(ignore);
+      const expire = () => this.through(change.key, (client) => client.expire(calls.bare(change.key), change.ms));
+      reply.then(expire).catch(ignore);
+    } else if (change.kind === "lease" && call[0] === "get") {
+      // A hit takes no lease, so a refresh that follows one is stored as before.
+      reply.then((hit) => hit !== null && request?.leases.delete(call[1]), ignore);
     }
   }
 
-  /** Through the first client of the application's own that reaches the key, or else the one that it was given. */
-  private send(name: string, fullName: Bytes, ...rest: Bytes[]): Promise<unknown> {
-    const [key, db] = splitName(fullName);
+  /** One DEL for each database that the keys are in. */
+  private delete(keys: Bytes[]): Promise<unknown> {
+    const byDatabase = new Map<number, Bytes[]>();
+    for (const key of keys) cached(byDatabase, splitName(key)[1], () => []).push(key);
+    return Promise.all(
+      [...byDatabase.values()].map((some) => this.through(some[0], (client) => client.delete(some.map(calls.bare)))),
+    );
+  }
+
+  /** Uses the first client of the application's own that reaches the key, or else the one that it was given. */
+  private async through(key: Bytes, send: (client: CacheClient) => Promise<unknown>): Promise<unknown> {
     const [given, ...own] = this.clients;
-    const client = [...own, given].find((it) => it.reaches(key, db));
-    if (!client) return Promise.reject(new LabError("No client of this process reaches that key."));
+    const client = [...own, given].find((it) => it.reaches(...splitName(key)));
     this.sending = true;
     try {
-      return client.send([name, key, ...rest]);
+      return client && send(client);
     } finally {
       this.sending = false;
     }
@@ -125,7 +137,7 @@ function rewritten(call: Bytes[], change: Change, request: Locals | undefined): 
       return calls.isDelete(call) ? [...call, key + change.suffix] : call;
     case "lease": {
       if (call[0] === "get") return calls.leasedGet(call, cached(request?.leases ?? new Map(), key, newToken));
-      const token = request?.leases.get(key);
+      const token = request?.isRead ? request.leases.get(key) : undefined;
       return token !== undefined && calls.canLease(call) ? calls.leasedSet(call, token) : call;
     }
     default:

@@ -3,7 +3,7 @@ import type { Cause } from "../causes.ts";
 import { type Diagnosis, diagnose } from "../explain/cause.ts";
 import type { Evidence } from "../explain/evidence.ts";
 import { durationText, verbOf } from "../explain/phrases.ts";
-import type { Trace, TraceEvent } from "../explain/trace.ts";
+import { haveOneOwner, isOfRead, type Trace, type TraceEvent } from "../explain/trace.ts";
 import { LIMITS } from "../limits.ts";
 import type { Bytes, Request } from "../messages.ts";
 import { readable } from "../redis/answer.ts";
@@ -148,8 +148,7 @@ function* deletes(trace: Trace, evidence: Evidence): Generator<Proposal> {
     change: { kind: "repeat", write, keys: all, delayMs: 0 },
     event: first,
     text: (at, delayMs) =>
-      `In ${name}, repeat the delete of ${listed(all)}${at} on a timer, ${delayMs} ms after the write ends. ` +
-      "No shorter delay is safe within these bounds.",
+      `In ${name}, repeat the delete of ${listed(all)}${at} on a timer, ${delayMs} ms after the write ends.`,
   };
 }
 
@@ -159,22 +158,19 @@ function* fills(trace: Trace, read: Request, { entry, fill, source, commit }: Ev
   const isOnReplica = ({ command }: TraceEvent): boolean =>
     command?.store === "database" && command.server === "replica";
   if (source && commit && isOnReplica(source) && source.index > commit.index) {
-    const purpose = entry ? ` that fills ${readable(entry.key)}` : "";
-    const others = trace.events.some(
-      (it) => isOnReplica(it) && it.actor !== "probe" && it.call && !isRead(it.call.request),
-    );
+    const purpose = entry ? `fills ${readable(entry.key)}` : "gives its answer";
+    const others = trace.events.some((it) => isOnReplica(it) && !isOfRead(it));
     yield {
       change: { kind: "primary" },
       event: source,
       text: (at) =>
-        `In ${filler}, send the ${verb(source)}${at}${purpose} to the primary, and not to a replica.` +
-        (others ? " Do the same for the write's queries." : ""),
+        `In ${filler}, whose ${verb(source)}${at} ${purpose}, read from the primary and not from a replica.` +
+        (others ? " Do the same in the write and the worker." : ""),
     };
   }
   if (!entry || !fill) return;
   const { key } = entry;
-  const isSameRequest = (it: TraceEvent): boolean => it.process === fill.process && it.owner === fill.owner;
-  const missed = trace.events.some((it) => isSameRequest(it) && callIn(it, key, ([name]) => name === "get"));
+  const missed = trace.events.some((it) => haveOneOwner(it, fill) && callIn(it, key, ([name]) => name === "get"));
   if (missed && fill.part === "run" && callIn(fill, key, calls.canLease)) {
     yield {
       change: { kind: "lease", key },

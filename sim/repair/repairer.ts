@@ -1,22 +1,20 @@
-/** Gives each race of a row its repairs. */
+/** Gives each race of a row its repairs, within the row's budget. */
 import type { Lab } from "../lab.ts";
 import { LIMITS } from "../limits.ts";
 import type { Race, Row } from "../result.ts";
-import { identityOf, judgedReads, requestText, type Scenario } from "../scenario.ts";
-import type { OperationScope } from "../search/operations/rows.ts";
+import { identityOf } from "../scenario.ts";
+import type { Found } from "./search.ts";
+import { type OperationRow, type RepairTask, taskFor } from "./task.ts";
 import type { Controls } from "./trial.ts";
 
-type OperationRow = Omit<OperationScope, "reads" | "writes">;
-
-/** A finding's own read, writes and scenario. Another read that the race needs is kept, or any change would pass. */
-function scopeOf({ witness, writes = [] }: Race, row: OperationRow | undefined): Scenario | OperationScope {
-  if (!row) return witness.scenario;
-  const reads = judgedReads(witness.scenario).map(requestText);
-  return { ...row, beside: [], reads, writes: [...new Set(writes)] };
-}
+const SPENT: Found = {
+  repairs: [],
+  tried: ["No change was tried, as this row's budget was spent. Search this finding alone to get its repairs."],
+  starts: 0,
+};
 
 export class Repairer {
-  private readonly known = new Map<string, Pick<Race, "repairs" | "tried"> & { starts: number }>();
+  private readonly known = new Map<string, Found>();
 
   constructor(private readonly lab: Lab) {}
 
@@ -25,26 +23,29 @@ export class Repairer {
    * repairs whichever thread or shard has it.
    */
   async repair(row: Row, operations: OperationRow | undefined, controls: Controls): Promise<Row> {
+    const { sharedStarts, startsPerRow } = LIMITS.repairs;
     const races: Race[] = [];
-    let starts = 0;
+    let spent = 0;
     for (const race of row.races) {
-      const { check, cause, witness } = race;
-      const scope = scopeOf(race, operations);
-      const key = JSON.stringify([check, cause, identityOf(witness.scenario), operations && scope]);
-      if (starts >= LIMITS.repairs.startsPerRow) {
-        const tried = [`No change was tried, as this row's budget was spent. Search this finding alone to get them.`];
-        races.push({ ...race, repairs: [], tried });
-        continue;
-      }
-      let found = this.known.get(key);
-      if (!found && !controls.signal?.aborted) {
-        const { RepairSearch } = await import("./search.ts");
-        found = await new RepairSearch(this.lab, race, scope, controls).run();
-      }
-      if (found) this.known.set(key, found);
-      starts += found?.starts ?? 0;
-      races.push(found ? { ...race, repairs: found.repairs, ...(found.tried && { tried: found.tried }) } : race);
+      const allowance = (sharedStarts - spent) / (row.races.length - races.length);
+      const found = spent < startsPerRow ? await this.find(taskFor(race, row, operations, allowance), controls) : SPENT;
+      const { starts = 0, ...fields } = found ?? {};
+      spent += starts;
+      races.push({ ...race, ...fields });
     }
     return { ...row, races };
+  }
+
+  /** Undefined after Ctrl-C. */
+  private async find(task: RepairTask, controls: Controls): Promise<Found | undefined> {
+    const { race, scope, screens, allowance } = task;
+    const scenarios = screens.map(({ scenario }) => identityOf(scenario));
+    const key = JSON.stringify([race.check, race.cause, scenarios, "row" in scope && [scope, allowance]]);
+    if (!this.known.has(key) && !controls.signal?.aborted) {
+      const { RepairSearch } = await import("./search.ts");
+      const found = await new RepairSearch(this.lab, task, controls).run();
+      if (!controls.signal?.aborted) this.known.set(key, found);
+    }
+    return this.known.get(key);
   }
 }

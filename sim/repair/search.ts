@@ -7,11 +7,14 @@ import type { Lab } from "../lab.ts";
 import { LIMITS } from "../limits.ts";
 import type { Race, Repair, Verdict } from "../result.ts";
 import type { Scenario } from "../scenario.ts";
-import type { OperationScope } from "../search/operations/rows.ts";
 import { windowAt } from "../tune/anatomy.ts";
 import { estimate, threshold } from "../tune/threshold.ts";
 import type { Change } from "./change.ts";
+import type { RepairTask } from "./task.ts";
 import { type Candidate, type Controls, type Lead, leadFrom, OverBudget, Trial } from "./trial.ts";
+
+/** A race's repairs, and how many processes were started to find them. */
+export type Found = Pick<Race, "repairs" | "tried"> & { starts: number };
 
 /** What came of a list of changes. */
 interface Outcome {
@@ -19,7 +22,7 @@ interface Outcome {
   verdict: Verdict;
   /** The race that is left. */
   left?: Lead;
-  /** Why there is no verdict. */
+  /** Why it is no repair, if that is not a race that is left. */
   problem?: string;
 }
 
@@ -28,16 +31,26 @@ const keyOf = ({ change }: Candidate): string => JSON.stringify({ ...change, del
 const includes = (all: Candidate[], some: Candidate[]): boolean =>
   some.every((one) => all.some((it) => keyOf(it) === keyOf(one) || isWider(it.change, one.change)));
 const isWider = (a: Change, b: Change): boolean => a.kind === "harden" && a.hardening === "all" && b.kind === "harden";
-const passes = ({ verdict }: Outcome): boolean => verdict === "safe" || verdict === "no-race-found";
+const repeats = (steps: Candidate[]): boolean => steps.some(({ change }) => change.kind === "repeat");
+const delayOf = (steps: Candidate[]): number =>
+  Math.max(...steps.map(({ change }) => (change.kind === "repeat" ? change.delayMs : 0)));
+/** It has no race where it was searched, which may not be the whole scope. */
+const passes = ({ verdict, problem }: Outcome): boolean => verdict !== "race" && problem === undefined;
 
 function textOf(steps: Candidate[]): string {
-  const texts = steps.map((it) => it.text("delayMs" in it.change ? it.change.delayMs : 0));
+  const texts = steps.map((it) => it.text(delayOf(steps)));
   return texts.length === 1 ? texts[0] : `Make both changes. ${texts.map((it, at) => `(${at + 1}) ${it}`).join(" ")}`;
 }
 
 function repairOf({ steps, verdict }: Pick<Outcome, "steps" | "verdict">, note = ""): Repair {
   const site = steps.find((it) => it.site)?.site;
   return { text: textOf(steps) + note, verdict, ...(site && { site }) };
+}
+
+function noteOn({ steps, verdict }: Outcome): string {
+  const delay = repeats(steps) ? " That is the least delay that passes within these bounds." : "";
+  const unfinished = " It removes the race that is shown, but the budget left the rest of the scenario unsearched.";
+  return delay + (verdict === "inconclusive" ? unfinished : "");
 }
 
 function problemOf(error: unknown): string {
@@ -51,25 +64,24 @@ export class RepairSearch {
 
   constructor(
     private readonly lab: Lab,
-    private readonly race: Race,
-    private readonly scope: Scenario | OperationScope,
+    private readonly task: RepairTask,
     private readonly controls: Controls,
   ) {}
 
-  /** Undefined after Ctrl-C. It never rejects, since the row has its verdict whatever happens here. */
-  async run(): Promise<(Pick<Race, "repairs" | "tried"> & { starts: number }) | undefined> {
+  /** It never rejects, since the row has its verdict whatever happens here. */
+  async run(): Promise<Found> {
     let found: Pick<Race, "repairs" | "tried">;
     try {
       found = await this.find();
     } catch (error) {
       found = { repairs: [], tried: [`No change could be tried. ${problemOf(error)}`] };
     }
-    return this.controls.signal?.aborted ? undefined : { ...found, starts: this.starts };
+    return { ...found, starts: this.starts };
   }
 
   private async find(): Promise<Pick<Race, "repairs" | "tried">> {
     const { outcomes } = this;
-    const { candidates } = await leadFrom(this.lab, this.race);
+    const { candidates } = await leadFrom(this.lab, this.task.race);
     const queue = candidates.map((it) => [it]);
     // Where it can be, a change is worded by the code as it stands.
     const original = (next: Candidate): Candidate => candidates.find((it) => keyOf(it) === keyOf(next)) ?? next;
@@ -92,12 +104,14 @@ export class RepairSearch {
       for (const next of outcome.left?.candidates ?? [])
         if (!includes(steps, [next])) queue.push([...steps, original(next)]);
     }
-    const working = outcomes.filter(passes);
-    const repairs = [...(await this.partial(working)), ...working.map((it) => repairOf(it))];
+    const passing = outcomes.filter(passes);
+    const least = passing.filter((it) => !passing.some((less) => less !== it && includes(it.steps, less.steps)));
+    const finished = least.filter(({ verdict }) => verdict !== "inconclusive");
+    const working = finished.length > 0 ? finished : least;
+    const repairs = [...(await this.partial(least)), ...working.map((it) => repairOf(it, noteOn(it)))];
     if (repairs.length > 0) return { repairs };
     const tried = outcomes.map(
-      ({ steps, left, problem }) =>
-        `${textOf(steps)} ${problem ?? (left ? `That leaves a race: ${left.cause}.` : "Its search did not finish.")}`,
+      ({ steps, left, problem }) => `${textOf(steps)} ${problem ?? `That leaves a race: ${left?.cause}.`}`,
     );
     if (untried.length > 0) tried.push(`${untried.length} more were left untried, for want of budget.`);
     return { repairs, tried };
@@ -108,10 +122,11 @@ export class RepairSearch {
     const repairs: Repair[] = [];
     let before: Set<string> | undefined;
     for (const { steps, left } of this.outcomes) {
-      if (steps.length > 1 || !left || left.cause === this.race.cause) continue;
+      if (steps.length > 1 || !left || left.cause === this.task.race.cause) continue;
+      if (this.starts >= this.task.allowance) break;
       if (working.some((it) => includes(it.steps, steps))) continue;
       const after = await this.causes(steps);
-      if (!after || after.size === 0 || after.has(this.race.cause)) continue;
+      if (!after || after.size === 0 || after.has(this.task.race.cause)) continue;
       before ??= await this.causes([]);
       if ([...after].every((cause) => before?.has(cause)))
         repairs.push(repairOf({ steps, verdict: "race" }, ` This leaves another race: ${[...after].join(", ")}.`));
@@ -119,37 +134,64 @@ export class RepairSearch {
     return repairs;
   }
 
+  /** Undefined if the search failed. */
   private causes(steps: Candidate[]): Promise<Set<string> | undefined> {
-    const search = async (trial: Trial) => new Set((await trial.search(this.scope)).races.map(({ cause }) => cause));
+    const { scope } = this.task;
+    const search = async (trial: Trial): Promise<Set<string>> => {
+      const races = [...(await trial.search(scope)).races, ...(await trial.racesInTurn(scope))];
+      return new Set(races.map(({ cause }) => cause));
+    };
     return this.withTrial(steps, search).catch(() => undefined);
   }
 
-  private async attempt(given: Candidate[]): Promise<Outcome> {
-    const steps = await this.withLeastDelay(given);
-    return this.withTrial(steps, async (trial) => {
-      const left = await trial.screen(this.race.witness);
-      if (left) return { steps, verdict: "race", left };
-      const { verdict, races } = await trial.search(this.scope);
-      return { steps, verdict, left: races[0] && (await leadFrom(trial.lab, races[0])) };
-    });
+  /** Another scenario of the scope may need a longer delay than the race's own, and so gets its turn to set it. */
+  private async attempt(given: Candidate[], scenario = this.task.race.witness.scenario): Promise<Outcome> {
+    const steps = repeats(given) ? await this.withLeastDelay(given, scenario) : given;
+    const { race, inTurn = [], ...outcome } = await this.withTrial(steps, (trial) => this.judge(trial, steps));
+    if (race && delayOf(steps) > delayOf(given)) return this.attempt(steps, race.witness.scenario);
+    if (race || inTurn.length === 0) return outcome;
+    const before = await this.withTrial([], (trial) => trial.racesInTurn(this.task.scope));
+    const added = inTurn.find((it) => !before.some(({ read, cause }) => read === it.read && cause === it.cause));
+    return added ? { steps, verdict: "race", problem: `That adds a finding: ${added.cause}.` } : outcome;
   }
 
-  /** Gives a repeated delete the least delay at which the race's scenario passes, or else the longest that counts. */
-  private async withLeastDelay(steps: Candidate[]): Promise<Candidate[]> {
-    if (!steps.some(({ change }) => change.kind === "repeat")) return steps;
+  private async judge(trial: Trial, steps: Candidate[]): Promise<Outcome & { race?: Race; inTurn?: Race[] }> {
+    const { scope, allowance } = this.task;
+    const left = await this.screen(trial);
+    if (left) return { steps, verdict: "race", left };
+    const inTurn = await trial.racesInTurn(scope);
+    if (this.starts >= allowance) return { steps, verdict: "inconclusive", inTurn };
+    const { verdict, races } = await trial.search(scope);
+    const [race] = races;
+    return { steps, verdict, race, inTurn, left: race && (await leadFrom(trial.lab, race)) };
+  }
+
+  /** A race that is left. One with the finding's own cause comes first, since it shows that the finding is still there. */
+  private async screen(trial: Trial): Promise<Lead | undefined> {
+    let other: Lead | undefined;
+    for (const screen of this.task.screens) {
+      const left = await trial.screen(screen);
+      if (left?.cause === this.task.race.cause) return left;
+      other ??= left;
+    }
+    return other;
+  }
+
+  /** Raises a repeated delete's delay to the least at which the scenario passes, or else to the settle time. */
+  private async withLeastDelay(steps: Candidate[], scenario: Scenario): Promise<Candidate[]> {
     const { settleMs } = await this.lab.attempt(async ({ system }) => system.memo.settings);
     const after = (delayMs: number): Candidate[] =>
       steps.map((it) => (it.change.kind === "repeat" ? { ...it, change: { ...it.change, delayMs } } : it));
-    const { scenario } = this.race.witness;
     const windows = new Map<number, number | undefined>();
     const window = async (delayMs: number): Promise<number | undefined> => {
       if (!windows.has(delayMs))
         windows.set(delayMs, await this.withTrial(after(delayMs), (it) => windowAt(it.lab, scenario, it.options)));
       return windows.get(delayMs);
     };
-    const max = Math.floor(settleMs / 2);
-    const guess = await estimate(window, 1, max);
-    return after((await threshold(async (ms) => ms > 0 && (await window(ms)) === undefined, guess, max)) ?? max);
+    const least = Math.max(1, delayOf(steps));
+    const isEnough = async (delayMs: number) => delayMs >= least && (await window(delayMs)) === undefined;
+    const guess = await estimate(window, least, settleMs);
+    return after((await threshold(isEnough, guess, settleMs)) ?? settleMs);
   }
 
   private withTrial<T>(steps: Candidate[], work: (trial: Trial) => Promise<T>): Promise<T> {

@@ -10,7 +10,7 @@ import { DEFAULT_SEARCH, type SearchOptions } from "../options.ts";
 import { callerWith } from "../process/sites.ts";
 import { synchronously } from "../process/turn.ts";
 import type { Site } from "../process/types.ts";
-import type { Race, Row, Witness } from "../result.ts";
+import type { Race, Row, Variation, Witness } from "../result.ts";
 import type { Scenario } from "../scenario.ts";
 import { coverPlainly } from "../search/cover.ts";
 import { isAccepted } from "../search/gate.ts";
@@ -81,16 +81,15 @@ export class Trial {
       if (++this.starts > LIMITS.repairs.startsPerTrial) throw new OverBudget();
       return new Amended(changes);
     };
-    const { states, runs } = LIMITS.repairs;
-    this.options = { ...DEFAULT_SEARCH, runs, budget: { states }, ...controls };
+    const { sharedProcessStates, runs } = LIMITS.repairs;
+    this.options = { ...DEFAULT_SEARCH, runs, sharedProcessStates, ...controls };
     this.memo = new Memo({ ...memo.program, amend }, settingsWith(memo.settings, changes));
     this.lab = new Lab(this.memo, invariants, alone);
   }
 
   /** The first race in the scenario of a witness. Most changes that fail do so here, at little cost. */
-  screen(witness: Witness): Promise<Lead | undefined> {
+  screen(witness: Pick<Witness, "scenario"> & Variation): Promise<Lead | undefined> {
     return this.lab.attempt(async ({ system }) => {
-      // A clock's skew or a draw names a process, which is the same one with the change applied.
       const model = new Model(system, witness.scenario, { variation: variationOf(witness) });
       const limits = { ...LIMITS.part, afterRace: { states: 0, processStates: 0 } };
       const { failures } = await coverPlainly(model, limits, new Meter(this.options));
@@ -104,6 +103,12 @@ export class Trial {
 
   search(scope: Scenario | OperationScope): Promise<Row> {
     return "row" in scope ? this.lab.searchOperations(scope, this.options) : this.lab.search(scope, this.options);
+  }
+
+  /** The rows `overlap` and `faults` leave out what goes wrong with one request at a time, which a change could add. */
+  async racesInTurn(scope: Scenario | OperationScope): Promise<Race[]> {
+    if (!("row" in scope) || scope.row === "in-turn") return [];
+    return (await this.search({ ...scope, row: "in-turn" })).races;
   }
 
   async close(): Promise<void> {

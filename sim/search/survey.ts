@@ -27,6 +27,8 @@ export interface Plan {
   followUps?: false;
   /** How many sequences of `Math.random` to try, if not the usual number. */
   entropies?: number;
+  /** As in `SearchOptions`. */
+  sharedProcessStates?: number;
   variations?: Variations;
   /** Surveys the parts of the scenario with up to that many clients, and gives the first that has a race. */
   racyPart?(clients: number): Promise<Survey | undefined>;

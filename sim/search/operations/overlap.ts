@@ -118,13 +118,17 @@ export class Overlap {
    * There are many pairs, so each gets less than a scenario of the user's. Other draws and readings are tried without
    * faults. A fault in a shared process gives more histories than all the rest together, and by default is sampled.
    */
-  private planFor({ faults, processes }: Scenario): Plan {
+  private planFor({ faults, processes, clients }: Scenario): Plan {
     const { plan } = this;
     if (!plan.exhaustive || !plan.fallBack) return plan;
     const { pairRuns, pairProcessStates, pairEntropies } = LIMITS.sampling;
     const light = { ...plan, runs: Math.min(plan.runs, pairRuns), processStates: pairProcessStates };
+    const isShared = processes !== undefined && processes < clients.length;
+    const processStates = (isShared && plan.sharedProcessStates) || LIMITS.pair.processStates;
     const exhaustive =
-      plan.exhaustive.processStates === Infinity ? plan.exhaustive : { ...plan.exhaustive, ...LIMITS.pair };
+      plan.exhaustive.processStates === Infinity
+        ? plan.exhaustive
+        : { ...plan.exhaustive, ...LIMITS.pair, processStates };
     if (Object.keys(faults).length === 0) return { ...light, exhaustive, entropies: pairEntropies };
     return {
       ...light,

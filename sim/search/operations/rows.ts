@@ -5,6 +5,7 @@ import type { System } from "../../model/model.ts";
 import type { SearchOptions } from "../../options.ts";
 import type { Operations, Row } from "../../result.ts";
 import { type Faults, requestText, type Scenario } from "../../scenario.ts";
+import type { Settings } from "../../settings.ts";
 import { hasFailover } from "../../topology/topology.ts";
 import type { Alone } from "../alone.ts";
 import type { Meter } from "../meter.ts";
@@ -47,7 +48,13 @@ export class OperationRows {
     const done =
       scope.row === "in-turn"
         ? inTurn
-        : await this.overlap(scope, scope.row, inTurn, { ...plan, everyCheck: false }, meter);
+        : await this.overlap(
+            scope,
+            scope.row,
+            inTurn,
+            { ...plan, everyCheck: false, sharedProcessStates: options.sharedProcessStates },
+            meter,
+          );
     // What is wrong every time is wrong in every row, so the first row of the run lists it.
     const isFirst = scope.row === OPERATION_ROWS.find((row) => row === scope.row || scope.beside.includes(row));
     const listed = isFirst && done !== inTurn ? [inTurn.findings, done.findings] : [done.findings];
@@ -87,7 +94,7 @@ export class OperationRows {
     const pairs = {
       base: { ...baseOf(scope), replicas: conditions.replicas ?? Number(this.footprints.usesReplica) },
       ...requestsOf(scope),
-      faults: row === "faults" ? this.faultsOf(conditions.faults) : [conditions.faults ?? {}],
+      faults: row === "faults" ? faultsOf(conditions.faults, this.system.memo.settings) : [conditions.faults ?? {}],
       inTurn: inTurn.findings,
       overlap: overlap?.findings,
     };
@@ -97,16 +104,6 @@ export class OperationRows {
       if (inTurn.coverage.gaps.has(gap)) done.coverage.gaps.add(gap);
     this.overlaps.set(key, done);
     return done;
-  }
-
-  /** One kind of fault at a time: those that were given, or else each that the topology has. */
-  private faultsOf(given: Faults | undefined): Faults[] {
-    if (given && Object.values(given).every((count) => count === 0))
-      throw new LabError("The scenario faults has nothing to search when every fault that is given is 0. Use overlap.");
-    if (given) return Object.entries(given).map(([name, count]) => ({ [name]: count }));
-    return FAULTS.filter((name) => name !== "failover" || hasFailover(this.system.memo.settings.topology)).map(
-      (name) => ({ [name]: 1 }),
-    );
   }
 
   private operationsOf(scope: OperationScope, { uncached, unchanged }: Alone): Operations {
@@ -124,6 +121,14 @@ export class OperationRows {
       unchanged: unchanged.filter((write) => scope.writes.includes(write)),
     };
   }
+}
+
+/** One kind of fault at a time: those that were given, or else each that the topology has. */
+export function faultsOf(given: Faults | undefined, { topology }: Settings): Faults[] {
+  if (given && Object.values(given).every((count) => count === 0))
+    throw new LabError("The scenario faults has nothing to search when every fault that is given is 0. Use overlap.");
+  if (given) return Object.entries(given).map(([name, count]) => ({ [name]: count }));
+  return FAULTS.filter((name) => name !== "failover" || hasFailover(topology)).map((name) => ({ [name]: 1 }));
 }
 
 function baseOf({ name, conditions: { processes, workers } }: OperationScope): Scenario {

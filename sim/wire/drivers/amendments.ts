@@ -20,7 +20,8 @@ interface Ioredis {
   status: string;
   options: { keyPrefix?: Word; db?: number };
   condition?: { select: number; subscriber: unknown } | null;
-  call(name: string, ...args: Word[]): Promise<unknown>;
+  del(keys: Word[]): Promise<unknown>;
+  pexpire(key: Word, ms: number): Promise<unknown>;
 }
 
 interface NodeRedis {
@@ -36,20 +37,23 @@ const callOf = (name: Word, args: Word[]): Bytes[] => [toBytes(name).toLowerCase
 
 function ofIoredis(client: Ioredis): CacheClient {
   const prefix = toBytes(client.options.keyPrefix ?? "");
+  const unprefixed = (key: Bytes): Buffer => toBuffer(key.slice(prefix.length));
   return {
     reaches: (key, db) =>
       client.status !== "end" &&
       !client.condition?.subscriber &&
       (client.condition?.select ?? client.options.db) === db &&
       key.startsWith(prefix),
-    send: ([name, key, ...rest]) => client.call(name, ...[key.slice(prefix.length), ...rest].map(toBuffer)),
+    delete: (keys) => client.del(keys.map(unprefixed)),
+    expire: (key, ms) => client.pexpire(unprefixed(key), ms),
   };
 }
 
 function ofNodeRedis(client: NodeRedis): CacheClient {
   return {
     reaches: (_key, db) => client.isOpen && !client.isPubSubActive && (client.options?.database ?? 0) === db,
-    send: ([name, ...rest]) => client.sendCommand([name, ...rest.map(toBuffer)]),
+    delete: (keys) => client.sendCommand(["DEL", ...keys.map(toBuffer)]),
+    expire: (key, ms) => client.sendCommand(["PEXPIRE", toBuffer(key), String(ms)]),
   };
 }
 
