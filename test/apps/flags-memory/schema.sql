@@ -1,0 +1,4 @@
+CREATE TABLE flags (name VARCHAR(30) PRIMARY KEY, rollout INT NOT NULL);
+CREATE TABLE plans (name VARCHAR(30) PRIMARY KEY, seats INT NOT NULL);
+INSERT INTO flags VALUES ('search', 0);
+INSERT INTO plans VALUES ('team', 5);
