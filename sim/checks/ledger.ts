@@ -121,7 +121,11 @@ export class Ledger {
   entry(entry: Entry): Entry | undefined {
     const ofWrite = (entry.kind === "start" || entry.kind === "end") && !isRead(entry.call.request);
     const tracksWrites = this.on["fresh-reads"] || (this.on.durable && this.specification.writesShow);
-    const ofValues = ofWrite ? tracksWrites : entry.kind === "start" ? this.ordered || this.keepsFirstAnswer : this.watchesAnswers;
+    const ofValues = ofWrite
+      ? tracksWrites
+      : entry.kind === "start"
+        ? this.ordered || this.keepsFirstAnswer
+        : this.watchesAnswers;
     if (entry.kind !== "threw" && entry.kind !== "transaction" && !ofValues) return undefined;
     return cached(this.entries, JSON.stringify(entry, byIndex), () => entry);
   }
@@ -168,7 +172,10 @@ export class Ledger {
   }
 
   /** Changes that the server has thrown away stay against their write until it shows that it has noticed. */
-  private transaction({ uncommitted }: Fields, { connection, by, outcome }: Extract<Entry, { kind: "transaction" }>): void {
+  private transaction(
+    { uncommitted }: Fields,
+    { connection, by, outcome }: Extract<Entry, { kind: "transaction" }>,
+  ): void {
     const write = uncommitted[connection];
     if (outcome !== "open") delete uncommitted[connection];
     else if (by && !isRead(by.request)) uncommitted[connection] ??= by;
@@ -293,7 +300,6 @@ export class Ledger {
 
 const byIndex = (key: string, value: unknown): unknown =>
   key === "call" || key === "by" ? (value as Call | undefined)?.index : value;
-
 
 function copyOf({ versions, data, met, reads, writes, uncommitted, threw }: Fields): Fields {
   const copied = <F extends Partial<Versions["floors"]>>(floors: F): F =>

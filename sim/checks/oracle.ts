@@ -128,7 +128,11 @@ export class Oracle {
   /** Whether a request throws even with nothing cached and nothing beside it. */
   throwsAlone(request: Request, data: Data): boolean {
     const key = `${data.id} ${textOf(request)}`;
-    return cached(this.failures, key, () => this.request(this.start(request, data, "uncached"), request).kind === "threw");
+    return cached(
+      this.failures,
+      key,
+      () => this.request(this.start(request, data, "uncached"), request).kind === "threw",
+    );
   }
 
   /**

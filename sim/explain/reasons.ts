@@ -108,5 +108,5 @@ function lossText(trace: Trace, fault: TraceEvent, { fill, entry, invalidations 
   }
   if (fill && isOfRead(fill) && fault.process === fill.process && !entry?.expiry && (isOfRead(fault) || !fault.request))
     return [`${text}, and ${place} is left with no TTL`, fault];
-  return [`${text}, and nothing corrects ${place} afterwards`, fault];
+  return [`${text}, and nothing corrects ${place} before it is read`, fault];
 }

@@ -32,7 +32,7 @@ export class ReadHistory {
   /** Whether its last read was stale. */
   endsStale = false;
   /** The reads under way, and the writes that are under way or not yet committed. */
-  readonly reads = new Set<Arrival>();
+  readonly reads: Arrival[] = [];
   readonly writes = new Set<Arrival>();
   readonly #versions;
   readonly #floor: Floor;
@@ -62,7 +62,7 @@ export class ReadHistory {
       this.#versions.current = answer;
       this.#endSpell(answer);
       this.#dropOverwritten(answer);
-      const open = [...this.reads].flatMap(({ floor }) => floor ?? []);
+      const open = this.reads.flatMap(({ floor }) => floor ?? []);
       this.#count(append(this.#versions, answer, open), nowMs);
     }
     if (by) by.at = this.#last;
@@ -85,7 +85,7 @@ export class ReadHistory {
 
   startRead(call: Arrival): void {
     call.floor = { position: this.#floor.position, uncommitted: this.#floor.uncommitted.slice() };
-    this.reads.add(call);
+    this.reads.push(call);
   }
 
   /** Whether the value has been a right answer, or is that of a write which may yet commit. */
@@ -93,8 +93,19 @@ export class ReadHistory {
     return rightAnswerLike(this.#versions, value) !== undefined || [...this.writes].some((it) => written(it) === value);
   }
 
+  /** The read has ended, and is not to be judged. */
+  dropRead(call: Arrival): void {
+    const at = this.reads.indexOf(call);
+    if (at < 0) return;
+    this.reads[at] = this.reads[this.reads.length - 1];
+    this.reads.pop();
+  }
+
   endRead(call: Arrival, returned: Answer): void {
-    this.reads.delete(call);
+    this.dropRead(call);
+    this.endsStale = false;
+    // Nearly every read returns the latest answer with no write waiting to commit, which no floor can be above.
+    if (returned === this.#versions.current && call.floor?.uncommitted.length === 0) return;
     const right = rightAnswerLike(this.#versions, returned);
     const value = right === undefined ? returned : right;
     const { floor, startedMs } = call;
@@ -142,7 +153,7 @@ export class ReadHistory {
       if (call.endedMs >= committed.startedMs) continue;
       const value = written(call);
       this.writes.delete(call);
-      for (const floor of [this.#floor, ...[...this.reads].flatMap((it) => it.floor ?? [])])
+      for (const floor of [this.#floor, ...this.reads.flatMap((it) => it.floor ?? [])])
         floor.uncommitted = floor.uncommitted.filter((other) => other !== value);
       this.#versions.doubts = this.#versions.doubts.filter(
         (it) => it.value !== value && (it.older !== value || it.value === answer),

@@ -30,7 +30,7 @@ export function ofOperations({ reads }: OperationNames, answers: Answers, tally:
   }
   const historyOf = ({ request }: Arrival): ReadHistory =>
     present(histories.get(targetOf(request)), "a history for each read");
-  const fail = (call: Arrival): void => void (isRead(call.request) && historyOf(call).reads.delete(call));
+  const fail = (call: Arrival): void => void (isRead(call.request) && historyOf(call).dropRead(call));
   return {
     histories,
     fail,
@@ -100,6 +100,6 @@ export function ofRows(writesShow: boolean, answers: Answers, tally: Tally): Sta
       if (!writesShow) awaited.delete(request.value);
     },
     /** A write that failed may still commit. */
-    fail: (call) => void histories.get(targetOf(call.request))?.reads.delete(call),
+    fail: (call) => histories.get(targetOf(call.request))?.dropRead(call),
   };
 }

@@ -117,7 +117,9 @@ export class SymbolicTimeline extends Timeline {
     // Warming takes one fixed order, which latencies have no part in.
     if (!isSleep(window) && phase === "warming") return this;
     const dueMs =
-      isSleep(window) && phase === "settling" ? (sleptMs[process ?? ""] ?? 0) + (outage ? 0 : Math.ceil(maxMs)) : undefined;
+      isSleep(window) && phase === "settling"
+        ? (sleptMs[process ?? ""] ?? 0) + (outage ? 0 : Math.ceil(maxMs))
+        : undefined;
     const index = deadlines.filter((other) => other.key < key).length;
     const isRival = (other: Deadline): boolean =>
       kind === "timer" && !immediate && !other.immediate && other.process === process;

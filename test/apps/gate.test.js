@@ -15,8 +15,14 @@ test("the fixed shop has a stale fill where requests overlap", async () => {
 test("maxStale tolerates it in every scenario, if the TTL is no longer", async () => {
   const { verdict, results } = await check(FIXED, { ...PAIR, maxStale: "2m" });
   assert.ok(verdict === "safe" || verdict === "no-race-found", verdict);
-  assert.equal(results.map(({ scenario }) => scenario), ["in-turn", "overlap", "faults"]);
-  assert.equal(results[1].tolerated.map(({ cause, staleMs }) => [cause, staleMs]), [["stale-fill", 60_000]]);
+  assert.equal(
+    results.map(({ scenario }) => scenario),
+    ["in-turn", "overlap", "faults"],
+  );
+  assert.equal(
+    results[1].tolerated.map(({ cause, staleMs }) => [cause, staleMs]),
+    [["stale-fill", 60_000]],
+  );
   assert.is((await check(FIXED, { ...PAIR, scenario: "overlap", maxStale: "20s" })).verdict, "race");
 });
 

@@ -10,7 +10,9 @@ const TABLES = [0, 1, 2];
 function applicationOf(reads, writes, plan) {
   const named = (prefix, all, make) => Object.fromEntries(all.map((it, at) => [`${prefix}${at}`, make(it, at)]));
   return {
-    schema: TABLES.map((it) => `CREATE TABLE t${it} (id INT PRIMARY KEY, n INT); INSERT INTO t${it} VALUES (1, 0);`).join(""),
+    schema: TABLES.map(
+      (it) => `CREATE TABLE t${it} (id INT PRIMARY KEY, n INT); INSERT INTO t${it} VALUES (1, 0);`,
+    ).join(""),
     create: ({ redis, primary }) => ({
       reads: named("read", reads, (tables, at) => async () => {
         const hit = await redis.get(`key:${at}`);
@@ -32,22 +34,28 @@ const operations = fc.array(fc.subarray(TABLES, { minLength: 1 }), { minLength: 
 const mistakes = fc.constantFrom("none", "removed", "misspelt", "another key", "another write");
 
 test("the findings are exactly the reads that a broken invalidation affects", async () => {
-  const property = fc.asyncProperty(operations, operations, mistakes, fc.nat(), async (reads, writes, mistake, pick) => {
-    const needed = writes.flatMap((changed, write) =>
-      reads.flatMap((tables, read) => (tables.some((it) => changed.includes(it)) ? [{ read, write }] : [])),
-    );
-    fc.pre(needed.length > 0);
-    const deletes = needed.map(({ read, write }) => ({ write, key: `key:${read}` }));
-    const at = pick % needed.length;
-    const { read, write } = needed[at];
-    if (mistake === "removed") deletes.splice(at, 1);
-    if (mistake === "misspelt") deletes[at].key = `keys:${read}`;
-    if (mistake === "another key") deletes[at].key = `key:${read + 1}`;
-    if (mistake === "another write") deletes[at].write = write + 1;
-    const plan = writes.map((_, own) => deletes.flatMap((it) => (it.write === own ? [it.key] : [])));
-    const expected = mistake === "none" ? [] : [`read${read}\twrite${write}`];
-    assert.equal(await findingsOf(applicationOf(reads, writes, plan)), expected);
-  });
+  const property = fc.asyncProperty(
+    operations,
+    operations,
+    mistakes,
+    fc.nat(),
+    async (reads, writes, mistake, pick) => {
+      const needed = writes.flatMap((changed, write) =>
+        reads.flatMap((tables, read) => (tables.some((it) => changed.includes(it)) ? [{ read, write }] : [])),
+      );
+      fc.pre(needed.length > 0);
+      const deletes = needed.map(({ read, write }) => ({ write, key: `key:${read}` }));
+      const at = pick % needed.length;
+      const { read, write } = needed[at];
+      if (mistake === "removed") deletes.splice(at, 1);
+      if (mistake === "misspelt") deletes[at].key = `keys:${read}`;
+      if (mistake === "another key") deletes[at].key = `key:${read + 1}`;
+      if (mistake === "another write") deletes[at].write = write + 1;
+      const plan = writes.map((_, own) => deletes.flatMap((it) => (it.write === own ? [it.key] : [])));
+      const expected = mistake === "none" ? [] : [`read${read}\twrite${write}`];
+      assert.equal(await findingsOf(applicationOf(reads, writes, plan)), expected);
+    },
+  );
   await fc.assert(property, { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 20) });
 });
 

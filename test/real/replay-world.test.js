@@ -294,22 +294,22 @@ test("a setup that migrates a schema of several files, with the right answer fro
     dataKeys: ["views"],
     async setup({ primary, redis }) {
       await primary.query("SELECT VERSION(), COUNT(*) FROM information_schema.tables");
-      await primary.query("CREATE TABLE notes (id INT PRIMARY KEY) COLLATE utf8mb4_0900_ai_ci");
-      await primary.query("INSERT INTO notes VALUES (1)");
-      await primary.query("CREATE TABLE IF NOT EXISTS notes (id INT)");
-      await primary.query("ALTER TABLE notes ADD body JSON");
+      await primary.query("CREATE TABLE memos (id INT PRIMARY KEY) COLLATE utf8mb4_0900_ai_ci");
+      await primary.query("INSERT INTO memos VALUES (1)");
+      await primary.query("CREATE TABLE IF NOT EXISTS memos (id INT)");
+      await primary.query("ALTER TABLE memos ADD body JSON");
       await redis.mset("greeting", "hello", "views", 5);
     },
     create: ({ primary, replica, redis }) => ({
       reads: {
         async note() {
           const [greeting, views, cached] = await redis.mget("greeting", "views", "note");
-          const body = cached ?? String((await replica.query("SELECT body FROM notes"))[0][0].body);
+          const body = cached ?? String((await replica.query("SELECT body FROM memos"))[0][0].body);
           await redis.set("note", body);
           return { greeting, views, body };
         },
       },
-      writes: { edit: (n) => primary.query("UPDATE notes SET body = ?", [`${n}`]).then(() => redis.incr("views")) },
+      writes: { edit: (n) => primary.query("UPDATE memos SET body = ?", [`${n}`]).then(() => redis.incr("views")) },
     }),
   };
   const clients = [[{ op: "read", name: "note" }], [{ op: "write", name: "edit" }]];

@@ -21,6 +21,7 @@ let passed = 0;
 let failed = 0;
 
 async function run(file) {
+  const started = performance.now();
   const { error, output } = await new Promise((resolve) => {
     execFile(process.execPath, [file], { maxBuffer: 2 ** 26, timeout: 900_000 }, (error, stdout, stderr) =>
       resolve({ error, output: stripVTControlCharacters(stdout + stderr) }),
@@ -31,7 +32,8 @@ async function run(file) {
   const ok = !error && total > 0 && count("Passed") === total && count("Skipped") === 0;
   passed += count("Passed");
   if (!ok) failed += Math.max(1, total - count("Passed"));
-  console.log(ok ? `ok    ${file} (${total})` : `FAIL  ${file}\n${output}`);
+  const took = `${Math.round((performance.now() - started) / 1000)} s`;
+  console.log(ok ? `ok    ${file} (${total} in ${took})` : `FAIL  ${file} (${took})\n${output}`);
 }
 
 await Promise.all(

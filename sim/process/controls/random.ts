@@ -44,7 +44,8 @@ function random(sandbox: Sandbox): number {
 
 /** `offset` and `size` count elements, as in `crypto.randomFill`. */
 function fill<T extends Fillable>(sandbox: Sandbox, target: T, offset = 0, size?: number): T {
-  const quiet = isHousekeeping();
+  // A load has no use for the flag, and draws a token for each request of a lease.
+  const quiet = sandbox.options.watch !== "fast" && isHousekeeping();
   sandbox.reaction.drewToken ||= !quiet;
   const next = quiet ? housekeeping(sandbox) : generator(tokens, sandbox, sandbox.options.name);
   const width = (target as Partial<Uint8Array>).BYTES_PER_ELEMENT ?? 1;

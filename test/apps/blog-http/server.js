@@ -14,22 +14,44 @@ const cached = (load) => async (request, response) => {
   response.type("json").send(body);
 };
 
-const changing = (change, ...paths) => async (request, response) => {
-  await change(request);
-  await redis.del(paths.map((path) => `page:${path}`));
-  response.sendStatus(204);
-};
+const changing =
+  (change, ...paths) =>
+  async (request, response) => {
+    await change(request);
+    await redis.del(paths.map((path) => `page:${path}`));
+    response.sendStatus(204);
+  };
 
 export const app = express().use(express.json());
 
-app.get("/posts", cached(() => rows("SELECT id, title FROM posts WHERE NOT draft ORDER BY id")));
+app.get(
+  "/posts",
+  cached(() => rows("SELECT id, title FROM posts WHERE NOT draft ORDER BY id")),
+);
 app.get(
   "/posts/:id",
-  cached(({ params }) => rows("SELECT title, name FROM posts JOIN authors ON authors.id = author_id WHERE posts.id = ?", params.id)),
+  cached(({ params }) =>
+    rows("SELECT title, name FROM posts JOIN authors ON authors.id = author_id WHERE posts.id = ?", params.id),
+  ),
 );
-app.get("/authors/:id", cached(({ params }) => rows("SELECT name FROM authors WHERE id = ?", params.id)));
-app.get("/search", cached(({ query }) => rows("SELECT id FROM authors WHERE name LIKE ?", `%${query.q}%`)));
+app.get(
+  "/authors/:id",
+  cached(({ params }) => rows("SELECT name FROM authors WHERE id = ?", params.id)),
+);
+app.get(
+  "/search",
+  cached(({ query }) => rows("SELECT id FROM authors WHERE name LIKE ?", `%${query.q}%`)),
+);
 
-app.put("/posts/1", changing(({ body }) => rows("UPDATE posts SET title = ? WHERE id = 1", body.title), "/posts/1", "/posts"));
-app.post("/posts/2/publish", changing(() => rows("UPDATE posts SET draft = FALSE WHERE id = 2"), "/posts/2"));
-app.put("/authors/1", changing(({ body }) => rows("UPDATE authors SET name = ? WHERE id = 1", body.name), "/authors/1", "/search"));
+app.put(
+  "/posts/1",
+  changing(({ body }) => rows("UPDATE posts SET title = ? WHERE id = 1", body.title), "/posts/1", "/posts"),
+);
+app.post(
+  "/posts/2/publish",
+  changing(() => rows("UPDATE posts SET draft = FALSE WHERE id = 2"), "/posts/2"),
+);
+app.put(
+  "/authors/1",
+  changing(({ body }) => rows("UPDATE authors SET name = ? WHERE id = 1", body.name), "/authors/1", "/search"),
+);

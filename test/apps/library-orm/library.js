@@ -4,7 +4,11 @@ import mysql2 from "mysql2";
 import { DataTypes, Sequelize } from "sequelize";
 
 const redis = new Redis(process.env.REDIS_URL);
-const db = new Sequelize(process.env.DATABASE_URL, { dialectModule: mysql2, logging: false, define: { timestamps: false } });
+const db = new Sequelize(process.env.DATABASE_URL, {
+  dialectModule: mysql2,
+  logging: false,
+  define: { timestamps: false },
+});
 
 const Shelf = db.define("shelf", { label: DataTypes.STRING }, { tableName: "shelves" });
 const Book = db.define("book", { title: DataTypes.STRING, bought: DataTypes.DATE });
