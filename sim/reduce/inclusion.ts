@@ -8,34 +8,34 @@ import { type State, TIMELINE } from "../world/layout.ts";
  * move that it can. This is the inclusion test of timed automata checkers (Daws and Tripakis, 1998).
  */
 export class Inclusion {
-  /** The states that a later one has made redundant. */
-  readonly outdone = new Set<number>();
   /** States with their times left out, and for each, those of the search whose times no other includes. */
   private readonly untimed: StateTable;
   private readonly widest: { id: number; timeline: SymbolicTimeline }[][] = [];
 
+  /** `frontier` is told of each state that a later one makes redundant. */
   constructor(
     private readonly timelines: Timelines,
     width: number,
+    private readonly frontier: { replace(id: number, wider: number): void },
   ) {
     this.untimed = new StateTable(width);
   }
 
-  /** Whether the state must be searched. If it has deadlines and must, it is new, and is remembered under `id`. */
-  admits(state: State, id: number): boolean {
+  /** A known state that includes this one. If it has deadlines and there is none, it is remembered under `id`. */
+  widerThan(state: State, id: number): number | undefined {
     const timeline = this.timelines.all[state[TIMELINE]];
-    if (!(timeline instanceof SymbolicTimeline) || timeline.isEmpty) return true;
+    if (!(timeline instanceof SymbolicTimeline) || timeline.isEmpty) return undefined;
     state[TIMELINE] = timeline.untimedId;
     const index = this.untimed.add(state, 0);
     state[TIMELINE] = timeline.id;
     const others = this.widest[index] ?? [];
-    for (const other of others) if (other.timeline.includes(timeline)) return false;
+    for (const other of others) if (other.timeline.includes(timeline)) return other.id;
     const kept = [{ id, timeline }];
     for (const other of others) {
-      if (timeline.includes(other.timeline)) this.outdone.add(other.id);
+      if (timeline.includes(other.timeline)) this.frontier.replace(other.id, id);
       else kept.push(other);
     }
     this.widest[index] = kept;
-    return true;
+    return undefined;
   }
 }

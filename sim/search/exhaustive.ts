@@ -9,9 +9,10 @@ import { goalOf, type Violation } from "../violation.ts";
 import type { CodePoint } from "../world/dependencies.ts";
 import { enabledMoves, skipsOf } from "../world/enabled.ts";
 import type { State } from "../world/layout.ts";
-import { type Move, NONE } from "../world/move.ts";
+import type { Move } from "../world/move.ts";
 import { applyMove } from "../world/next.ts";
 import { StateTable } from "../world/state-table.ts";
+import { BreadthFirst, FewestStalls, type Frontier } from "./frontier.ts";
 import type { Work } from "./meter.ts";
 import { Skips } from "./skips.ts";
 
@@ -27,16 +28,14 @@ export interface ExhaustiveOptions {
   inclusion?: boolean;
   /** Also skip ahead through the loops that are held back. */
   skips?: boolean;
-  /** For a search that is only after a race, and may well run out of budget before breadth first came to any end. */
-  depthFirst?: boolean;
+  /** For a search that may well run out of budget before breadth first came to any end. */
+  byStalls?: boolean;
   /** How many places to keep for each goal, beside the last. */
   examples?: number;
 }
 
 /** Between two looks at the clock. A new process state always ends a stretch, as it may have run real code. */
 const STRETCH = 256;
-/** What is behind the queue's cursor is dropped once it is this long. */
-const COMPACT = 1 << 20;
 
 /**
  * Searches every reachable state. All the states that need n faults come before any that needs n + 1, so the first
@@ -55,37 +54,29 @@ export class Exhaustive {
   /** The skip that led to a state, which is too costly to find again. */
   private readonly skipped = new Map<number, Move>();
   private readonly examples: number;
-  /**
-   * A shared process has a history for nearly every state. Going depth first lets the live process run on, where
-   * breadth first would replay it for each. Inclusion works far better breadth first.
-   */
-  private readonly depthFirst: boolean;
+  private readonly frontier: Frontier;
   private readonly state: State;
   private readonly next: State;
-  private queue: number[] = [];
-  private cursor = 0;
-  private withMoreFaults: number[] = [];
-  /** How many faults the states in the queue need. */
-  private faults = 0;
   private passedThrough = 0;
 
   /** Needs `synchronously`. */
   constructor(
     readonly model: Model,
-    { inclusion = true, skips = false, depthFirst = false, examples = 1 }: ExhaustiveOptions = {},
+    { inclusion = true, skips = false, byStalls, examples = 1 }: ExhaustiveOptions = {},
   ) {
     const { width, timelines, clocked, slots, memo } = model.world;
-    this.depthFirst =
-      (depthFirst || slots.some(({ clients }) => clients.length > 1)) && !isBounded(memo.settings.bounds);
+    // A shared process has a history for nearly every state, and breadth first would replay it for each.
+    byStalls ??= slots.some(({ clients }) => clients.length > 1) && !isBounded(memo.settings.bounds);
+    const frontier = (this.frontier = byStalls ? new FewestStalls() : new BreadthFirst());
     // A clock is read at the earliest time allowed, which a wider zone would change.
-    this.inclusion = inclusion && !clocked ? new Inclusion(timelines, width) : undefined;
+    this.inclusion = inclusion && !clocked ? new Inclusion(timelines, width, frontier) : undefined;
     this.skips = skips ? new Skips() : undefined;
     this.examples = examples;
     this.table = new StateTable(width);
     this.state = new Int32Array(width);
     this.next = new Int32Array(width);
     // A start's parent is negative, and says which start it is.
-    model.starts.forEach((start, index) => this.reach(model.start(start), -1 - index, this.queue));
+    model.starts.forEach((start, index) => this.reach(model.start(start), -1 - index));
   }
 
   get states(): number {
@@ -98,7 +89,12 @@ export class Exhaustive {
   }
 
   get isComplete(): boolean {
-    return this.cursor === this.queue.length && this.withMoreFaults.length === 0;
+    return this.frontier.isEmpty;
+  }
+
+  /** Every schedule without a fault and with up to this many stalls has been searched. */
+  get stalls(): number {
+    return this.isComplete ? Infinity : this.frontier.stalls;
   }
 
   /** Searches until it is complete or has that many states or process states, or until it reaches a new goal. */
@@ -113,7 +109,6 @@ export class Exhaustive {
     while (goesOn()) {
       const known = processStates.length;
       for (let count = 0; count < STRETCH && processStates.length === known && goesOn(); count++) this.expandNext();
-      if (this.cursor > COMPACT) [this.queue, this.cursor] = [this.queue.slice(this.cursor), 0];
       yield;
     }
   }
@@ -135,12 +130,10 @@ export class Exhaustive {
   }
 
   private expandNext(): void {
-    if (this.cursor === this.queue.length)
-      [this.queue, this.withMoreFaults, this.cursor, this.faults] = [this.withMoreFaults, [], 0, this.faults + 1];
-    const id = this.depthFirst ? present(this.queue.pop(), "a state to expand") : this.queue[this.cursor++];
-    if (this.inclusion?.outdone.delete(id)) return;
+    const { state, next, frontier } = this;
+    const id = frontier.take();
+    if (id === undefined) return;
     const { judge, world } = this.model;
-    const { state, next } = this;
     this.table.read(id, state);
     const enabled = enabledMoves(world, state);
     if (enabled.cut) {
@@ -148,18 +141,18 @@ export class Exhaustive {
       this.holdsLoop ||=
         [...(enabled.held ?? []), ...enabled.moves].some(({ loop }) => loop === "held") || !enabled.cut.op;
     }
-    if (enabled.status !== "open" || enabled.resting) {
+    if ((enabled.status !== "open" || enabled.resting) && !frontier.isRepeat) {
       const probing = this.placesOf("converges") < this.examples;
       this.report(judge.violations(state, enabled, probing), id, undefined);
     }
-    const moves = this.skips && enabled.held ? [...enabled.moves, ...skipsOf(enabled)] : enabled.moves;
+    const moves = frontier.select(this.skips && enabled.held ? [...enabled.moves, ...skipsOf(enabled)] : enabled.moves);
     for (let index = 0; index < moves.length; index++) {
       const move = moves[index];
       for (let place = 0; place < next.length; place++) next[place] = state[place];
       const violations = move.kind === "skip" || move.loop ? this.runLoop(move) : applyMove(world, next, move);
       if (!violations) continue;
       if (violations.length > 0) this.report(violations, id, move);
-      const isNew = this.reach(next, id, move.budget === NONE ? this.queue : this.withMoreFaults);
+      const isNew = this.reach(next, id, move);
       if (isNew && move.kind === "skip") this.skipped.set(this.table.size - 1, move);
     }
   }
@@ -173,25 +166,25 @@ export class Exhaustive {
     return violations;
   }
 
-  private reach(state: State, parent: number, queue: number[]): boolean {
+  private reach(state: State, parent: number, move?: Move): boolean {
     const { size } = this.table;
-    const isNew = this.inclusion?.admits(state, size) !== false && this.table.add(state, parent) === size;
-    if (isNew) queue.push(size);
-    return isNew;
+    const id = this.inclusion?.widerThan(state, size) ?? this.table.add(state, parent);
+    this.frontier.add(id, id === size, move);
+    return id === size;
   }
 
   /** Of tolerated violations, the one that is kept last is the longest. */
   private report(violations: readonly Violation[], id: number, last: Move | undefined): void {
     for (const violation of violations) {
       const places = cached(this.reached, goalOf(violation), () => []);
-      const place = { id, last, toleratedMs: violation.toleratedMs ?? 0, faults: this.faults };
+      const place = { id, last, toleratedMs: violation.toleratedMs ?? 0, faults: this.frontier.faults };
       if (this.placesOf(goalOf(violation)) <= this.examples) places.push(place);
       else if (place.toleratedMs >= places[places.length - 1].toleratedMs) places[places.length - 1] = place;
     }
   }
 
   private placesOf(goal: string): number {
-    return this.reached.get(goal)?.filter(({ faults }) => faults === this.faults).length ?? 0;
+    return this.reached.get(goal)?.filter(({ faults }) => faults === this.frontier.faults).length ?? 0;
   }
 
   /** Finding a move again is cheaper than keeping one for every state. */

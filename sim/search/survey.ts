@@ -3,6 +3,7 @@ import { LIMITS } from "../limits.ts";
 import { checksOf, type Failure, type System } from "../model/model.ts";
 import type { Variation } from "../result.ts";
 import type { Scenario } from "../scenario.ts";
+import { isBounded } from "../time/deadlines.ts";
 import { Counterexamples } from "./counterexamples.ts";
 import { coverPlainly, type Exploration, type Limits } from "./cover.ts";
 import { Coverage } from "./coverage.ts";
@@ -98,7 +99,7 @@ export class Survey {
     limits.processStates += model.world.processes.all.length;
     const exploration = await coverPlainly(model, limits, this.meter, {
       ...this.searchOptions,
-      depthFirst: true,
+      byStalls: !isBounded(this.system.memo.settings.bounds),
       ...options,
     });
     if (exploration.stop === "time") this.halt("time");
