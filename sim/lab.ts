@@ -43,7 +43,7 @@ export class Lab {
     readonly alone: Alone,
   ) {
     this.searches = [false, true].map((clocked) => {
-      const system = { memo, invariants, clocked, writesShow: alone.writesShow };
+      const system = { memo, invariants, clocked, writesShow: alone.writesShow, stateless: alone.stateless };
       const minimiser = new Minimiser(system);
       return { system, minimiser, operations: new OperationRows(system, minimiser) };
     });
@@ -135,7 +135,7 @@ async function withMemo<T>(given: Program, settings: Settings, work: (system: Sy
   return withRuntime(async () => {
     const memo = new Memo(program, settings);
     try {
-      return await work({ memo, invariants: {}, clocked: true, writesShow: false });
+      return await work({ memo, invariants: {}, clocked: true, writesShow: false, stateless: false });
     } catch (error) {
       throw error instanceof Divergence ? await memo.locate(error) : error;
     } finally {

@@ -56,6 +56,8 @@ export const LIMITS = {
     /** Inputs that one verification may try, and more for each merge. Past that, the search restarts unmerged. */
     mergeTries: 10_000,
     triesPerMerge: 100,
+    /** An application whose requests can reach more objects than this is taken to keep state in memory. */
+    objectsInMemory: 3000,
   },
 
   sampling: {

@@ -1,4 +1,5 @@
 import { cached } from "../intern.ts";
+import { isAsNew } from "../reduce/independence.ts";
 import { requestText } from "../scenario.ts";
 import type { Slot } from "../slots.ts";
 import { routesOf } from "../topology/topology.ts";
@@ -13,9 +14,10 @@ import { type Place, Prober } from "./prober.ts";
 
 /** A new process is probed first: if that fails too, the stale value is in no process's memory. */
 export function probedSlots(world: World, state: State): Slot[] {
-  const live = world.slots.filter(
-    ({ role, index }) => role === "app" && world.process(state, index).fields.history?.ready,
-  );
+  const live = world.slots.filter(({ role, index }) => {
+    const process = world.process(state, index);
+    return role === "app" && process.fields.history?.ready && !isAsNew(world, process);
+  });
   return [world.visitor, ...live];
 }
 

@@ -1,3 +1,4 @@
+import { keepingNothing } from "../process/memory/clients.ts";
 import type { Sandbox } from "../process/sandbox.ts";
 import type { Params, WorkerContext } from "../strategy.ts";
 import { createBinlog, createQueue } from "./broker.ts";
@@ -47,7 +48,7 @@ export function createContext(sandbox: Sandbox, directory: string, params: Param
   const context = {
     [MADE]: { directory, clients: {} },
     redis: createRedis(sandbox, directory),
-    queue: createQueue(sandbox),
+    queue: keepingNothing(createQueue(sandbox)),
     binlog: createBinlog(sandbox),
     params: { ...params },
   };

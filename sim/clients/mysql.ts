@@ -1,5 +1,6 @@
 import type { Connection, Pool, PoolOptions } from "mysql2";
 import { cached } from "../intern.ts";
+import { keepingNothing } from "../process/memory/clients.ts";
 import type { Context } from "../strategy.ts";
 import { hasNamedPlaceholder } from "../wire/mysql/text.ts";
 import { installed } from "./installed.ts";
@@ -26,6 +27,8 @@ function allowBothPlaceholders<C extends Connection>(connection: C): C {
     },
   });
 }
+
+keepingNothing(allowBothPlaceholders);
 
 function createPool(driver: Driver, options: PoolOptions | string): Pool {
   return driver.createPool(withDefaults(POOL_DEFAULTS, options)).on("connection", allowBothPlaceholders);
@@ -60,7 +63,7 @@ export function createPromisePool(directory: string, host: "primary" | "replica"
   const config = copyOf(cached(configs, `${host} ${directory}`, first));
   config.connectionConfig = copyOf(config.connectionConfig);
   const pool = Object.assign(new driver.Pool({ config }), {
-    _createConnectionConfig: () => copyOf(config.connectionConfig),
+    _createConnectionConfig: keepingNothing(() => copyOf(config.connectionConfig)),
   });
   return pool.on("connection", allowBothPlaceholders).promise();
 }

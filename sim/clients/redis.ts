@@ -1,4 +1,5 @@
 import type { Redis, RedisOptions } from "ioredis";
+import { keepingNothing } from "../process/memory/clients.ts";
 import type { Sandbox } from "../process/sandbox.ts";
 import { connectionOf } from "../wire/connection.ts";
 import { installed } from "./installed.ts";
@@ -19,10 +20,10 @@ export function createRedis(sandbox: Sandbox, directory: string): Redis {
   sandbox.defer(() => connectionOf(client.stream)?.open());
   const connect = client.connect.bind(client);
   // The client that this one takes the place of may be a lazy one, which its owner connects.
-  client.connect = async (callback) => {
+  client.connect = keepingNothing(async (callback) => {
     if (!["connecting", "connect", "ready"].includes(client.status)) return connect(callback);
     if (client.status !== "ready") await new Promise((resolve) => client.once("ready", resolve));
     callback?.(null);
-  };
+  });
   return client;
 }

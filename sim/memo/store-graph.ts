@@ -70,6 +70,8 @@ export interface StoreStep {
   touches: Touch[];
   /** Whether the command that was executed, if any, still waits for its reply. */
   waiting: boolean;
+  /** Whether the store now keeps something for that command's connection. */
+  keepsSession: boolean;
 }
 
 /** The store read the clock (or the time left until `deadline`), so what follows depends on the answer. */
@@ -183,7 +185,9 @@ export class StoreGraph<S extends Store<never> = Store<never>> {
     });
     const waiting =
       input.kind === "execute" && !run.effects.some((it) => it.kind === "reply" && it.connection === input.connection);
-    const step = { state: this.capture(run.tasks), effects: run.effects, touches: run.touches, waiting };
+    const next = this.capture(run.tasks);
+    const keepsSession = input.kind === "execute" && next.snapshot.includes(input.connection);
+    const step = { state: next, effects: run.effects, touches: run.touches, waiting, keepsSession };
     table.set(key, step);
     for (const { key: name, access } of run.touches) {
       const touched = cached(this.touched, input, () => new Map<string, boolean>());

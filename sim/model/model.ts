@@ -18,6 +18,8 @@ export interface System {
   clocked: boolean;
   /** Whether `write(id, value)` makes `value` the right answer to `read(id)`, so that it can be looked for. */
   writesShow: boolean;
+  /** Whether the app's requests are proved to share no memory that can change. */
+  stateless: boolean;
 }
 
 /** A schedule that reaches a search's goal: a check that is broken, or broken and tolerated. */
@@ -52,12 +54,13 @@ export class Model {
     readonly scenario: Scenario,
     options: Partial<Pick<WorldOptions, "fuse" | "variation" | "standIns" | "inert">> = {},
   ) {
-    const { memo, invariants, clocked, writesShow } = system;
+    const { memo, invariants, clocked, writesShow, stateless } = system;
     const { fuse = true, variation = USUAL, standIns, inert } = options;
     const monitor = (this.monitor = new RequestMonitor(memo, scenario, writesShow));
     this.world = new World(memo, scenario, {
       fuse: fuse && !scenario.turns,
       clocked,
+      stateless,
       variation,
       monitor,
       standIns,

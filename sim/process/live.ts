@@ -8,6 +8,7 @@ import { envHint, setVariable } from "./controls/env.ts";
 import { createFetch } from "./http/fetch.ts";
 import { waitsInVain } from "./http/listen.ts";
 import { contentsOf, isResponse } from "./http/response.ts";
+import { isStateless } from "./memory/stateless.ts";
 import { type Served, serve } from "./operations.ts";
 import { describeError, Sandbox } from "./sandbox.ts";
 import { synchronously, takeTurn, unwind } from "./turn.ts";
@@ -19,6 +20,7 @@ class LiveProcess implements AppProcess {
   /** Kept under `guarded`, to find the line behind a refusal by running again under `traced`. */
   readonly #history: [Input, number][] = [];
   #served: Served | undefined;
+  #made: [created: object, context: object] | undefined;
 
   constructor(program: Program, options: ProcessOptions) {
     this.#program = program;
@@ -55,6 +57,13 @@ class LiveProcess implements AppProcess {
 
   end(): void {
     unwind(this.#sandbox);
+  }
+
+  isStateless(): boolean {
+    const made = this.#made;
+    let holds = false;
+    takeTurn(this.#sandbox, () => (holds = made !== undefined && isStateless(...made)));
+    return holds;
   }
 
   #failWithLine(): void {
@@ -107,6 +116,7 @@ class LiveProcess implements AppProcess {
       } else {
         const created = await strategy.create(context);
         this.#served = this.#checked(() => serve(created));
+        this.#made = [created, context];
       }
       sandbox.starting = false;
       sandbox.output({ kind: "ready", ops: [], ...this.#served?.ready });

@@ -15,6 +15,7 @@ import type { Cost } from "../result.ts";
 import { requestText, type Scenario, takingTurns } from "../scenario.ts";
 import type { Answer } from "../violation.ts";
 import { CACHE, DATABASE } from "../world/layout.ts";
+import { provesStateless } from "../reduce/independence.ts";
 import { failsAlone, startState } from "../world/staging.ts";
 import type { MoveRecord } from "../world/step.ts";
 
@@ -26,6 +27,7 @@ export interface Alone {
   /** Of the first read and the first write. */
   costs: { hit: Cost; miss: Cost; write: Cost };
   writesShow: boolean;
+  stateless: boolean;
   /** The reads that were never served from a cache, and the writes that changed nothing. */
   uncached: string[];
   unchanged: string[];
@@ -73,6 +75,7 @@ export function offersOf(system: System): Alone["offers"] {
 
 export function runAlone(system: System): Promise<Alone> {
   return synchronously(() => {
+    const stateless = provesStateless(system.memo);
     const offers = offersOf(system);
     const { names, ops } = offers;
     const reads: Request[] =
@@ -97,6 +100,7 @@ export function runAlone(system: System): Promise<Alone> {
       offers,
       costs: { hit: costOf(hit?.records), miss: costOf(misses[0]?.records), write: costOf(warmWrite?.records) },
       writesShow,
+      stateless,
       lacksRow: !names && read && judgesValues ? rowFinder(system, misses[0]) : undefined,
       uncached: reads.filter((_, at) => !isCached(at)).map(requestText),
       unchanged: writes.filter((_, at) => !changesData(system, changes[at].records)).map(requestText),

@@ -2,6 +2,7 @@
 import { LIMITS } from "../limits.ts";
 import { isInterval } from "../memo/op.ts";
 import { type System, USUAL } from "../model/model.ts";
+import { separated } from "../reduce/independence.ts";
 import type { Variation } from "../result.ts";
 import type { Scenario } from "../scenario.ts";
 import { isBounded } from "../time/deadlines.ts";
@@ -70,6 +71,11 @@ const FOLLOW_UPS: Pass[] = [
 ];
 
 export async function surveyOf(system: System, scenario: Scenario, plan: Plan, meter: Meter): Promise<Survey> {
+  const apart = plan.exhaustive && separated(system, scenario);
+  const covering = apart && (await surveyOf(system, apart, { ...plan, racyPart: undefined }, meter));
+  // A counterexample has to be one of the scenario as it was given.
+  if (covering && !covering.coverage.points.session && covering.counterexamples.byKind.size === 0) return covering;
+
   const survey = new Survey(system, scenario, plan, meter);
   const { gaps } = survey.coverage;
   if (!plan.exhaustive) gaps.add("sampled");

@@ -15,6 +15,8 @@ export interface Dependencies {
   random?: CodePoint;
   tokens?: CodePoint;
   replica?: CodePoint;
+  /** A request's command after which its store kept something for that connection, such as a transaction or a WATCH. */
+  session?: CodePoint;
   /** A start-up that threw after a fault, which ends its process and breaks no check. */
   failedStart?: CodePoint;
 }

@@ -135,6 +135,8 @@ export class Stepper {
         return this.feed(move);
       case "execute": {
         const step = this.storeStep(move.store, move.input);
+        if (step.keepsSession && move.process.slot.role !== "worker" && move.process.fields.history)
+          this.world.dependencies.session ??= { history: move.process.history, op: move.op };
         if (step.waiting || move.doom || move.pins) this.take((move.transition ??= processes.take(move)));
         return this.spread(move.store, move.input, step);
       }

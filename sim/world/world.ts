@@ -31,6 +31,8 @@ export interface WorldOptions {
   /** Keep the time of day, which only code that reads the clock needs. */
   clocked: boolean;
   variation: Variation;
+  /** The app's requests share no memory that can change. */
+  stateless?: boolean;
   monitor?: Monitor;
   standIns?: StandIns;
   inert?: InertQueries;

@@ -64,8 +64,9 @@ export class InTurn {
 
   /** Fewer writes come first, so that each finding is met with its smallest list. It repeats until no footprint grows. */
   async search(): Promise<this> {
-    for (let version = -1; version !== this.footprints.version;) {
-      ({ version } = this.footprints);
+    const known = (): string => `${this.footprints.version} ${this.isRemembered}`;
+    for (let before = ""; before !== known();) {
+      before = known();
       for (const turns of this.sequences()) {
         const scenario = takingTurns(this.scope.base, turns);
         if (turns.length === 0 || this.done.has(identityOf(scenario))) continue;
@@ -86,10 +87,16 @@ export class InTurn {
     return this;
   }
 
+  /** Whether a process may have anything left of its earlier requests, so that it matters which one makes the next. */
+  private get isRemembered(): boolean {
+    return !this.system.stateless || this.system.clocked || this.coverage.points.session !== undefined;
+  }
+
   private *sequences(): Generator<Turn[]> {
     const { footprints } = this;
     const { base, reads, writes } = this.scope;
-    const placements = base.processes === 1 ? PLACEMENTS.slice(0, 1) : PLACEMENTS;
+    const { isRemembered } = this;
+    const placements = base.processes === 1 || !isRemembered ? PLACEMENTS.slice(0, 1) : PLACEMENTS;
     const placed = function* (
       before: Request[],
       changes: (Request | Request[])[],
@@ -108,7 +115,8 @@ export class InTurn {
 
     for (const read of reads) yield* placed([read], [], [read, read]);
     // What reads share in memory leaves no footprint, so they are also run all together, in both orders.
-    for (const order of [reads, reads.toReversed()]) yield* placed(order, [], order);
+    const orders = isRemembered ? [reads, reads.toReversed()] : [];
+    for (const order of orders) yield* placed(order, [], order);
     for (const read of reads) for (const other of sharing(read)) yield* placed([other], [], [read]);
 
     for (const write of writes) {
@@ -126,11 +134,7 @@ export class InTurn {
           for (const before of [[read], [other]]) yield* placed(before, [write], [other, read]);
         }
       }
-      for (const [before, after] of [
-        [reads, reads],
-        [reads.toReversed(), reads.toReversed()],
-      ])
-        yield* placed(before, [write], after);
+      for (const order of orders) yield* placed(order, [write], order);
     }
 
     for (const read of reads) {

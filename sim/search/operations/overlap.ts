@@ -2,9 +2,11 @@
 import { LIMITS } from "../../limits.ts";
 import type { Request } from "../../messages.ts";
 import { type System, USUAL } from "../../model/model.ts";
+import { separated } from "../../reduce/independence.ts";
 import type { Race } from "../../result.ts";
 import { type Faults, identityOf, numberValues, requestText, type Scenario } from "../../scenario.ts";
 import { checkOf, isTolerated } from "../../violation.ts";
+import type { Dependencies } from "../../world/dependencies.ts";
 import type { Counterexample } from "../counterexamples.ts";
 import { Coverage } from "../coverage.ts";
 import type { Meter } from "../meter.ts";
@@ -31,7 +33,8 @@ export class Overlap {
   readonly findings: Findings;
   /** Whether any pair had to be sampled. */
   sampled = false;
-  private readonly done = new Set<string>();
+  /** What the code was seen to depend on in each scenario that has been searched. */
+  private readonly done = new Map<string, Dependencies>();
 
   constructor(
     private readonly system: System,
@@ -152,9 +155,12 @@ export class Overlap {
       this.done.has(identityOf(scenario))
     )
       return;
-    this.done.add(identityOf(scenario));
+    const apart = scope.base.processes === undefined && separated(this.system, scenario);
+    if (apart) await this.searchOne(apart);
+    if (apart && !this.done.get(identityOf(apart))?.session) return;
 
     const survey = await surveyOf(this.system, scenario, this.planFor(scenario), this.meter);
+    this.done.set(identityOf(scenario), survey.coverage.points);
     this.footprints.learn(survey.counterexamples.model(USUAL));
     const found = [...survey.counterexamples.byKind.values()];
     if (found.length > 0 && reads.length > 1) {

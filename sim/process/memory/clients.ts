@@ -1,0 +1,93 @@
+/** The clients that requests can share without learning anything of each other, and the ways of using them that do so. */
+import { EventEmitter } from "node:events";
+import { createRequire } from "node:module";
+
+type Fields = Record<string, unknown>;
+
+export interface Client {
+  /** The driver's own prototype. What lies between it and the client is the application's. */
+  prototype: object;
+  /** Whether calling that method is the same on this client as on one of the request's own. */
+  allows(method: string): boolean;
+  /** The objects whose functions the driver calls: its options and its listeners. */
+  callbacks: unknown[];
+}
+
+interface Kind extends Pick<Client, "allows"> {
+  file: RegExp;
+  /** Undefined if the client is set up so that one request can make another fail. */
+  callbacks(client: Fields): unknown[] | undefined;
+}
+
+/** mysql2 listens to these two itself, to pass on the events of the pool that it wraps. */
+const listenersOf = (emitter: unknown): unknown[] =>
+  emitter instanceof EventEmitter
+    ? emitter.eventNames().flatMap((name) => (/^(new|remove)Listener$/.test(String(name)) ? [] : emitter.listeners(name)))
+    : [];
+
+function ofMysqlPool(pool: Fields): unknown[] | undefined {
+  const { waitForConnections, queueLimit, connectionConfig } = pool.config as Fields;
+  return waitForConnections && !queueLimit ? [...Object.values(connectionConfig as Fields), ...listenersOf(pool)] : undefined;
+}
+
+/** A pool that lends a connection for more than one statement can run out of them. */
+const oneStatement = (method: string): boolean => /^(query|execute|escape|escapeId|format)$/.test(method);
+/** These change the client or its connection, and send nothing that the server would keep. */
+const CHANGES_REDIS_CLIENT = /^(connect|disconnect|quit|end|duplicate|select|hello|auth|reset|client|monitor|.*Command|_.*)(Buffer)?$/;
+
+const KINDS: Kind[] = [
+  {
+    file: /[\\/](ioredis|iovalkey)[^\\/]*[\\/]built[\\/]Redis\.js$/,
+    allows: (method) => !(method in EventEmitter.prototype) && !CHANGES_REDIS_CLIENT.test(method),
+    callbacks: (client) =>
+      client.status === "ready" ? [...Object.values(client.options as Fields), ...listenersOf(client)] : undefined,
+  },
+  { file: /[\\/]mysql2[\\/]lib[\\/]pool\.js$/, allows: oneStatement, callbacks: ofMysqlPool },
+  {
+    file: /[\\/]mysql2[\\/]lib[\\/]promise[\\/]pool\.js$/,
+    allows: oneStatement,
+    callbacks: ({ pool }) => ofMysqlPool(pool as Fields),
+  },
+  {
+    file: /[\\/]pg-pool[\\/]index\.js$/,
+    allows: oneStatement,
+    callbacks(pool) {
+      const options = pool.options as Fields;
+      return options.connectionTimeoutMillis ? undefined : [...Object.values(options), ...listenersOf(pool)];
+    },
+  },
+];
+
+/** Gives a function that recognises the clients of the drivers that have been loaded. */
+export function clientFinder(): (value: object) => Client | undefined {
+  const classes = Object.entries(createRequire(import.meta.url).cache).flatMap(([path, module]) => {
+    const kind = KINDS.find(({ file }) => file.test(path));
+    return kind && module ? [{ kind, Class: module.exports.default ?? module.exports }] : [];
+  });
+  return (value) => {
+    const { kind, Class } = classes.find((it) => value instanceof it.Class) ?? {};
+    const callbacks = kind?.callbacks(value as Fields)?.filter((it) => typeof it === "function");
+    return kind && callbacks && { prototype: Class.prototype, allows: kind.allows, callbacks };
+  };
+}
+
+const own = new WeakSet<object>();
+
+/** Marks something of the lab's own that is handed to a strategy or a driver, and keeps nothing between requests. */
+export function keepingNothing<T extends object>(value: T): T {
+  own.add(value);
+  return value;
+}
+
+const PURE_MODULES = ["crypto", "timers/promises", "zlib"];
+
+/** Whether it is that, a logger, or one of Node's modules that only compute, or a function of one. */
+export function keepsNothing(value: object): boolean {
+  const isOf = (module: object): boolean =>
+    value === module || (typeof value === "function" && Reflect.get(module, value.name) === value);
+  return (
+    own.has(value) ||
+    Symbol.for("pino.serializers") in value ||
+    PURE_MODULES.some((name) => isOf(process.getBuiltinModule(name) as object))
+  );
+}

@@ -1,0 +1,43 @@
+/**
+ * Requests that share a process but no memory, and keep nothing on their connections, do exactly what they would in
+ * processes of their own. Sharing a connection only rules out some orders. So a search of separate processes covers
+ * them, and a process that has served such requests answers a probe as a new one does.
+ */
+import type { Memo } from "../memo/memo.ts";
+import type { System } from "../model/model.ts";
+import { startProcess } from "../process/live.ts";
+import type { Scenario } from "../scenario.ts";
+import { isBounded } from "../time/deadlines.ts";
+import { treatsProcessesAlike } from "../topology/topology.ts";
+import type { ProcessState } from "../world/process-state.ts";
+import type { World } from "../world/world.ts";
+
+/** Whether all app processes are alike and stay so. Needs `synchronously`, and no other live process. */
+export function provesStateless({ program, settings: { params, topology } }: Memo): boolean {
+  if (!treatsProcessesAlike(topology)) return false;
+  const process = startProcess(program, { name: "inspected", role: "app", entropy: 0, params, watch: "guarded" });
+  try {
+    const { outputs, readClock, readRandom, drewToken } = process.react({ kind: "boot" }, 0);
+    // Whatever start-up draws or reads may be kept, and then tells one process from another.
+    const onlyGetsReady = outputs.length === 1 && outputs[0].kind === "ready";
+    return onlyGetsReady && !readClock && !readRandom && !drewToken && process.isStateless();
+  } finally {
+    process.end();
+  }
+}
+
+/**
+ * The scenario with a process for each client, if a search of that covers this one as long as it finds no `session`. A
+ * crash or a dropped connection strikes all of a process's requests at once, and waiting for a pool adds to a bound.
+ */
+export function separated({ stateless, memo }: System, scenario: Scenario): Scenario | undefined {
+  const { processes = Infinity, clients, faults } = scenario;
+  const strikesProcesses = Object.entries(faults).some(([name, count]) => count > 0 && name !== "evict");
+  if (!stateless || processes >= clients.length || strikesProcesses || isBounded(memo.settings.bounds)) return undefined;
+  return { ...scenario, processes: undefined };
+}
+
+/** Whether a probe would find in this process only what it finds in a new one. */
+export function isAsNew({ options, dependencies, clocked }: World, { history }: ProcessState): boolean {
+  return options.stateless === true && !dependencies.session && !clocked && !history.hadFailure;
+}
