@@ -20,7 +20,7 @@ import { Minimiser } from "./search/minimiser.ts";
 import { OperationRows, type OperationScope } from "./search/operations/rows.ts";
 import { planOf } from "./search/plan.ts";
 import { rowOf } from "./search/row.ts";
-import { searchScenario } from "./search/scenario.ts";
+import { searchScenario, withFindingsInTurn } from "./search/scenario.ts";
 import type { Invariant, Settings } from "./settings.ts";
 import { NeedsClock } from "./world/world.ts";
 
@@ -72,12 +72,10 @@ export class Lab {
     const { searchWorkloads } = await import("./search/generated.ts");
     const meter = new Meter(options);
     return this.attempt(async ({ system, minimiser }) => {
-      const { coverage, failing, workloads: count } = await searchWorkloads(system, workloads, options, meter);
+      const { coverage, failing, workloads: tried } = await searchWorkloads(system, workloads, options, meter);
       const races = failing ? await minimiser.racesOf(failing.counterexamples, meter) : { races: [], tolerated: [] };
-      return rowOf(system, { ...races, coverage, search: "random" }, options, meter, {
-        scenario: "generated",
-        workloads: count,
-      });
+      const found = await withFindingsInTurn(system, minimiser, tried, { ...races, coverage, search: "random" }, meter);
+      return rowOf(system, found, options, meter, { scenario: "generated", workloads: tried.length });
     });
   }
 

@@ -69,6 +69,8 @@ export interface Store<C extends Command = Command> {
   run(task: string): void;
   /** Forgets a connection, and any command of its that is still waiting. */
   disconnect(connection: Connection): void;
+  /** Whether a later command on the connection could tell that this one was made. By default, if the snapshot names it. */
+  keepsSession?(connection: Connection, command: C): boolean;
   faults(): Fault[];
   /** A task or fault in words, before it runs: "replica 1 applies the next commit". */
   describe(task: string): string;

@@ -98,6 +98,10 @@ export class Database implements DatabaseStore {
     this.executor.servers[0].followed = true;
   }
 
+  keepsSession(connection: Connection, { sql }: DatabaseCommand): boolean {
+    return this.executor.keepsSession(connection, sql);
+  }
+
   hasUncommitted(connection: Connection): boolean {
     return this.executor.hasUncommitted(connection);
   }

@@ -128,6 +128,12 @@ export class Executor {
     this.settle();
   }
 
+  /** Every INSERT leaves its id, which counts only for a statement that asks for it. */
+  keepsSession(connection: Connection, sql: string): boolean {
+    const session = this.sessions.get(connection);
+    return /last_insert_id/i.test(sql) || (session !== undefined && !isBlank({ ...session, lastInsertId: 0 }));
+  }
+
   hasUncommitted(connection: Connection): boolean {
     const transaction = this.sessions.get(connection)?.transaction;
     return transaction !== undefined && transaction.log.length > 0 && !transaction.committing;

@@ -37,7 +37,8 @@ export function separated({ stateless, memo }: System, scenario: Scenario): Scen
   return { ...scenario, processes: undefined };
 }
 
-/** Whether a probe would find in this process only what it finds in a new one. */
+/** Whether a probe would find in this process only what it finds in a new one. After a fault it has to reconnect first. */
 export function isAsNew({ options, dependencies, clocked }: World, { history }: ProcessState): boolean {
-  return options.stateless === true && !dependencies.session && !clocked && !history.hadFailure;
+  const isRecovering = history.hadFailure && history.ops.length > 0;
+  return options.stateless === true && !dependencies.session && !clocked && !isRecovering;
 }

@@ -42,6 +42,8 @@ export interface Exploration {
   states: number;
   /** Why not every state was reached. `races` means that every check is broken. */
   stop?: Stop | "states" | "races";
+  /** Every schedule without a fault and with up to this many stalls was searched. */
+  stalls: number;
   cut?: CodePoint;
   holdsLoop?: boolean;
 }
@@ -68,6 +70,7 @@ export async function coverPlainly(
     failures,
     states: search.states,
     stop: stop === "refuted" ? "states" : stop,
+    stalls: search.stalls,
     cut: search.cut,
     holdsLoop: search.holdsLoop,
   };
@@ -120,7 +123,9 @@ export async function coverReduced(
       const plain = new Model(system, scenario);
       failures = await synchronously(() => failures.filter((it) => play(plain, it, it.goal).violation));
     }
-    return { model, failures, states: search?.states ?? 0, stop, cut: search?.cut, holdsLoop: search?.holdsLoop };
+    // Merges that were not verified prove nothing.
+    const stalls = stop === undefined ? Infinity : -1;
+    return { model, failures, states: search?.states ?? 0, stop, stalls, cut: search?.cut, holdsLoop: search?.holdsLoop };
   }
 }
 

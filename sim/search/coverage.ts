@@ -25,6 +25,8 @@ export type Gap =
 export class Coverage {
   states = 0;
   runs = 0;
+  /** Where a search was not finished, it still covered every schedule without a fault and with this many stalls. */
+  stalls = Infinity;
   readonly gaps = new Set<Gap>();
   /** Where in the code each assumption first applied. */
   readonly points: Dependencies & { loop?: CodePoint } = {};
@@ -44,6 +46,7 @@ export class Coverage {
   add(other: Coverage): void {
     this.states += other.states;
     this.runs += other.runs;
+    this.stalls = Math.min(this.stalls, other.stalls);
     this.revalidated ||= other.revalidated;
     this.notePoints(other.points);
     for (const gap of other.gaps) this.gaps.add(gap);

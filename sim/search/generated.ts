@@ -10,7 +10,7 @@ import type { Survey } from "./survey.ts";
 
 export interface Generated {
   coverage: Coverage;
-  workloads: number;
+  workloads: Scenario[];
   /** The survey of the failing workload, as far as fast-check could shrink it. */
   failing?: Survey;
 }
@@ -53,5 +53,5 @@ export async function searchWorkloads(
   await fc.check(fc.asyncProperty(workloads, passes), { seed, numRuns: Math.ceil(runs / workloadRuns) });
   if (failure) throw failure.error;
   coverage.gaps.add(failing ? "races" : "sampled");
-  return { coverage, workloads: surveys.size, failing };
+  return { coverage, workloads: [...surveys.values()].map(({ scenario }) => scenario), failing };
 }

@@ -32,6 +32,7 @@ const needsSampling = ({ main, plan }: Survey): boolean => !main || (main.stop !
 /** The scenario as it stands. */
 const PASSES: Pass[] = [
   { applies: ({ plan }) => plan.exhaustive !== undefined, run: searchExhaustively },
+  { applies: (it) => needsSampling(it) && it.main !== undefined && it.coverage.stalls < 0, run: searchFewStalls },
   { applies: needsSampling, run: sampleSchedules },
   {
     applies: (it) => needsSampling(it) && it.main !== undefined,
@@ -115,6 +116,7 @@ async function searchExhaustively(survey: Survey): Promise<void> {
   const small: Limits = { ...plan.exhaustive, states: Math.min(plan.exhaustive.states, plainStates) };
   let main: Exploration = await coverPlainly(model, small, meter, searchOptions);
   await survey.absorb(main);
+  const { stalls } = main;
   if (main.stop === "states" && main.states >= plainStates && plan.exhaustive.states > plainStates) {
     if (plan.fallBack && !survey.isRacy) await searchParts(survey, 2);
     const reductions = {
@@ -135,7 +137,18 @@ async function searchExhaustively(survey: Survey): Promise<void> {
   }
   survey.main = { states: main.states, stop: main.stop };
   coverage.states = main.states;
+  coverage.stalls = Math.max(stalls, main.stalls);
   if (main.stop) coverage.gaps.add(survey.isDecided && main.stop === "states" ? "races" : main.stop);
+}
+
+/** A scenario that is too large for a proof still has all its simplest schedules searched. */
+async function searchFewStalls(survey: Survey): Promise<void> {
+  const model = survey.counterexamples.model(USUAL);
+  const processStates = model.world.processes.all.length + LIMITS.fewStalls.processStates;
+  const limits = { ...LIMITS.fewStalls, processStates, afterRace: LIMITS.afterRace };
+  const exploration = await coverPlainly(model, limits, survey.meter, { ...survey.searchOptions, byStalls: true });
+  await survey.absorb(exploration);
+  survey.coverage.stalls = exploration.stalls;
 }
 
 /**

@@ -68,15 +68,22 @@ export async function rowOf(
   };
 }
 
-function stopsOf({ gaps, states, runs }: Coverage, search: Row["search"], options: SearchOptions): string[] {
+function stopsOf({ gaps, states, runs, stalls }: Coverage, search: Row["search"], options: SearchOptions): string[] {
   const stop = (Object.keys(STOPS) as (keyof typeof STOPS)[]).find((it) => gaps.has(it));
   const exhaustive = options.search !== "random" && states > 0;
   const caveats: string[] = [];
   if (stop && exhaustive)
     caveats.push(`The exhaustive search stopped after ${states.toLocaleString("en")} states: ${STOPS[stop]}.`);
+  const isBounded = stop && stalls >= 0 && stalls < Infinity;
+  if (isBounded) {
+    caveats.push(
+      `Every schedule with no fault and up to ${stalls} ${stalls === 1 ? "stall" : "stalls"} was searched. ` +
+        "In a stall, a request that could go on waits while others run.",
+    );
+  }
   if (search === "random" && runs > 0) {
     caveats.push(
-      `Only ${runs.toLocaleString("en")} random schedules were tried${stop && !exhaustive ? `: ${STOPS[stop]}` : ""}.`,
+      `${isBounded ? "Beyond those, only" : "Only"} ${runs.toLocaleString("en")} random schedules were tried${stop && !exhaustive ? `: ${STOPS[stop]}` : ""}.`,
     );
   }
   return caveats;

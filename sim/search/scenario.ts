@@ -31,20 +31,30 @@ export async function searchScenario(
   const found = await minimiser.racesOf(survey.counterexamples, meter);
   if (found.races.length === 0 && !survey.stop) await spotCheck(system, scenario);
   const search = survey.isSampled ? "random" : "exhaustive";
-  const { maxStaleMs, checks } = system.memo.settings;
-  if (maxStaleMs === undefined || !checks.includes("converges") || scenario.turns)
-    return { ...found, coverage, search };
+  return withFindingsInTurn(system, minimiser, [scenario], { ...found, coverage, search }, meter);
+}
 
-  // `maxStale` tolerates nothing that happens every time, which only the same requests in turn can show.
-  const writes = scenario.clients.flat().filter((request) => !isRead(request));
-  const mayFollow = (first: Request, second: Request): boolean =>
-    first !== second &&
-    !scenario.clients.some((own) => own.includes(second) && own.indexOf(first) > own.indexOf(second));
-  const scope = { base: scenario, reads: judgedReads(scenario), writes, mayFollow };
-  const inTurn = await new InTurn(system, minimiser, new Footprints(), scope, meter).search();
-  for (const gap of inTurn.coverage.gaps) coverage.gaps.add(gap);
+/** `maxStale` tolerates nothing that happens every time, which only the scenarios' requests in turn can show. */
+export async function withFindingsInTurn(
+  system: System,
+  minimiser: Minimiser,
+  scenarios: Scenario[],
+  found: RowFindings,
+  meter: Meter,
+): Promise<RowFindings> {
+  const { maxStaleMs, checks } = system.memo.settings;
+  if (maxStaleMs === undefined || !checks.includes("converges")) return found;
   const findings = new Findings();
-  findings.add(inTurn.findings);
+  for (const scenario of scenarios.filter(({ turns }) => !turns)) {
+    const writes = scenario.clients.flat().filter((request) => !isRead(request));
+    const mayFollow = (first: Request, second: Request): boolean =>
+      first !== second &&
+      !scenario.clients.some((own) => own.includes(second) && own.indexOf(first) > own.indexOf(second));
+    const scope = { base: scenario, reads: judgedReads(scenario), writes, mayFollow };
+    const inTurn = await new InTurn(system, minimiser, new Footprints(), scope, meter).search();
+    for (const gap of inTurn.coverage.gaps) found.coverage.gaps.add(gap);
+    findings.add(inTurn.findings);
+  }
   findings.add(found);
-  return { races: findings.races, tolerated: findings.tolerated, coverage, search };
+  return { ...found, races: findings.races, tolerated: findings.tolerated };
 }

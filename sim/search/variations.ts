@@ -72,24 +72,26 @@ export class Variations {
     return [...solos.values()];
   }
 
-  /** What a run does, with its numbers left out. */
+  /** What a run from each start does, with its numbers left out: which step follows which, however often. */
   private pathOf(solo: Scenario, variation: Variation, starts: Start[]): string {
     const model = new Model(this.system, solo, { variation });
-    const records = starts.flatMap((start) => play(model, { start, schedule: [] }, "", true).records);
-    const done = records.flatMap(({ reactions }) =>
-      reactions.flatMap(({ added, endings }) => [
-        ...added.map(outlineOf),
-        ...endings.map((ending) => withoutNumbers(JSON.stringify(ending))),
-      ]),
-    );
-    return [...new Set(done)].join("\n");
+    const pairs = starts.flatMap((start) => {
+      const done = play(model, { start, schedule: [] }, "", true).records.flatMap(({ reactions }) =>
+        reactions.flatMap(({ added, endings }) => [
+          ...added.map(outlineOf),
+          ...endings.map((ending) => withoutNumbers(JSON.stringify(ending))),
+        ]),
+      );
+      return done.map((step, at) => `${start} ${done[at - 1]} ${step}`);
+    });
+    return [...new Set(pairs)].join("\n");
   }
 
   /** The least age of each stretch in which the request takes a path of its own, by bisection. */
   private *thresholds(solo: Scenario): Work<number[]> {
     const pathAt = (ageMs: number): string => this.pathOf(solo, { ...USUAL, ageMs }, ["warm-everywhere"]);
     const found: number[] = [];
-    const seen = new Set([pathAt(0), this.pathOf(solo, USUAL, ["cold"])]);
+    const seen = new Set([pathAt(0)]);
     let [fromMs, path] = [0, pathAt(0)];
     for (let toMs = AGE_GROWTH; fromMs < LIMITS.probes.horizonMs && found.length < LIMITS.variations.kept;) {
       yield;

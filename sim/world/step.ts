@@ -2,11 +2,11 @@
 import { assert, present } from "../assert.ts";
 import { cached } from "../intern.ts";
 import type { History } from "../memo/history.ts";
-import type { Arrival, Effect, StoreInput, StoreStep } from "../memo/store-graph.ts";
+import type { Arrival, Effect, StoreInput, StoreState, StoreStep } from "../memo/store-graph.ts";
 import { isRead } from "../scenario.ts";
 import { type Call, callOf, incarnation, type Slot } from "../slots.ts";
 import { type Connection, processOf } from "../store.ts";
-import { type Edit, taskWindow } from "../time/deadlines.ts";
+import { type Edit, isBounded, taskWindow } from "../time/deadlines.ts";
 import type { Violation } from "../violation.ts";
 import { losesAtCrash, movesOf } from "./fusion.ts";
 import {
@@ -270,10 +270,10 @@ export class Stepper {
 
   private spread(place: number, input: StoreInput, step: StoreStep): void {
     const { world, state } = this;
-    const changed = state[place] !== step.state.id;
+    const before = state[place];
     state[place] = step.state.id;
     this.record?.stores.push({ place, input, step });
-    if (changed && place === CACHE)
+    if (before !== step.state.id && place === CACHE)
       this.observe(world.monitor.onCacheChange?.(world.store(state, DATABASE), step.state));
     const { effects } = step;
     for (let index = 0; index < effects.length; index++) {
@@ -305,7 +305,7 @@ export class Stepper {
           this.runStore(DATABASE, world.stores.database.input(effect));
           break;
         case "reset":
-          this.dropCacheConnections();
+          this.dropCacheConnections(world.graphs[place].states[before]);
           break;
         case "schedule":
         case "cancel": {
@@ -343,11 +343,17 @@ export class Stepper {
     return sent && callOf(process.slot, sent.op.owner);
   }
 
-  private dropCacheConnections(): void {
+  /** Stateless code cannot tell that an idle connection was made again, but for the time that this takes. */
+  private dropCacheConnections(before: StoreState): void {
     const { world, state } = this;
-    for (const { index } of world.slots) {
-      const { history, sent } = world.process(state, index).fields;
-      const open = [...(history?.connections.values() ?? [])].filter(({ closed }) => !closed);
+    const isUnnoticed = world.options.stateless && !isBounded(world.memo.settings.bounds);
+    for (const { index, role } of world.slots) {
+      const { history, sent, inbox } = world.process(state, index).fields;
+      const isIdle = (name: Connection): boolean =>
+        !before.snapshot.includes(name) && inbox.every(({ connection }) => connection !== name);
+      const open = [...(history?.connections.values() ?? [])].filter(
+        ({ name, closed }) => !closed && !(isUnnoticed && role !== "worker" && isIdle(name)),
+      );
       const carrying = sent.map(({ op }) => ({ name: op.connection, store: op.store }));
       const names = [...open, ...carrying].filter(({ store }) => store === "cache").map(({ name }) => name);
       for (const name of new Set(names)) {

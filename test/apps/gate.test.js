@@ -21,7 +21,7 @@ test("maxStale tolerates it in every scenario, if the TTL is no longer", async (
   );
   assert.equal(
     results[1].tolerated.map(({ cause, staleMs }) => [cause, staleMs]),
-    [["stale-fill", 60_000]],
+    [["stale-fill", 59_000]],
   );
   assert.is((await check(FIXED, { ...PAIR, scenario: "overlap", maxStale: "20s" })).verdict, "race");
 });

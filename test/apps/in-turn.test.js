@@ -11,8 +11,8 @@ for (const file of APPLICATIONS) {
 }
 
 for (const file of ["shop/fixed.mjs", "shop-postgres/fixed.mjs"]) {
-  test(`${file} is safe in turn`, async () => {
-    assert.is((await check(pathOf(file), { scenario: "in-turn" })).verdict, "safe");
+  test(`${file} passes in turn, with its random TTL sampled`, async () => {
+    assert.is((await check(pathOf(file), { scenario: "in-turn" })).verdict, "no-race-found");
   });
 }
 

@@ -14,7 +14,7 @@ const names = SCENARIOS.map(({ name }) => name);
 
 test("With no scope, sim run searches each named scenario that the strategy can run, then generated workloads", async () => {
   const { code, result } = await json(`run --strategy ${save("uncached.mjs", uncached())} --runs 200`);
-  const expected = names.filter((name) => name !== "insert" && name !== "remove").map((name) => [name, "safe"]);
+  const expected = names.filter((name) => !["insert", "remove", "two-workers"].includes(name)).map((name) => [name, "safe"]);
   assert.equal(
     result.results.map(({ scenario, verdict }) => [scenario, verdict]),
     [...expected, ["generated", "no-race-found"]],
@@ -53,10 +53,10 @@ test("A scenario file may be code, or JSON with a byte order mark, CRLF and comm
   );
 });
 
-test("sim compare exits with 0, makes all six checks and counts round trips", async () => {
+test("sim compare exits with 0, makes all seven checks and counts round trips", async () => {
   const { code, result } = await json("compare --strategy delete-after --strategy lease --scenario read-write");
   assert.equal([code, ...result.results.map(({ checks }) => checks.converges)], [0, "race", "safe"]);
-  assert.is(Object.keys(result.results[0].checks).length, 6);
+  assert.is(Object.keys(result.results[0].checks).length, 7);
   assert.equal(result.costs["delete-after"].miss, { cache: 2, database: 1, queue: 0, background: 0 });
 });
 

@@ -49,7 +49,7 @@ test("Every flag of a search is an option of the API", () => {
   const shared = { ...scopeFlags, ...topologyFlags, ...checkFlags, ...boundFlags, ...searchFlags };
   const args = readArgs({ _: [], ...Object.fromEntries(Object.keys(shared).map((name) => [name, "1"])) }, shared);
   const unmatched = Object.keys(optionsOf(args)).filter((name) => !OPTIONS.includes(name));
-  assert.equal(unmatched, ["files", "check"]);
+  assert.equal(unmatched, ["files", "read", "write", "check"]);
 });
 
 test("sim list names every built-in strategy with its parameters", async () => {

@@ -48,7 +48,7 @@ test("A scenario that is malformed, or that would blame the strategy for its own
     [null, /must be a plain object/],
     [{ clients: [] }, /list of requests for each client/],
     [{ clients: ["read"] }, /list of requests for each client/],
-    [{ clients: [["raed"]] }, /Did you mean "read"/],
+    [{ clients: [["raed", "write"]] }, /Did you mean "read"/],
     [{ clients: [[{ op: "read", key: 2 }]] }, /request field "key"/],
     [{ clients: [[{ op: "read", id: 0 }]] }, /id must be/],
     [{ clients: [["read"]], replica: 1 }, /Did you mean "replicas"/],

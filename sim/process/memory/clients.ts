@@ -15,7 +15,7 @@ export interface Client {
 
 interface Kind extends Pick<Client, "allows"> {
   file: RegExp;
-  /** Undefined if the client is set up so that one request can make another fail. */
+  /** Undefined if the client is set up so that one request, or a fault in it, can make a later one fail. */
   callbacks(client: Fields): unknown[] | undefined;
 }
 
@@ -30,6 +30,12 @@ function ofMysqlPool(pool: Fields): unknown[] | undefined {
   return waitForConnections && !queueLimit ? [...Object.values(connectionConfig as Fields), ...listenersOf(pool)] : undefined;
 }
 
+/** Whether commands wait for the next connection, and there always is one. An outage takes far fewer attempts than this. */
+const alwaysReconnects = ({ retryStrategy, enableOfflineQueue }: Fields): boolean =>
+  enableOfflineQueue === true &&
+  typeof retryStrategy === "function" &&
+  Array.from({ length: 1000 }, (_, attempt) => retryStrategy(attempt + 1)).every((it) => typeof it === "number");
+
 /** A pool that lends a connection for more than one statement can run out of them. */
 const oneStatement = (method: string): boolean => /^(query|execute|escape|escapeId|format)$/.test(method);
 /** These change the client or its connection, and send nothing that the server would keep. */
@@ -40,7 +46,9 @@ const KINDS: Kind[] = [
     file: /[\\/](ioredis|iovalkey)[^\\/]*[\\/]built[\\/]Redis\.js$/,
     allows: (method) => !(method in EventEmitter.prototype) && !CHANGES_REDIS_CLIENT.test(method),
     callbacks: (client) =>
-      client.status === "ready" ? [...Object.values(client.options as Fields), ...listenersOf(client)] : undefined,
+      client.status === "ready" && alwaysReconnects(client.options as Fields)
+        ? [...Object.values(client.options as Fields), ...listenersOf(client)]
+        : undefined,
   },
   { file: /[\\/]mysql2[\\/]lib[\\/]pool\.js$/, allows: oneStatement, callbacks: ofMysqlPool },
   {

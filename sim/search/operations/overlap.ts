@@ -28,11 +28,14 @@ export interface OverlapScope {
   overlap?: Races;
 }
 
+const isShared = ({ processes = Infinity, clients }: Scenario): boolean => processes < clients.length;
+
 export class Overlap {
   readonly coverage = new Coverage();
   readonly findings: Findings;
   /** Whether any pair had to be sampled. */
   sampled = false;
+  private sharedCount = 0;
   /** What the code was seen to depend on in each scenario that has been searched. */
   private readonly done = new Map<string, Dependencies>();
 
@@ -51,7 +54,9 @@ export class Overlap {
   async search(): Promise<this> {
     for (let version = -1; version !== this.footprints.version;) {
       ({ version } = this.footprints);
-      for (const scenario of this.scenarios()) {
+      const scenarios = [...this.scenarios()];
+      this.sharedCount = scenarios.filter(isShared).length;
+      for (const scenario of scenarios) {
         const stop = await this.meter.check();
         if (stop) {
           this.coverage.gaps.add(stop);
@@ -121,17 +126,19 @@ export class Overlap {
    * There are many pairs, so each gets less than a scenario of the user's. Other draws and readings are tried without
    * faults. A fault in a shared process gives more histories than all the rest together, and by default is sampled.
    */
-  private planFor({ faults, processes, clients }: Scenario): Plan {
+  private planFor(scenario: Scenario): Plan {
     const { plan } = this;
+    const { faults, processes } = scenario;
     if (!plan.exhaustive || !plan.fallBack) return plan;
     const { pairRuns, pairProcessStates, pairEntropies } = LIMITS.sampling;
     const light = { ...plan, runs: Math.min(plan.runs, pairRuns), processStates: pairProcessStates };
-    const isShared = processes !== undefined && processes < clients.length;
-    const processStates = (isShared && plan.sharedProcessStates) || LIMITS.pair.processStates;
+    const { pair, sharedPairs } = LIMITS;
+    const share = Math.max(sharedPairs.leastProcessStates, sharedPairs.processStates / this.sharedCount);
+    const processStates = Math.min(pair.processStates, isShared(scenario) ? (plan.sharedProcessStates ?? share) : Infinity);
     const exhaustive =
       plan.exhaustive.processStates === Infinity
         ? plan.exhaustive
-        : { ...plan.exhaustive, ...LIMITS.pair, processStates };
+        : { ...plan.exhaustive, ...pair, processStates };
     if (Object.keys(faults).length === 0) return { ...light, exhaustive, entropies: pairEntropies };
     return {
       ...light,

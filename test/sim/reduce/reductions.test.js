@@ -33,7 +33,7 @@ const bounds = { cache: range(5), database: range(50) };
 for (const [name, base, strategy, options, broken] of [
   ["fuse", [], "lease.mjs", { readers: 2 }, []],
   ["merge", ["fuse"], "lease.mjs", { readers: 2, writers: 2 }, []],
-  ["symmetry", ["fuse"], "lease.mjs", { readers: 2, writers: 2 }, []],
+  ["symmetry", ["fuse", "merge"], "lease.mjs", { readers: 2, writers: 2 }, []],
   ["inert", ["fuse", "merge"], "lease.mjs", { readers: 3, writers: 2 }, []],
   ["inclusion", ["fuse"], "double-delete", { readers: 2, bounds }, []],
   ["dropReplicas", ["fuse"], "lease.mjs", { replicas: 1 }, []],

@@ -187,7 +187,7 @@ test("a worker that dies again and again is a loop: the cut is stated, and later
   assert.match(caveats.join(), "loop was cut");
 });
 
-test("an interval's second tick is sampled", async () => {
+test("an interval's second tick is searched", async () => {
   const strategy = {
     create(context) {
       let ticks = 0;

@@ -66,7 +66,7 @@ test("a missing bound is named", async () => {
   assert.match(summary, /A bound is missing.* Give --lag\./);
 });
 
-test("the most laps that the lab follows are not given as a threshold", async () => {
+test("a threshold of hundreds of laps is found, and is no proof", async () => {
   const waiting = {
     params: { tries: 10 },
     create: ({ redis, primary, params }) => ({
@@ -87,7 +87,7 @@ test("the most laps that the lab follows are not given as a threshold", async ()
   };
   const under = (ms) => tuned(waiting, { bounds: { database: range(ms), cache: range(5) } }, "tries");
   const [near, far] = [await under(200), await under(3000)];
-  assert.equal([near.verdict, far.verdict, far.value], ["no-race-found", "inconclusive", null]);
+  assert.equal([near.value, near.verdict, far.value, far.verdict], [21, "safe", 301, "no-race-found"]);
 });
 
 test("a TTL is unsafe once it passes the settle time, though the least one is safe", async () => {
