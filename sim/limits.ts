@@ -22,8 +22,10 @@ export const LIMITS = {
     doubledLaps: 24,
     /** After this many vain tries at one point of a loop, skipping ahead is given up there. The gap `loop` stays. */
     vainSkips: 2,
-    /** A skip through a loop of no request ends after this many moves. The gap `loop` stays. */
+    /** A skip through a loop of no open request ends after this many moves. The gap `loop` stays. */
     intervalSkipMoves: 1000,
+    /** A skip also ends once its process has this much under way, as behind a stalled command. The gap `loop` stays. */
+    skipBacklog: 32,
     /** Once a loop has been followed in vain, later skips end after this many moves. */
     shortSkipMoves: 100,
     /** How much a process state that a skip, or a loop that runs on alone, passes through counts towards a search's limit. */

@@ -186,7 +186,11 @@ export class StoreGraph<S extends Store<never> = Store<never>> {
     const waiting =
       input.kind === "execute" && !run.effects.some((it) => it.kind === "reply" && it.connection === input.connection);
     const next = this.capture(run.tasks);
-    const keepsSession = input.kind === "execute" && (waiting || (this.store.keepsSession?.(input.connection, input.command as never) ?? next.snapshot.includes(input.connection)));
+    const keepsSession =
+      input.kind === "execute" &&
+      (waiting ||
+        (this.store.keepsSession?.(input.connection, input.command as never) ??
+          next.snapshot.includes(input.connection)));
     const step = { state: next, effects: run.effects, touches: run.touches, waiting, keepsSession };
     table.set(key, step);
     for (const { key: name, access } of run.touches) {

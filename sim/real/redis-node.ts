@@ -81,10 +81,10 @@ export class RedisNode {
     ];
   }
 
-  /** Lets the key's TTL run out, so that subscribers hear of it as they would. */
+  /** Lets the key's TTL run out, so that subscribers hear of it. A TTL that ends within its own command is a delete. */
   async expire(name: Bytes): Promise<void> {
     const [[key, db], [off, on]] = [splitName(name), await this.silence()];
-    await this.inDatabase(db, off, ["pexpire", key, "1"], on);
+    await this.inDatabase(db, off, ["pexpire", key, "20"], on);
     await eventually(async () => !(await this.onKey(name, "exists")));
   }
 

@@ -33,7 +33,8 @@ export function provesStateless({ program, settings: { params, topology } }: Mem
 export function separated({ stateless, memo }: System, scenario: Scenario): Scenario | undefined {
   const { processes = Infinity, clients, faults } = scenario;
   const strikesProcesses = Object.entries(faults).some(([name, count]) => count > 0 && name !== "evict");
-  if (!stateless || processes >= clients.length || strikesProcesses || isBounded(memo.settings.bounds)) return undefined;
+  if (!stateless || processes >= clients.length || strikesProcesses || isBounded(memo.settings.bounds))
+    return undefined;
   return { ...scenario, processes: undefined };
 }
 

@@ -10,6 +10,7 @@ import { DEFAULT_SEARCH, type SearchOptions } from "../options.ts";
 import { callerWith } from "../process/sites.ts";
 import { synchronously } from "../process/turn.ts";
 import type { Site } from "../process/types.ts";
+import { separated } from "../reduce/independence.ts";
 import type { Race, Row, Variation, Witness } from "../result.ts";
 import type { Scenario } from "../scenario.ts";
 import { coverPlainly } from "../search/cover.ts";
@@ -90,7 +91,8 @@ export class Trial {
   /** The first race in the scenario of a witness. Most changes that fail do so here, at little cost. */
   screen(witness: Pick<Witness, "scenario"> & Variation): Promise<Lead | undefined> {
     return this.lab.attempt(async ({ system }) => {
-      const model = new Model(system, witness.scenario, { variation: variationOf(witness) });
+      const scenario = separated(system, witness.scenario) ?? witness.scenario;
+      const model = new Model(system, scenario, { variation: variationOf(witness) });
       const limits = { ...LIMITS.part, afterRace: { states: 0, processStates: 0 } };
       const { failures } = await coverPlainly(model, limits, new Meter(this.options));
       const failure = failures.find(({ goal }) => model.checks.includes(goal));

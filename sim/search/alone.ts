@@ -39,6 +39,8 @@ export interface Alone {
 interface Solo {
   returned: Answer;
   records: MoveRecord[];
+  /** Whether they kept no session and set no timer, either of which could outlive a read. */
+  leavesNothing: boolean;
   /** The right answer to a read afterwards. */
   answer: (read: Request) => Answer;
 }
@@ -61,7 +63,10 @@ function solo(system: System, ...sequence: [client: number, request: Request][])
   const { world, monitor } = model;
   const answer = (read: Request): Answer =>
     monitor.oracle.answer(read, monitor.oracle.dataIn(world.store(state, DATABASE), world.store(state, CACHE)));
-  return { returned: ending.value, records, answer };
+  const setsTimer = all.some(({ reactions }) =>
+    reactions.some(({ added }) => added.some(({ kind }) => kind === "timer")),
+  );
+  return { returned: ending.value, records, leavesNothing: !world.dependencies.session && !setsTimer, answer };
 }
 
 /** Starts one process, to see what the strategy offers. Needs `synchronously`. */
@@ -100,7 +105,7 @@ export function runAlone(system: System): Promise<Alone> {
       offers,
       costs: { hit: costOf(hit?.records), miss: costOf(misses[0]?.records), write: costOf(warmWrite?.records) },
       writesShow,
-      stateless,
+      stateless: stateless && [...misses, ...repeats].every(({ leavesNothing }) => leavesNothing),
       lacksRow: !names && read && judgesValues ? rowFinder(system, misses[0]) : undefined,
       uncached: reads.filter((_, at) => !isCached(at)).map(requestText),
       unchanged: writes.filter((_, at) => !changesData(system, changes[at].records)).map(requestText),

@@ -34,6 +34,8 @@ export interface Limits {
   timeShare: number;
   /** What the other checks are worth once one is broken. Without it, a broken check changes no limit. */
   afterRace?: { states: number; processStates: number };
+  /** How many checks can be broken, if it is known that not all can. */
+  breakable?: number;
 }
 
 export interface Exploration {
@@ -125,7 +127,15 @@ export async function coverReduced(
     }
     // Merges that were not verified prove nothing.
     const stalls = stop === undefined ? Infinity : -1;
-    return { model, failures, states: search?.states ?? 0, stop, stalls, cut: search?.cut, holdsLoop: search?.holdsLoop };
+    return {
+      model,
+      failures,
+      states: search?.states ?? 0,
+      stop,
+      stalls,
+      cut: search?.cut,
+      holdsLoop: search?.holdsLoop,
+    };
   }
 }
 
@@ -171,7 +181,7 @@ function* run(search: Exhaustive, limits: Limits, meter: Meter, verify: () => Wo
         most = { states, processStates: Math.min(most.processStates, limits.afterRace.processStates) };
       }
       if (search.isComplete) break;
-      if (broken === search.model.checks.length && limits.afterRace) stop = "races";
+      if (broken === (limits.breakable ?? search.model.checks.length) && limits.afterRace) stop = "races";
       else if (search.states >= most.states || search.processStates >= most.processStates) stop = "states";
     }
   } catch (error) {

@@ -1,7 +1,7 @@
 /** The orders in which an exhaustive search takes its states. In both, all that need n faults come before n + 1. */
 import { present } from "../assert.ts";
 import { cached } from "../intern.ts";
-import { isOptional, isSleep, type Move, NONE } from "../world/move.ts";
+import { isOptional, type Move, NONE, waits } from "../world/move.ts";
 
 export interface Frontier {
   readonly isEmpty: boolean;
@@ -135,5 +135,4 @@ export class FewestStalls implements Frontier {
 const EVERY_ACTOR: number[] = [];
 
 /** Whether the actor has this to do with no need to wait. */
-const goesOn = (move: Move): boolean =>
-  !isOptional(move) && (!isSleep(move) || (move.kind === "timer" && move.op.immediate === true));
+const goesOn = (move: Move): boolean => !isOptional(move) && !waits(move);

@@ -72,12 +72,24 @@ const FOLLOW_UPS: Pass[] = [
 ];
 
 export async function surveyOf(system: System, scenario: Scenario, plan: Plan, meter: Meter): Promise<Survey> {
-  const apart = plan.exhaustive && separated(system, scenario);
-  const covering = apart && (await surveyOf(system, apart, { ...plan, racyPart: undefined }, meter));
-  // A counterexample has to be one of the scenario as it was given.
-  if (covering && !covering.coverage.points.session && covering.counterexamples.byKind.size === 0) return covering;
+  const apart = separated(system, scenario);
+  if (!apart || !plan.exhaustive) return runPasses(new Survey(system, scenario, plan, meter));
+  const covering = await runPasses(new Survey(system, apart, { ...plan, racyPart: undefined }, meter));
+  const { coverage, counterexamples } = covering;
+  if (!coverage.points.session && counterexamples.byKind.size === 0) return covering;
+  // A counterexample has to be one of the scenario as it was given, but a proof of the other checks carries over.
+  const breakable = !coverage.points.session && coverage.gaps.size === 0 ? counterexamples.broken.size : 0;
+  const exhaustive = { ...plan.exhaustive, breakable: breakable || undefined };
+  const survey = await runPasses(new Survey(system, scenario, { ...plan, exhaustive }, meter));
+  if (survey.main && breakable > 0 && survey.counterexamples.broken.size === breakable) {
+    survey.main.stop = undefined;
+    survey.coverage.gaps.delete("races");
+  }
+  return survey;
+}
 
-  const survey = new Survey(system, scenario, plan, meter);
+async function runPasses(survey: Survey): Promise<Survey> {
+  const { scenario, plan } = survey;
   const { gaps } = survey.coverage;
   if (!plan.exhaustive) gaps.add("sampled");
   for (const pass of plan.followUps === false ? PASSES : [...PASSES, ...FOLLOW_UPS]) {

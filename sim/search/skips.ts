@@ -1,5 +1,5 @@
 import { LIMITS } from "../limits.ts";
-import { NOBODY, outlineOf } from "../memo/op.ts";
+import { outlineOf } from "../memo/op.ts";
 import type { Violation } from "../violation.ts";
 import type { State } from "../world/layout.ts";
 import { opOf, type SkipMove } from "../world/move.ts";
@@ -23,7 +23,7 @@ export class Skips {
     if ((this.vain.get(stage) ?? 0) >= loops.vainSkips) return undefined;
     const skipMoves = this.vain.has(loop)
       ? loops.shortSkipMoves
-      : op?.owner === NOBODY
+      : op && !history.open.includes(op.owner)
         ? loops.intervalSkipMoves
         : Infinity;
     const violations = applyMove(world, state, skip, { skipMoves });

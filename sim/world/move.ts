@@ -140,6 +140,9 @@ export function opOf(move: Move): Op | undefined {
 export const isSleep = (move: Move): move is TimerMove | ExpireMove | TimeoutMove =>
   move.kind === "timer" || move.kind === "expire" || move.kind === "timeout";
 
+/** Whether time has to pass first. An immediate, or a connection being made, is due at once. */
+export const waits = (move: Move): boolean => isSleep(move) && !(move.kind === "timer" && move.op.immediate);
+
 /** Whether a run need never make it: a fault, a stall, or a death by an unhandled error. */
 export const isOptional = ({ budget, kind }: Move): boolean =>
   budget !== NONE || kind === "pause" || kind === "late-send" || kind === "crash" || kind === "skip";

@@ -4,7 +4,7 @@ import type { Violation } from "../violation.ts";
 import { enabledMoves } from "./enabled.ts";
 import { movesOf } from "./fusion.ts";
 import { type State, TIMELINE } from "./layout.ts";
-import { isOptional, isSleep, type Move, opOf, type SkipMove } from "./move.ts";
+import { isOptional, isSleep, type Move, opOf, type SkipMove, waits } from "./move.ts";
 import { type MoveRecord, Stepper } from "./step.ts";
 import { storeMovesOf } from "./store-moves.ts";
 import type { World } from "./world.ts";
@@ -74,6 +74,7 @@ function skipAhead(stepper: Stepper, skip: SkipMove, mostMoves: number): boolean
       stepper.makeEagerMoves();
       return true;
     }
+    if (ops.length > LIMITS.loops.skipBacklog) return false;
     const isDue = (it: Move): boolean =>
       !isOptional(it) && it.loop !== "spent" && (!it.fire || world.timeline(state).after(it.fire) !== null);
     const isOwn = (it: Move): boolean => own.has(opOf(it)?.id) && opOf(it) !== undefined;
@@ -84,11 +85,15 @@ function skipAhead(stepper: Stepper, skip: SkipMove, mostMoves: number): boolean
         .filter(isDue);
     const executing = process.fields.sent.some((it) => it.executing && own.has(it.op.id));
     move =
-      due.find((it) => isOwn(it) && !isSleep(it)) ??
+      due.find((it) => isOwn(it) && !waits(it)) ??
       (executing
         ? ofStores().find(
             (it) => (it.kind === "task" && it.finishesCommand) || (it.kind === "timeout" && it.process === process),
           )
+        : undefined) ??
+      // Immediates run in order, so the loop's own may be behind another's.
+      (process.timers.some((op) => op.immediate && own.has(op.id))
+        ? due.find((it) => it.kind === "timer" && !waits(it))
         : undefined) ??
       due.find((it) => isOwn(it)) ??
       // Time cannot pass the process's earlier timers, or an expiry.

@@ -125,11 +125,15 @@ function warmUp(run: UndisturbedRun, members: Slot[], start: Start): void {
       throw failsAlone(`${requestText(read)} ${outcome ? `threw ${outcome.error}` : "never ended"}`);
     });
   };
-  if (start === "warm") {
+  const warmFromOutside = (): void => {
     mustBoot(run, world.visitor, "outside");
     warm(world.visitor);
     run.stepper.dismiss(world.visitor);
-  } else if (start === "warm-everywhere") members.filter(({ role }) => role === "app").forEach(warm);
+  };
+  // A stateless process keeps nothing of a read, so one history of the visitor's serves for all of them.
+  const warmIn = world.options.stateless && !world.clocked ? warmFromOutside : warm;
+  if (start === "warm") warmFromOutside();
+  else if (start === "warm-everywhere") members.filter(({ role }) => role === "app").forEach(warmIn);
 }
 
 /** Lets time pass over the warm entries, with whatever has to expire or fire on the way. */

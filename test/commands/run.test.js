@@ -14,7 +14,9 @@ const names = SCENARIOS.map(({ name }) => name);
 
 test("With no scope, sim run searches each named scenario that the strategy can run, then generated workloads", async () => {
   const { code, result } = await json(`run --strategy ${save("uncached.mjs", uncached())} --runs 200`);
-  const expected = names.filter((name) => !["insert", "remove", "two-workers"].includes(name)).map((name) => [name, "safe"]);
+  const expected = names
+    .filter((name) => !["insert", "remove", "two-workers"].includes(name))
+    .map((name) => [name, "safe"]);
   assert.equal(
     result.results.map(({ scenario, verdict }) => [scenario, verdict]),
     [...expected, ["generated", "no-race-found"]],

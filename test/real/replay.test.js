@@ -23,7 +23,9 @@ function assertReproduced(race, again) {
   const read = steps.findLast((step) => step.kind === "probe" || step.text.startsWith("returns "));
   if (kind === "probe" || race.check.endsWith("-reads")) assert.match(read.text, new RegExp(` ${real.returned}$`));
   if (race.check === "converges") assert.is.not(real.returned, real.primary);
-  if (values.stale) assert.ok(real.cache.some(({ value }) => value.includes(values.cache[0].value)));
+  // An entry with a place is a copy in a process's memory.
+  for (const entry of values.cache.filter(({ stale, place }) => stale && !place))
+    assert.ok(real.cache.some(({ value }) => value.includes(entry.value)));
   counts.races++;
 }
 

@@ -15,6 +15,7 @@ const CASES = [
   ["accept-hides-other-write", IN_TURN, "converges"],
   ["flags-in-memory", { ...OVERLAP, checks: ["converges"] }, "converges"],
   ["forgot-ttl60", { ...OVERLAP, maxStale: "2m" }, "converges"],
+  ["forgot-ttl60", { scenario: "generated", maxStale: "2m", runs: 400 }, "converges"],
   ["insert-throws", IN_TURN, "completes"],
   ["list-primes-item", OVERLAP, "converges"],
   ["lock-expires", IN_TURN],
@@ -29,6 +30,8 @@ const CASES = [
   ["placeholder", { scenario: pathOf("two-items.json"), checks: ["committed-reads"] }, "committed-reads"],
   ["published-now", IN_TURN, "converges"],
   ["published-now", { ...IN_TURN, params: { fixed: true } }],
+  ["rare-order", { scenario: "read-write" }, "converges"],
+  ["rare-refresh", { scenario: "read-write" }, "converges"],
   ["renewed-beside-ticks", { scenario: "read-write", maxStale: "15m" }, "converges"],
   ["renewed-by-other-read", { ...OVERLAP, maxStale: "2m" }, "converges"],
   ["setup-warms", IN_TURN, "converges"],
@@ -52,6 +55,11 @@ for (const [file, options, ...broken] of CASES) {
     assert.is.not(verdict, "inconclusive");
   });
 }
+
+test("an interval that a request starts, and whose ticks pile up behind a stall, does not hang the search", async () => {
+  const options = { readers: 1, writers: 0, replicas: 0, runs: 20, budget: 500 };
+  assert.is((await check(pathOf("keep-warm.mjs"), options)).verdict, "no-race-found");
+});
 
 test("a pattern of data keys that covers a cache entry is refused", async () => {
   const error = await check(pathOf("wide-data-keys.mjs"), IN_TURN).catch((it) => it);

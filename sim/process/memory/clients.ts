@@ -19,15 +19,18 @@ interface Kind extends Pick<Client, "allows"> {
   callbacks(client: Fields): unknown[] | undefined;
 }
 
-/** mysql2 listens to these two itself, to pass on the events of the pool that it wraps. */
-const listenersOf = (emitter: unknown): unknown[] =>
-  emitter instanceof EventEmitter
-    ? emitter.eventNames().flatMap((name) => (/^(new|remove)Listener$/.test(String(name)) ? [] : emitter.listeners(name)))
-    : [];
+/** mysql2 listens to two events itself, to pass on those of the pool that it wraps. */
+function listenersOf(client: object): unknown[] {
+  const emitter = client as EventEmitter;
+  const names = emitter.eventNames().filter((name) => name !== "newListener" && name !== "removeListener");
+  return names.flatMap((name) => emitter.listeners(name));
+}
 
 function ofMysqlPool(pool: Fields): unknown[] | undefined {
   const { waitForConnections, queueLimit, connectionConfig } = pool.config as Fields;
-  return waitForConnections && !queueLimit ? [...Object.values(connectionConfig as Fields), ...listenersOf(pool)] : undefined;
+  return waitForConnections && !queueLimit
+    ? [...Object.values(connectionConfig as Fields), ...listenersOf(pool)]
+    : undefined;
 }
 
 /** Whether commands wait for the next connection, and there always is one. An outage takes far fewer attempts than this. */
@@ -39,7 +42,8 @@ const alwaysReconnects = ({ retryStrategy, enableOfflineQueue }: Fields): boolea
 /** A pool that lends a connection for more than one statement can run out of them. */
 const oneStatement = (method: string): boolean => /^(query|execute|escape|escapeId|format)$/.test(method);
 /** These change the client or its connection, and send nothing that the server would keep. */
-const CHANGES_REDIS_CLIENT = /^(connect|disconnect|quit|end|duplicate|select|hello|auth|reset|client|monitor|.*Command|_.*)(Buffer)?$/;
+const CHANGES_REDIS_CLIENT =
+  /^(connect|disconnect|quit|end|duplicate|select|hello|auth|reset|client|monitor|.*Command|_.*)(Buffer)?$/;
 
 const KINDS: Kind[] = [
   {

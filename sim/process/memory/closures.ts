@@ -49,7 +49,10 @@ export class Closures {
   }
 
   /** A session in its own thread answers at once. */
-  #post(method: string, params: object): { result: Runtime.RemoteObject } & Omit<Runtime.GetPropertiesReturnType, "result"> {
+  #post(
+    method: string,
+    params: object,
+  ): { result: Runtime.RemoteObject } & Omit<Runtime.GetPropertiesReturnType, "result"> {
     let answer: object | undefined;
     this.#session.post(`Runtime.${method}`, params, (error, result) => (answer = error ?? result));
     if (answer instanceof Error) throw answer;

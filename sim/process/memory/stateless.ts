@@ -100,7 +100,8 @@ class Proof {
       if (!(name in prototype) || name in Object.prototype) return true;
       const method: unknown = allows(name) && Reflect.get(value, name);
       // The application may have put a function of its own on the driver's prototype.
-      if (typeof method === "function" && this.#scripts.has(this.#closures.of(method)?.script ?? "")) this.#reach(method);
+      if (typeof method === "function" && this.#scripts.has(this.#closures.of(method)?.script ?? ""))
+        this.#reach(method);
       return typeof method === "function";
     });
   }

@@ -134,11 +134,12 @@ export class Overlap {
     const light = { ...plan, runs: Math.min(plan.runs, pairRuns), processStates: pairProcessStates };
     const { pair, sharedPairs } = LIMITS;
     const share = Math.max(sharedPairs.leastProcessStates, sharedPairs.processStates / this.sharedCount);
-    const processStates = Math.min(pair.processStates, isShared(scenario) ? (plan.sharedProcessStates ?? share) : Infinity);
+    const processStates = Math.min(
+      pair.processStates,
+      isShared(scenario) ? (plan.sharedProcessStates ?? share) : Infinity,
+    );
     const exhaustive =
-      plan.exhaustive.processStates === Infinity
-        ? plan.exhaustive
-        : { ...plan.exhaustive, ...pair, processStates };
+      plan.exhaustive.processStates === Infinity ? plan.exhaustive : { ...plan.exhaustive, ...pair, processStates };
     if (Object.keys(faults).length === 0) return { ...light, exhaustive, entropies: pairEntropies };
     return {
       ...light,

@@ -1,0 +1,165 @@
+// The proof that requests share no memory. Each way of sharing some must end it, since a search then skips the sharing.
+import { AsyncLocalStorage } from "node:async_hooks";
+import { randomUUID } from "node:crypto";
+import { EventEmitter } from "node:events";
+import { test } from "uvu";
+import * as assert from "uvu/assert";
+import { usesOf } from "#lab/sim/process/memory/effects";
+import { key, leasedRead, update } from "../../cases/lease.mjs";
+import { inLab } from "../../support/lab.js";
+
+/** `make` is given the context at start-up, and its result is called in each read. */
+const isStateless = (make) =>
+  inLab(
+    {
+      create(context) {
+        const { redis, primary } = context;
+        const extra = make(context);
+        return {
+          read: async (id) => (await extra(id), leasedRead(redis, primary, id)),
+          write: async (id, value) => [await update(primary, id, value), await redis.del(key(id))],
+        };
+      },
+    },
+    {},
+    async (lab) => lab.alone.stateless,
+  );
+
+const holding = (value) => () => () => value;
+
+const STATELESS = {
+  "a constant": holding({ ttl: 5, names: ["a"], pattern: /^a/ }),
+  "a local that changes": () => () => {
+    const found = [];
+    for (let at = 0; at < 2; at++) found.push(at);
+  },
+  "a token for each request": () => () => randomUUID(),
+  "a listener that changes nothing": ({ redis }) => (redis.on("error", () => {}), () => redis.get("other")),
+  "a method that reads its object": () => {
+    class Settings {
+      prefix = "item";
+      keyOf(id) {
+        return this.prefix + id;
+      }
+    }
+    const settings = new Settings();
+    return (id) => settings.keyOf(id);
+  },
+};
+
+const STATEFUL = {
+  "a variable": () => {
+    let count = 0;
+    return () => count++;
+  },
+  "a variable in a pattern": () => {
+    let last;
+    return (id) => ([last] = [last ?? id]);
+  },
+  "a property": () => {
+    const seen = {};
+    return (id) => (seen[id] = true);
+  },
+  "a property, through another name": () => {
+    const seen = {};
+    return () => {
+      const alias = seen;
+      alias.any = true;
+    };
+  },
+  "an object that a fresh one holds": () => {
+    const seen = {};
+    return () => {
+      const holder = { seen };
+      holder.seen.any = true;
+    };
+  },
+  "Object.assign": () => {
+    const seen = {};
+    return () => Object.assign(seen, { any: true });
+  },
+  "an array": () => {
+    const seen = [];
+    return (id) => seen.push(id);
+  },
+  "an array, by a computed method": () => {
+    const [seen, method] = [[], "push"];
+    return (id) => seen[method](id);
+  },
+  "a Map": holding(new Map()),
+  "a WeakSet": holding(new WeakSet()),
+  "a Date": holding(new Date(0)),
+  "a Buffer": holding(Buffer.alloc(1)),
+  "a promise": holding(Promise.resolve()),
+  "a global pattern": holding(/a/g),
+  "a proxy": holding(new Proxy({}, {})),
+  "a generator": holding([1, 2].values()),
+  "an emitter": holding(new EventEmitter()),
+  "an asynchronous context": holding(new AsyncLocalStorage()),
+  "a bound function": () => Set.prototype.add.bind(new Set()),
+  "a private field": () => {
+    const counter = new (class {
+      #count = 0;
+      next() {
+        return this.#count++;
+      }
+    })();
+    return () => counter.next();
+  },
+  "a getter": () => {
+    let count = 0;
+    const counter = {
+      get next() {
+        return count++;
+      },
+    };
+    return () => counter.next;
+  },
+  "a global": () => () => globalThis.seen,
+  "the process's id": () => () => process.pid,
+  "a token from start-up": () => holding(randomUUID())(),
+  "a variable that a driver's listener sets": ({ redis }) => {
+    let isUp = true;
+    redis.on("close", () => (isUp = false));
+    return () => isUp;
+  },
+  "a property of a client": ({ redis }) => ((redis.seen = new Set()), (id) => redis.seen.add(id)),
+  "a method that was put on a client": ({ redis }) => {
+    const [get, seen] = [redis.get.bind(redis), new Map()];
+    redis.get = (name) => seen.get(name) ?? get(name);
+    return () => redis.get("other");
+  },
+  "a client's status": ({ redis }) => {
+    return () => redis.status;
+  },
+  "a connection that is held": ({ primary }) => {
+    return async () => (await primary.getConnection()).release();
+  },
+  "a pool that does not wait": ({ mysql2 }) => {
+    const pool = mysql2.createPool({ host: "primary", waitForConnections: false }).promise();
+    return () => pool.query("SELECT 1");
+  },
+  "a client that gives up reconnecting": ({ redis }) => ((redis.options.retryStrategy = () => null), () => {}),
+  "a WATCH that is left": ({ redis }) => {
+    return () => redis.watch("other");
+  },
+};
+
+for (const [cases, expected] of [
+  [STATELESS, true],
+  [STATEFUL, false],
+]) {
+  for (const [name, make] of Object.entries(cases)) {
+    test(`${name} is ${expected ? "no " : ""}shared state`, async () => assert.is(await isStateless(make), expected));
+  }
+}
+
+test("a function's text gives the variables and properties that it names", () => {
+  const { variables, properties, changed } = usesOf("async read({ id }) { let row; row = await db.find(id); }");
+  assert.equal(
+    [[...variables], [...properties].toSorted(), [...changed]],
+    [["id", "row", "db"], ["find", "id"], ["row"]],
+  );
+});
+
+test.run();
