@@ -63,7 +63,9 @@ async function subjectsOf(
   if (hasScope(options)) return resolveScope(options);
   // Generated workloads are only ever sampled.
   const generate = command === "run" && options.search !== "exhaustive";
-  const named = namedScenarios(options.topology).filter(({ workers }) => !workers || program.strategy.worker);
+  const named = namedScenarios(options.topology).filter(
+    ({ workers }) => !workers || program.strategy.worker !== undefined,
+  );
   return generate ? [...named, GENERATED] : named;
 }
 

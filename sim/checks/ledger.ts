@@ -249,7 +249,7 @@ export class Ledger {
     const { specification } = this;
     const { call, shape = {}, disturbed } = entry;
     const read = this.readOf(call);
-    const { floors = {}, began: current = versions[read].current } = reads[call.index] ?? {};
+    const { floors, began: current = versions[read].current } = reads[call.index] ?? { floors: {} };
     delete reads[call.index];
     const right = rightAnswerLike({ ...versions[read], current }, entry.value);
     const value = right === undefined ? entry.value : right;

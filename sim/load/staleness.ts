@@ -30,7 +30,9 @@ export function ofOperations({ reads }: OperationNames, answers: Answers, tally:
   }
   const historyOf = ({ request }: Arrival): ReadHistory =>
     present(histories.get(targetOf(request)), "a history for each read");
-  const fail = (call: Arrival): void => void (isRead(call.request) && historyOf(call).dropRead(call));
+  const fail = (call: Arrival): void => {
+    if (isRead(call.request)) historyOf(call).dropRead(call);
+  };
   return {
     histories,
     fail,

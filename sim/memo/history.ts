@@ -179,7 +179,7 @@ export class History {
     }
     const causes = answered.length > 0 ? answered : lost;
     const last = causes.at(-1);
-    const [{ push = undefined } = {}] = pushes;
+    const push = pushes.at(0)?.push;
     const isTimeout = stimulus.kind === "timer" && last?.op.kind === "timer" && !last.op.immediate;
     const afterTimeout = last?.afterTimeout || (isTimeout && this.waitsForStore(last.op.owner));
     this.gaveUpOnStore = afterTimeout;

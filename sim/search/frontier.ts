@@ -59,13 +59,15 @@ export class BreadthFirst implements Frontier {
   }
 }
 
-/** A state, and the actor whose move led to it. With NONE, any actor may move. */
+/** A state, and the actor whose move led to it. */
 type Visit = [id: number, actor: number];
+/** In place of an actor, for the visit that makes a state's moves which need a stall. */
+const STALLING = -2;
 
 /**
- * A stall is a switch away from an actor that could have gone on. Schedules with fewer come first, as in iterative
- * context bounding (Musuvathi and Qadeer, 2007), so a search that is cut short has still covered a class that can be
- * named, and the one in which most races lie. Within a bound it goes depth first, which lets a live process run on.
+ * In a stall, an actor that could go on waits for another, or for a timer. Schedules with fewer come first, as in
+ * iterative context bounding (Musuvathi and Qadeer, 2007), so a search that is cut short has still covered a class that
+ * can be named, and the one in which most races lie. Within a bound it goes depth first, so a live process can run on.
  */
 export class FewestStalls implements Frontier {
   faults = 0;
@@ -75,8 +77,8 @@ export class FewestStalls implements Frontier {
   private left = 0;
   private level = 0;
   private current: Visit = [0, NONE];
-  /** For each state that has been taken, the actors whose moves have been made. */
-  private readonly done = new Map<number, number[]>();
+  /** For each state that has been taken, the actors that it was visited for, and the moves that are left. */
+  private readonly taken = new Map<number, { actors: number[]; unmade: number[] }>();
   private readonly wider = new Map<number, number>();
 
   get isEmpty(): boolean {
@@ -104,26 +106,24 @@ export class FewestStalls implements Frontier {
     this.left--;
     for (let wider; (wider = this.wider.get(id)) !== undefined;) id = wider;
     this.current = [id, actor];
-    this.isRepeat = this.done.has(id);
+    this.isRepeat = this.taken.has(id);
     return this.isDone(this.current) ? undefined : id;
   }
 
   select(moves: Move[]): Move[] {
     const [id, actor] = this.current;
-    const done = cached(this.done, id, () => []);
-    const open = moves.filter((move) => !done.includes(move.actor));
-    const own = open.filter((move) => move.actor === actor);
-    if (own.length === open.length || !own.some(goesOn)) {
-      this.done.set(id, EVERY_ACTOR);
-      return open;
-    }
-    if (done.push(actor) === 1) this.push([id, NONE], this.faults, this.level + 1);
-    return own;
+    const state = cached(this.taken, id, () => ({ actors: [], unmade: [...moves.keys()] }));
+    const isDue = actor === STALLING ? () => true : needingNoStall(moves, actor);
+    const due = state.unmade.map((at) => moves[at]).filter(isDue);
+    state.unmade = state.unmade.filter((at) => !isDue(moves[at]));
+    if (state.actors.push(actor) === 1 && state.unmade.length > 0)
+      this.push([id, STALLING], this.faults, this.level + 1);
+    return due;
   }
 
   private isDone([id, actor]: Visit): boolean {
-    const done = this.done.get(id);
-    return done === EVERY_ACTOR || done?.includes(actor) === true;
+    const state = this.taken.get(id);
+    return state !== undefined && (state.unmade.length === 0 || state.actors.includes(actor));
   }
 
   private push(visit: Visit, faults: number, level = this.level): void {
@@ -132,7 +132,10 @@ export class FewestStalls implements Frontier {
   }
 }
 
-const EVERY_ACTOR: number[] = [];
-
-/** Whether the actor has this to do with no need to wait. */
-const goesOn = (move: Move): boolean => !isOptional(move) && !waits(move);
+/** A request that has yet to start loses nothing by waiting. */
+function needingNoStall(moves: Move[], actor: number): (move: Move) => boolean {
+  const isPrompt = (move: Move): boolean => !waits(move) && move.kind !== "skip";
+  const running = moves.filter((move) => isPrompt(move) && !isOptional(move) && move.kind !== "start" && !move.after);
+  if (running.some((move) => move.actor === actor)) return (move) => move.actor === actor && isPrompt(move);
+  return running.length > 0 ? isPrompt : () => true;
+}

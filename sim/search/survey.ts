@@ -88,12 +88,11 @@ export class Survey {
   /** Searches the scenario under a variation: exhaustively within a small budget, or by sampling if that is the plan. */
   async followUp(variation: Variation, options?: ExhaustiveOptions): Promise<Exploration | undefined> {
     const { exhaustive, runs } = this.plan;
-    if (!exhaustive)
-      return void (await this.sample(
-        variation,
-        Math.ceil(runs / LIMITS.sampling.entropies),
-        LIMITS.sampling.processStatesForCauses,
-      ));
+    if (!exhaustive) {
+      const { entropies, processStatesForCauses } = LIMITS.sampling;
+      await this.sample(variation, Math.ceil(runs / entropies), processStatesForCauses);
+      return undefined;
+    }
     const limits: Limits = { ...LIMITS.followUp, afterRace: exhaustive.afterRace };
     const model = this.counterexamples.model(variation);
     limits.processStates += model.world.processes.all.length;

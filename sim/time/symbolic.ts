@@ -90,7 +90,7 @@ export class SymbolicTimeline extends Timeline {
   protected apply(edit: Edit): Timeline | null {
     switch (edit.op) {
       case "open":
-        return this.close(edit.window.key).open(edit.window);
+        return this.open(edit.window);
       case "close":
         return this.close(edit.key);
       case "fire":
@@ -112,6 +112,7 @@ export class SymbolicTimeline extends Timeline {
   }
 
   private open(window: Window): SymbolicTimeline {
+    if (this.has(window.key)) return this.close(window.key).open(window);
     const { phase, deadlines, zone, sleptMs } = this.fields;
     const { key, kind, process, immediate, held, outage, minMs, maxMs } = window;
     // Warming takes one fixed order, which latencies have no part in.

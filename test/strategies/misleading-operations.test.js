@@ -17,6 +17,7 @@ const CASES = [
   ["forgot-ttl60", { ...OVERLAP, maxStale: "2m" }, "converges"],
   ["forgot-ttl60", { scenario: "generated", maxStale: "2m", runs: 400 }, "converges"],
   ["insert-throws", IN_TURN, "completes"],
+  ["keep-warm", { scenario: "read-write" }, "converges"],
   ["list-primes-item", OVERLAP, "converges"],
   ["lock-expires", IN_TURN],
   ["lock-leak", IN_TURN, "completes"],

@@ -8,7 +8,7 @@ export interface Client {
   /** The driver's own prototype. What lies between it and the client is the application's. */
   prototype: object;
   /** Whether calling that method is the same on this client as on one of the request's own. */
-  allows(method: string): boolean;
+  allows: (method: string) => boolean;
   /** The objects whose functions the driver calls: its options and its listeners. */
   callbacks: unknown[];
 }

@@ -156,10 +156,7 @@ for (const [cases, expected] of [
 
 test("a function's text gives the variables and properties that it names", () => {
   const { variables, properties, changed } = usesOf("async read({ id }) { let row; row = await db.find(id); }");
-  assert.equal(
-    [[...variables], [...properties].toSorted(), [...changed]],
-    [["id", "row", "db"], ["find", "id"], ["row"]],
-  );
+  assert.equal([[...variables], properties, [...changed]], [["id", "row", "db"], new Set(["id", "find"]), ["row"]]);
 });
 
 test.run();

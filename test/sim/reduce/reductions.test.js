@@ -40,7 +40,7 @@ for (const [name, base, strategy, options, broken] of [
   ["merge", ["fuse"], "constant-token.mjs", { readers: 2 }, ["converges"]],
 ]) {
   test(`${name} leaves out states of ${strategy}, and finds the same`, async () => {
-    const [plain, reduced] = await searched(strategy, options, base, [...base, name]);
+    const [plain, reduced] = await searched(strategy, options, base, base.concat(name));
     assert.equal([plain.broken, reduced.broken], [broken, broken]);
     assert.ok(reduced.states < plain.states, `${reduced.states} of ${plain.states}`);
   });
