@@ -28,6 +28,8 @@ export interface Plan {
   followUps?: false;
   /** How many sequences of `Math.random` to try, if not the usual number. */
   entropies?: number;
+  /** The exhaustive search is likely to run out of budget, and so takes the schedules with the fewest stalls first. */
+  byStalls?: boolean;
   /** As in `SearchOptions`. */
   sharedProcessStates?: number;
   variations?: Variations;
@@ -74,7 +76,8 @@ export class Survey {
 
   /** An accepted cause may hide another behind it, so more places are kept and the search does not ease off. */
   get searchOptions(): ExhaustiveOptions {
-    return { examples: this.system.memo.settings.accept?.length ? LIMITS.sampling.schedulesPerCheck : 1 };
+    const examples = this.system.memo.settings.accept?.length ? LIMITS.sampling.schedulesPerCheck : 1;
+    return { examples, byStalls: this.plan.byStalls || undefined };
   }
 
   /** Takes in an exhaustive search. */

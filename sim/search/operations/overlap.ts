@@ -35,7 +35,7 @@ export class Overlap {
   readonly findings: Findings;
   /** Whether any pair had to be sampled. */
   sampled = false;
-  private sharedCount = 0;
+  private costlyCount = 0;
   /** What the code was seen to depend on in each scenario that has been searched. */
   private readonly done = new Map<string, Dependencies>();
 
@@ -55,7 +55,7 @@ export class Overlap {
     for (let version = -1; version !== this.footprints.version;) {
       ({ version } = this.footprints);
       const scenarios = [...this.scenarios()];
-      this.sharedCount = scenarios.filter(isShared).length;
+      this.costlyCount = scenarios.filter((it) => this.isCostly(it)).length;
       for (const scenario of scenarios) {
         const stop = await this.meter.check();
         if (stop) {
@@ -122,6 +122,11 @@ export class Overlap {
     }
   }
 
+  /** Whether a process has several things under way at once, and so a history for each order of them. */
+  private isCostly(scenario: Scenario): boolean {
+    return isShared(scenario) || (!this.system.stateless && scenario.faults.failover > 0);
+  }
+
   /**
    * There are many pairs, so each gets less than a scenario of the user's. Other draws and readings are tried without
    * faults. A fault in a shared process gives more histories than all the rest together, and by default is sampled.
@@ -131,12 +136,12 @@ export class Overlap {
     const { faults, processes } = scenario;
     if (!plan.exhaustive || !plan.fallBack) return plan;
     const { pairRuns, pairProcessStates, pairEntropies } = LIMITS.sampling;
-    const light = { ...plan, runs: Math.min(plan.runs, pairRuns), processStates: pairProcessStates };
-    const { pair, sharedPairs } = LIMITS;
-    const share = Math.max(sharedPairs.leastProcessStates, sharedPairs.processStates / this.sharedCount);
+    const light = { ...plan, runs: Math.min(plan.runs, pairRuns), processStates: pairProcessStates, byStalls: this.isCostly(scenario) };
+    const { pair, costlyPairs } = LIMITS;
+    const share = Math.max(costlyPairs.leastProcessStates, costlyPairs.processStates / this.costlyCount);
     const processStates = Math.min(
       pair.processStates,
-      isShared(scenario) ? (plan.sharedProcessStates ?? share) : Infinity,
+      this.isCostly(scenario) ? share : Infinity, (isShared(scenario) && plan.sharedProcessStates) || Infinity,
     );
     const exhaustive =
       plan.exhaustive.processStates === Infinity ? plan.exhaustive : { ...plan.exhaustive, ...pair, processStates };
