@@ -95,6 +95,7 @@ export async function measure(): Promise<void> {
   for (const flags of [
     `delete-after ${traffic} --duration 1m`,
     `delete-after ${traffic} --duration 10m`,
+    `lease ${traffic} --duration 1m`,
     `lease-binlog ${traffic} --duration 1m`,
     `delete-after ${traffic} --duration 1m --topology cluster`,
   ]) {

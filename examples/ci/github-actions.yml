@@ -1,4 +1,4 @@
-# Copy to .github/workflows/. The job fails on a race, and keeps the report either way.
+# Copy to .github/workflows/. The job fails on a race that the gate does not tolerate, and keeps the report either way.
 name: cache races
 on: [push, pull_request]
 permissions:
@@ -12,7 +12,7 @@ jobs:
       - uses: actions/setup-node@v7
         with: { node-version: 24, cache: npm }
       - run: npm ci
-      - run: npx --no sim run --strategy cache.strategy.mjs --html races.html --junit races.xml
+      - run: npx --no sim run --strategy cache.strategy.mjs --max-stale 2m --html races.html --junit races.xml
       - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:

@@ -32,7 +32,10 @@ const needsSampling = ({ main, plan }: Survey): boolean => !main || (main.stop !
 /** The scenario as it stands. */
 const PASSES: Pass[] = [
   { applies: ({ plan }) => plan.exhaustive !== undefined, run: searchExhaustively },
-  { applies: (it) => needsSampling(it) && it.main !== undefined && it.coverage.stalls < 0 && !it.plan.byStalls, run: searchFewStalls },
+  {
+    applies: (it) => needsSampling(it) && it.main !== undefined && it.coverage.stalls < 0 && !it.plan.byStalls,
+    run: searchFewStalls,
+  },
   { applies: needsSampling, run: sampleSchedules },
   {
     applies: (it) => needsSampling(it) && it.main !== undefined,

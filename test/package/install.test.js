@@ -5,6 +5,7 @@ import { pathToFileURL } from "node:url";
 import { suite } from "uvu";
 import * as assert from "uvu/assert";
 import { execute, folder, ROOT } from "../commands/sim.js";
+import { blocksOf, runBlock } from "../docs/pages.js";
 
 async function shell(cwd, line, expected = 0) {
   const { code, stdout, stderr } = await execute("sh", ["-c", line], { cwd });
@@ -29,6 +30,13 @@ async function tarball() {
   const output = await shell(ROOT, `npm pack --silent --pack-destination "${folder}"`);
   return join(folder, output.trim().split("\n").at(-1));
 }
+
+/** Each refuses a package whose engines do not fit. */
+const MANAGERS = {
+  npm: "npm install --engine-strict --prefer-offline --no-audit --no-fund",
+  pnpm: "npx --yes pnpm@10 add --config.engine-strict=true",
+  Yarn: 'npx --yes yarn@1 add --registry "$(npm config get registry)"',
+};
 
 const FILES = {
   "package.json": '{ "private": true }',
@@ -98,11 +106,13 @@ const FILES = {
 for (const [name, pack] of Object.entries({ tarball, repository })) {
   const test = suite(`Installed from a ${name}`);
   const project = join(folder, `from-${name}`);
+  let source;
 
   test("It installs beside Vitest", async () => {
     mkdirSync(project);
     for (const [file, text] of Object.entries(FILES)) writeFileSync(join(project, file), text);
-    await shell(project, `npm install --prefer-offline --no-audit --no-fund "${await pack()}" vitest@4 @types/node@20`);
+    source = await pack();
+    await shell(project, `npm install --prefer-offline --no-audit --no-fund "${source}" vitest@4 @types/node@20`);
   });
 
   test("sim run explains a race and writes its report", async () => {
@@ -125,7 +135,30 @@ for (const [name, pack] of Object.entries({ tarball, repository })) {
     assert.match(await shell(project, "NO_COLOR=1 npx --no vitest run concurrent"), "3 passed");
   });
 
+  test("The tutorial runs in a new project", async () => {
+    const fresh = join(folder, `tutorial-from-${name}`);
+    mkdirSync(fresh);
+    writeFileSync(join(fresh, "package.json"), '{ "private": true, "type": "module" }');
+    await shell(fresh, `npm install --prefer-offline --no-audit --no-fund "${source}" express@5 ioredis@5 mysql2@3`);
+    const blocks = blocksOf(readFileSync(join(ROOT, "docs/tutorial.md"), "utf8")).filter(
+      (it) => it.language !== "text",
+    );
+    // The last block repeats the gate as a test. A race exits with 1, and each block's excerpt says whether one is due.
+    for (const block of blocks.slice(0, -1))
+      await runBlock(fresh, { ...block, code: block.code.replaceAll(/^npx sim run .*/gm, "$& || [ $? = 1 ]") });
+  });
+
   if (pack === tarball) {
+    for (const [manager, install] of Object.entries(MANAGERS)) {
+      test(`${manager} installs it with no warning, and it runs Lua`, async () => {
+        const fresh = join(folder, `with-${manager}`);
+        mkdirSync(fresh);
+        writeFileSync(join(fresh, "package.json"), '{ "private": true }');
+        assert.not.match(await shell(fresh, `${install} "cache-race-lab@file:${source}" 2>&1`), /engine/i);
+        assert.match(await shell(fresh, "node_modules/.bin/sim run --strategy lease --scenario read-write"), "SAFE");
+      });
+    }
+
     test("It finds a race through ORMs that are not among the examples", async () => {
       await shell(project, "npm install --prefer-offline --no-audit --no-fund knex@3 sequelize@6 typeorm@1");
       for (const orm of ["knex", "sequelize", "typeorm"]) {

@@ -136,12 +136,18 @@ export class Overlap {
     const { faults, processes } = scenario;
     if (!plan.exhaustive || !plan.fallBack) return plan;
     const { pairRuns, pairProcessStates, pairEntropies } = LIMITS.sampling;
-    const light = { ...plan, runs: Math.min(plan.runs, pairRuns), processStates: pairProcessStates, byStalls: this.isCostly(scenario) };
+    const light = {
+      ...plan,
+      runs: Math.min(plan.runs, pairRuns),
+      processStates: pairProcessStates,
+      byStalls: this.isCostly(scenario),
+    };
     const { pair, costlyPairs } = LIMITS;
     const share = Math.max(costlyPairs.leastProcessStates, costlyPairs.processStates / this.costlyCount);
     const processStates = Math.min(
       pair.processStates,
-      this.isCostly(scenario) ? share : Infinity, (isShared(scenario) && plan.sharedProcessStates) || Infinity,
+      this.isCostly(scenario) ? share : Infinity,
+      (isShared(scenario) && plan.sharedProcessStates) || Infinity,
     );
     const exhaustive =
       plan.exhaustive.processStates === Infinity ? plan.exhaustive : { ...plan.exhaustive, ...pair, processStates };

@@ -58,8 +58,21 @@ test("a loop that ends by itself is searched to its end, and is no bar to a proo
 });
 
 test("a check that a race left unfinished is not said to have passed", async () => {
+  // What its requests share in memory makes the search of one process too large to finish.
+  const counting = {
+    create({ redis, primary }) {
+      let reads = 0;
+      return {
+        async read(id) {
+          const value = (await redis.get(key(id))) ?? (await select(primary, id));
+          return (await redis.set(key(id), value, "EX", 3600 + ++reads), value);
+        },
+        write: async (id, value) => [await update(primary, id, value), await redis.del(key(id))],
+      };
+    },
+  };
   const scope = { readers: 2, writers: 2, processes: 1, search: "auto", checks: ["converges", "durable"] };
-  const { checks, caveats } = await search("delete-after", scope);
+  const { checks, caveats } = await search(counting, scope);
   assert.equal(checks, { converges: "race", durable: "inconclusive" });
   assert.match(caveats.join(), "not finished for durable");
 });
@@ -199,8 +212,8 @@ test("a reply that is late makes the timer that it starts late too", async () =>
 });
 
 test("a lone write has the states that can be counted by hand", async () => {
-  // From each of the three starts: not started, updated, done.
-  assert.is((await search("lease.mjs", { readers: 0 })).states, 9);
+  // From a cold and a warm start: not started, updated, done.
+  assert.is((await search("lease.mjs", { readers: 0 })).states, 6);
 });
 
 test.run();

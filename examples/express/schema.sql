@@ -1,0 +1,2 @@
+CREATE TABLE posts (id INT AUTO_INCREMENT PRIMARY KEY, title VARCHAR(100) NOT NULL);
+INSERT INTO posts (title) VALUES ('First'), ('Second');
