@@ -90,7 +90,7 @@ const witness = object({
   ...each(["loopBound", "ageMs"], optional(whole)),
   ticking: optional(text),
   skew: optional(object({ process: text, ms: number })),
-  draw: optional(object({ process: optional(text), value: number })),
+  draw: optional(object({ process: optional(text), value: number, alternates: optional(v.literal(true)) })),
   stillClock: optional(v.literal(true)),
   schedule: array(text),
 });

@@ -90,10 +90,10 @@ export const LIMITS = {
   variations: {
     /** Ages, draws and skews are searched for up to this many requests. A larger scenario has that done for its pairs. */
     requests: 3,
-    /** Evenly spaced values of `Math.random` that are tried, beside its two ends, for a branch of their own. */
+    /** Evenly spaced values of `Math.random` that are tried, beside those near its ends, for a branch of their own. */
     draws: 16,
     /** No more ages or draws than this are searched. The gap `clock` or `random` stays. */
-    kept: 4,
+    kept: 6,
   },
 
   /** In turn, a read is repeated up to this often before a write, for code that promotes an entry after some hits. */

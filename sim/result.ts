@@ -1,5 +1,5 @@
 /** The saved result of `run`, `compare`, `replay` and `report`. Every report is rendered from this alone. */
-import type { Site } from "./process/types.ts";
+import type { Draw, Site } from "./process/types.ts";
 import type { Scenario, Start } from "./scenario.ts";
 import type { SearchOptions } from "./options.ts";
 import type { Settings } from "./settings.ts";
@@ -72,7 +72,7 @@ export interface Variation {
   /** A process whose clock is this far ahead of the others. */
   skew?: { process: string; ms: number };
   /** `Math.random` gives values next to this one: to that process, or else to all. */
-  draw?: { process?: string; value: number };
+  draw?: Draw & { process?: string };
   /** Where requests take turns, reads see the clock as it began, so that no entry in memory has time to expire. */
   stillClock?: true;
 }

@@ -71,7 +71,9 @@ function conditions({ world, violation }: Trace, run: TraceEvent[]): string[] {
     ageMs && `the cache was filled ${durationText(ageMs)} before the first step`,
     skew &&
       `the clock of ${skew.process} is ${durationText(Math.abs(skew.ms))} ${skew.ms < 0 ? "behind" : "ahead of"} the others`,
-    draw && `in ${draw.process}, Math.random gives about ${Number(draw.value.toPrecision(4))}`,
+    draw &&
+      `in ${draw.process ?? "each process"}, Math.random gives about ${Number(draw.value.toPrecision(4))}` +
+        (draw.alternates ? ` and ${1 - draw.value} in turn` : ""),
     looping && `a loop of ${who(looping)} goes round until it does something new, while all else stalls`,
     times.length > 0
       ? `${late}, and after ${earlier}`

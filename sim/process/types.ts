@@ -52,6 +52,13 @@ export interface Amendment {
   intercept(): (call: Bytes[], issue: Issue) => void;
 }
 
+/** Makes `Math.random` give values next to this one, outside probing, to reach a rare branch. */
+export interface Draw {
+  value: number;
+  /** Every second draw of a request is next to 1 minus the value instead. */
+  alternates?: true;
+}
+
 export interface ProcessOptions {
   /** Seeds the process's crypto tokens, so that they repeat on a replay and differ between processes. */
   name: string;
@@ -61,8 +68,7 @@ export interface ProcessOptions {
   shared?: boolean;
   /** How far its time of day is ahead of the servers'. */
   skewMs?: number;
-  /** Makes `Math.random` give values next to this one, outside warming and probing, to reach a rare branch. */
-  draw?: number;
+  draw?: Draw;
   params: Params;
   /** With `name`, seeds `Math.random` and `crypto.randomInt`. */
   entropy: number;

@@ -14,6 +14,7 @@ import { checkOf, isTolerated } from "../violation.ts";
 import { NONE } from "../world/move.ts";
 import { isAccepted } from "./gate.ts";
 import type { Meter, Work } from "./meter.ts";
+import { EXTREME_DRAWS } from "./variations.ts";
 
 /** A failure that needs each of its faults, with its cause. */
 export interface Counterexample extends Failure, Pick<Race, "read" | "writes"> {
@@ -75,7 +76,7 @@ export class Counterexamples {
       .splice(0)
       .toSorted((a, b) => b.toleratedMs - a.toleratedMs)
       .slice(0, LIMITS.variations.kept);
-    for (const failure of longest.flatMap((it) => [0, 1].map((value) => ({ ...it, draw: { value } })))) {
+    for (const failure of longest.flatMap((it) => EXTREME_DRAWS.map((draw) => ({ ...it, draw })))) {
       for (const goal of new Set([checkOf(failure.goal), failure.goal])) {
         const played = await synchronously(() => play(this.model(failure), failure, goal));
         if (played.violation) await this.add({ ...failure, goal, schedule: played.schedule });

@@ -12,6 +12,8 @@ export type Gap =
   | "sampled"
   /** A race gave the row its verdict, so the other checks were left. */
   | "races"
+  /** The work was stopped before some of the row's operations had been run together at all. */
+  | "unsearched"
   | "loop"
   | "clock"
   | "random"
@@ -71,6 +73,12 @@ export class Coverage {
  */
 export function verdictOf({ gaps }: Coverage, proofWanted: boolean): Exclude<Verdict, "race"> {
   if (gaps.size === 0) return "safe";
-  const unfinished: Gap[] = ["memory", "interrupt", "races", ...(proofWanted ? (["states", "time"] as const) : [])];
+  const unfinished: Gap[] = [
+    "memory",
+    "interrupt",
+    "races",
+    "unsearched",
+    ...(proofWanted ? (["states", "time"] as const) : []),
+  ];
   return unfinished.some((gap) => gaps.has(gap)) ? "inconclusive" : "no-race-found";
 }

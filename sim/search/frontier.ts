@@ -1,7 +1,8 @@
 /** The orders in which an exhaustive search takes its states. In both, all that need n faults come before n + 1. */
 import { present } from "../assert.ts";
 import { cached } from "../intern.ts";
-import { isOptional, type Move, NONE, waits } from "../world/move.ts";
+import { NOBODY } from "../memo/op.ts";
+import { isOptional, type Move, NONE, opOf, waits } from "../world/move.ts";
 
 export interface Frontier {
   readonly isEmpty: boolean;
@@ -132,10 +133,12 @@ export class FewestStalls implements Frontier {
   }
 }
 
-/** A request that has yet to start loses nothing by waiting. */
+/** A request that has yet to start loses nothing by waiting, and one that sleeps and retries overtakes nobody anew. */
 function needingNoStall(moves: Move[], actor: number): (move: Move) => boolean {
   const isPrompt = (move: Move): boolean => !waits(move) && move.kind !== "skip";
   const running = moves.filter((move) => isPrompt(move) && !isOptional(move) && move.kind !== "start" && !move.after);
   if (running.some((move) => move.actor === actor)) return (move) => move.actor === actor && isPrompt(move);
-  return running.length > 0 ? isPrompt : () => true;
+  const retries = (move: Move): boolean =>
+    move.actor === actor && "process" in move && move.process.history.open.includes(opOf(move)?.owner ?? NOBODY);
+  return running.length > 0 ? (move) => isPrompt(move) || retries(move) : () => true;
 }

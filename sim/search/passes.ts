@@ -11,6 +11,7 @@ import type { ExhaustiveOptions } from "./exhaustive.ts";
 import type { Gap } from "./coverage.ts";
 import type { Meter, Work } from "./meter.ts";
 import { type Plan, Survey } from "./survey.ts";
+import { EXTREME_DRAWS } from "./variations.ts";
 
 interface Pass {
   applies(survey: Survey): boolean;
@@ -54,14 +55,15 @@ const FOLLOW_UPS: Pass[] = [
     run: searchMoreLaps,
   },
   {
+    applies: (it) => has("random")(it) && isSmall(it),
+    run: (it) => searchEach(it, it.plan.variations?.ofDraw(it.scenario)),
+  },
+  { applies: (it) => has("random")(it) && isSmall(it) && it.plan.entropies !== 1, run: searchExtremeDraws },
+  {
     applies: (it) => needsOtherReadings(it) && isSmall(it),
     run: (it) => searchEach(it, it.plan.variations?.ofAge(it.scenario)),
   },
   { applies: (it) => needsOtherReadings(it) && it.system.clocked && isSmall(it), run: searchSkews },
-  {
-    applies: (it) => has("random")(it) && isSmall(it),
-    run: (it) => searchEach(it, it.plan.variations?.ofDraw(it.scenario)),
-  },
   {
     applies: (it) => needsOtherReadings(it) && wasCovered(it),
     run: (it) => it.sample(USUAL, it.plan.runs, it.plan.runs / 4),
@@ -230,6 +232,14 @@ function skipThroughIntervals(survey: Survey): Promise<void> {
     survey,
     tickingOf(survey).map((it) => ({ ...it, loopBound })),
     { skips: true },
+  );
+}
+
+/** A request that is alone may never come to a rare branch, such as one for when another holds the lock. */
+function searchExtremeDraws(survey: Survey): Promise<void> {
+  return followUpEach(
+    survey,
+    EXTREME_DRAWS.map((draw) => ({ ...USUAL, draw })),
   );
 }
 

@@ -44,7 +44,7 @@ export async function rowOf(
     races.length > 0 ? verdicts.filter(([, verdict]) => verdict === "inconclusive").map(([name]) => name) : [];
   const { scenario, ...rest } = fields;
   const all = [
-    ...(races.length > 0 ? [] : stopsOf(coverage, search, options)),
+    ...(races.length > 0 && !coverage.gaps.has("unsearched") ? [] : stopsOf(coverage, search, options)),
     ...(unfinished.length > 0
       ? [`The search was not finished for ${unfinished.join(", ")}, since a race had given the verdict.`]
       : []),
@@ -70,6 +70,8 @@ export async function rowOf(
 
 function stopsOf({ gaps, states, runs, stalls }: Coverage, search: Row["search"], options: SearchOptions): string[] {
   const stop = (Object.keys(STOPS) as (keyof typeof STOPS)[]).find((it) => gaps.has(it));
+  if (stop && gaps.has("unsearched"))
+    return [`Some reads and writes were not searched together at all: ${STOPS[stop]}.`];
   const exhaustive = options.search !== "random" && states > 0;
   const caveats: string[] = [];
   if (stop && exhaustive)

@@ -7,6 +7,7 @@ import { LIMITS } from "../limits.ts";
 import { outlineOf, withoutNumbers } from "../memo/op.ts";
 import { Model, type System, USUAL } from "../model/model.ts";
 import { play } from "../model/schedule.ts";
+import type { Draw } from "../process/types.ts";
 import type { Variation } from "../result.ts";
 import { type Scenario, type Start, targetOf } from "../scenario.ts";
 import { DEFAULT_SKEW_MS } from "../settings.ts";
@@ -15,19 +16,38 @@ import type { Work } from "./meter.ts";
 
 const AGE_GROWTH = 16;
 
+/** A rare branch is nearly always at one end of the range. */
+export const EXTREME_DRAWS: Draw[] = [{ value: 0 }, { value: 1 }];
+/** Two conditions may want opposite ends, and a draw may be compared with 1 in a hundred or a thousand. */
+const DRAWS: Draw[] = [
+  ...EXTREME_DRAWS,
+  ...EXTREME_DRAWS.map((it): Draw => ({ ...it, alternates: true })),
+  ...[100, 1000].map((range) => ({ value: 1.5 / range })),
+  ...Array.from({ length: LIMITS.variations.draws }, (_, at) => ({ value: (at + 0.5) / LIMITS.variations.draws })),
+];
+
 export class Variations {
-  private readonly ages = new Map<string, number[]>();
-  private readonly draws = new Map<string, number[]>();
+  private readonly ages = new Map<string, Variation[]>();
+  private readonly draws = new Map<string, Draw[]>();
+  /** The scenarios of one request in which something has drawn a random number, at any age. */
+  private readonly drawing = new WeakSet<Scenario>();
 
   constructor(private readonly system: System) {}
 
+  /** A branch may need both an age and a rare draw, as when an entry near its end is refreshed now and then. */
   *ofAge(scenario: Scenario): Work<Variation[]> {
-    const ages = new Set<number>();
+    const variations = new Map<string, Variation>();
     for (const { key, solo } of this.solos(scenario)) {
-      if (!this.ages.has(key)) this.ages.set(key, yield* this.thresholds(solo));
-      for (const ageMs of this.ages.get(key) ?? []) ages.add(ageMs);
+      if (!this.ages.has(key)) {
+        const seen = new Set<string>();
+        const found = yield* this.thresholds(solo, USUAL, seen);
+        for (const draw of this.drawing.has(solo) ? EXTREME_DRAWS : [])
+          found.push(...(yield* this.thresholds(solo, { ...USUAL, draw }, seen)));
+        this.ages.set(key, found);
+      }
+      for (const variation of this.ages.get(key) ?? []) variations.set(JSON.stringify(variation), variation);
     }
-    return [...ages].slice(0, LIMITS.variations.kept).map((ageMs) => ({ ...USUAL, ageMs }));
+    return [...variations.values()].slice(0, LIMITS.variations.kept);
   }
 
   *ofDraw(scenario: Scenario): Work<Variation[]> {
@@ -36,8 +56,9 @@ export class Variations {
       for (const { name, role } of this.slotsOf(solo)) {
         if (!this.draws.has(`${role} ${key}`)) this.draws.set(`${role} ${key}`, yield* this.branches(solo, name));
         const process = role === "worker" ? name : slot.name;
-        for (const value of this.draws.get(`${role} ${key}`) ?? []) {
-          cached(variations, `${process} ${value}`, () => ({ ...USUAL, draw: { process, value } }));
+        for (const found of this.draws.get(`${role} ${key}`) ?? []) {
+          const draw = { process, ...found };
+          variations.set(JSON.stringify(draw), { ...USUAL, draw });
         }
       }
     }
@@ -84,14 +105,15 @@ export class Variations {
       );
       return done.map((step, at) => `${start} ${done[at - 1]} ${step}`);
     });
+    if (model.world.dependencies.random) this.drawing.add(solo);
     return [...new Set(pairs)].join("\n");
   }
 
-  /** The least age of each stretch in which the request takes a path of its own, by bisection. */
-  private *thresholds(solo: Scenario): Work<number[]> {
-    const pathAt = (ageMs: number): string => this.pathOf(solo, { ...USUAL, ageMs }, ["warm-everywhere"]);
-    const found: number[] = [];
-    const seen = new Set([pathAt(0)]);
+  /** The least age of each stretch in which the request takes a path that has not been `seen`, by bisection. */
+  private *thresholds(solo: Scenario, base: Variation, seen: Set<string>): Work<Variation[]> {
+    const pathAt = (ageMs: number): string => this.pathOf(solo, { ...base, ageMs }, ["warm-everywhere"]);
+    const found: Variation[] = [];
+    seen.add(pathAt(0));
     let [fromMs, path] = [0, pathAt(0)];
     for (let toMs = AGE_GROWTH; fromMs < LIMITS.probes.horizonMs && found.length < LIMITS.variations.kept;) {
       yield;
@@ -107,32 +129,22 @@ export class Variations {
         yield;
       }
       [fromMs, path] = [changedMs, pathAt(changedMs)];
-      if (!seen.has(path)) found.push(fromMs);
+      if (!seen.has(path)) found.push({ ...base, ageMs: fromMs });
       seen.add(path);
     }
     return found;
   }
 
   /** The draws that lead to a path of their own. */
-  private *branches(solo: Scenario, process: string): Work<number[]> {
-    const { draws } = LIMITS.variations;
-    const pathAt = (value: number): string =>
-      this.pathOf(solo, { ...USUAL, draw: { process, value } }, ["cold", "warm"]);
-    if (!this.drawsAlone(solo)) return [];
+  private *branches(solo: Scenario, process: string): Work<Draw[]> {
     const seen = new Set([this.pathOf(solo, USUAL, ["cold", "warm"])]);
-    const found: number[] = [];
-    for (const value of [0, 1, ...Array.from({ length: draws }, (_, index) => (index + 0.5) / draws)]) {
-      const path = pathAt(value);
-      if (!seen.has(path)) found.push(value);
+    const found: Draw[] = [];
+    for (const draw of this.drawing.has(solo) ? DRAWS : []) {
+      const path = this.pathOf(solo, { ...USUAL, draw: { process, ...draw } }, ["cold", "warm"]);
+      if (!seen.has(path)) found.push(draw);
       seen.add(path);
       yield;
     }
     return found;
-  }
-
-  private drawsAlone(solo: Scenario): boolean {
-    const model = new Model(this.system, solo);
-    for (const start of model.starts) play(model, { start, schedule: [] }, "");
-    return model.world.dependencies.random !== undefined;
   }
 }

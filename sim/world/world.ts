@@ -171,7 +171,10 @@ export class World {
       entropy: role === "setup" ? 0 : entropy,
       shared: slot.clients.length > 1 || undefined,
       skewMs: skew?.process === slot.name ? skew.ms : undefined,
-      draw: draw && (draw.process ?? slot.name) === slot.name && role !== "setup" ? draw.value : undefined,
+      draw:
+        draw && (draw.process ?? slot.name) === slot.name && role !== "setup"
+          ? { value: draw.value, alternates: draw.alternates }
+          : undefined,
     });
     this.roots.add(root);
     return root;

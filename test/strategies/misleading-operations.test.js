@@ -13,6 +13,15 @@ const OVERLAP = { scenario: "overlap", processes: 2 };
 const CASES = [
   ["accept-hides-longer", { ...IN_TURN, maxStale: "2m" }, "converges"],
   ["accept-hides-other-write", IN_TURN, "converges"],
+  ["aged-and-rare", { scenario: "read-write", params: { how: "chance" } }, "converges"],
+  ["arrow-fields", { scenario: "read-write" }, "converges"],
+  ["flush-on-reconnect", { readers: 1, writers: 1, replicas: 0, failover: 1 }],
+  ["lock-deadline", { readers: 2, writers: 1, replicas: 0 }, "converges"],
+  ["lock-deadline", { readers: 2, writers: 1, replicas: 0, params: { waitMs: 100 } }, "converges"],
+  ["rare-draws", { readers: 2, writers: 1, replicas: 0, params: { how: "busy", n: 100 } }, "converges"],
+  ["rare-draws", { readers: 2, writers: 1, replicas: 0, params: { how: "one", n: 100 } }, "converges"],
+  ["rare-draws", { scenario: "read-write", params: { how: "two" } }, "converges"],
+  ["statement-name", { readers: 1, writers: 1, processes: 1, checks: ["completes"] }, "completes"],
   ["flags-in-memory", { ...OVERLAP, checks: ["converges"] }, "converges"],
   ["forgot-ttl60", { ...OVERLAP, maxStale: "2m" }, "converges"],
   ["forgot-ttl60", { scenario: "generated", maxStale: "2m", runs: 400 }, "converges"],
@@ -60,6 +69,13 @@ for (const [file, options, ...broken] of CASES) {
 test("an interval that a request starts, and whose ticks pile up behind a stall, does not hang the search", async () => {
   const options = { readers: 1, writers: 0, replicas: 0, runs: 20, budget: 500 };
   assert.is((await check(pathOf("keep-warm.mjs"), options)).verdict, "no-race-found");
+});
+
+test("a time budget that leaves operations unsearched gives no pass", async () => {
+  const [row] = (await check(pathOf("view-counter.mjs"), { scenario: "overlap", budget: "1ms" })).results;
+  assert.is(row.verdict, "inconclusive");
+  assert.match(row.caveats.join(), "not searched together");
+  assert.is(row.operations.related.length, row.operations.reads.length * row.operations.writes.length);
 });
 
 test("a pattern of data keys that covers a cache entry is refused", async () => {

@@ -9,7 +9,13 @@ import { constant, dispatch, type Callable, type Patch } from "./patch.ts";
 type Generator = seedrandom.PRNG;
 type Fillable = ArrayBuffer | ArrayBufferView;
 
-type Streams = WeakMap<Sandbox, { request: number; next: Generator }>;
+interface Stream {
+  request: number;
+  next: Generator;
+  draws: number;
+}
+
+type Streams = WeakMap<Sandbox, Stream>;
 
 /** Values next to a chosen draw still differ from each other, since code also makes ids from them. */
 const DRAW_SPREAD = 1e-6;
@@ -19,12 +25,12 @@ const tokens: Streams = new WeakMap();
 const jitters = new WeakMap<Sandbox, Generator>();
 
 /** Each request begins a new stream, so what it draws does not depend on how much earlier requests drew. */
-function generator(streams: Streams, sandbox: Sandbox, seed: string): Generator {
+function streamOf(streams: Streams, sandbox: Sandbox, seed: string): Stream {
   const request = sandbox.lastRequest;
-  if (streams.get(sandbox)?.request !== request) {
-    streams.set(sandbox, { request, next: seedrandom.alea(`${seed} ${request}`) });
-  }
-  return streams.get(sandbox)!.next;
+  let stream = streams.get(sandbox);
+  if (stream?.request !== request)
+    streams.set(sandbox, (stream = { request, next: seedrandom.alea(`${seed} ${request}`), draws: 0 }));
+  return stream;
 }
 
 /** The same in every process, and apart from the application's streams. Ids drawn from it still differ from each other. */
@@ -36,10 +42,11 @@ function random(sandbox: Sandbox): number {
   reaction.readRandom = true;
   if (reaction.sites) reaction.randomSite ??= currentSite();
   const { entropy, name, draw } = sandbox.options;
-  const value = generator(numbers, sandbox, `${entropy} ${name}`).double();
-  return draw === undefined || sandbox.lastRequest >= FIRST_STAGED_REQUEST
-    ? value
-    : draw + (value - draw) * DRAW_SPREAD;
+  const stream = streamOf(numbers, sandbox, `${entropy} ${name}`);
+  const value = stream.next.double();
+  if (draw === undefined || sandbox.lastRequest >= FIRST_STAGED_REQUEST) return value;
+  const wanted = draw.alternates && stream.draws++ % 2 === 1 ? 1 - draw.value : draw.value;
+  return wanted + (value - wanted) * DRAW_SPREAD;
 }
 
 /** `offset` and `size` count elements, as in `crypto.randomFill`. */
@@ -47,7 +54,7 @@ function fill<T extends Fillable>(sandbox: Sandbox, target: T, offset = 0, size?
   // A load has no use for the flag, and draws a token for each request of a lease.
   const quiet = sandbox.options.watch !== "fast" && isHousekeeping();
   sandbox.reaction.drewToken ||= !quiet;
-  const next = quiet ? housekeeping(sandbox) : generator(tokens, sandbox, sandbox.options.name);
+  const next = quiet ? housekeeping(sandbox) : streamOf(tokens, sandbox, sandbox.options.name).next;
   const width = (target as Partial<Uint8Array>).BYTES_PER_ELEMENT ?? 1;
   const bytes = ArrayBuffer.isView(target)
     ? new Uint8Array(target.buffer, target.byteOffset, target.byteLength)

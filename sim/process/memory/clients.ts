@@ -9,11 +9,13 @@ export interface Client {
   prototype: object;
   /** Whether calling that method is the same on this client as on one of the request's own. */
   allows: (method: string) => boolean;
-  /** The objects whose functions the driver calls: its options and its listeners. */
+  /** The fields of an argument that would make the driver remember something, if the code has all of them. */
+  remembers?: string[];
+  /** The functions that the driver calls: those among its options, and its listeners. */
   callbacks: unknown[];
 }
 
-interface Kind extends Pick<Client, "allows"> {
+interface Kind extends Pick<Client, "allows" | "remembers"> {
   file: RegExp;
   /** Undefined if the client is set up so that one request, or a fault in it, can make a later one fail. */
   callbacks(client: Fields): unknown[] | undefined;
@@ -63,6 +65,8 @@ const KINDS: Kind[] = [
   {
     file: /[\\/]pg-pool[\\/]index\.js$/,
     allows: oneStatement,
+    // A statement with a name is prepared once on each connection.
+    remembers: ["name", "text"],
     callbacks(pool) {
       const options = pool.options as Fields;
       return options.connectionTimeoutMillis ? undefined : [...Object.values(options), ...listenersOf(pool)];
@@ -79,7 +83,7 @@ export function clientFinder(): (value: object) => Client | undefined {
   return (value) => {
     const { kind, Class } = classes.find((it) => value instanceof it.Class) ?? {};
     const callbacks = kind?.callbacks(value as Fields)?.filter((it) => typeof it === "function");
-    return kind && callbacks && { prototype: Class.prototype, allows: kind.allows, callbacks };
+    return kind && callbacks && { ...kind, prototype: Class.prototype, callbacks };
   };
 }
 

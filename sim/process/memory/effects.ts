@@ -7,7 +7,11 @@ export interface Uses {
   variables: Set<string>;
   /** The variables that it assigns, or whose objects it changes. It declares each of them. */
   changed: Set<string>;
+  /** The properties that it reads or calls, and those of the objects that it makes. */
   properties: Set<string>;
+  keys: Set<string>;
+  /** Whether it uses the object that it is called on. */
+  usesThis: boolean;
 }
 
 /** They change the array that they are called on. */
@@ -90,7 +94,13 @@ function isObscure(node: AnyNode, parent: AnyNode | undefined): boolean {
 export function usesOf(source: string): Uses | undefined {
   const root = parseFunction(source);
   if (!root) return undefined;
-  const uses: Uses = { variables: new Set(), changed: new Set(), properties: new Set() };
+  const uses: Uses = {
+    variables: new Set(),
+    changed: new Set(),
+    properties: new Set(),
+    keys: new Set(),
+    usesThis: false,
+  };
   /** For each name, whether it always stands for an object or array that is made on the spot. */
   const declared = new Map<string, boolean>();
   const assigned: AnyNode[] = [];
@@ -98,6 +108,13 @@ export function usesOf(source: string): Uses | undefined {
   walk(root, (node, ancestors) => {
     const parent = ancestors.at(-2);
     isClear &&= !isObscure(node, parent);
+    if (node.type === "ThisExpression" || (node.type === "Identifier" && node.name === "arguments")) {
+      uses.usesThis = true;
+      // An arrow function has those of the function around it, which its scopes do not show.
+      isClear &&= ancestors.some(({ type }) => type === "FunctionExpression" || type === "FunctionDeclaration");
+    }
+    if (node.type === "Property" && node.key.type === "Identifier") uses.keys.add(node.key.name);
+    if (node.type === "Property" && node.key.type === "Literal") uses.keys.add(String(node.key.value));
     if (node.type === "Identifier") uses.variables.add(node.name);
     if (node.type === "MemberExpression") uses.properties.add(nameOf(node) ?? "");
     for (const it of node.type === "ObjectPattern" ? node.properties : []) {

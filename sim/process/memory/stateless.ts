@@ -29,6 +29,8 @@ class Proof {
   readonly #clients = new Map<object, Client>();
   /** Every property that the code so far names, and the scripts that it is in. */
   readonly #properties = new Set<string>();
+  readonly #keys = new Set<PropertyKey>();
+  #usesThis = false;
   readonly #scripts = new Set<string>();
 
   constructor(closures: Closures, context: object) {
@@ -36,8 +38,16 @@ class Proof {
     this.#context = context;
   }
 
+  holdsFor(created: object): boolean {
+    if (!this.#covers(created)) return false;
+    // A listener runs when its driver pleases, so it must not send commands either.
+    const driven = new Proof(this.#closures, this.#context);
+    const callbacks = [...this.#clients.values()].flatMap((it) => it.callbacks);
+    return driven.#covers(callbacks) && driven.#clients.size === 0 && !driven.#usesThis;
+  }
+
   /** What a client or the context leads to depends on the names that the code uses, so it repeats until neither grows. */
-  holdsFor(root: object): boolean {
+  #covers(root: object): boolean {
     const reached = this.#reached.add(root);
     for (let done = 0; done < reached.size;) {
       for (const value of [...reached].slice(done)) {
@@ -63,7 +73,10 @@ class Proof {
     if (types.isRegExp(value) && (value.global || value.sticky)) return false;
     // A built-in object such as a Map fails at its prototype, whose methods are native.
     this.#reach(Object.getPrototypeOf(value));
-    for (const key of Reflect.ownKeys(value)) if (key !== "constructor") this.#reachProperty(value, key);
+    for (const key of Reflect.ownKeys(value)) {
+      if (key !== "constructor") this.#reachProperty(value, key);
+      if (typeof value !== "function") this.#keys.add(key);
+    }
     return true;
   }
 
@@ -76,7 +89,9 @@ class Proof {
     const uses = closure && usesOf(Function.prototype.toString.call(value));
     if (!uses) return false;
     this.#scripts.add(closure.script);
+    this.#usesThis ||= uses.usesThis;
     for (const name of uses.properties) this.#properties.add(name);
+    for (const name of uses.keys) this.#keys.add(name);
     for (const name of new Set([...uses.variables, ...uses.changed])) {
       const scope = closure.scopes.find((it) => Object.hasOwn(it, name));
       if (!scope && !(name in globalThis)) continue;
@@ -86,8 +101,8 @@ class Proof {
     return true;
   }
 
-  #visitClient(value: object, { prototype, allows, callbacks }: Client): boolean {
-    for (const callback of callbacks) this.#reach(callback);
+  #visitClient(value: object, { prototype, allows, remembers }: Client): boolean {
+    if (remembers?.every((key) => this.#keys.has(key))) return false;
     for (let layer = value; layer !== prototype; layer = Object.getPrototypeOf(layer)) {
       for (const key of Object.getOwnPropertyNames(layer)) {
         const isMethod = typeof Object.getOwnPropertyDescriptor(layer, key)?.value === "function";

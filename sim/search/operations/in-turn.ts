@@ -73,7 +73,7 @@ export class InTurn {
         this.done.add(identityOf(scenario));
         const stop = await this.meter.check();
         if (stop) {
-          this.coverage.gaps.add(stop);
+          this.coverage.gaps.add(stop).add("unsearched");
           return this;
         }
         for (const wrong of await synchronously(() => this.run(turns, scenario))) await this.report(turns, wrong);
@@ -114,8 +114,10 @@ export class InTurn {
       reads.filter((other) => other !== read && footprints.conflict(read, other));
 
     for (const read of reads) yield* placed([read], [], [read, read]);
-    // What reads share in memory leaves no footprint, so they are also run all together, in both orders.
-    const orders = isRemembered ? [reads, reads.toReversed()] : [];
+    // What reads share in memory leaves no footprint, and neither do the tables behind an entry that others have filled.
+    // So they are also run all together, in both orders.
+    const { setup, worker } = this.system.memo.program.strategy;
+    const orders = isRemembered || setup || worker ? [reads, reads.toReversed()] : [];
     for (const order of orders) yield* placed(order, [], order);
     for (const read of reads) for (const other of sharing(read)) yield* placed([other], [], [read]);
 

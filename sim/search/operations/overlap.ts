@@ -59,7 +59,7 @@ export class Overlap {
       for (const scenario of scenarios) {
         const stop = await this.meter.check();
         if (stop) {
-          this.coverage.gaps.add(stop);
+          this.coverage.gaps.add(stop).add("unsearched");
           return this;
         }
         await this.searchOne(scenario);

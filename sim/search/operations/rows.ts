@@ -63,7 +63,7 @@ export class OperationRows {
     const found = { coverage: done.coverage, races, tolerated, search } as const;
     return rowOf(this.system, found, options, meter, {
       scenario: scope.name,
-      operations: this.operationsOf(scope, alone),
+      operations: this.operationsOf(scope, alone, inTurn),
     });
   }
 
@@ -100,17 +100,19 @@ export class OperationRows {
     };
     const done = await new Overlap(this.system, this.minimiser, this.footprints, pairs, plan, meter).search();
     // Its pairs are chosen from what the requests touched in turn.
-    for (const gap of ["time", "memory", "interrupt"] as const)
+    for (const gap of ["time", "memory", "interrupt", "unsearched"] as const)
       if (inTurn.coverage.gaps.has(gap)) done.coverage.gaps.add(gap);
     this.overlaps.set(key, done);
     return done;
   }
 
-  private operationsOf(scope: OperationScope, { uncached, unchanged }: Alone): Operations {
+  private operationsOf(scope: OperationScope, { uncached, unchanged }: Alone, inTurn: InTurn): Operations {
+    // Until every operation has been run, none is known to be unrelated.
+    const isUnknown = inTurn.coverage.gaps.has("unsearched");
     const { reads, writes } = requestsOf(scope);
     const related = reads.flatMap((read) =>
       writes
-        .filter((write) => this.footprints.conflict(read, write))
+        .filter((write) => isUnknown || this.footprints.conflict(read, write))
         .map((write) => ({ read: requestText(read), write: requestText(write) })),
     );
     return {

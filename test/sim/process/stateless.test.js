@@ -106,6 +106,12 @@ const STATEFUL = {
     })();
     return () => counter.next();
   },
+  "the object of an arrow function": () =>
+    new (class {
+      seen = new Set();
+      note = (id) => this.seen.add(id);
+    })().note,
+  "a listener that sends a command": ({ redis }) => (redis.on("reconnecting", () => redis.flushdb()), () => {}),
   "a getter": () => {
     let count = 0;
     const counter = {
