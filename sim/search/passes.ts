@@ -73,7 +73,7 @@ const FOLLOW_UPS: Pass[] = [
     run: (it) => it.counterexamples.tryExtremeDraws(),
   },
   { applies: has("random"), run: sampleEntropies },
-  { applies: has("loop"), run: sampleLongLoops },
+  { applies: (it) => has("loop")(it) && (isSmall(it) || it.holdsLoop || !it.main), run: sampleLongLoops },
 ];
 
 export async function surveyOf(system: System, scenario: Scenario, plan: Plan, meter: Meter): Promise<Survey> {

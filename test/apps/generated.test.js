@@ -2,6 +2,7 @@
 import fc from "fast-check";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
+import { check } from "cache-race-lab";
 import { findingsOf } from "./findings.js";
 
 const TABLES = [0, 1, 2];
@@ -57,6 +58,16 @@ test("the findings are exactly the reads that a broken invalidation affects", as
     },
   );
   await fc.assert(property, { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 20) });
+});
+
+test("reads that overlap in one process do not make each other's tables their own", async () => {
+  const own = TABLES.slice(0, 2).map((table) => [table]);
+  const options = { scenario: "overlap", processes: 1, repairs: false };
+  const { results } = await check(applicationOf(own, own, [["key:0"], ["key:1"]]), options);
+  assert.equal(results[0].operations.related, [
+    { read: "read0", write: "write0" },
+    { read: "read1", write: "write1" },
+  ]);
 });
 
 test.run();

@@ -59,7 +59,7 @@ test("sim compare exits with 0, makes all seven checks and counts round trips", 
   const { code, result } = await json("compare --strategy delete-after --strategy lease --scenario read-write");
   assert.equal([code, ...result.results.map(({ checks }) => checks.converges)], [0, "race", "safe"]);
   assert.is(Object.keys(result.results[0].checks).length, 7);
-  assert.equal(result.costs["delete-after"].miss, { cache: 2, database: 1, queue: 0, background: 0 });
+  assert.equal(result.costs["delete-after"].miss, { cache: 2, database: 1, replica: 1, queue: 0, background: 0 });
 });
 
 test("--html and --junit hold the result that --json prints", async () => {

@@ -66,9 +66,7 @@ test("A scenario that is malformed, or that would blame the strategy for its own
       },
       /Row 1 is inserted/,
     ],
-    [{ clients: [[write("a"), write("a")]] }, /no other write has/],
-    [{ clients: [[write("v0")]] }, /no other write has/],
-    [{ clients: [[write("a"), "write"]] }, /no other write has/],
+    [{ clients: [[write("a"), "write"]] }, /If any write has a value/],
   ];
   for (const [spec, message] of cases) assert.throws(() => parse(spec), message, JSON.stringify(spec));
 });

@@ -25,9 +25,12 @@ export class Footprints {
       const graph = world.graphs[move.store];
       const call = callOf(move.process.slot, move.op.owner);
       const isBackground = move.op.owner < 0 && (move.op.echo > 0 || move.process.slot.role === "worker");
-      for (const request of call ? [call.request] : isBackground ? writes : []) {
-        for (const [name, changes] of graph.touched.get(move.input) ?? [])
-          this.add(request, `${graph.name} ${name}`, changes);
+      // After replies to several requests have come in one chunk, a command may be put down to the wrong one.
+      const beside = call && !scenario.turns ? move.process.slot.clients.filter((it) => !it.includes(call)).flat() : [];
+      for (const [key, changes] of graph.touched.get(move.input) ?? []) {
+        const name = `${graph.name} ${key}`;
+        if (beside.some(({ request }) => this.has(request, name, changes))) continue;
+        for (const request of call ? [call.request] : isBackground ? writes : []) this.add(request, name, changes);
       }
     }
   }
@@ -58,11 +61,14 @@ export class Footprints {
     return this.feeds(a, b) || this.feeds(b, a);
   }
 
+  private has(request: Request, name: string, changes: boolean): boolean {
+    const known = this.of(request).get(name);
+    return known === true || known === changes;
+  }
+
   private add(request: Request, name: string, changes: boolean): void {
-    const footprint = this.of(request);
-    const known = footprint.get(name);
-    if (known || known === changes) return;
-    footprint.set(name, changes);
+    if (this.has(request, name, changes)) return;
+    this.of(request).set(name, changes);
     this.version++;
   }
 

@@ -116,8 +116,8 @@ export class InTurn {
     for (const read of reads) yield* placed([read], [], [read, read]);
     // What reads share in memory leaves no footprint, and neither do the tables behind an entry that others have filled.
     // So they are also run all together, in both orders.
-    const { setup, worker } = this.system.memo.program.strategy;
-    const orders = isRemembered || setup || worker ? [reads, reads.toReversed()] : [];
+    const { strategy } = this.system.memo.program;
+    const orders = isRemembered || strategy.setup !== undefined || strategy.worker !== undefined ? [reads, reads.toReversed()] : [];
     for (const order of orders) yield* placed(order, [], order);
     for (const read of reads) for (const other of sharing(read)) yield* placed([other], [], [read]);
 
