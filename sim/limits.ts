@@ -40,8 +40,8 @@ export const LIMITS = {
   part: { states: 20_000, processStates: 3000, timeShare: 1 },
   /** The same for each pair of named operations under `auto`, unless the user gives a budget. */
   pair: { states: 200_000, processStates: 5000 },
-  /** A row's costly pairs share this many process states, and each gets at least the second number. */
-  costlyPairs: { processStates: 20_000, leastProcessStates: 500 },
+  /** A costly pair is searched up to this many stalls. To go further, a row's costly pairs share these process states. */
+  costlyPairs: { stalls: 1, processStates: 20_000 },
   /** The search by stalls of a scenario that was too large for a proof. Its row says how many stalls it covered. */
   fewStalls: { states: 200_000, processStates: 2500, timeShare: 0.85 },
   /** The same for each further search of a scenario that has a gap already: more laps, an age, a draw or a skew. */

@@ -82,6 +82,8 @@ export interface Next {
 export class Ledger {
   private readonly states: { fields: Fields; next: Map<Entry, [Next?, Next?]> }[] = [];
   private readonly byText = new Map<string, number>();
+  private readonly versionIds = new WeakMap<Versions[], number>();
+  private readonly versionTexts = new Map<string, number>();
   private readonly entries = new Map<string, Entry>();
   private readonly on: Record<Check, boolean>;
   /** Whether any check needs the order of the answers. */
@@ -156,7 +158,7 @@ export class Ledger {
   }
 
   private record(before: Fields, entry: Entry, afterFault: boolean): Next {
-    const fields = copyOf(before);
+    const fields = copyOf(before, this.ordered || entry.kind === "commit");
     let violations: Violation[] = [];
     if (entry.kind === "commit") violations = this.commit(fields, entry);
     else if (entry.kind === "start") this.start(fields, entry.call);
@@ -286,13 +288,21 @@ export class Ledger {
     return [{ check: "completes", call, read: read === -1 ? undefined : read, error }];
   }
 
+  /** With many reads, their versions are most of a state, and few entries change them. */
+  private idOf(versions: Versions[]): number {
+    const { versionIds, versionTexts } = this;
+    return cached(versionIds, versions, () =>
+      cached(versionTexts, JSON.stringify(versions, byIndex), () => versionTexts.size),
+    );
+  }
+
   private intern(fields: Fields): number {
     fields.uncommitted = Object.fromEntries(
       Object.entries(fields.uncommitted).toSorted(([a], [b]) => (a < b ? -1 : 1)),
     );
     return cached(
       this.byText,
-      JSON.stringify(fields, byIndex),
+      `${this.idOf(fields.versions)} ${JSON.stringify({ ...fields, versions: undefined }, byIndex)}`,
       () => this.states.push({ fields, next: new Map() }) - 1,
     );
   }
@@ -301,7 +311,7 @@ export class Ledger {
 const byIndex = (key: string, value: unknown): unknown =>
   key === "call" || key === "by" ? (value as Call | undefined)?.index : value;
 
-function copyOf({ versions, data, met, reads, writes, uncommitted, threw }: Fields): Fields {
+function copyOf({ versions, data, met, reads, writes, uncommitted, threw }: Fields, changesVersions: boolean): Fields {
   const copied = <F extends Partial<Versions["floors"]>>(floors: F): F =>
     Object.fromEntries(
       Object.entries(floors).map(([check, it]) => [check, { ...it, uncommitted: it.uncommitted.slice() }]),
@@ -309,12 +319,14 @@ function copyOf({ versions, data, met, reads, writes, uncommitted, threw }: Fiel
   const each = <T>(all: Record<number, T>, copy: (it: T) => T): Record<number, T> =>
     Object.fromEntries(Object.entries(all).map(([index, it]) => [index, copy(it)]));
   return {
-    versions: versions.map((it) => ({
-      ...it,
-      answers: it.answers.slice(),
-      floors: copied(it.floors),
-      doubts: it.doubts.slice(),
-    })),
+    versions: changesVersions
+      ? versions.map((it) => ({
+          ...it,
+          answers: it.answers.slice(),
+          floors: copied(it.floors),
+          doubts: it.doubts.slice(),
+        }))
+      : versions,
     data: data.slice(),
     met: { ...met },
     reads: each(reads, (it) => ({ ...it, floors: copied(it.floors) })),

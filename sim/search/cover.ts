@@ -34,6 +34,8 @@ export interface Limits {
   timeShare: number;
   /** What the other checks are worth once one is broken. Without it, a broken check changes no limit. */
   afterRace?: { states: number; processStates: number };
+  /** Once the schedules with that many stalls have been covered, this lower limit applies. */
+  beyond?: { stalls: number; processStates: number };
   /** How many checks can be broken, if it is known that not all can. */
   breakable?: number;
 }
@@ -164,11 +166,14 @@ function* run(search: Exhaustive, limits: Limits, meter: Meter, verify: () => Wo
   let most = { states: limits.states, processStates: limits.processStates };
   let verifyAt = 64;
   let stop: Exploration["stop"];
+  const isFarEnough = ({ beyond } = limits): boolean =>
+    beyond !== undefined && search.processStates >= beyond.processStates && !search.frontier.isWithin(beyond.stalls);
   try {
     while (!search.isComplete && !stop) {
       for (const _ of search.search(Math.min(most.states, verifyAt), most.processStates)) {
         meter.states = search.states;
         yield;
+        if (isFarEnough()) break;
       }
       if (search.states >= verifyAt) {
         if (!(yield* verify())) return "refuted";
@@ -182,7 +187,8 @@ function* run(search: Exhaustive, limits: Limits, meter: Meter, verify: () => Wo
       }
       if (search.isComplete) break;
       if (broken === (limits.breakable ?? search.model.checks.length) && limits.afterRace) stop = "races";
-      else if (search.states >= most.states || search.processStates >= most.processStates) stop = "states";
+      else if (search.states >= most.states || search.processStates >= most.processStates || isFarEnough())
+        stop = "states";
     }
   } catch (error) {
     if (error instanceof LabError && !(yield* verify())) return "refuted";

@@ -54,7 +54,7 @@ export class Exhaustive {
   /** The skip that led to a state, which is too costly to find again. */
   private readonly skipped = new Map<number, Move>();
   private readonly examples: number;
-  private readonly frontier: Frontier;
+  readonly frontier: Frontier;
   private readonly state: State;
   private readonly next: State;
   private passedThrough = 0;

@@ -10,6 +10,8 @@ export interface Frontier {
   readonly faults: number;
   /** Every schedule without a fault and with up to this many stalls has been searched. It is -1 if none is known. */
   readonly stalls: number;
+  /** Whether it has yet to finish the schedules with all their faults and up to that many stalls. */
+  isWithin(stalls: number): boolean;
   /** Notes that a move, or with none a start, has led to a state. */
   add(id: number, isNew: boolean, move?: Move): void;
   /** Notes that a state need not be searched, as a later one has all its moves. */
@@ -37,6 +39,10 @@ export class BreadthFirst implements Frontier {
 
   get isEmpty(): boolean {
     return this.cursor === this.queue.length && this.withMoreFaults.length === 0;
+  }
+
+  isWithin(): boolean {
+    return true;
   }
 
   add(id: number, isNew: boolean, move?: Move): void {
@@ -88,6 +94,10 @@ export class FewestStalls implements Frontier {
 
   get stalls(): number {
     return this.faults > 0 ? Infinity : this.level - 1;
+  }
+
+  isWithin(stalls: number): boolean {
+    return this.level <= stalls || this.visits.length > this.faults + 1;
   }
 
   add(id: number, _isNew: boolean, move?: Move): void {

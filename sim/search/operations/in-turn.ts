@@ -117,7 +117,8 @@ export class InTurn {
     // What reads share in memory leaves no footprint, and neither do the tables behind an entry that others have filled.
     // So they are also run all together, in both orders.
     const { strategy } = this.system.memo.program;
-    const orders = isRemembered || strategy.setup !== undefined || strategy.worker !== undefined ? [reads, reads.toReversed()] : [];
+    const orders =
+      isRemembered || strategy.setup !== undefined || strategy.worker !== undefined ? [reads, reads.toReversed()] : [];
     for (const order of orders) yield* placed(order, [], order);
     for (const read of reads) for (const other of sharing(read)) yield* placed([other], [], [read]);
 
@@ -136,7 +137,8 @@ export class InTurn {
           for (const before of [[read], [other]]) yield* placed(before, [write], [other, read]);
         }
       }
-      for (const order of orders) yield* placed(order, [write], order);
+      // These are long, and the first two placements have all that the reads' memory can meet.
+      for (const order of orders) yield* [...placed(order, [write], order)].slice(0, 2);
     }
 
     for (const read of reads) {

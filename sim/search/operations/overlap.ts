@@ -143,14 +143,12 @@ export class Overlap {
       byStalls: this.isCostly(scenario),
     };
     const { pair, costlyPairs } = LIMITS;
-    const share = Math.max(costlyPairs.leastProcessStates, costlyPairs.processStates / this.costlyCount);
-    const processStates = Math.min(
-      pair.processStates,
-      this.isCostly(scenario) ? share : Infinity,
-      (isShared(scenario) && plan.sharedProcessStates) || Infinity,
-    );
+    const beyond = { ...costlyPairs, processStates: costlyPairs.processStates / this.costlyCount };
+    const processStates = (isShared(scenario) && plan.sharedProcessStates) || pair.processStates;
     const exhaustive =
-      plan.exhaustive.processStates === Infinity ? plan.exhaustive : { ...plan.exhaustive, ...pair, processStates };
+      plan.exhaustive.processStates === Infinity
+        ? plan.exhaustive
+        : { ...plan.exhaustive, ...pair, processStates, beyond: light.byStalls ? beyond : undefined };
     if (Object.keys(faults).length === 0) return { ...light, exhaustive, entropies: pairEntropies };
     return {
       ...light,
