@@ -9,13 +9,13 @@ import { CHECKS, type Settings } from "../sim/settings.ts";
 import type { Options } from "./options.ts";
 import { resolveParams } from "./params.ts";
 import type { Selection } from "./runnable.ts";
-import { hasScope, hasWorkload, namedScenarios, resolveScope, type Subject } from "./scope.ts";
+import { hasScope, hasWorkload, namedScenarios, resolveScope, type Target } from "./scope.ts";
 import { acceptanceOf, namesOf, rulesOf, searchOptionsOf } from "./settings.ts";
 
 export interface Task {
   /** An index into the job's `entrants`. */
   entrant: number;
-  subject: Subject;
+  target: Target;
   search: SearchOptions;
   /** Its place among the tasks of all shards. */
   position: number;
@@ -50,12 +50,12 @@ function batches(search: SearchOptions): SearchOptions[] {
   }));
 }
 
-async function subjectsOf(
+async function targetsOf(
   command: Job["command"],
   program: Program,
   settings: Settings,
   options: Options,
-): Promise<Subject[]> {
+): Promise<Target[]> {
   if (hasWorkload(options)) return resolveScope(options);
   if ((await offeredBy(program, settings)).names) return resolveScope({ ...options, scenario: OPERATION_ROWS });
   if (options.reads ?? options.writes)
@@ -84,11 +84,11 @@ export async function planJob(command: Job["command"], programs: Program[], opti
   });
   const tasks: Omit<Task, "position">[] = [];
   for (const [entrant, program] of programs.entries()) {
-    const subjects = await subjectsOf(command, program, entrants[entrant].settings, options);
-    if (search.search === "exhaustive" && subjects.includes(GENERATED)) {
+    const targets = await targetsOf(command, program, entrants[entrant].settings, options);
+    if (search.search === "exhaustive" && targets.includes(GENERATED)) {
       throw new LabError("Generated workloads are only sampled, so --search cannot be exhaustive.");
     }
-    const own = subjects.flatMap((subject) => batches(search).map((batch) => ({ entrant, subject, search: batch })));
+    const own = targets.flatMap((target) => batches(search).map((batch) => ({ entrant, target, search: batch })));
     tasks.push(...own.map((task, index) => ({ ...task, costs: command === "compare" && index === 0 })));
   }
   return {

@@ -81,7 +81,7 @@ export const SCOPE_OPTIONS = ["scenario", "readers", "writers", "keys", ...CONDI
   optionOf,
 ) as (keyof ScopeOptions)[];
 
-export const SEARCH_OPTIONS = ["search", "runs", "seed", "budget"] as const satisfies (keyof SearchSettings)[];
+const SEARCH_OPTIONS = ["search", "runs", "seed", "budget"] as const satisfies (keyof SearchSettings)[];
 
 export const OPTIONS: readonly string[] = [
   ...SCOPE_OPTIONS,

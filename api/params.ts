@@ -3,7 +3,7 @@ import type { Params } from "../sim/strategy.ts";
 import { invalid, toMs } from "./values.ts";
 
 /** A value takes the type of its default. A number may be given as a duration, which becomes milliseconds. */
-export function parseParam(name: string, value: unknown, fallback: Params[string]): Params[string] {
+function parseParam(name: string, value: unknown, fallback: Params[string]): Params[string] {
   const what = `The parameter ${name}`;
   if (typeof fallback === "string") return String(value);
   if (typeof fallback === "boolean") {

@@ -41,7 +41,7 @@ export function pin(race: Race): Pinned {
 }
 
 /** The saved settings, under the options. The code may have changed, and with it the parameters that it has. */
-export function settingsFor({ strategy }: Program, { settings, races, repeat }: Pinned, options: Options): Settings {
+function settingsFor({ strategy }: Program, { settings, races, repeat }: Pinned, options: Options): Settings {
   const kept = Object.entries(settings.params).filter(([name]) => name in (strategy.params ?? {}));
   const [params] = resolveParams([strategy], { ...Object.fromEntries(kept), ...options.params });
   const rules = rulesOf(options, settings);

@@ -8,7 +8,7 @@ import type { Alone } from "../sim/search/alone.ts";
 import type { OperationScope } from "../sim/search/operations/rows.ts";
 import { OPS } from "../scenarios/spec.ts";
 import { missingRow, withFreeIds } from "./own-rows.ts";
-import type { OperationSubject } from "./scope.ts";
+import type { OperationTarget } from "./scope.ts";
 
 /** The reads and writes that `--read` and `--write` name, where they were given. */
 export type Selection = Partial<OperationNames>;
@@ -23,11 +23,11 @@ export function selected(names: OperationNames, { reads, writes }: Selection): O
 
 export function operationScope(
   { offers: { names } }: Alone,
-  subject: OperationSubject,
+  target: OperationTarget,
   selection: Selection,
 ): OperationScope {
-  if (names) return { ...subject, ...selected(names, selection) };
-  throw new LabError(`The scenario ${subject.name} needs named operations: create() must return { reads, writes }.`);
+  if (names) return { ...target, ...selected(names, selection) };
+  throw new LabError(`The scenario ${target.name} needs named operations: create() must return { reads, writes }.`);
 }
 
 /** The first request of a scenario that the strategy has no method or operation for. */

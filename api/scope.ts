@@ -17,14 +17,14 @@ import type { TopologyOptions } from "./topology.ts";
 import { parseCount } from "./values.ts";
 
 /** What one row searches. */
-export type Subject = Scenario | typeof GENERATED | OperationSubject;
-export type OperationSubject = Omit<OperationScope, "reads" | "writes">;
+export type Target = Scenario | typeof GENERATED | OperationTarget;
+export type OperationTarget = Omit<OperationScope, "reads" | "writes">;
 type Conditions = Partial<Record<(typeof CONDITIONS)[number], unknown>>;
 
 /** The name of the scenario that `--readers` and the like describe, and of an unnamed one. */
 const CUSTOM = "custom";
 
-export const nameOf = (subject: Subject): string => (subject === GENERATED ? subject : subject.name);
+export const nameOf = (target: Target): string => (target === GENERATED ? target : target.name);
 export const namedScenarios = (topology?: TopologyOptions["topology"]): Scenario[] =>
   [...SCENARIOS, ...(topology === "cluster" ? CLUSTER_SCENARIOS : [])].map((spec) => parseScenario(spec, spec.name));
 export const hasScope = (options: ScopeOptions): boolean => SCOPE_OPTIONS.some((name) => options[name] !== undefined);
@@ -64,7 +64,7 @@ function counted(options: ScopeOptions): Scenario {
   );
 }
 
-async function load(source: string): Promise<Subject> {
+async function load(source: string): Promise<Target> {
   const path = pathOf(source);
   if (path === undefined) {
     const named = namedScenarios("cluster");
@@ -78,9 +78,9 @@ async function load(source: string): Promise<Subject> {
 }
 
 /** A changed scenario is named as in "busy,fail=1", and that name is understood here in turn. */
-async function resolveOne(source: ScenarioSource, options: ScopeOptions): Promise<Subject> {
+async function resolveOne(source: ScenarioSource, options: ScopeOptions): Promise<Target> {
   const conditions: Conditions = {};
-  let base: Subject;
+  let base: Target;
   if (typeof source === "string" || source instanceof URL) {
     const [name, ...changes] = String(source).split(/,(?=[\w-]+=)/);
     for (const [condition, value] of changes.map((change) => change.split("="))) {
@@ -101,7 +101,7 @@ async function resolveOne(source: ScenarioSource, options: ScopeOptions): Promis
 }
 
 /** Only what was given, since these rows choose the rest from what the strategy does. */
-function operationConditions(conditions: Conditions): OperationSubject["conditions"] {
+function operationConditions(conditions: Conditions): OperationTarget["conditions"] {
   const { processes, workers, replicas, faults } = under(conditions, {
     name: "",
     clients: [],
@@ -114,29 +114,29 @@ function operationConditions(conditions: Conditions): OperationSubject["conditio
 }
 
 /** Another topology would never offer these faults, and the scope would claim them all the same. */
-function checkTopology(subject: Subject, { topology = "single" }: TopologyOptions): Subject {
-  if (typeof subject === "string") return subject;
-  const faults = ("row" in subject ? subject.conditions.faults : subject.faults) ?? {};
+function checkTopology(target: Target, { topology = "single" }: TopologyOptions): Target {
+  if (typeof target === "string") return target;
+  const faults = ("row" in target ? target.conditions.faults : target.faults) ?? {};
   const fault = topology === "cluster" ? undefined : CLUSTER_FAULTS.find((name) => faults[name] > 0);
   if (fault) throw new LabError(`The fault ${fault} needs --topology cluster.`);
   if (faults.failover > 0 && !hasFailover({ kind: topology }))
     throw new LabError(`--failover is not modelled for the ${topology} topology.`);
-  return subject;
+  return target;
 }
 
 /** The scenarios that were named, or else the one that the counts describe. */
-export async function resolveScope(options: ScopeOptions & TopologyOptions): Promise<Subject[]> {
+export async function resolveScope(options: ScopeOptions & TopologyOptions): Promise<Target[]> {
   if (options.scenario === undefined) return [checkTopology(counted(options), options)];
   const clash = (["readers", "writers", "keys"] as const).find((name) => options[name] !== undefined);
   if (clash) throw new LabError(`--${clash} cannot be used with --scenario, which has requests of its own.`);
-  const subjects: Subject[] = [];
+  const targets: Target[] = [];
   for (const source of [options.scenario].flat()) {
-    const subject = checkTopology(await resolveOne(source, options), options);
-    const name = nameOf(subject);
-    if (subjects.map(nameOf).includes(name)) throw new LabError(`Two scenarios are named "${name}".`);
-    subjects.push(subject);
+    const target = checkTopology(await resolveOne(source, options), options);
+    const name = nameOf(target);
+    if (targets.map(nameOf).includes(name)) throw new LabError(`Two scenarios are named "${name}".`);
+    targets.push(target);
   }
-  if (subjects.length === 0) throw new LabError("The list of scenarios is empty.");
-  const beside = OPERATION_ROWS.filter((row) => subjects.some((it) => nameOf(it) === row));
-  return subjects.map((it) => (it !== GENERATED && "row" in it ? { ...it, beside } : it));
+  if (targets.length === 0) throw new LabError("The list of scenarios is empty.");
+  const beside = OPERATION_ROWS.filter((row) => targets.some((it) => nameOf(it) === row));
+  return targets.map((it) => (it !== GENERATED && "row" in it ? { ...it, beside } : it));
 }

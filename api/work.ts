@@ -46,10 +46,10 @@ async function searchGenerated(lab: Lab, { selection }: Job, search: SearchOptio
 }
 
 /** Gives no row for a scenario that the strategy cannot run, unless the user asked for it. */
-async function perform(lab: Lab, program: Program, job: Job, { subject, search }: Task): Promise<Row | undefined> {
-  if (subject === GENERATED) return searchGenerated(lab, job, search);
-  if ("row" in subject) return lab.searchOperations(operationScope(lab.alone, subject, job.selection), search);
-  const scenario = runnable(lab.alone, program, subject, job.selection);
+async function perform(lab: Lab, program: Program, job: Job, { target, search }: Task): Promise<Row | undefined> {
+  if (target === GENERATED) return searchGenerated(lab, job, search);
+  if ("row" in target) return lab.searchOperations(operationScope(lab.alone, target, job.selection), search);
+  const scenario = runnable(lab.alone, program, target, job.selection);
   if (!(scenario instanceof LabError)) return lab.search(scenario, search);
   if (job.chosen) throw scenario;
   return undefined;
@@ -90,7 +90,7 @@ export async function work(job: Job, worker: Worker): Promise<Harvest> {
           onProgress({ states: 0, runs: 0 });
           if (task.costs) harvest.costs[name] = lab.alone.costs;
           const row = await perform(lab, program, job, { ...task, search: { ...task.search, signal, onProgress } });
-          const operations = task.subject !== GENERATED && "row" in task.subject ? task.subject : undefined;
+          const operations = task.target !== GENERATED && "row" in task.target ? task.target : undefined;
           const repaired = row && (await repairer?.repair(row, operations, { signal, onProgress }));
           if (row) done.push({ position: task.position, row: repaired ?? row });
           const next = index === taken.at(-1) ? claim() : undefined;

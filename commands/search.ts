@@ -31,7 +31,7 @@ export function search(command: Job["command"], names: readonly string[], args: 
     const job = shard ? shareOf(whole, shard) : whole;
     const onProgress: Worker["onProgress"] = (task, progress) => {
       const place = `${job.tasks.indexOf(task) + 1}/${job.tasks.length}`;
-      show(`${place} ${job.entrants[task.entrant].name} in ${nameOf(task.subject)}: ${describeProgress(progress)}`);
+      show(`${place} ${job.entrants[task.entrant].name} in ${nameOf(task.target)}: ${describeProgress(progress)}`);
     };
     const onPostgres = programs.some(({ strategy }) => (strategy.database ?? args.database) === "postgres");
     const harvests = await spread(

@@ -54,7 +54,7 @@ export function shardResult(whole: Job, shard: Shard, harvests: Harvest[], compl
 /** The rows of a job that were not reached. A task that was `finished` without a row is one that the strategy cannot run. */
 export function notRun(whole: Job, finished: Job | undefined, rows: Row[]): RowName[] {
   const namesIn = ({ tasks, entrants }: Job): RowName[] =>
-    tasks.map(({ entrant, subject }) => ({ strategy: entrants[entrant].name, scenario: nameOf(subject) }));
+    tasks.map(({ entrant, target }) => ({ strategy: entrants[entrant].name, scenario: nameOf(target) }));
   const reached = new Set([...rows, ...(finished ? namesIn(finished) : [])].map(rowKey));
   return groupBy(namesIn(whole), rowKey).flatMap(([key, [name]]) => (reached.has(key) ? [] : name));
 }

@@ -18,8 +18,8 @@ import { loadStrategy, STRATEGY_HINT } from "./strategies.ts";
 /** With no scenario it is `overlap` for named operations, and otherwise the one that the flags' defaults describe. */
 async function scoped(program: Program, options: Options): Promise<Options> {
   if (hasWorkload(options)) return options;
-  const [{ subject }] = (await planJob("run", [program], options)).tasks;
-  return { ...options, ...(subject !== GENERATED && "row" in subject ? { scenario: "overlap" } : { readers: 2 }) };
+  const [{ target: given }] = (await planJob("run", [program], options)).tasks;
+  return { ...options, ...(given !== GENERATED && "row" in given ? { scenario: "overlap" } : { readers: 2 }) };
 }
 
 export default function find(args: Args): Promise<number> {
@@ -29,13 +29,13 @@ export default function find(args: Args): Promise<number> {
     const program = await loadStrategy(name);
     const { entrants, tasks, selection } = await planJob("run", [program], await scoped(program, optionsOf(args)));
     const [{ settings }] = entrants;
-    const [{ subject, search }] = tasks;
+    const [{ target: given, search }] = tasks;
     const numeric = Object.keys(settings.params).filter((it) => typeof settings.params[it] === "number");
     oneOf("numeric parameter", param, numeric);
-    if (subject === GENERATED || tasks.length > 1) throw new LabError("sim tune searches one fixed scenario.");
+    if (given === GENERATED || tasks.length > 1) throw new LabError("sim tune searches one fixed scenario.");
     const target = await withLab(program, settings, {}, ({ alone }) =>
       Promise.resolve(
-        "row" in subject ? operationScope(alone, subject, selection) : runnable(alone, program, subject, selection),
+        "row" in given ? operationScope(alone, given, selection) : runnable(alone, program, given, selection),
       ),
     );
     if (target instanceof LabError) throw target;

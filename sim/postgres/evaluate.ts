@@ -4,7 +4,7 @@ import type { PostgresRequest } from "../messages.ts";
 import { EPOCH_MS, type Port } from "../store.ts";
 import type { Engine } from "./engine.ts";
 import type { Answer } from "./exchange.ts";
-import type { Stop, Subject } from "./mvcc/attempt.ts";
+import type { Stop, Execution } from "./mvcc/attempt.ts";
 import { Observation } from "./mvcc/observation.ts";
 import { digest } from "./schema/schemas.ts";
 import { applySettings, settingsOf } from "./settings.ts";
@@ -26,7 +26,7 @@ export interface Query {
   alone: boolean;
 }
 
-function begin({ backend }: Engine, { session, transaction, progress }: Subject, { sql }: Query, seen: Observation) {
+function begin({ backend }: Engine, { session, transaction, progress }: Execution, { sql }: Query, seen: Observation) {
   const { isolation, readOnly, nowMs } = transaction;
   backend.nowMs = nowMs ?? EPOCH_MS;
   // Plans that functions have kept would hide their tables and clock readings from the observer. A query of the
@@ -42,11 +42,11 @@ function begin({ backend }: Engine, { session, transaction, progress }: Subject,
   return error;
 }
 
-function observe(engine: Engine, subject: Subject, query: Query, seen: Observation): Answer {
+function observe(engine: Engine, execution: Execution, query: Query, seen: Observation): Answer {
   const { backend } = engine;
-  const { transaction, progress } = subject;
+  const { transaction, progress } = execution;
   try {
-    const error = begin(engine, subject, query, seen);
+    const error = begin(engine, execution, query, seen);
     if (error) return { completed: [], notices: [], error };
     backend.observer = seen;
     const answer = backend.send(query.sql, query.request);
@@ -77,18 +77,18 @@ function namesThePresent(engine: Engine, { sql, request }: Query): boolean {
 }
 
 /** The statement's effects, even those of one that fails or waits, are left in its transaction's log. */
-export function evaluate(engine: Engine, subject: Subject, query: Query, port: Pick<Port, "touch">): Outcome {
+export function evaluate(engine: Engine, execution: Execution, query: Query, port: Pick<Port, "touch">): Outcome {
   const { backend, storage } = engine;
-  const { state, session, transaction, progress } = subject;
+  const { state, session, transaction, progress } = execution;
   transaction.log.length = progress.mark;
   session.advisory = [...progress.advisory];
-  const seen = new Observation(engine, subject);
+  const seen = new Observation(engine, execution);
   storage.load(seen.catalog, (table) => seen.rowsOf(table));
   if (progress.nowMs === null && namesThePresent(engine, query)) return { kind: "clock" };
   storage.setSequences(progress.sequences);
   backend.seed(progress.seed ?? state.seed);
 
-  const answer = observe(engine, subject, query, seen);
+  const answer = observe(engine, execution, query, seen);
   const { stopped } = seen;
   const writes = seen.usesSequences || [...seen.touched.values()].includes("store") || seen.count > 0;
   const sequences = writes ? storage.readSequences(seen.catalog, progress.sequences) : undefined;
@@ -97,7 +97,7 @@ export function evaluate(engine: Engine, subject: Subject, query: Query, port: P
   if (stopped && stopped.kind !== "wait") return stopped;
 
   if (sequences && seen.live && !transaction.readOnly) state.sequences = sequences;
-  if (backend.drew) subject.running.answer.random = true;
+  if (backend.drew) execution.running.answer.random = true;
   if (backend.drew && progress.seed === null) [progress.seed, state.seed] = [state.seed, digest(state.seed)];
   transaction.usedTables ||= seen.touched.size > 0;
   for (const [{ name }, access] of seen.touched) port.touch(name, access);

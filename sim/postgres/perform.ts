@@ -4,13 +4,13 @@ import type { Port } from "../store.ts";
 import type { Engine } from "./engine.ts";
 import { evaluate, type Query } from "./evaluate.ts";
 import { type Answer, fail, literal, rowsOf } from "./exchange.ts";
-import type { Subject } from "./mvcc/attempt.ts";
+import type { Execution } from "./mvcc/attempt.ts";
 import { othersOf } from "./mvcc/locks.ts";
 import { settingsOf, unsupported } from "./settings.ts";
 import { commitOf, hasSnapshotIsolation, type Progress, type Wait } from "./state.ts";
 import type { Action } from "./statement.ts";
 
-type Performer = Omit<Subject, "progress">;
+type Performer = Omit<Execution, "progress">;
 
 export function takeSnapshot({ state, session, transaction }: Performer): void {
   transaction.snapshot ??= { tables: state.servers[session.server].tables, since: [] };
@@ -38,8 +38,8 @@ function begin(performer: Performer, action: Action): Progress {
 }
 
 /** DDL takes locks on whole tables, which are not modelled. It is allowed where it could not have to wait for one. */
-function define({ schemas }: Engine, subject: Subject, { sql, request, alone }: Query, truncate: boolean): Answer {
-  const { state, connection, session, transaction, progress } = subject;
+function define({ schemas }: Engine, execution: Execution, { sql, request, alone }: Query, truncate: boolean): Answer {
+  const { state, connection, session, transaction, progress } = execution;
   transaction.log.length = progress.mark;
   session.advisory = progress.advisory;
   if (transaction.readOnly) {
@@ -66,26 +66,26 @@ function define({ schemas }: Engine, subject: Subject, { sql, request, alone }: 
 /** Starts a statement, or goes on with one that has waited. */
 export function perform(engine: Engine, port: Port, performer: Performer, action: Action, query: Query): Answer | Wait {
   const { running, transaction } = performer;
-  const subject = { ...performer, progress: (running.progress ??= begin(performer, action)) };
+  const execution = { ...performer, progress: (running.progress ??= begin(performer, action)) };
   const runs = query.request?.step !== "describe";
-  if (action.kind === "ddl" && runs) return define(engine, subject, query, action.truncate);
+  if (action.kind === "ddl" && runs) return define(engine, execution, query, action.truncate);
   const setting = action.kind === "set" && runs ? action : undefined;
   const what = setting?.name.startsWith("transaction_") && unsupported(setting.name, "...");
   if (what) refuse(what, "use SET TRANSACTION");
   const after = setting && `SELECT pg_catalog.current_setting(${literal(setting.name)}, true)`;
 
-  let outcome = evaluate(engine, subject, { ...query, after }, port);
+  let outcome = evaluate(engine, execution, { ...query, after }, port);
   if (outcome.kind === "clock") {
-    subject.progress.nowMs = port.nowMs();
+    execution.progress.nowMs = port.nowMs();
     // No BEGIN reads the clock, which would cost every search its `safe` verdict. But a transaction that is open now
     // began no later than this, so that now() never puts two transactions in the wrong order.
     for (const { transaction: open } of Object.values(performer.state.sessions)) {
-      if (open) open.nowMs ??= subject.progress.nowMs;
+      if (open) open.nowMs ??= execution.progress.nowMs;
     }
-    outcome = evaluate(engine, subject, query, port);
+    outcome = evaluate(engine, execution, query, port);
   }
   if (outcome.kind === "wait") return outcome.wait;
-  if (outcome.kind !== "answer") return define(engine, subject, query, false);
+  if (outcome.kind !== "answer") return define(engine, execution, query, false);
 
   const { answer } = outcome;
   if (setting && !answer.error) {

@@ -26,5 +26,3 @@ export type Change =
   /** A path is a list of property names, in which null stands for every item of an array. */
   | { kind: "convert"; read: Operation; fields: { path: (string | null)[]; to: Conversion }[] }
   | { kind: "harden"; hardening: Hardening | "all" };
-
-export type ChangeOf<K extends Change["kind"]> = Extract<Change, { kind: K }>;

@@ -46,7 +46,7 @@ export type Edit =
  * Without bounds, a key has expired once later sleeps add up to its TTL. Expiring it this much early settles the
  * tie. It is a power of two, so sums stay exact.
  */
-export const TIE_BREAK_MS = 2 ** -20;
+const TIE_BREAK_MS = 2 ** -20;
 
 export function isBounded(bounds: Bounds): boolean {
   return Object.values(bounds).some((bound) => bound !== undefined);

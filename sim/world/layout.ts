@@ -15,7 +15,7 @@ export const PROCESSES = 6;
 export const PLACE_OF = { cache: CACHE, database: DATABASE, broker: BROKER } as const;
 
 /** The budgets share one integer, at four bits each. */
-export const MAX_BUDGET = 15;
+const MAX_BUDGET = 15;
 export const MAX_BUDGETS = 8;
 
 export function faultsLeft(state: State, budget: number): number {

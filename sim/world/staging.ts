@@ -56,7 +56,7 @@ export function initialState(world: World): State {
 }
 
 /** Starts the TTLs of the keys that the cache already holds. */
-export function openExpiries({ world, state, stepper }: UndisturbedRun): void {
+function openExpiries({ world, state, stepper }: UndisturbedRun): void {
   for (const { task, delay } of world.store(state, CACHE).tasks) {
     const window = taskWindow(world.stores.cache.deadlineKey(task), delay, undefined, world.memo.settings.bounds);
     if (window) stepper.editTime({ op: "open", window });

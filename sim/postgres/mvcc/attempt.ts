@@ -36,7 +36,7 @@ import {
 import { heldMode, holders, othersOf, rowName } from "./locks.ts";
 import { chainOf, type History, isAlive, newVersion, type Version, Versions } from "./versions.ts";
 
-export interface Subject {
+export interface Execution {
   state: State;
   connection: Connection;
   session: Session;
@@ -69,9 +69,9 @@ export class Attempt implements RowObserver {
 
   constructor(
     protected readonly engine: Engine,
-    protected readonly subject: Subject,
+    protected readonly execution: Execution,
   ) {
-    const { state, connection, session, transaction } = subject;
+    const { state, connection, session, transaction } = execution;
     const { schema, changes: own } = commitOf(transaction.log);
     const committed = state.servers[session.server];
     const { tables, since } = (!schema && transaction.snapshot) || {
@@ -90,12 +90,12 @@ export class Attempt implements RowObserver {
 
   /** Whether it is past its last wait. */
   get live(): boolean {
-    return this.passed.length === this.subject.progress.resumptions.length;
+    return this.passed.length === this.execution.progress.resumptions.length;
   }
 
   /** Whether a snapshot that is taken now differs from the transaction's. */
   get isBehind(): boolean {
-    return hasSnapshotIsolation(this.subject.transaction) && this.history.since.length > 0;
+    return hasSnapshotIsolation(this.execution.transaction) && this.history.since.length > 0;
   }
 
   /** What the table must hold while the statement runs. */
@@ -113,7 +113,7 @@ export class Attempt implements RowObserver {
     const version = this.versionAt(table, tid);
     if (!version) return false;
     if (dirty) return this.collides(table, version, via);
-    if (hasSnapshotIsolation(this.subject.transaction)) return isAlive(version, xmax > this.xmax ? this.epoch : 0);
+    if (hasSnapshotIsolation(this.execution.transaction)) return isAlive(version, xmax > this.xmax ? this.epoch : 0);
     return isAlive(version, this.passed.findLast((wait) => wait.command < command)?.epoch ?? 0);
   }
 
@@ -130,7 +130,7 @@ export class Attempt implements RowObserver {
 
   wrote(table: number, old: Tid | undefined, made?: { tid: Tid; row: string }): void {
     if (old === undefined) this.arrive();
-    const { session, transaction } = this.subject;
+    const { session, transaction } = this.execution;
     const previous = old === undefined ? undefined : this.versionAt(table, old);
     const [before, origin] = [previous?.row ?? null, previous?.origin ?? null];
     const after = this.versionsOf(table).rename(before, made?.row ?? null);
@@ -156,7 +156,7 @@ export class Attempt implements RowObserver {
   protected arrive(indexing = false): void {
     if (this.stopped) this.stop(this.stopped);
     const { backend, storage } = this.engine;
-    const { progress, transaction } = this.subject;
+    const { progress, transaction } = this.execution;
     for (;;) {
       const next: Resumption | undefined = progress.resumptions[this.passed.length];
       if (!next || next.at > this.count || (indexing && !next.indexing)) return;
@@ -168,12 +168,12 @@ export class Attempt implements RowObserver {
 
   /** Whether the statement has just gone on after a wait at this point. */
   protected get resumesHere(): boolean {
-    return this.subject.progress.resumptions.at(-1)?.at === this.count;
+    return this.execution.progress.resumptions.at(-1)?.at === this.count;
   }
 
   /** Whether a lock that is not to be waited for is refused: as it was before, or as `busy` says now. */
   protected denies(busy: () => boolean): boolean {
-    const { denied } = this.subject.progress;
+    const { denied } = this.execution.progress;
     if (!this.live) return denied.includes(this.count);
     if (!busy()) return false;
     denied.push(this.count);
@@ -192,7 +192,7 @@ export class Attempt implements RowObserver {
 
   /** The newest epoch that the statement knows at this point. */
   private get epoch(): number {
-    return this.passed.at(-1)?.epoch ?? this.subject.progress.epoch;
+    return this.passed.at(-1)?.epoch ?? this.execution.progress.epoch;
   }
 
   private versionsOf(table: number): Versions {
@@ -212,7 +212,7 @@ export class Attempt implements RowObserver {
     if (version.waitsAt !== undefined && (via?.index ?? Infinity) >= version.waitsAt) return false;
     const writer = version.creator ?? version.deleter;
     if (writer && this.live) {
-      const last = entries(this.subject.transaction.log, "change").at(-1);
+      const last = entries(this.execution.transaction.log, "change").at(-1);
       if (inserting && last) last.waitsAt = via?.index;
       this.wait(rowName(table, version.row), EXCLUSIVE, false, writer, inserting);
     }
@@ -223,7 +223,7 @@ export class Attempt implements RowObserver {
 
   /** Follows heap_lock_tuple and heapam_tuple_lock. */
   private acquire(table: number, tid: Tid, { mode, policy, follow, crosscheck }: LockRequest): LockOutcome {
-    const { state, connection, session, transaction } = this.subject;
+    const { state, connection, session, transaction } = this.execution;
     const found = this.versionAt(table, tid);
     assert.ok(found, "the executor locks only rows that it has seen");
     const chain = chainOf(found, this.epoch);

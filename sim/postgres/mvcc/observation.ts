@@ -24,11 +24,11 @@ export class Observation extends Attempt implements Observer {
   private readonly marks: number[] = [];
 
   get onReplica(): boolean {
-    return this.subject.running.command.server === "replica";
+    return this.execution.running.command.server === "replica";
   }
 
   planned(plan: string): void {
-    const { state, connection, session } = this.subject;
+    const { state, connection, session } = this.execution;
     if (CLOCK_NODE.test(plan)) this.readClock();
     for (const [, oid, lock] of plan.matchAll(RANGE_TABLE_ENTRY)) {
       const table = this.catalog.tables.get(Number(oid));
@@ -54,7 +54,7 @@ export class Observation extends Attempt implements Observer {
   }
 
   subtransaction(event: "start" | "commit" | "abort"): void {
-    const { log } = this.subject.transaction;
+    const { log } = this.execution.transaction;
     if (this.stopped) return;
     if (event === "start") return void this.marks.push(log.length);
     const mark = this.marks.pop();
@@ -64,7 +64,7 @@ export class Observation extends Attempt implements Observer {
   }
 
   readClock(): void {
-    if (this.subject.progress.nowMs === null) this.stop({ kind: "clock" });
+    if (this.execution.progress.nowMs === null) this.stop({ kind: "clock" });
   }
 
   usedSequence(): void {
@@ -73,22 +73,22 @@ export class Observation extends Attempt implements Observer {
 
   notify(channel: string, payload: string): void {
     if (this.onReplica) this.engine.backend.native.raise("25006", "cannot execute NOTIFY during recovery");
-    this.subject.transaction.log.push({ kind: "notify", channel, payload });
+    this.execution.transaction.log.push({ kind: "notify", channel, payload });
   }
 
   set(name: string, value: string, local: boolean): void {
     const what = unsupported(name, value);
     if (what) this.refuse(what);
-    this.subject.transaction.log.push({ kind: "set", name, value, local });
+    this.execution.transaction.log.push({ kind: "set", name, value, local });
   }
 
   isSet(name: string): boolean {
-    return name in settingsOf(this.subject.session);
+    return name in settingsOf(this.execution.session);
   }
 
   lockAdvisory(call: AdvisoryCall): boolean {
     this.arrive();
-    const { state, connection, session, transaction } = this.subject;
+    const { state, connection, session, transaction } = this.execution;
     const lock = lockOf(call);
     const { name, mode } = lock;
     const queued = heldMode(session, name) < 0;
@@ -103,7 +103,7 @@ export class Observation extends Attempt implements Observer {
   }
 
   unlockAdvisory(call?: AdvisoryCall): boolean {
-    const { session } = this.subject;
+    const { session } = this.execution;
     const lock = call && lockOf(call);
     const at = session.advisory.findIndex(({ name, mode }) => name === lock?.name && mode === lock.mode);
     session.advisory = session.advisory.filter((_, place) => lock && place !== at);

@@ -7,7 +7,7 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import { type Extension, PGlite } from "@electric-sql/pglite";
 
 /** The version in package.json. It is exact, because `hooks.ts` knows the layout of this build's structures. */
-export const PGLITE_VERSION = "0.6.4";
+const PGLITE_VERSION = "0.6.4";
 
 export const EXTENSIONS = [
   "btree_gin",
