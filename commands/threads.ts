@@ -12,7 +12,9 @@ const MAX_DEFAULT_JOBS = 4;
 /** Each thread has a PGlite of its own, of about 250 MB. */
 const MAX_POSTGRES_JOBS = 2;
 /** A thread takes about half a second to load and warm the engine, which a shorter job would not win back. */
-const SOLO_MS = 1500;
+const SOLO_MS = 3000;
+/** Starting a PGlite takes it a second or two more. */
+const POSTGRES_SOLO_MS = 6000;
 /** A job of this many rows is sure to be long. */
 const MANY_TASKS = 100;
 /** A search reports several times a second, so this much silence means that the user's code is stuck. */
@@ -52,7 +54,8 @@ export async function spread(
   );
   const signals = new Int32Array(new SharedArrayBuffer(4 * (threads + 1)));
   const helpers: { assignment: Assignment; running: Promise<Harvest | undefined> }[] = [];
-  const startMs = performance.now() + (jobs === undefined && job.tasks.length < MANY_TASKS ? SOLO_MS : 0);
+  const soloMs = onPostgres ? POSTGRES_SOLO_MS : SOLO_MS;
+  const startMs = performance.now() + (jobs === undefined && job.tasks.length < MANY_TASKS ? soloMs : 0);
   let pool: Promise<Tinypool> | undefined;
 
   const stop = (): void => void Atomics.store(signals, 0, 1);

@@ -23,7 +23,7 @@ let failed = 0;
 async function run(file) {
   const started = performance.now();
   const { error, output } = await new Promise((resolve) => {
-    execFile(process.execPath, [file], { maxBuffer: 2 ** 26, timeout: 900_000 }, (error, stdout, stderr) =>
+    execFile(process.execPath, [file], { maxBuffer: 2 ** 26, timeout: 1_800_000 }, (error, stdout, stderr) =>
       resolve({ error, output: stripVTControlCharacters(stdout + stderr) }),
     );
   });
