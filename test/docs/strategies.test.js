@@ -9,7 +9,8 @@ const tables = [...page.matchAll(/```sh\nsim (compare [^`]+)```\n\n((?:\|.*\n)+)
 function cellOf({ verdict, checks }) {
   if (verdict === "safe") return "**fresh**";
   if (checks.converges === "race") return "stale";
-  return checks.converges === "safe" && checks["fresh-reads"] === "race" ? "converges" : "unknown";
+  if (checks["fresh-reads"] !== "race") return "unknown";
+  return checks.converges === "safe" ? "converges" : "unfinished";
 }
 
 test("the page has a table without bounds and one with", () => assert.is(tables.length, 2));
