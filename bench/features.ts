@@ -20,7 +20,7 @@ const SEARCHES: [feature: string, strategy: string, options: object][] = [
   ["Random", "versioned", { readers: 2, writers: 2, search: "random" }],
   ["Random", "versioned", { readers: 8, writers: 6, keys: 2, search: "random" }],
   ["Faults", "lease-binlog", { ...ONE_EACH, fail: 1, evict: 1, crash: 1 }],
-  ["Faults", "lease-binlog", { readers: 2, writers: 2, fail: 1, evict: 1, crash: 1, search: "exhaustive" }],
+  ["Faults", "lease-binlog", { readers: 2, writers: 2, replicas: 0, fail: 1, search: "exhaustive" }],
   ["Transactions", "test/cases/evict-before-commit.mjs", ONE_EACH],
   ["Transactions", "test/cases/evict-before-commit.mjs", { readers: 3, writers: 3, params: { fixed: true } }],
   ["Shared processes", "lease", { ...ONE_EACH, processes: 1, replicas: 0 }],
@@ -72,9 +72,9 @@ export async function commands(): Promise<void> {
       `${tune} --lag 500s --db-latency 50s --cache-latency 5s`,
       (took) => `${(took / usual).toFixed(1)}x the row above`,
     );
-    await show("compare");
-
-    writeFileSync(`${folder}/all.json`, (await timeSim("compare --json")).output);
+    const compared = await timeSim("compare --json");
+    row(["`sim compare`", seconds(compared.seconds), ""]);
+    writeFileSync(`${folder}/all.json`, compared.output);
     await show(`report ${folder}/all.json --html ${folder}/all.html`);
   } finally {
     rmSync(folder, { recursive: true });
@@ -83,7 +83,7 @@ export async function commands(): Promise<void> {
 
 export async function jobs(): Promise<void> {
   row(["Command", "`--jobs 1`", "`--jobs 2`", "Ratio"], true);
-  for (const line of ["compare", "compare --topology cluster"]) {
+  for (const line of ["compare"]) {
     const [one, two] = [(await timeSim(`${line} --jobs 1`)).seconds, (await timeSim(`${line} --jobs 2`)).seconds];
     row([`\`sim ${line}\``, seconds(one), seconds(two), `${(one / two).toFixed(2)}x`]);
   }
@@ -94,7 +94,7 @@ export async function measure(): Promise<void> {
   const traffic = "--reads 4500 --writes 500 --keys 1000";
   for (const flags of [
     `delete-after ${traffic} --duration 1m`,
-    `delete-after ${traffic} --duration 10m`,
+    `delete-after ${traffic} --duration 5m`,
     `lease ${traffic} --duration 1m`,
     `lease-binlog ${traffic} --duration 1m`,
     `delete-after ${traffic} --duration 1m --topology cluster`,

@@ -158,7 +158,7 @@ export type Output =
   /**
    * One firing, after whole milliseconds. An interval, which `repeats`, sets the next as it fires. `connecting` marks an immediate that
    * stands for a connection being made, and `upkeep` a library's own round, such as the renewal of a lock. An `outage`
-   * ends as its timer fires.
+   * ends as its timer fires, and a Redis driver `reconnects` as its own does.
    */
   | ({ kind: "timer"; op: number } & Timer)
   | { kind: "clear"; op: number }
@@ -172,6 +172,8 @@ export type Output =
   /** An exception or rejection that nothing handled, or one from `create` or `worker`. */
   | { kind: "uncaught"; error: string };
 
-export interface Timer extends Partial<Record<"immediate" | "connecting" | "upkeep" | "repeats" | "outage", true>> {
+export interface Timer extends Partial<
+  Record<"immediate" | "connecting" | "upkeep" | "repeats" | "reconnects" | "outage", true>
+> {
   delayMs: number;
 }

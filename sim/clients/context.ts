@@ -49,7 +49,7 @@ export function createContext(sandbox: Sandbox, directory: string, params: Param
     [MADE]: { directory, clients: {} },
     redis: createRedis(sandbox, directory),
     queue: keepingNothing(createQueue(sandbox)),
-    binlog: createBinlog(sandbox),
+    binlog: keepingNothing(createBinlog(sandbox)),
     params: { ...params },
   };
   const pools = sandbox.network?.database === "postgres" ? LAZY_POSTGRES : LAZY;

@@ -282,6 +282,7 @@ export function replyTo(op: number, reply: Reply): Received {
 }
 
 function pendingText({ op, link, delivery, afterTimeout }: Pending): string {
-  const place = op.kind === "timer" ? `${op.immediate}${op.connecting}${op.repeats}${op.outage}` : op.connection;
+  const place =
+    op.kind === "timer" ? `${op.immediate}${op.connecting}${op.repeats}${op.reconnects}${op.outage}` : op.connection;
   return `${op.id} ${op.owner} ${op.lap} ${op.echo} ${op.awaited} ${afterTimeout} ${delivery} ${place} ${link.text}`;
 }

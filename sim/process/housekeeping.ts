@@ -9,10 +9,10 @@ import { reachesOnlyLog } from "./log-only.ts";
 import type { TimerKind } from "./timer.ts";
 
 /**
- * An `event` is ordered by the search, and `upkeep` fires on time once nothing else can happen. The others emit nothing:
+ * An `event` or a `reconnect` is ordered by the search, and `upkeep` fires on time once nothing else can happen. The others emit nothing:
  * they fire within the turn, or not at all.
  */
-export type Firing = "event" | "upkeep" | "at-once" | "never";
+export type Firing = "event" | "reconnect" | "upkeep" | "at-once" | "never";
 
 export interface Timer {
   kind: TimerKind;
@@ -60,7 +60,10 @@ const LIBRARIES: Library[] = [
   // This limits only how long a command may wait to be written.
   { files: "@redis/client/dist/lib/client/command-deadlines", firing: never },
   { files: "@redis/client/", firing: inOrder(neverIf((timer) => mentions(/PING|#cleanup/, timer))) },
-  { files: "(ioredis[^/]*|iovalkey)/" },
+  {
+    files: "(ioredis[^/]*|iovalkey)/",
+    firing: (timer) => (mentions(/reconnectTimeout = null/, timer) ? "reconnect" : "event"),
+  },
   { files: "mysql2/lib/(base/)?(pool|connection)\\.js", firing: neverIf(({ kind }) => kind !== "immediate") },
   {
     files: "mariadb/",

@@ -20,7 +20,7 @@ class LiveProcess implements AppProcess {
   /** Kept under `guarded`, to find the line behind a refusal by running again under `traced`. */
   readonly #history: [Input, number][] = [];
   #served: Served | undefined;
-  #made: [created: object, context: object] | undefined;
+  #made: [root: object, context: object] | undefined;
 
   constructor(program: Program, options: ProcessOptions) {
     this.#program = program;
@@ -112,6 +112,8 @@ class LiveProcess implements AppProcess {
       const clients = createContext(sandbox, this.#program.directory, params);
       const context = Object.assign(clients, { fetch: createFetch(sandbox) });
       if (role !== "app") {
+        // The function may reach the strategy's other methods through `this`.
+        this.#made = [{ ...strategy, create: undefined, setup: undefined, schema: undefined, context }, context];
         await strategy[role]?.(context);
       } else {
         const created = await strategy.create(context);

@@ -61,6 +61,7 @@ export class VirtualTimer {
             op,
             delayMs: this.#delayMs,
             ...(this.#firing === "upkeep" && { upkeep: true }),
+            ...(this.#firing === "reconnect" && { reconnects: true }),
             ...(this.repeats && { repeats: true }),
           },
     );

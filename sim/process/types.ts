@@ -116,6 +116,6 @@ export interface AppProcess {
   /** `deliver` and `dispose` for a caller that is already inside `synchronously`. */
   react(input: Input, nowMs: number): Reaction;
   end(): void;
-  /** For an app process that is ready: whether its requests are proved to share no memory that can change. */
+  /** Once it has booted: whether an app's requests, or a worker's function, are proved to reach no memory that can change. */
   isStateless(): boolean;
 }

@@ -12,18 +12,27 @@ import { treatsProcessesAlike } from "../topology/topology.ts";
 import type { ProcessState } from "../world/process-state.ts";
 import type { World } from "../world/world.ts";
 
-/** Whether all app processes are alike and stay so. Needs `synchronously`, and no other live process. */
-export function provesStateless({ program, settings: { params, topology } }: Memo): boolean {
-  if (!treatsProcessesAlike(topology)) return false;
-  const process = startProcess(program, { name: "inspected", role: "app", entropy: 0, params, watch: "guarded" });
+function inspect({ program, settings: { params } }: Memo, role: "app" | "worker"): boolean {
+  const process = startProcess(program, { name: "inspected", role, entropy: 0, params, watch: "guarded" });
   try {
     const { outputs, readClock, readRandom, drewToken } = process.react({ kind: "boot" }, 0);
-    // Whatever start-up draws or reads may be kept, and then tells one process from another.
-    const onlyGetsReady = outputs.length === 1 && outputs[0].kind === "ready";
-    return onlyGetsReady && !readClock && !readRandom && !drewToken && process.isStateless();
+    // Whatever an app's start-up draws or reads may be kept, and then tells one process from another.
+    const isPlain = outputs.length === 1 && outputs[0].kind === "ready" && !readClock && !readRandom && !drewToken;
+    return (isPlain || role === "worker") && process.isStateless();
   } finally {
     process.end();
   }
+}
+
+/**
+ * Whether all app processes are alike and stay so. A worker may keep what it likes in its own variables, but must be as
+ * blind to the state of its clients. Needs `synchronously`, and no other live process.
+ */
+export function provesStateless(memo: Memo): boolean {
+  const hasWorker = memo.program.strategy.worker !== undefined;
+  return (
+    treatsProcessesAlike(memo.settings.topology) && inspect(memo, "app") && (!hasWorker || inspect(memo, "worker"))
+  );
 }
 
 /**

@@ -1,5 +1,6 @@
 /** The ways in which a connection can fail, for the search to list and for a load to draw from. */
 import { type Command, type Push, type Reply, type StoreName, SUBSCRIPTION } from "../messages.ts";
+import type { TimerOp } from "../memo/op.ts";
 
 /** A dropped connection can be made again at once. In an outage, not until the driver has given up. */
 export type Disconnection = "drop" | "outage";
@@ -21,3 +22,7 @@ export const mayBeRejected = (command: Command): boolean =>
 /** How a process hears that its connection has failed. */
 export const noticeOf = (how: Disconnection): Push =>
   how === "outage" ? { kind: "disconnected", outage: true } : { kind: "disconnected" };
+
+/** Whether the timer only makes a connection, for code that cannot tell when. It then takes no time. */
+export const isUnseen = (world: { hidesConnections: boolean }, op: TimerOp): boolean =>
+  world.hidesConnections && (op.reconnects ?? op.connecting) === true;

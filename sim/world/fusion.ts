@@ -6,6 +6,7 @@ import type { History } from "../memo/history.ts";
 import { isAck, type TimerOp } from "../memo/op.ts";
 import { isBookkeeping } from "../redis/bullmq.ts";
 import { isBounded, latency } from "../time/deadlines.ts";
+import { isUnseen } from "./faults.ts";
 import { DATABASE } from "./layout.ts";
 import { isIdleInterval } from "./loops.ts";
 import { type DeliverMove, type InputMove, type Move, NONE } from "./move.ts";
@@ -35,6 +36,8 @@ function eagerMove(world: World, process: ProcessState, moves: Move[]): Move | u
   // A schedule must start from the same state whether or not its world fuses.
   const bookkeeping = !process.fields.staged && moves.find((move) => isPromptBookkeeping(world, move));
   if (bookkeeping) return bookkeeping;
+  const connection = moves.find((move) => isUnseenConnection(world, move));
+  if (connection) return connection;
   const only = onlyMove(world, process, moves);
   if (isBounded(world.memo.settings.bounds))
     return only?.kind === "deliver" && !only.loop && isLastReply(world, only) ? only : undefined;
@@ -42,6 +45,11 @@ function eagerMove(world: World, process: ProcessState, moves: Move[]): Move | u
   const isQuery = only?.kind === "execute" && only.store === DATABASE && !only.loop && !world.clocked;
   if (isQuery && world.options.inert?.isInert(world, only)) return only;
   return moves.find((move) => gainsNothingByWaiting(world, move));
+}
+
+/** Stateless code cannot see a connection being made. Its commands wait for that, and they can be held up anyway. */
+function isUnseenConnection(world: World, move: Move): boolean {
+  return move.kind === "timer" && !move.loop && !move.process.fields.staged && isUnseen(world, move.op);
 }
 
 /** A job queue's own bookkeeping touches no other data, and holding it up is like holding up the command behind it. */
@@ -109,7 +117,10 @@ const isIdleTick = (world: World, move: Move): boolean =>
 /** A timer that is set later is due later, which shows in its order among other timers and in the settle time. */
 function startsTimer(world: World, move: InputMove): boolean {
   return (
-    !world.clocked && world.transitionOf(move, 0).reaction.added.some((op) => op.kind === "timer" && !op.connecting)
+    !world.clocked &&
+    world
+      .transitionOf(move, 0)
+      .reaction.added.some((op) => op.kind === "timer" && !op.connecting && !isUnseen(world, op))
   );
 }
 

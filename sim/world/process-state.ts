@@ -92,7 +92,7 @@ export class ProcessState {
     this.busy = history !== undefined && (waiting || history.open.length > 0);
     this.mayBeEager =
       fields.inbox.length > 0 ||
-      history?.ops.some((op) => op.kind === "timer" && op.upkeep) ||
+      history?.ops.some((op) => op.kind === "timer" && (op.upkeep ?? op.reconnects ?? op.connecting)) ||
       fields.sent.some(({ op }) => op.kind === "close" || op.store !== "cache" || isBookkeeping(op.command));
     this.unstarted = history !== undefined && progress.every((count) => count === 0);
   }

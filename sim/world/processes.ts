@@ -8,7 +8,7 @@ import { callOf, type Slot } from "../slots.ts";
 import { type Connection, processOf } from "../store.ts";
 import { type Edit, oneWay, pushWindow, roundTrip, type Window } from "../time/deadlines.ts";
 import type { Timelines } from "../time/timeline.ts";
-import { type Disconnection, noticeOf, REJECTION } from "./faults.ts";
+import { type Disconnection, isUnseen, noticeOf, REJECTION } from "./faults.ts";
 import { type LoopBounds, loopOf } from "./loops.ts";
 import type { Monitor, Observation } from "./monitor.ts";
 import { type ExecuteMove, type InputMove, type LateSendMove, NONE, type PauseMove } from "./move.ts";
@@ -39,7 +39,7 @@ export class Processes {
   constructor(
     private readonly timelines: Timelines,
     private readonly monitor: Monitor,
-    private readonly loops: LoopBounds,
+    private readonly rules: LoopBounds & { hidesConnections: boolean },
     private readonly standIns?: StandIns,
   ) {}
 
@@ -263,7 +263,8 @@ export class Processes {
   private windowOf(slot: Slot, process: string, op: Op): Window | undefined {
     const key = deadlineOf(process, op);
     if (op.kind === "timer") {
-      const held = loopOf(this.loops, slot, op) && true;
+      if (isUnseen(this.rules, op)) return undefined;
+      const held = loopOf(this.rules, slot, op) && true;
       const { delayMs, immediate, outage } = op;
       return { key, kind: "timer", minMs: delayMs, maxMs: delayMs, process, immediate, held, outage };
     }

@@ -6,7 +6,7 @@ import type { Arrival, Effect, StoreInput, StoreState, StoreStep } from "../memo
 import { isRead } from "../scenario.ts";
 import { type Call, callOf, incarnation, type Slot } from "../slots.ts";
 import { type Connection, processOf } from "../store.ts";
-import { type Edit, isBounded, taskWindow } from "../time/deadlines.ts";
+import { type Edit, taskWindow } from "../time/deadlines.ts";
 import type { Violation } from "../violation.ts";
 import { losesAtCrash, movesOf } from "./fusion.ts";
 import {
@@ -346,13 +346,12 @@ export class Stepper {
   /** Stateless code cannot tell that an idle connection was made again, but for the time that this takes. */
   private dropCacheConnections(before: StoreState): void {
     const { world, state } = this;
-    const isUnnoticed = world.options.stateless && !isBounded(world.memo.settings.bounds);
-    for (const { index, role } of world.slots) {
+    for (const { index } of world.slots) {
       const { history, sent, inbox } = world.process(state, index).fields;
       const isIdle = (name: Connection): boolean =>
         !before.snapshot.includes(name) && inbox.every(({ connection }) => connection !== name);
       const open = [...(history?.connections.values() ?? [])].filter(
-        ({ name, closed }) => !closed && !(isUnnoticed && role !== "worker" && isIdle(name)),
+        ({ name, closed }) => !closed && !(world.hidesConnections && isIdle(name)),
       );
       const carrying = sent.map(({ op }) => ({ name: op.connection, store: op.store }));
       const names = [...open, ...carrying].filter(({ store }) => store === "cache").map(({ name }) => name);

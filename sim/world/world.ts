@@ -10,7 +10,7 @@ import type { Request } from "../messages.ts";
 import type { Variation } from "../result.ts";
 import { judgedReads, type Scenario } from "../scenario.ts";
 import { type Slot, slotsOf } from "../slots.ts";
-import type { Edit } from "../time/deadlines.ts";
+import { type Edit, isBounded } from "../time/deadlines.ts";
 import { SymbolicTimeline } from "../time/symbolic.ts";
 import { type Timeline, Timelines } from "../time/timeline.ts";
 import type { CodePoint, Dependencies } from "./dependencies.ts";
@@ -72,6 +72,8 @@ export class World {
   readonly callCount: number;
   readonly loopBound: number;
   readonly clocked: boolean;
+  /** The code cannot tell when a connection is made or made again: it is stateless, and no time is measured or bounded. */
+  readonly hidesConnections: boolean;
   readonly edits: Record<"elapse" | "settle", Edit>;
   /** For symmetry: the slot whose process must start before each slot's. Set it before the search lists a start. */
   readonly twins: (number | undefined)[] = [];
@@ -102,6 +104,7 @@ export class World {
     const { cache, database, broker } = this.stores;
     this.graphs = [cache, database, broker] as StoreGraph<never>[];
     this.clocked = options.clocked;
+    this.hidesConnections = options.stateless === true && !options.clocked && !isBounded(settings.bounds);
     this.timelines = new Timelines(settings, options.clocked);
     SymbolicTimeline.empty(this.timelines);
     this.edits = {

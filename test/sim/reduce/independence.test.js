@@ -7,7 +7,16 @@ import { CHECKS } from "#lab/sim/settings";
 import { key, select, update } from "../../cases/lease.mjs";
 import { inLab, scenarioOf, search, searchOptions } from "../../support/lab.js";
 
-const STRATEGIES = ["lease.mjs", "delete-after", "delete-before", "update-cache", "versioned", "constant-token.mjs"];
+const STRATEGIES = [
+  "lease.mjs",
+  "delete-after",
+  "delete-before",
+  "update-cache",
+  "versioned",
+  "retry-queue",
+  "lease-binlog",
+  "constant-token.mjs",
+];
 const request = fc.record({ op: fc.constantFrom("read", "write"), id: fc.constant(1) });
 const scope = fc.record({
   clients: fc.tuple(fc.tuple(request), fc.tuple(request)),
