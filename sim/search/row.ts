@@ -79,7 +79,7 @@ function stopsOf({ gaps, states, runs, stalls }: Coverage, search: Row["search"]
   const isBounded = stop && stalls >= 0 && stalls < Infinity;
   if (isBounded) {
     caveats.push(
-      `Every schedule with no fault and up to ${stalls} ${stalls === 1 ? "stall" : "stalls"} was searched. ` +
+      `Every schedule with no fault and ${["no stall", "up to 1 stall"][stalls] ?? `up to ${stalls} stalls`} was searched. ` +
         "In a stall, a request that could go on waits while others run.",
     );
   }

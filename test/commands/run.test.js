@@ -8,7 +8,7 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { unpack } from "#lab/reports/payload";
 import { SCENARIOS } from "#lab/scenarios/catalogue";
-import { CLI, execute, folder, json, save, sim, uncached } from "./sim.js";
+import { CLI, execute, folder, json, ROOT, save, sim, uncached } from "./sim.js";
 
 const names = SCENARIOS.map(({ name }) => name);
 
@@ -83,6 +83,16 @@ test("Text that goes to a pipe has no colour and no progress", async () => {
   const { stdout, stderr } = await sim("report race.json");
   assert.match(stdout, "stale-fill");
   assert.not.match(stdout + stderr, "\x1b");
+});
+
+test("A search that outgrows the heap ends as inconclusive", async () => {
+  const line =
+    "run --strategy test/cases/joined-load.mjs --readers 3 --writers 3 --processes 1 --search exhaustive --json";
+  const { code, stdout } = await execute(process.execPath, ["--max-old-space-size=192", CLI, ...line.split(" ")], {
+    cwd: ROOT,
+  });
+  assert.is(code, 3);
+  assert.match(JSON.parse(stdout).results[0].caveats.join(), "memory ran short");
 });
 
 test("Ctrl-C prints what was found so far, which is never a pass", async () => {

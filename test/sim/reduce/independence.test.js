@@ -71,7 +71,7 @@ test("a scope that is too large says how many stalls it covered", async () => {
   const options = { readers: 2, writers: 1, processes: 1, search: "auto", runs: 20, budget: { states: 3000 } };
   const { verdict, caveats } = await search("joined-load.mjs", options);
   assert.is(verdict, "no-race-found");
-  assert.match(caveats.join(), /Every schedule with no fault and up to \d stalls? was searched/);
+  assert.match(caveats.join(), /Every schedule with no fault and (no|up to \d) stalls? was searched/);
 });
 
 test.run();
