@@ -40,8 +40,11 @@ export const LIMITS = {
   part: { states: 20_000, processStates: 3000, timeShare: 1 },
   /** The same for each pair of named operations under `auto`, unless the user gives a budget. */
   pair: { states: 200_000, processStates: 5000 },
-  /** A costly pair is searched up to this many stalls. To go further, a row's costly pairs share these process states. */
-  costlyPairs: { stalls: 1, processStates: 20_000 },
+  /**
+   * A costly pair is searched up to this many stalls, within `pair`. A row's costly pairs share these process states to
+   * go further, and as many again to be sampled where that has not covered one stall more.
+   */
+  costlyPairs: { stalls: 1, processStates: 30_000 },
   /** The search by stalls of a scenario that was too large for a proof. Its row says how many stalls it covered. */
   fewStalls: { states: 200_000, processStates: 2500, timeShare: 0.85 },
   /** The same for each further search of a scenario that has a gap already: more laps, an age, a draw or a skew. */
@@ -64,6 +67,11 @@ export const LIMITS = {
     triesPerMerge: 100,
     /** An application whose requests can reach more objects than this is taken to keep state in memory. */
     objectsInMemory: 3000,
+    /** A reconnect counts as a stall if its first and its longest delay are within these. Any other ends the proof. */
+    firstReconnectMs: 100,
+    longestReconnectMs: 2000,
+    /** It is searched as a timer all the same if the settle time or `maxStale` is shorter than this. */
+    reconnectsWithinMs: 10_000,
   },
 
   sampling: {
@@ -85,6 +93,8 @@ export const LIMITS = {
     pairRuns: 100,
     pairProcessStates: 250,
     pairEntropies: 2,
+    /** A costly pair gets a run for each this many of its process states. */
+    processStatesPerRun: 10,
   },
 
   variations: {

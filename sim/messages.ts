@@ -151,6 +151,8 @@ export type Output =
   | { kind: "ready"; ops: Request["op"][]; names?: OperationNames }
   /** `request` is the one that it serves, where that is known and the input that led to it was another's. */
   | { kind: "send"; op: number; connection: number; command: Command; request?: number }
+  /** It has connected to the cache. Only a process that `announces` says so. */
+  | { kind: "open"; connection: number }
   /** The process has closed a connection. This takes effect after the commands sent on it. */
   | { kind: "close"; connection: number; store: StoreName }
   /** From now on a store may push to this process. */

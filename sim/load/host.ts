@@ -116,6 +116,7 @@ export class Host {
         return;
       case "uncaught":
         return this.#onError(output, this);
+      case "open":
       case "listen":
     }
   }

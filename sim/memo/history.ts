@@ -22,7 +22,7 @@ export type Stimulus =
   | { kind: "chunk"; parts: Received[] };
 
 export type Ending = Extract<Output, { kind: "end" | "threw" | "uncaught" }>;
-export type Identity = Pick<ProcessOptions, "name" | "role" | "entropy" | "shared" | "skewMs" | "draw">;
+export type Identity = Pick<ProcessOptions, "name" | "role" | "entropy" | "shared" | "announces" | "skewMs" | "draw">;
 
 export interface OpenConnection {
   name: Connection;
@@ -227,7 +227,8 @@ export class History {
       } else if (output.kind === "timer") {
         const { op, ...timer } = output;
         if (!cleared.includes(op)) start(timer, index, op);
-      } else if (output.kind === "listen") this.listening = true;
+      } else if (output.kind === "open") this.name(output.connection, "cache", "cache");
+      else if (output.kind === "listen") this.listening = true;
       else if (output.kind !== "clear" && output.kind !== "ready") {
         this.endings.push(output);
         if (output.kind !== "uncaught") this.open = this.open.filter((request) => request !== output.request);

@@ -60,9 +60,12 @@ class LiveProcess implements AppProcess {
   }
 
   isStateless(): boolean {
-    const made = this.#made;
+    const { dials, redisClients } = this.#sandbox;
+    // A client that no request names may still have listeners, so each connection has to be one that can be examined.
+    if (!this.#made || dials !== redisClients.size) return false;
+    const [root, context] = this.#made;
     let holds = false;
-    takeTurn(this.#sandbox, () => (holds = made !== undefined && isStateless(...made)));
+    takeTurn(this.#sandbox, () => (holds = isStateless([root, ...redisClients], context)));
     return holds;
   }
 

@@ -80,6 +80,8 @@ export class Sandbox implements Host {
   network: Required<Pick<Strategy, "hosts" | "database">> | undefined;
   amendment: Amendment | undefined;
   dials = 0;
+  /** The ioredis clients that have begun to connect. */
+  readonly redisClients = new Set<object>();
   /** The request that this turn's input belongs to, if it belongs to one. */
   serving: number | undefined;
   /** Whether this turn's input was the loss of a connection. */

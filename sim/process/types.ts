@@ -66,6 +66,8 @@ export interface ProcessOptions {
   role: "app" | "worker" | "setup";
   /** Several clients share it, so a request may start while another is under way. */
   shared?: boolean;
+  /** It tells of each connection that it makes to the cache, since a failover drops even one that is never used. */
+  announces?: boolean;
   /** How far its time of day is ahead of the servers'. */
   skewMs?: number;
   draw?: Draw;

@@ -28,10 +28,10 @@ const needsOtherReadings = ({ coverage, system }: Survey): boolean =>
 const isUnproved = (survey: Survey): boolean => has("loop")(survey) || has("clock")(survey) || has("random")(survey);
 const isSmall = ({ scenario }: Survey): boolean => scenario.clients.flat().length <= LIMITS.variations.requests;
 const wasCovered = ({ main }: Survey): boolean => main !== undefined && main.stop === undefined;
-/** The few runs that a costly pair could have would add little to the stalls that it was searched for. */
+/** Sampling adds little to a costly pair that has been searched past the stalls that it had to be. */
 const needsSampling = ({ main, plan, coverage, scenario }: Survey): boolean => {
   const stalls = Object.keys(scenario.faults).length === 0 ? plan.exhaustive?.beyond?.stalls : undefined;
-  return !main || (main.stop !== undefined && plan.fallBack && (stalls === undefined || coverage.stalls < stalls));
+  return !main || (main.stop !== undefined && plan.fallBack && (stalls === undefined || coverage.stalls <= stalls));
 };
 
 /** The scenario as it stands. */

@@ -138,8 +138,14 @@ export class Connection implements Link, Peer {
 
   #connect(): void {
     if (this.#state !== "connecting") return;
-    if (!this.#sandbox.interruptible) return this.open();
-    this.#connectingOp = this.#sandbox.connecting(() => this.#context.runInAsyncScope(() => this.open()));
+    const sandbox = this.#sandbox;
+    const finish = (): void => {
+      if (sandbox.options.announces && this.server === "cache")
+        sandbox.output({ kind: "open", connection: this.#numbered() });
+      this.open();
+    };
+    if (!sandbox.interruptible) return finish();
+    this.#connectingOp = sandbox.connecting(() => this.#context.runInAsyncScope(finish));
   }
 
   #numbered(): number {

@@ -16,7 +16,7 @@ import { type Timeline, Timelines } from "../time/timeline.ts";
 import type { CodePoint, Dependencies } from "./dependencies.ts";
 import { FAULTS, MAX_BUDGETS, oneFault, PROCESSES, type State, TIMELINE } from "./layout.ts";
 import { type Monitor, NO_MONITOR } from "./monitor.ts";
-import type { ExecuteMove, InputMove, Move } from "./move.ts";
+import { type ExecuteMove, type InputMove, type Move, NONE } from "./move.ts";
 import type { ProcessState, Transition } from "./process-state.ts";
 import { Processes, type StandIns } from "./processes.ts";
 
@@ -104,7 +104,9 @@ export class World {
     const { cache, database, broker } = this.stores;
     this.graphs = [cache, database, broker] as StoreGraph<never>[];
     this.clocked = options.clocked;
-    this.hidesConnections = options.stateless === true && !options.clocked && !isBounded(settings.bounds);
+    const shortestMs = Math.min(settings.settleMs, settings.maxStaleMs ?? Infinity);
+    const isTimed = options.clocked || isBounded(settings.bounds) || shortestMs < LIMITS.reductions.reconnectsWithinMs;
+    this.hidesConnections = options.stateless === true && !isTimed;
     this.timelines = new Timelines(settings, options.clocked);
     SymbolicTimeline.empty(this.timelines);
     this.edits = {
@@ -173,6 +175,7 @@ export class World {
       role,
       entropy: role === "setup" ? 0 : entropy,
       shared: slot.clients.length > 1 || undefined,
+      announces: (this.budget("failover") !== NONE && !this.hidesConnections && slot.role !== "visitor") || undefined,
       skewMs: skew?.process === slot.name ? skew.ms : undefined,
       draw:
         draw && (draw.process ?? slot.name) === slot.name && role !== "setup"

@@ -1,6 +1,7 @@
 /** The clients that requests can share without learning anything of each other, and the ways of using them that do so. */
 import { EventEmitter } from "node:events";
 import { createRequire } from "node:module";
+import { LIMITS } from "../../limits.ts";
 
 type Fields = Record<string, unknown>;
 
@@ -35,11 +36,13 @@ function ofMysqlPool(pool: Fields): unknown[] | undefined {
     : undefined;
 }
 
-/** Whether commands wait for the next connection, and there always is one. An outage takes far fewer attempts than this. */
-const alwaysReconnects = ({ retryStrategy, enableOfflineQueue }: Fields): boolean =>
-  enableOfflineQueue === true &&
-  typeof retryStrategy === "function" &&
-  Array.from({ length: 1000 }, (_, attempt) => retryStrategy(attempt + 1)).every((it) => typeof it === "number");
+/** Whether commands wait for the next connection, which always comes soon. An outage takes far fewer attempts than this. */
+function reconnectsSoon({ retryStrategy, enableOfflineQueue }: Fields): boolean {
+  if (enableOfflineQueue !== true || typeof retryStrategy !== "function") return false;
+  const { firstReconnectMs, longestReconnectMs } = LIMITS.reductions;
+  const delays: unknown[] = Array.from({ length: 1000 }, (_, attempt) => retryStrategy(attempt + 1));
+  return delays.every((ms, at) => typeof ms === "number" && ms <= (at === 0 ? firstReconnectMs : longestReconnectMs));
+}
 
 /** A pool that lends a connection for more than one statement can run out of them. */
 const oneStatement = (method: string): boolean => /^(query|execute|escape|escapeId|format)$/.test(method);
@@ -52,7 +55,7 @@ const KINDS: Kind[] = [
     file: /[\\/](ioredis|iovalkey)[^\\/]*[\\/]built[\\/]Redis\.js$/,
     allows: (method) => !(method in EventEmitter.prototype) && !CHANGES_REDIS_CLIENT.test(method),
     callbacks: (client) =>
-      client.status === "ready" && alwaysReconnects(client.options as Fields)
+      client.status === "ready" && reconnectsSoon(client.options as Fields)
         ? [...Object.values(client.options as Fields), ...listenersOf(client)]
         : undefined,
   },

@@ -38,12 +38,14 @@ class Proof {
     this.#context = context;
   }
 
-  holdsFor(created: object): boolean {
-    if (!this.#covers(created)) return false;
+  holdsFor(roots: object[]): boolean {
+    if (!this.#covers(roots)) return false;
     // A listener runs when its driver pleases, so it must not send commands either.
     const driven = new Proof(this.#closures, this.#context);
     const callbacks = [...this.#clients.values()].flatMap((it) => it.callbacks);
-    return driven.#covers(callbacks) && driven.#clients.size === 0 && !driven.#usesThis;
+    return (
+      driven.#covers(callbacks) && driven.#clients.size === 0 && !driven.#usesThis && !driven.#properties.has("send")
+    );
   }
 
   /** What a client or the context leads to depends on the names that the code uses, so it repeats until neither grows. */
@@ -62,6 +64,8 @@ class Proof {
 
   #reach(value: unknown): void {
     if (isObject(value)) this.#reached.add(value);
+    // It may be used as the name of a property.
+    else if (typeof value === "string") this.#properties.add(value);
   }
 
   #visit(value: object): boolean {
@@ -74,7 +78,7 @@ class Proof {
     // A built-in object such as a Map fails at its prototype, whose methods are native.
     this.#reach(Object.getPrototypeOf(value));
     for (const key of Reflect.ownKeys(value)) {
-      if (key !== "constructor") this.#reachProperty(value, key);
+      if (key !== "constructor" && (key !== "name" || typeof value !== "function")) this.#reachProperty(value, key);
       if (typeof value !== "function") this.#keys.add(key);
     }
     return true;
@@ -102,8 +106,9 @@ class Proof {
   }
 
   #visitClient(value: object, { prototype, allows, remembers }: Client): boolean {
-    if (remembers?.every((key) => this.#keys.has(key))) return false;
+    if (remembers?.every((key) => this.#keys.has(key) || this.#properties.has(key))) return false;
     for (let layer = value; layer !== prototype; layer = Object.getPrototypeOf(layer)) {
+      for (const symbol of Object.getOwnPropertySymbols(layer)) this.#reachProperty(layer, symbol);
       for (const key of Object.getOwnPropertyNames(layer)) {
         const isMethod = typeof Object.getOwnPropertyDescriptor(layer, key)?.value === "function";
         if (!isMethod && this.#properties.has(key)) return false;
@@ -122,11 +127,11 @@ class Proof {
   }
 }
 
-/** For a process that is running, and has just got ready. `created` is what `create` made of `context`. */
-export function isStateless(created: object, context: object): boolean {
+/** For a process that is running, and has just got ready. `roots` are what it has made of `context`. */
+export function isStateless(roots: object[], context: object): boolean {
   const closures = new Closures();
   try {
-    return new Proof(closures, context).holdsFor(created);
+    return new Proof(closures, context).holdsFor(roots);
   } finally {
     closures.close();
   }

@@ -135,20 +135,27 @@ export class Overlap {
     const { plan } = this;
     const { faults, processes } = scenario;
     if (!plan.exhaustive || !plan.fallBack) return plan;
-    const { pairRuns, pairProcessStates, pairEntropies } = LIMITS.sampling;
-    const light = {
-      ...plan,
-      runs: Math.min(plan.runs, pairRuns),
-      processStates: pairProcessStates,
-      byStalls: this.isCostly(scenario),
-    };
-    const { pair, costlyPairs } = LIMITS;
-    const beyond = { ...costlyPairs, processStates: costlyPairs.processStates / this.costlyCount };
-    const processStates = (isShared(scenario) && plan.sharedProcessStates) || pair.processStates;
+    const { pair, costlyPairs, sampling } = LIMITS;
+    const { pairRuns, pairProcessStates, pairEntropies } = sampling;
+    const byStalls = this.isCostly(scenario);
+    const share = plan.sharedProcessStates ?? costlyPairs.processStates / this.costlyCount;
+    const isSampledWell = byStalls && Object.keys(faults).length === 0 && share > pairProcessStates;
+    const light = isSampledWell
+      ? {
+          ...plan,
+          byStalls,
+          runs: Math.min(plan.runs, Math.ceil(share / sampling.processStatesPerRun)),
+          processStates: share,
+        }
+      : { ...plan, byStalls, runs: Math.min(plan.runs, pairRuns), processStates: pairProcessStates };
+    const processStates =
+      (isShared(scenario) && plan.sharedProcessStates) ||
+      Math.max(pair.processStates, byStalls && isShared(scenario) ? share : 0);
+    const beyond = byStalls ? { stalls: costlyPairs.stalls, processStates: Math.min(share, processStates) } : undefined;
     const exhaustive =
       plan.exhaustive.processStates === Infinity
         ? plan.exhaustive
-        : { ...plan.exhaustive, ...pair, processStates, beyond: light.byStalls ? beyond : undefined };
+        : { ...plan.exhaustive, ...pair, processStates, beyond };
     if (Object.keys(faults).length === 0) return { ...light, exhaustive, entropies: pairEntropies };
     return {
       ...light,

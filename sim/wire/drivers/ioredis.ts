@@ -99,6 +99,7 @@ export const ioredisHooks: Hook[] = [
     file: /built\/Redis\.js$/,
     method: "setStatus",
     around(sandbox, client: Client, args: [status: string, delayMs?: number], real) {
+      sandbox.redisClients.add(client);
       observeStatus(sandbox, client, ...args);
       return real(...args);
     },

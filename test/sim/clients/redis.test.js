@@ -119,7 +119,9 @@ for (const { version, Redis, directory } of [
       await deliver({ kind: "reply", op: 0, reply: { values: [2] } });
       await push({ kind: "message", channel: "a", message: "\xc3\xa9" });
       await push({ kind: "message", channel: "a", message: "m", pattern: "*" });
-      assert.equal((await push({ kind: "disconnected" })).outputs, [{ kind: "timer", op: 1, delayMs: 50 }]);
+      assert.equal((await push({ kind: "disconnected" })).outputs, [
+        { kind: "timer", op: 1, delayMs: 50, reconnects: true },
+      ]);
       assert.equal(sent(await deliver({ kind: "timer", op: 1 }))[0].command.calls, [["subscribe", "a", "b"]]);
       const afterwards = ["message a é", "pmessage * a m", "close", "reconnecting 50", "ready"];
       assert.equal(seen, [2, "Connection in subscriber mode", ...afterwards]);

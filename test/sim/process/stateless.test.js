@@ -112,6 +112,16 @@ const STATEFUL = {
       note = (id) => this.seen.add(id);
     })().note,
   "a listener that sends a command": ({ redis }) => (redis.on("reconnecting", () => redis.flushdb()), () => {}),
+  "a symbol on a client": ({ primary }) => {
+    const seen = Symbol("seen");
+    primary[seen] = new Set();
+    return (id) => primary[seen].add(id);
+  },
+  "a computed property of a client": ({ primary }) => {
+    const seen = ["se", "en"].join("");
+    primary[seen] = new Set();
+    return (id) => primary[seen].add(id);
+  },
   "a getter": () => {
     let count = 0;
     const counter = {
