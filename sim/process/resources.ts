@@ -51,6 +51,7 @@ const hook = createHook({
   init(_id, type, _trigger, resource: object) {
     if (!running) return;
     if (running.options.watch === "traced" && !running.disposed) rememberOrigin(resource);
+    if (type === "PROMISE" && running.options.shared) running.claim(resource);
     if (HARMLESS.has(type) || resource instanceof AsyncResource) return;
     const sandbox = running;
     const refuse = () => refuseEscape(sandbox, `started real asynchronous work (${type})`);

@@ -1,4 +1,4 @@
-import { AsyncResource } from "node:async_hooks";
+import { AsyncResource, executionAsyncResource } from "node:async_hooks";
 import type { Host } from "../clients/host.ts";
 import { LabError } from "../errors.ts";
 import type { Command, Incoming, Output, Push, Reply, StoreName } from "../messages.ts";
@@ -47,6 +47,12 @@ export interface Issuer {
   site: Site | undefined;
 }
 
+const REQUEST = Symbol("request");
+
+interface Claimed {
+  [REQUEST]?: number;
+}
+
 /** One process's side of the world: what it waits for, and what it has done since its last input. */
 export class Sandbox implements Host {
   readonly options: ProcessOptions;
@@ -84,6 +90,8 @@ export class Sandbox implements Host {
   readonly redisClients = new Set<object>();
   /** The request that this turn's input belongs to, if it belongs to one. */
   serving: number | undefined;
+  /** Whether this turn's input has replies to several requests. */
+  #mixed = false;
   /** Whether this turn's input was the loss of a connection. */
   #dropped = false;
   /** The request that each op serves. */
@@ -107,6 +115,16 @@ export class Sandbox implements Host {
   begin(request: number | undefined): void {
     this.serving = request;
     this.#dropped = false;
+    this.#mixed = false;
+  }
+
+  /** Notes whose code waits for a new promise, so that the request is known when that code goes on. */
+  claim(promise: Claimed): void {
+    promise[REQUEST] = this.#request;
+  }
+
+  get #request(): number | undefined {
+    return this.#mixed ? (executionAsyncResource() as Claimed)[REQUEST] : this.serving;
   }
 
   fire(op: number): void {
@@ -117,7 +135,9 @@ export class Sandbox implements Host {
   /** What one read of a socket brings. */
   receive(parts: Incoming[]): void {
     const owners = parts.map((part) => (part.kind === "reply" ? this.#owners[part.op] : undefined));
-    this.begin(owners.every((owner) => owner === owners[0]) ? owners[0] : undefined);
+    const isMixed = owners.some((owner) => owner !== owners[0]);
+    this.begin(isMixed ? undefined : owners[0]);
+    this.#mixed = isMixed;
     for (const part of parts) {
       if (part.kind === "reply") {
         const onReply = this.replies.get(part.op);
@@ -139,7 +159,7 @@ export class Sandbox implements Host {
   }
 
   issuer(): Issuer {
-    return { request: this.serving, site: this.reaction.sites && !this.disposed ? currentSite() : undefined };
+    return { request: this.#request, site: this.reaction.sites && !this.disposed ? currentSite() : undefined };
   }
 
   output(output: Output, site?: Site): void {

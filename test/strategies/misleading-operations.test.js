@@ -22,7 +22,6 @@ const CASES = [
   ["rare-draws", { readers: 2, writers: 1, replicas: 0, params: { how: "one", n: 100 } }, "converges"],
   ["rare-draws", { scenario: "read-write", params: { how: "two" } }, "converges"],
   ["statement-name", { readers: 1, writers: 1, processes: 1, checks: ["completes"] }, "completes"],
-  ["epoch-too-early", { scenario: "overlap", processes: 1 }, "converges"],
   ["silent-monitor", { readers: 0, writers: 1, replicas: 0, failover: 1 }, "durable"],
   ["slow-reconnect", { readers: 0, writers: 1, replicas: 0, fail: 1 }, "converges"],
   ["flags-in-memory", { ...OVERLAP, checks: ["converges"] }, "converges"],
@@ -72,6 +71,12 @@ for (const [file, options, ...broken] of CASES) {
 test("an interval that a request starts, and whose ticks pile up behind a stall, does not hang the search", async () => {
   const options = { readers: 1, writers: 0, replicas: 0, runs: 20, budget: 500 };
   assert.is((await check(pathOf("keep-warm.mjs"), options)).verdict, "no-race-found");
+});
+
+test("after replies to two requests have come in one chunk, each command is still shown as its own request's", async () => {
+  const { results } = await check(pathOf("epoch-too-early.mjs"), { scenario: "overlap", processes: 1, repairs: false });
+  const [{ steps }] = results[0].races;
+  assert.is(steps.find(({ text }) => text.startsWith("UPDATE")).actor, "writer 1");
 });
 
 test("a time budget that leaves operations unsearched gives no pass", async () => {

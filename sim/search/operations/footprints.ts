@@ -25,7 +25,7 @@ export class Footprints {
       const graph = world.graphs[move.store];
       const call = callOf(move.process.slot, move.op.owner);
       const isBackground = move.op.owner < 0 && (move.op.echo > 0 || move.process.slot.role === "worker");
-      // After replies to several requests have come in one chunk, a command may be put down to the wrong one.
+      // After replies to several requests have come in one chunk, a callback's command may be put down to the wrong one.
       const beside = call && !scenario.turns ? move.process.slot.clients.filter((it) => !it.includes(call)).flat() : [];
       for (const [key, changes] of graph.touched.get(move.input) ?? []) {
         const name = `${graph.name} ${key}`;
