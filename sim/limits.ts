@@ -60,6 +60,8 @@ export const LIMITS = {
     fewPlainStates: 1000,
     /** Random runs that try to refute merges before a search is built on them. */
     samplesBeforeSearch: 600,
+    /** A wrong merge can lead back to an earlier point, so such a run ends after this many moves. */
+    movesPerSample: 1000,
     /** Merges are verified again after this many states for each process state. */
     statesPerVerification: 100,
     /** Inputs that one verification may try, and more for each merge. Past that, the search restarts unmerged. */

@@ -102,7 +102,8 @@ export class Sampler {
     const faultChance = FAULT_CHANCES[(random() * FAULT_CHANCES.length) | 0];
     const drifting = world.dependencies.clock !== undefined;
     this.priorities.fill(0, 0, world.actors.size);
-    for (let steps = 0; ;) {
+    const mostSteps = world.options.standIns ? LIMITS.reductions.movesPerSample : Infinity;
+    for (let steps = 0; steps < mostSteps;) {
       if (node.violations.length > 0) this.report(node.violations, start, steps);
       const faults = node.choices.length - node.ordinary;
       let choice: Choice;

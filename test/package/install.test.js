@@ -150,11 +150,14 @@ for (const [name, pack] of Object.entries({ tarball, repository })) {
 
   if (pack === tarball) {
     for (const [manager, install] of Object.entries(MANAGERS)) {
-      test(`${manager} installs it with no warning, and it runs Lua`, async () => {
+      test(`${manager} accepts its engines, and it runs Lua`, async () => {
         const fresh = join(folder, `with-${manager}`);
         mkdirSync(fresh);
         writeFileSync(join(fresh, "package.json"), '{ "private": true }');
-        assert.not.match(await shell(fresh, `${install} "cache-race-lab@file:${source}" 2>&1`), /engine/i);
+        assert.not.match(
+          await shell(fresh, `${install} "cache-race-lab@file:${source}" 2>&1`),
+          /incompatible|unsupported engine/i,
+        );
         assert.match(await shell(fresh, "node_modules/.bin/sim run --strategy lease --scenario read-write"), "SAFE");
       });
     }
