@@ -186,6 +186,11 @@ class RealRun {
     const { program, params } = this.recording;
     const { identity, nowMs } = turn;
     const { name } = identity;
+    // An outside process may be started several times under one name.
+    if (turn.input.kind === "boot") {
+      await this.processes.get(name)?.dispose();
+      this.processes.delete(name);
+    }
     const process = cached(this.processes, name, () =>
       startProcess(program, { ...identity, params, watch: "guarded" }),
     );
