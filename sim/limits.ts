@@ -60,6 +60,8 @@ export const LIMITS = {
     fewPlainStates: 1000,
     /** Random runs that try to refute merges before a search is built on them. */
     samplesBeforeSearch: 600,
+    /** Once a search has had to start again, there is one run for each this many of the states that it lost. */
+    lostStatesPerSample: 10,
     /** A wrong merge can lead back to an earlier point, so such a run ends after this many moves. */
     movesPerSample: 1000,
     /** Merges are verified again after this many states for each process state. */

@@ -92,6 +92,7 @@ export async function coverReduced(
   const experiments: Experiments = new Map();
   const mattering = new Set<History>();
   let { merge, symmetry, dropReplicas } = reductions;
+  let samples: number = LIMITS.reductions.samplesBeforeSearch;
   for (;;) {
     const merger = merge ? new Merger(system.memo.learner, experiments, scenario) : undefined;
     const inert = reductions.inert ? new Inertia(mattering) : undefined;
@@ -109,7 +110,7 @@ export async function coverReduced(
       for (const state of starts) storeMovesOf(world, state, DATABASE);
       merger?.begin();
       const swaps = symmetry ? assumeSymmetry(world, starts) : [];
-      if (merger && !(yield* survivesSampling(model, verify))) return "refuted";
+      if (merger && !(yield* survivesSampling(model, samples, verify))) return "refuted";
       search = new Exhaustive(model, { ...options, inclusion: reductions.inclusion });
       const ending = yield* run(search, limits, meter, verify);
       if (dropReplicas && world.dependencies.replica && scenario.replicas > 0) dropReplicas = false;
@@ -119,6 +120,7 @@ export async function coverReduced(
     };
     const ended = await meter.run(attempt(), limits.timeShare);
     const stop = "stop" in ended ? ended.stop : ended.value;
+    samples = Math.max(samples, (search?.states ?? 0) / LIMITS.reductions.lostStatesPerSample);
     if (stop === "refuted") continue;
     const found = (await synchronously(() => search?.failures().map((it) => withInertQueries(model, inert, it)))) ?? [];
     let failures = found.map((failure) => ({ ...failure, scenario }));
@@ -149,9 +151,8 @@ function withInertQueries(model: Model, inert: Inertia | undefined, failure: Fai
 }
 
 /** Random runs get deep quickly, so they refute most wrong merges before a long search has been built on them. */
-function* survivesSampling(model: Model, verify: () => Work<boolean>): Work<boolean> {
+function* survivesSampling(model: Model, most: number, verify: () => Work<boolean>): Work<boolean> {
   const sampler = new Sampler(model, "merges", () => {});
-  const most = LIMITS.reductions.samplesBeforeSearch;
   try {
     yield* sampler.sample(() => sampler.runs < most && model.world.processes.all.length < most);
   } catch (error) {
