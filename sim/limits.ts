@@ -66,9 +66,10 @@ export const LIMITS = {
     movesPerSample: 1000,
     /** Merges are verified again after this many states for each process state. */
     statesPerVerification: 100,
-    /** Inputs that one verification may try, and more for each merge. Past that, the search restarts unmerged. */
+    /** Inputs that one verification may try, and more for each merge and state. Past that, the search restarts unmerged. */
     mergeTries: 10_000,
     triesPerMerge: 100,
+    triesPerState: 0.5,
     /** An application whose requests can reach more objects than this is taken to keep state in memory. */
     objectsInMemory: 3000,
     /** A reconnect counts as a stall if its first and its longest delay are within these. Any other ends the proof. */

@@ -61,20 +61,21 @@ export class Merger implements StandIns {
     this.taken.clear();
   }
 
-  /** Whether every merge so far is right. If not, `experiments` has grown or it `isTooCostly`. */
-  *verify(): Generator<void, boolean> {
+  /** Whether every merge so far is right. If not, `experiments` has grown or it `isTooCostly` for a search of that many states. */
+  *verify(states: number): Generator<void, boolean> {
     if (!this.changed) return true;
     for (const edges of this.taken.values()) for (const node of edges.keys()) this.classes.find(node);
     const agreed = new Map<HistoryClass, Set<string>>();
     const refuted = new Map<string, { kind: string; experiment: Experiment }>();
-    this.triesLeft = LIMITS.reductions.mergeTries + LIMITS.reductions.triesPerMerge * this.merged.size;
+    const { mergeTries, triesPerMerge, triesPerState } = LIMITS.reductions;
+    this.triesLeft = mergeTries + triesPerMerge * this.merged.size + triesPerState * states;
     for (const [history, { standIn, kind }] of this.merged) {
       const { of, names } = this.classes.find(history);
       const experiment = this.difference(of, names, standIn, agreed);
       if (this.isTooCostly) return false;
       if (this.classes.shared && (this.classes.isRefuted || (experiment && this.resultOf(history, experiment) < 0))) {
         this.classes = new HistoryClasses(this.learner, false);
-        return yield* this.verify();
+        return yield* this.verify(states);
       }
       if (experiment) refuted.set(JSON.stringify([kind, experiment.map(({ id }) => id)]), { kind, experiment });
       yield;

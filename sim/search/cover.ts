@@ -99,12 +99,15 @@ export async function coverReduced(
     const searched = dropReplicas ? { ...scenario, replicas: 0 } : scenario;
     const model = new Model(system, searched, { fuse: reductions.fuse, standIns: merger, inert });
     const { world } = model;
+    let search: Exhaustive | undefined;
     const verify = function* (): Work<boolean> {
-      const verdicts = [inert ? yield* inert.verify() : true, merger ? yield* merger.verify() : true];
+      const verdicts = [
+        inert ? yield* inert.verify() : true,
+        merger ? yield* merger.verify(search?.states ?? 0) : true,
+      ];
       if (merger?.isTooCostly) merge = false;
       return verdicts.every(Boolean);
     };
-    let search: Exhaustive | undefined;
     const attempt = function* (): Work<Ending> {
       const starts = model.starts.map((start) => model.start(start));
       for (const state of starts) storeMovesOf(world, state, DATABASE);

@@ -117,7 +117,7 @@ test("after a drop ioredis waits, and resends on a new connection", async () => 
     reading(({ redis }) => redis.incr("a")),
     async (deliver) => {
       await deliver(READ);
-      assert.equal((await deliver(dropped(0))).outputs, [{ kind: "timer", op: 1, delayMs: 50 }]);
+      assert.equal((await deliver(dropped(0))).outputs, [{ kind: "timer", op: 1, delayMs: 50, reconnects: true }]);
       const command = { store: "cache", calls: [["incr", "a"]] };
       assert.equal((await deliver({ kind: "timer", op: 1 })).outputs, [
         { kind: "send", op: 2, connection: 1, command, request: 0 },
