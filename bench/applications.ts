@@ -52,7 +52,7 @@ async function largeApplications(spin: Baseline): Promise<void> {
   try {
     for (const counts of [false, true]) {
       const smallest: Baseline[] = [];
-      for (const tables of [3, 30, 100]) {
+      for (const tables of counts ? [3, 30] : [3, 30, 100]) {
         const file = join(folder, `${tables}-${counts}.mjs`);
         writeFileSync(file, applicationOf(tables, counts));
         const label = `${tables} tables, ${counts ? "with a counter in memory" : "stateless"}`;
