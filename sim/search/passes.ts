@@ -1,4 +1,5 @@
 /** The search of one scenario, as a list of passes. Each runs only if it applies and the verdict is still open. */
+import { isDeepStrictEqual } from "node:util";
 import { LIMITS } from "../limits.ts";
 import { isInterval } from "../memo/op.ts";
 import { type System, USUAL } from "../model/model.ts";
@@ -90,7 +91,7 @@ export async function surveyOf(system: System, scenario: Scenario, plan: Plan, m
   const breakable = !coverage.points.session && coverage.gaps.size === 0 ? counterexamples.broken.size : 0;
   const exhaustive = { ...plan.exhaustive, breakable: breakable || undefined };
   const survey = await runPasses(new Survey(system, scenario, { ...plan, exhaustive }, meter));
-  if (survey.main && breakable > 0 && survey.counterexamples.broken.size === breakable) {
+  if (survey.main && breakable > 0 && isDeepStrictEqual(survey.counterexamples.broken, counterexamples.broken)) {
     survey.main.stop = undefined;
     survey.coverage.gaps.delete("races");
   }
