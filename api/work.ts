@@ -48,7 +48,7 @@ async function searchGenerated(lab: Lab, { selection }: Job, search: SearchOptio
 /** Gives no row for a scenario that the strategy cannot run, unless the user asked for it. */
 async function perform(lab: Lab, program: Program, job: Job, { target, search }: Task): Promise<Row | undefined> {
   if (target === GENERATED) return searchGenerated(lab, job, search);
-  if ("row" in target) return lab.searchOperations(operationScope(lab.alone, target, job.selection), search);
+  if ("row" in target) return lab.search(operationScope(lab.alone, target, job.selection), search);
   const scenario = runnable(lab.alone, program, target, job.selection);
   if (!(scenario instanceof LabError)) return lab.search(scenario, search);
   if (job.chosen) throw scenario;

@@ -18,11 +18,13 @@ import { coverPlainly } from "./search/cover.ts";
 import { Meter } from "./search/meter.ts";
 import { Minimiser } from "./search/minimiser.ts";
 import { OperationRows, type OperationScope } from "./search/operations/rows.ts";
-import { planOf } from "./search/plan.ts";
-import { rowOf } from "./search/row.ts";
+import { type RowFindings, rowOf } from "./search/row.ts";
 import { searchScenario, withFindingsInTurn } from "./search/scenario.ts";
 import type { Invariant, Settings } from "./settings.ts";
 import { NeedsClock } from "./world/world.ts";
+
+/** What one row searches: a scenario, or a set of named operations. */
+export type Target = Scenario | OperationScope;
 
 /** A system, with what its searches have found so far. */
 export interface Searches {
@@ -41,31 +43,29 @@ export class Lab {
     memo: Memo,
     invariants: Record<string, Invariant>,
     readonly alone: Alone,
+    onInput?: () => void,
   ) {
+    const { writesShow, stateless } = alone;
     this.searches = [false, true].map((clocked) => {
-      const system = { memo, invariants, clocked, writesShow: alone.writesShow, stateless: alone.stateless };
+      const system = { memo, invariants, clocked, writesShow, stateless, onInput };
       const minimiser = new Minimiser(system);
       return { system, minimiser, operations: new OperationRows(system, minimiser) };
     });
   }
 
-  search(scenario: Scenario, options: SearchOptions): Promise<Row> {
+  search(target: Target, options: SearchOptions): Promise<Row> {
     const meter = new Meter(options);
-    return this.attempt(async ({ system, minimiser }) => {
-      const found = await searchScenario(system, minimiser, scenario, options, meter);
-      return rowOf(system, { ...found, caveats: untested(this.alone) }, options, meter, {
-        scenario: scenario.name,
-        scope: scenario,
-      });
+    return this.attempt(async (searches) => {
+      const found = await this.findIn(searches, target, options, meter);
+      const fields = { scenario: target.name, ...(!("row" in target) && { scope: target }) };
+      return rowOf(searches.system, found, options, meter, fields);
     });
   }
 
-  searchOperations(scope: OperationScope, options: SearchOptions): Promise<Row> {
+  /** What a row would hold, without the cost of putting that into words. */
+  find(target: Target, options: SearchOptions): Promise<RowFindings> {
     const meter = new Meter(options);
-    return this.attempt(({ minimiser, operations }) => {
-      const plan = { ...planOf(options), variations: minimiser.variations };
-      return operations.search(scope, this.alone, plan, options, meter);
-    });
+    return this.attempt((searches) => this.findIn(searches, target, options, meter));
   }
 
   async searchGenerated(workloads: Arbitrary<Scenario>, options: SearchOptions): Promise<Row> {
@@ -117,6 +117,12 @@ export class Lab {
       if (!(error instanceof NeedsClock)) throw error;
       return work(clocked);
     }
+  }
+
+  private async findIn(searches: Searches, target: Target, options: SearchOptions, meter: Meter): Promise<RowFindings> {
+    const { system, minimiser, operations } = searches;
+    if ("row" in target) return operations.search(target, this.alone, options, meter);
+    return { ...(await searchScenario(system, minimiser, target, options, meter)), caveats: untested(this.alone) };
   }
 }
 

@@ -138,12 +138,14 @@ export const LIMITS = {
     sharedProcessStates: 400,
     /** For each scenario that is sampled. */
     runs: 200,
-    /** Starting a process is what costs most. A trial is given up after this many starts. */
-    startsPerTrial: 4000,
+    /** A trial is given up once its searches have given processes this many inputs. */
+    inputsPerTrial: 30_000,
     /** A row's named findings share these. Past its share, a change is searched only where the race was: `inconclusive`. */
-    sharedStarts: 4000,
+    sharedInputs: 30_000,
     /** Once a row's races have had this many, the rest get no repairs. */
-    startsPerRow: 8000,
+    inputsPerRow: 60_000,
+    /** What has been learned is kept for this many lists of changes. It affects only the speed. */
+    memos: 6,
     /** How long a lease lasts, and the wait before a failed delete is sent again. */
     leaseMs: 5000,
     retryMs: 100,

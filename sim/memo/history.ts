@@ -5,6 +5,7 @@ import type { Incoming, Input, OperationNames, Output, Push, Reply, Request, Sto
 import type { ProcessOptions, Reaction, Site } from "../process/types.ts";
 import type { Connection } from "../store.ts";
 import { isInterval, type Link, linkAfter, NOBODY, type Op, outlineOf, type Work } from "./op.ts";
+import type { Place } from "./recordings.ts";
 
 export type Received =
   | { kind: "reply"; op: number; reply: Reply }
@@ -73,6 +74,8 @@ export class History {
   pushes = 0;
   /** By the process's own number. */
   connections = NO_CONNECTIONS;
+  /** Set for as long as any other process would have done the same. */
+  place: Place | undefined = undefined;
   private pending: Pending[] = [];
   private texts?: { signature: string; behaviour: string };
 

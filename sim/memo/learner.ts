@@ -4,6 +4,7 @@ import { startProcess } from "../process/live.ts";
 import type { AppProcess, ProcessOptions, Program, Reaction } from "../process/types.ts";
 import type { Params } from "../strategy.ts";
 import { History, type Identity, type Stimulus } from "./history.ts";
+import { recall, record, type Recordings } from "./recordings.ts";
 
 /**
  * Keeps a tree of histories for each process, and runs the real code once for each new edge. An async function
@@ -18,10 +19,16 @@ export class Learner {
     private readonly program: Program,
     private readonly params: Params,
     private readonly watch: ProcessOptions["watch"],
+    /** Without them, each process runs for itself. */
+    private readonly recordings?: Recordings,
   ) {}
 
   root(identity: Identity): History {
-    return cached(this.roots, JSON.stringify(identity), () => new History(identity));
+    return cached(this.roots, JSON.stringify(identity), () => {
+      const root = new History(identity);
+      root.place = this.recordings?.placeOfRoot(root);
+      return root;
+    });
   }
 
   known(parent: History, stimulus: Stimulus, nowMs: number): History | undefined {
@@ -31,17 +38,9 @@ export class Learner {
 
   /** Needs `synchronously`, as it may run the real code. */
   next(parent: History, stimulus: Stimulus, nowMs: number): History {
-    let child = this.known(parent, stimulus, nowMs);
-    if (child) return child;
-    const process = this.bringTo(parent);
-    try {
-      const reaction = process.react(parent.toInput(stimulus), nowMs);
-      child = new History(parent.identity, parent, stimulus, nowMs, reaction);
-    } catch (error) {
-      if (!(error instanceof LabError)) throw error;
-      child = new History(parent.identity, parent, stimulus, nowMs, undefined, error);
-    }
-    this.live = { process, at: child };
+    const known = this.known(parent, stimulus, nowMs);
+    if (known) return known;
+    const child = this.recalled(parent, stimulus, nowMs) ?? this.run(parent, stimulus, nowMs);
     const key = textOf(stimulus);
     const byTime = parent.children.get(key) as Map<number, History> | undefined;
     parent.children.set(key, byTime || child.reaction?.readClock ? (byTime ?? new Map()).set(nowMs, child) : child);
@@ -51,12 +50,36 @@ export class Learner {
   /** New worlds start new trees. Whoever still holds a history can go on using it. */
   forget(): void {
     this.roots.clear();
+    this.recordings?.clear();
   }
 
   async close(): Promise<void> {
     const { live } = this;
     this.live = undefined;
     await live?.process.dispose();
+  }
+
+  private recalled(parent: History, stimulus: Stimulus, nowMs: number): History | undefined {
+    const found = parent.place && recall(parent.place, stimulus, nowMs);
+    if (!found) return undefined;
+    const child = new History(parent.identity, parent, stimulus, nowMs, found[0]);
+    child.place = found[1];
+    return child;
+  }
+
+  private run(parent: History, stimulus: Stimulus, nowMs: number): History {
+    const process = this.bringTo(parent);
+    let child: History;
+    try {
+      const reaction = process.react(parent.toInput(stimulus), nowMs);
+      child = new History(parent.identity, parent, stimulus, nowMs, reaction);
+      child.place = parent.place && record(parent.place, stimulus, nowMs, reaction);
+    } catch (error) {
+      if (!(error instanceof LabError)) throw error;
+      child = new History(parent.identity, parent, stimulus, nowMs, undefined, error);
+    }
+    this.live = { process, at: child };
+    return child;
   }
 
   private bringTo(target: History): AppProcess {

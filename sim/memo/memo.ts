@@ -9,6 +9,7 @@ import type { CacheStore } from "../store.ts";
 import { createCache } from "../topology/topology.ts";
 import type { History } from "./history.ts";
 import { Divergence, Learner } from "./learner.ts";
+import { Recordings } from "./recordings.ts";
 import { StoreGraph } from "./store-graph.ts";
 
 export interface Graphs {
@@ -28,9 +29,10 @@ export class Memo {
   constructor(
     readonly program: Program,
     readonly settings: Settings,
+    { runsEachProcess = false } = {},
   ) {
-    this.learner = new Learner(program, settings.params, "guarded");
-    this.tracer = new Learner(program, settings.params, "traced");
+    this.learner = new Learner(program, settings.params, "guarded", runsEachProcess ? undefined : new Recordings());
+    this.tracer = new Learner(program, settings.params, "traced", new Recordings());
   }
 
   storesFor(scenario: Scenario): Graphs {

@@ -20,6 +20,8 @@ export interface System {
   writesShow: boolean;
   /** Whether the app's requests are proved to share no memory that can change. */
   stateless: boolean;
+  /** Called for each input that one of its worlds gives a process, whether or not the reaction is known. */
+  onInput?: () => void;
 }
 
 /** A schedule that reaches a search's goal: a check that is broken, or broken and tolerated. */
@@ -54,13 +56,14 @@ export class Model {
     readonly scenario: Scenario,
     options: Partial<Pick<WorldOptions, "fuse" | "variation" | "standIns" | "inert">> = {},
   ) {
-    const { memo, invariants, clocked, writesShow, stateless } = system;
+    const { memo, invariants, clocked, writesShow, stateless, onInput } = system;
     const { fuse = true, variation = USUAL, standIns, inert } = options;
     const monitor = (this.monitor = new RequestMonitor(memo, scenario, writesShow));
     this.world = new World(memo, scenario, {
       fuse: fuse && !scenario.turns,
       clocked,
       stateless,
+      onInput,
       variation,
       monitor,
       standIns,
@@ -100,7 +103,7 @@ export async function fromScratch<T>(
 ): Promise<T> {
   const { program, settings, learner } = system.memo;
   await learner.close();
-  const memo = new Memo(program, settings);
+  const memo = new Memo(program, settings, { runsEachProcess: true });
   try {
     return await work(
       new Model({ ...system, memo }, witness.scenario, { fuse: false, variation: variationOf(witness) }),

@@ -3,6 +3,7 @@ import type { Lab } from "../lab.ts";
 import { LIMITS } from "../limits.ts";
 import type { Race, Row } from "../result.ts";
 import { identityOf } from "../scenario.ts";
+import { TrialMemos } from "./memos.ts";
 import type { Found } from "./search.ts";
 import { type OperationRow, type RepairTask, taskFor } from "./task.ts";
 import type { Controls } from "./trial.ts";
@@ -10,11 +11,12 @@ import type { Controls } from "./trial.ts";
 const SPENT: Found = {
   repairs: [],
   tried: ["No change was tried, as this row's budget was spent. Search this finding alone to get its repairs."],
-  starts: 0,
+  inputs: 0,
 };
 
 export class Repairer {
   private readonly known = new Map<string, Found>();
+  private readonly memos = new TrialMemos();
 
   constructor(private readonly lab: Lab) {}
 
@@ -23,14 +25,14 @@ export class Repairer {
    * repairs whichever thread or shard has it.
    */
   async repair(row: Row, operations: OperationRow | undefined, controls: Controls): Promise<Row> {
-    const { sharedStarts, startsPerRow } = LIMITS.repairs;
+    const { sharedInputs, inputsPerRow } = LIMITS.repairs;
     const races: Race[] = [];
     let spent = 0;
     for (const race of row.races) {
-      const allowance = (sharedStarts - spent) / (row.races.length - races.length);
-      const found = spent < startsPerRow ? await this.find(taskFor(race, row, operations, allowance), controls) : SPENT;
-      const { starts = 0, ...fields } = found ?? {};
-      spent += starts;
+      const allowance = (sharedInputs - spent) / (row.races.length - races.length);
+      const found = spent < inputsPerRow ? await this.find(taskFor(race, row, operations, allowance), controls) : SPENT;
+      const { inputs = 0, ...fields } = found ?? {};
+      spent += inputs;
       races.push({ ...race, ...fields });
     }
     return { ...row, races };
@@ -43,7 +45,7 @@ export class Repairer {
     const key = JSON.stringify([race.check, race.cause, scenarios, "row" in scope && [scope, allowance]]);
     if (!this.known.has(key) && !controls.signal?.aborted) {
       const { RepairSearch } = await import("./search.ts");
-      const found = await new RepairSearch(this.lab, task, controls).run();
+      const found = await new RepairSearch(this.lab, this.memos, task, controls).run();
       if (!controls.signal?.aborted) this.known.set(key, found);
     }
     return this.known.get(key);

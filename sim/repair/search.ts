@@ -10,11 +10,12 @@ import type { Scenario } from "../scenario.ts";
 import { windowAt } from "../tune/anatomy.ts";
 import { estimate, threshold } from "../tune/threshold.ts";
 import type { Change } from "./change.ts";
+import type { TrialMemos } from "./memos.ts";
 import type { RepairTask } from "./task.ts";
 import { type Candidate, type Controls, type Lead, leadFrom, OverBudget, Trial } from "./trial.ts";
 
-/** A race's repairs, and how many processes were started to find them. */
-export type Found = Pick<Race, "repairs" | "tried"> & { starts: number };
+/** A race's repairs, and how many inputs the search for them gave to processes. */
+export type Found = Pick<Race, "repairs" | "tried"> & { inputs: number };
 
 /** What came of a list of changes. */
 interface Outcome {
@@ -59,11 +60,12 @@ function problemOf(error: unknown): string {
 }
 
 export class RepairSearch {
-  private starts = 0;
+  private inputs = 0;
   private readonly outcomes: Outcome[] = [];
 
   constructor(
     private readonly lab: Lab,
+    private readonly memos: TrialMemos,
     private readonly task: RepairTask,
     private readonly controls: Controls,
   ) {}
@@ -76,7 +78,7 @@ export class RepairSearch {
     } catch (error) {
       found = { repairs: [], tried: [`No change could be tried. ${problemOf(error)}`] };
     }
-    return { ...found, starts: this.starts };
+    return { ...found, inputs: this.inputs };
   }
 
   private async find(): Promise<Pick<Race, "repairs" | "tried">> {
@@ -123,7 +125,7 @@ export class RepairSearch {
     let before: Set<string> | undefined;
     for (const { steps, left } of this.outcomes) {
       if (steps.length > 1 || !left || left.cause === this.task.race.cause) continue;
-      if (this.starts >= this.task.allowance) break;
+      if (this.inputs >= this.task.allowance) break;
       if (working.some((it) => includes(it.steps, steps))) continue;
       const after = await this.causes(steps);
       if (!after || after.size === 0 || after.has(this.task.race.cause)) continue;
@@ -160,7 +162,7 @@ export class RepairSearch {
     const left = await this.screen(trial);
     if (left) return { steps, verdict: "race", left };
     const inTurn = await trial.racesInTurn(scope);
-    if (this.starts >= allowance) return { steps, verdict: "inconclusive", inTurn };
+    if (this.inputs >= allowance) return { steps, verdict: "inconclusive", inTurn };
     const { verdict, races } = await trial.search(scope);
     const [race] = races;
     return { steps, verdict, race, inTurn, left: race && (await leadFrom(trial.lab, race)) };
@@ -198,11 +200,11 @@ export class RepairSearch {
     return this.lab.attempt(async ({ system }) => {
       await system.memo.learner.close();
       const changes = steps.map(({ change }) => change);
-      const trial = new Trial(system, this.lab, changes, this.controls);
+      const trial = new Trial(this.memos.of(system.memo, changes), system, this.lab, this.controls);
       try {
         return await work(trial);
       } finally {
-        this.starts += trial.starts;
+        this.inputs += trial.inputs;
         await trial.close();
       }
     });

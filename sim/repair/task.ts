@@ -1,4 +1,5 @@
 /** What a race's repairs are searched in. */
+import type { Target } from "../lab.ts";
 import type { Race, Row, Variation } from "../result.ts";
 import { identityOf, judgedReads, requestText, type Scenario } from "../scenario.ts";
 import { faultsOf, type OperationScope } from "../search/operations/rows.ts";
@@ -9,10 +10,10 @@ export type OperationRow = Omit<OperationScope, "reads" | "writes">;
 export interface RepairTask {
   race: Race;
   /** The finding's own read, writes and scenario, whose search gives a repair its verdict. */
-  scope: Scenario | OperationScope;
+  scope: Target;
   /** Small scenarios of the scope that are likely to have a race, the finding's own first. */
   screens: ({ scenario: Scenario } & Variation)[];
-  /** No search of the whole scope begins once this many processes have been started. */
+  /** No search of the whole scope begins once the trials have given processes this many inputs. */
   allowance: number;
 }
 

@@ -1,10 +1,10 @@
-/** Searches of the strategy with some changes applied. Each trial starts afresh, so its cost depends on nothing else. */
+/** Searches of the strategy with some changes applied. */
 import type { Cause } from "../causes.ts";
 import { verbOf } from "../explain/phrases.ts";
 import { type Trace, traceOf } from "../explain/trace.ts";
-import { Lab } from "../lab.ts";
+import { Lab, type Target } from "../lab.ts";
 import { LIMITS } from "../limits.ts";
-import { Memo } from "../memo/memo.ts";
+import type { Memo } from "../memo/memo.ts";
 import { Model, type System, variationOf } from "../model/model.ts";
 import { DEFAULT_SEARCH, type SearchOptions } from "../options.ts";
 import { callerWith } from "../process/sites.ts";
@@ -12,14 +12,11 @@ import { synchronously } from "../process/turn.ts";
 import type { Site } from "../process/types.ts";
 import { separated } from "../reduce/independence.ts";
 import type { Race, Row, Variation, Witness } from "../result.ts";
-import type { Scenario } from "../scenario.ts";
 import { coverPlainly } from "../search/cover.ts";
+import { verdictOf } from "../search/coverage.ts";
 import { isAccepted } from "../search/gate.ts";
 import { Meter } from "../search/meter.ts";
-import type { OperationScope } from "../search/operations/rows.ts";
-import type { Settings } from "../settings.ts";
-import { hardenedBy, HARDENINGS } from "../topology/options.ts";
-import { Amended, stopTracking } from "./amendment.ts";
+import { stopTracking } from "./amendment.ts";
 import type { Change } from "./change.ts";
 import { proposalsFor } from "./proposals.ts";
 
@@ -62,30 +59,23 @@ export function leadFrom(lab: Lab, { witness, check }: Race): Promise<Lead> {
   });
 }
 
-function settingsWith(settings: Settings, changes: readonly Change[]): Settings {
-  const { topology } = settings;
-  if (topology.kind !== "cluster") return settings;
-  const added = changes.flatMap((it) => (it.kind === "harden" ? it.hardening : []));
-  const on = HARDENINGS.filter((it) => hardenedBy(topology, it) || added.includes(it) || added.includes("all"));
-  return { ...settings, topology: { ...topology, harden: on.join() || "none" } };
-}
-
 export class Trial {
-  /** How many processes it has started. */
-  starts = 0;
+  /** How many inputs its searches have given to processes. That does not depend on what the memo knew already. */
+  inputs = 0;
   readonly options: SearchOptions;
-  private readonly memo: Memo;
   readonly lab: Lab;
 
-  constructor({ memo, invariants }: System, { alone }: Lab, changes: readonly Change[], controls: Controls) {
-    const amend = (): Amended => {
-      if (++this.starts > LIMITS.repairs.startsPerTrial) throw new OverBudget();
-      return new Amended(changes);
-    };
+  constructor(
+    private readonly memo: Memo,
+    { invariants }: System,
+    { alone }: Lab,
+    controls: Controls,
+  ) {
     const { sharedProcessStates, runs } = LIMITS.repairs;
     this.options = { ...DEFAULT_SEARCH, runs, sharedProcessStates, ...controls };
-    this.memo = new Memo({ ...memo.program, amend }, settingsWith(memo.settings, changes));
-    this.lab = new Lab(this.memo, invariants, alone);
+    this.lab = new Lab(memo, invariants, alone, () => {
+      if (++this.inputs > LIMITS.repairs.inputsPerTrial) throw new OverBudget();
+    });
   }
 
   /** The first race in the scenario of a witness. Most changes that fail do so here, at little cost. */
@@ -103,18 +93,19 @@ export class Trial {
     });
   }
 
-  search(scope: Scenario | OperationScope): Promise<Row> {
-    return "row" in scope ? this.lab.searchOperations(scope, this.options) : this.lab.search(scope, this.options);
+  async search(scope: Target): Promise<Pick<Row, "verdict" | "races">> {
+    const { races, coverage } = await this.lab.find(scope, this.options);
+    return { races, verdict: races.length > 0 ? "race" : verdictOf(coverage, false) };
   }
 
   /** The rows `overlap` and `faults` leave out what goes wrong with one request at a time, which a change could add. */
-  async racesInTurn(scope: Scenario | OperationScope): Promise<Race[]> {
+  async racesInTurn(scope: Target): Promise<Race[]> {
     if (!("row" in scope) || scope.row === "in-turn") return [];
     return (await this.search({ ...scope, row: "in-turn" })).races;
   }
 
   async close(): Promise<void> {
-    await this.memo.close();
+    await this.memo.learner.close();
     stopTracking();
   }
 }

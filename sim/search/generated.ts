@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { LIMITS } from "../limits.ts";
 import type { System } from "../model/model.ts";
 import type { SearchOptions } from "../options.ts";
+import { separated } from "../reduce/independence.ts";
 import { identityOf, type Scenario } from "../scenario.ts";
 import { Coverage } from "./coverage.ts";
 import type { Meter } from "./meter.ts";
@@ -30,14 +31,19 @@ export async function searchWorkloads(
   let failure: { error: unknown } | undefined;
   let stopped = false;
 
+  const sampled = async (scenario: Scenario): Promise<Survey> => {
+    let survey = surveys.get(identityOf(scenario));
+    if (survey) return survey;
+    surveys.set(identityOf(scenario), (survey = await surveyOf(system, scenario, plan, meter)));
+    coverage.add(survey.coverage);
+    return survey;
+  };
   const passes = async (scenario: Scenario): Promise<boolean> => {
     if (failure || stopped) return true;
     try {
-      let survey = surveys.get(identityOf(scenario));
-      if (!survey) {
-        surveys.set(identityOf(scenario), (survey = await surveyOf(system, scenario, plan, meter)));
-        coverage.add(survey.coverage);
-      }
+      // Separate processes are a workload too, and a far cheaper one.
+      let survey = await sampled(separated(system, scenario) ?? scenario);
+      if (survey.coverage.points.session && !survey.isRacy) survey = await sampled(scenario);
       const stop = survey.stop ?? (await meter.check());
       if (stop) coverage.gaps.add(stop);
       stopped = stop !== undefined;

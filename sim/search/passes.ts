@@ -90,7 +90,8 @@ export async function surveyOf(system: System, scenario: Scenario, plan: Plan, m
   // A counterexample has to be one of the scenario as it was given, but a proof of the other checks carries over.
   const breakable = !coverage.points.session && coverage.gaps.size === 0 ? counterexamples.broken.size : 0;
   const exhaustive = { ...plan.exhaustive, breakable: breakable || undefined };
-  const survey = await runPasses(new Survey(system, scenario, { ...plan, exhaustive }, meter));
+  const kinds = coverage.points.session ? undefined : [...counterexamples.byKind.keys()];
+  const survey = await runPasses(new Survey(system, scenario, { ...plan, exhaustive, kinds }, meter));
   if (survey.main && breakable > 0 && isDeepStrictEqual(survey.counterexamples.broken, counterexamples.broken)) {
     survey.main.stop = undefined;
     survey.coverage.gaps.delete("races");
@@ -111,14 +112,7 @@ async function runPasses(survey: Survey): Promise<Survey> {
   const found = [...survey.counterexamples.byKind.values()];
   if (found.some(({ tolerated, toleratedMs }) => tolerated && toleratedMs === 0) && !scenario.turns)
     gaps.add("accepted");
-  // Different causes can end in one state, of which an exhaustive search sees one path.
-  if (
-    found.length > 0 &&
-    survey.main &&
-    !survey.stop &&
-    !scenario.turns &&
-    survey.counterexamples.scenario === scenario
-  ) {
+  if (mayHaveOtherCauses(survey)) {
     const { runsForCauses, processStatesForCauses } = LIMITS.sampling;
     await survey.sample(
       USUAL,
@@ -127,6 +121,13 @@ async function runPasses(survey: Survey): Promise<Survey> {
     );
   }
   return survey;
+}
+
+/** Different causes can end in one state, of which an exhaustive search sees one path. */
+function mayHaveOtherCauses({ main, stop, scenario, plan, counterexamples }: Survey): boolean {
+  const { byKind } = counterexamples;
+  if (byKind.size === 0 || !main || stop || scenario.turns || counterexamples.scenario !== scenario) return false;
+  return !plan.kinds?.every((kind) => byKind.has(kind));
 }
 
 /** Plainly at first. A scenario that proves large has its pairs searched for a race, and then gets the reductions. */

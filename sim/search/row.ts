@@ -5,7 +5,7 @@ import { checksOf, type System } from "../model/model.ts";
 import type { SearchOptions } from "../options.ts";
 import { synchronously } from "../process/turn.ts";
 import type { Site } from "../process/types.ts";
-import { type Row, type Verdict, worstVerdict } from "../result.ts";
+import { type Operations, type Row, type Verdict, worstVerdict } from "../result.ts";
 import type { CodePoint } from "../world/dependencies.ts";
 import { type Coverage, verdictOf } from "./coverage.ts";
 import type { Meter } from "./meter.ts";
@@ -25,14 +25,15 @@ export interface RowFindings extends Races {
   search: Row["search"];
   /** Sentences about the strategy, beside those about the coverage. */
   caveats?: string[];
+  operations?: Operations;
 }
 
 export async function rowOf(
   system: System,
-  { coverage, races, tolerated, search, caveats = [] }: RowFindings,
+  { coverage, races, tolerated, search, operations, caveats = [] }: RowFindings,
   options: SearchOptions,
   meter: Meter,
-  fields: Pick<Row, "scenario" | "scope" | "workloads" | "operations">,
+  fields: Pick<Row, "scenario" | "scope" | "workloads">,
 ): Promise<Row> {
   const { settings, program } = system.memo;
   const pass = verdictOf(coverage, options.search === "exhaustive");
@@ -62,6 +63,7 @@ export async function rowOf(
     ...(tolerated.length > 0 && { tolerated }),
     search,
     ...rest,
+    ...(operations && { operations }),
     caveats: all,
     settings,
     checks: Object.fromEntries(verdicts),

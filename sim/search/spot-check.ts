@@ -10,6 +10,8 @@ import type { Scenario } from "../scenario.ts";
  * the same of every process. That catches state which survives between runs even if no replay in the search met it.
  */
 export async function spotCheck(system: System, scenario: Scenario): Promise<void> {
+  // A repair adds only the lab's own code, which keeps nothing between runs.
+  if (system.memo.program.amend) return;
   const reactions = (model: Model): Promise<History[]> =>
     synchronously(() =>
       model.starts.flatMap((start, index) => {

@@ -33,6 +33,8 @@ export interface Plan {
   /** As in `SearchOptions`. */
   sharedProcessStates?: number;
   variations?: Variations;
+  /** Every goal and cause that the scenario can have, where the search of a wider one has shown that. */
+  kinds?: string[];
   /** Surveys the parts of the scenario with up to that many clients, and gives the first that has a race. */
   racyPart?(clients: number): Promise<Survey | undefined>;
 }

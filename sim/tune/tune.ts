@@ -1,11 +1,10 @@
 import { durationText } from "../explain/phrases.ts";
 import { cached } from "../intern.ts";
-import { type Lab, withLab } from "../lab.ts";
+import { type Lab, type Target, withLab } from "../lab.ts";
 import type { Program } from "../process/types.ts";
 import { FORMAT, type Row, type TuneResult } from "../result.ts";
 import { numberValues, type Scenario } from "../scenario.ts";
 import type { SearchOptions } from "../options.ts";
-import type { OperationScope } from "../search/operations/rows.ts";
 import { smallerScenarios } from "../search/smaller.ts";
 import { LIMITS } from "../limits.ts";
 import type { Settings } from "../settings.ts";
@@ -15,9 +14,6 @@ import { bisect, estimate, rungs, threshold } from "./threshold.ts";
 /** No value is tried beyond this many times all the bounds together, or beyond the longest timer that Node has. */
 const REACH = 16;
 const MAX_VALUE = 2 ** 31 - 1;
-
-/** What is searched at each value: one scenario, or a row of named operations. */
-export type Target = Scenario | OperationScope;
 
 /** A scenario that makes each of the target's requests. */
 function sampleOf(target: Target): Scenario {
@@ -58,7 +54,7 @@ class Tuner {
     return cached(this.rows, value, async () => {
       const { target, options } = this;
       const row = await this.at(value, (lab) =>
-        "row" in target ? lab.searchOperations(target, options) : lab.search(target, options),
+        lab.search(target, options),
       );
       this.tried.push({ value, verdict: row.verdict });
       return row;

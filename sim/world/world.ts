@@ -33,6 +33,7 @@ export interface WorldOptions {
   variation: Variation;
   /** The app's requests share no memory that can change. */
   stateless?: boolean;
+  onInput?: () => void;
   monitor?: Monitor;
   standIns?: StandIns;
   inert?: InertQueries;
@@ -188,6 +189,7 @@ export class World {
 
   /** What an input does to its process. `nowMs` is the time that the process would read. */
   transitionOf(move: InputMove, nowMs: number): Transition & { reaction: History } {
+    this.options.onInput?.();
     const history = this.memo.learner.next(move.process.history, move.stimulus, nowMs);
     if (history.failure) throw history.failure;
     const { readClock, readOwnClock, readRandom, drewToken } = present(history.reaction, "a reaction to each input");

@@ -3,14 +3,15 @@ import { LabError } from "../../errors.ts";
 import type { Request } from "../../messages.ts";
 import type { System } from "../../model/model.ts";
 import type { SearchOptions } from "../../options.ts";
-import type { Operations, Row } from "../../result.ts";
+import type { Operations } from "../../result.ts";
 import { type Faults, requestText, type Scenario } from "../../scenario.ts";
 import type { Settings } from "../../settings.ts";
 import { hasFailover } from "../../topology/topology.ts";
 import type { Alone } from "../alone.ts";
 import type { Meter } from "../meter.ts";
 import type { Minimiser } from "../minimiser.ts";
-import { rowOf } from "../row.ts";
+import { planOf } from "../plan.ts";
+import type { RowFindings } from "../row.ts";
 import type { Plan } from "../survey.ts";
 import { Footprints } from "./footprints.ts";
 import { InTurn } from "./in-turn.ts";
@@ -43,28 +44,17 @@ export class OperationRows {
     private readonly minimiser: Minimiser,
   ) {}
 
-  async search(scope: OperationScope, alone: Alone, plan: Plan, options: SearchOptions, meter: Meter): Promise<Row> {
+  async search(scope: OperationScope, alone: Alone, options: SearchOptions, meter: Meter): Promise<RowFindings> {
+    const { sharedProcessStates } = options;
+    const plan = { ...planOf(options), variations: this.minimiser.variations, everyCheck: false, sharedProcessStates };
     const inTurn = await this.inTurn(scope, meter);
-    const done =
-      scope.row === "in-turn"
-        ? inTurn
-        : await this.overlap(
-            scope,
-            scope.row,
-            inTurn,
-            { ...plan, everyCheck: false, sharedProcessStates: options.sharedProcessStates },
-            meter,
-          );
+    const done = scope.row === "in-turn" ? inTurn : await this.overlap(scope, scope.row, inTurn, plan, meter);
     // What is wrong every time is wrong in every row, so the first row of the run lists it.
     const isFirst = scope.row === OPERATION_ROWS.find((row) => row === scope.row || scope.beside.includes(row));
     const listed = isFirst && done !== inTurn ? [inTurn.findings, done.findings] : [done.findings];
     const [races, tolerated] = [listed.flatMap((it) => it.races), listed.flatMap((it) => it.tolerated)];
     const search = done instanceof Overlap && done.sampled ? "random" : "exhaustive";
-    const found = { coverage: done.coverage, races, tolerated, search } as const;
-    return rowOf(this.system, found, options, meter, {
-      scenario: scope.name,
-      operations: this.operationsOf(scope, alone, inTurn),
-    });
+    return { coverage: done.coverage, races, tolerated, search, operations: this.operationsOf(scope, alone, inTurn) };
   }
 
   private async inTurn(scope: OperationScope, meter: Meter): Promise<InTurn> {

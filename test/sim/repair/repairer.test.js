@@ -82,8 +82,8 @@ test("a tolerated race gets no repairs", async () => {
 });
 
 for (const [limits, said] of [
-  [{ startsPerTrial: 1 }, "ran out of budget"],
-  [{ startsPerRow: 0 }, "budget was spent"],
+  [{ inputsPerTrial: 1 }, "ran out of budget"],
+  [{ inputsPerRow: 0 }, "budget was spent"],
   [{ trials: 0 }, "left untried"],
 ]) {
   test(`a race says so when ${Object.keys(limits).join()} has cut its repairs short`, async () => {
@@ -96,7 +96,7 @@ for (const [limits, said] of [
 
 test("past its share of the budget, a finding's repair is searched only where the race was, and says so", async () => {
   const [{ repairs }] = racesOf(
-    await withLimits({ sharedStarts: 0 }, () => run({}, { scenario: "overlap", processes: 2 })),
+    await withLimits({ sharedInputs: 0 }, () => run({}, { scenario: "overlap", processes: 2 })),
   );
   assert.is(repairs[0].verdict, "inconclusive");
   assert.match(repairs[0].text, /with a lease.* the rest of the scenario unsearched/);
