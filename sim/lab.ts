@@ -38,16 +38,16 @@ export class Lab {
   /** Without a clock, and with one. */
   private readonly searches: Searches[];
 
-  /** `alone` is what its requests did when run one at a time. */
+  /** `alone` is what its requests did when run one at a time. The `trial` of a repair has its work counted. */
   constructor(
     memo: Memo,
     invariants: Record<string, Invariant>,
     readonly alone: Alone,
-    onInput?: () => void,
+    trial?: { onInput: () => void },
   ) {
     const { writesShow, stateless } = alone;
     this.searches = [false, true].map((clocked) => {
-      const system = { memo, invariants, clocked, writesShow, stateless, onInput };
+      const system = { memo, invariants, clocked, writesShow, stateless, ...(trial && { ...trial, models: new Map() }) };
       const minimiser = new Minimiser(system);
       return { system, minimiser, operations: new OperationRows(system, minimiser) };
     });

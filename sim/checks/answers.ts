@@ -9,11 +9,15 @@ const ANY_JSON = JSON.stringify(ANY);
 /** The answer of a read that throws, as one may for a row that has been removed. */
 export const THROWS = "\0throws";
 
+const MAY_BE_JSON = /^\s*[-\d"[{tfn]/;
+
 type Tree = Record<string, unknown>;
 const isTree = (value: unknown): value is Tree => typeof value === "object" && value !== null;
 
 /** `read(id)` gives a string as it is, so an answer need not be JSON. */
 function parse(answer: Answer): unknown {
+  // An error would cost a stack trace.
+  if (answer !== null && !MAY_BE_JSON.test(answer)) return answer;
   try {
     return JSON.parse(answer ?? "null");
   } catch {

@@ -28,8 +28,9 @@ export function durationText(ms: number): string {
   return ms >= 10_000 || (ms >= 1000 && ms % 100 === 0) ? `${ms / 1000} s` : `${ms} ms`;
 }
 
-/** "a", "a and b", "a, b and c". */
-export const listText = (items: string[]): string => new Intl.ListFormat("en-GB").format(items);
+/** "a", "a and b", "a, b and c". `Intl.ListFormat` takes as long to load as a small search does. */
+export const listText = (items: string[]): string =>
+  [items.slice(0, -1).join(", "), ...items.slice(-1)].filter(Boolean).join(" and ");
 
 const isScript = ([name]: string[]): boolean => name.startsWith("eval");
 

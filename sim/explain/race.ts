@@ -1,5 +1,5 @@
 import { LabError } from "../errors.ts";
-import { type Failure, fromScratch, Model, type System, variationOf } from "../model/model.ts";
+import { type Failure, fromScratch, type Model, type System } from "../model/model.ts";
 import { play, unfused } from "../model/schedule.ts";
 import { synchronously } from "../process/turn.ts";
 import type { Race, Step, Witness } from "../result.ts";
@@ -16,15 +16,14 @@ import { Timing } from "./timing.ts";
 import { Trace, traceOf } from "./trace.ts";
 import type { Focus } from "./values.ts";
 
-/** Confirms a failure by running the real code through it, and explains it. */
-export async function confirm(system: System, failure: Failure): Promise<Race> {
+/** Confirms a failure of that model by running the real code through it, and explains it. */
+export async function confirm(fused: Model, failure: Failure): Promise<Race> {
   const { goal, ...witness } = failure;
-  const fused = new Model(system, witness.scenario, { variation: variationOf(witness) });
   const expand = (schedule: string[]): string[] => unfused(play(fused, { start: witness.start, schedule }, goal, true));
   const [schedule, ...passes] = await synchronously(() =>
     witness.scenario.turns ? [[]] : [witness.schedule, ...nearPasses(fused, failure)].map(expand),
   );
-  const race = await explain(system, { ...witness, schedule }, goal, passes);
+  const race = await explain(fused.system, { ...witness, schedule }, goal, passes);
   if (race) return race;
   throw new LabError(
     `A schedule that broke ${checkOf(goal)} did not break it again when run from scratch, so the strategy is not ` +

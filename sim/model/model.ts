@@ -3,7 +3,7 @@ import { RequestMonitor } from "../checks/monitor.ts";
 import { cached } from "../intern.ts";
 import { Memo } from "../memo/memo.ts";
 import type { Variation, Witness } from "../result.ts";
-import { type Scenario, type Start, startsOf } from "../scenario.ts";
+import { identityOf, type Scenario, type Start, startsOf } from "../scenario.ts";
 import type { Invariant } from "../settings.ts";
 import type { State } from "../world/layout.ts";
 import { startState } from "../world/staging.ts";
@@ -22,6 +22,8 @@ export interface System {
   stateless: boolean;
   /** Called for each input that one of its worlds gives a process, whether or not the reaction is known. */
   onInput?: () => void;
+  /** Set where the searches are small enough to keep their models for each other. */
+  models?: Map<string, Model>;
 }
 
 /** A schedule that reaches a search's goal: a check that is broken, or broken and tolerated. */
@@ -90,6 +92,13 @@ export class Model {
   }
 }
 
+/** A model without merging or symmetry, in which any failure's schedule can be played. */
+export function plainModel(system: System, scenario: Scenario, of: Variation): Model {
+  const variation = variationOf(of);
+  const key = `${identityOf(scenario)} ${JSON.stringify(variation)}`;
+  return cached(system.models ?? new Map(), key, () => new Model(system, scenario, { variation }));
+}
+
 export const checksOf = ({ memo, invariants }: System): string[] => [
   ...memo.settings.checks,
   ...Object.keys(invariants),
@@ -106,7 +115,7 @@ export async function fromScratch<T>(
   const memo = new Memo(program, settings, { runsEachProcess: true });
   try {
     return await work(
-      new Model({ ...system, memo }, witness.scenario, { fuse: false, variation: variationOf(witness) }),
+      new Model({ ...system, memo, models: undefined }, witness.scenario, { fuse: false, variation: variationOf(witness) }),
     );
   } finally {
     await memo.close();

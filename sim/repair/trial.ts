@@ -5,7 +5,7 @@ import { type Trace, traceOf } from "../explain/trace.ts";
 import { Lab, type Target } from "../lab.ts";
 import { LIMITS } from "../limits.ts";
 import type { Memo } from "../memo/memo.ts";
-import { Model, type System, variationOf } from "../model/model.ts";
+import { Model, plainModel, type System, variationOf } from "../model/model.ts";
 import { DEFAULT_SEARCH, type SearchOptions } from "../options.ts";
 import { callerWith } from "../process/sites.ts";
 import { synchronously } from "../process/turn.ts";
@@ -73,16 +73,17 @@ export class Trial {
   ) {
     const { sharedProcessStates, runs } = LIMITS.repairs;
     this.options = { ...DEFAULT_SEARCH, runs, sharedProcessStates, ...controls };
-    this.lab = new Lab(memo, invariants, alone, () => {
+    const onInput = (): void => {
       if (++this.inputs > LIMITS.repairs.inputsPerTrial) throw new OverBudget();
-    });
+    };
+    this.lab = new Lab(memo, invariants, alone, { onInput });
   }
 
   /** The first race in the scenario of a witness. Most changes that fail do so here, at little cost. */
   screen(witness: Pick<Witness, "scenario"> & Variation): Promise<Lead | undefined> {
     return this.lab.attempt(async ({ system }) => {
       const scenario = separated(system, witness.scenario) ?? witness.scenario;
-      const model = new Model(system, scenario, { variation: variationOf(witness) });
+      const model = plainModel(system, scenario, witness);
       const limits = { ...LIMITS.part, afterRace: { states: 0, processStates: 0 } };
       const { failures } = await coverPlainly(model, limits, new Meter(this.options));
       const failure = failures.find(({ goal }) => model.checks.includes(goal));

@@ -5,7 +5,7 @@ import { traceOf } from "../explain/trace.ts";
 import { cached } from "../intern.ts";
 import { LIMITS } from "../limits.ts";
 import { rearrangements, withoutOneFault } from "../model/edits.ts";
-import { type Failure, Model, type System, USUAL, variationOf } from "../model/model.ts";
+import { type Failure, type Model, plainModel, type System, USUAL, variationOf } from "../model/model.ts";
 import { play, type Played } from "../model/schedule.ts";
 import { synchronously } from "../process/turn.ts";
 import type { Race, Variation } from "../result.ts";
@@ -50,15 +50,14 @@ export class Counterexamples {
     return new Set([...this.byKind.values()].filter(({ tolerated }) => !tolerated).map(({ goal }) => checkOf(goal)));
   }
 
-  /** A model without merging or symmetry, in which any failure's schedule can be played. */
   model(of: Variation): Model {
-    const variation = variationOf(of);
-    return cached(this.models, JSON.stringify(variation), () => new Model(this.system, this.scenario, { variation }));
+    return cached(this.models, JSON.stringify(variationOf(of)), () => plainModel(this.system, this.scenario, of));
   }
 
   /** Lets go of every model so far. */
   release(): void {
     this.models.clear();
+    this.system.models?.clear();
   }
 
   async add(failure: Failure): Promise<void> {

@@ -90,7 +90,7 @@ export class Minimiser {
     const scenario = { ...polished.scenario, name: "minimal", description: undefined };
     const failure = { goal, scenario, start, ...variationOf(polished), schedule };
     return cached(this.races, JSON.stringify({ ...failure, scenario: identityOf(scenario) }), () =>
-      confirm(this.system, failure),
+      confirm(among.model(polished), failure),
     );
   }
 

@@ -67,14 +67,9 @@ function keeping(scenario: Scenario, some: Kept[]): Scenario[] {
       : (groups[0] ?? []).flatMap((_, round) => groups.flatMap((group) => group[round] ?? []));
   const clients = dealt.map(({ requests }) => requests);
   const ownValues = !isDeepStrictEqual(scenario.clients, numberValues(scenario.clients));
-  const processes = scenario.processes && groups.length;
-  return [
-    {
-      ...scenario,
-      clients: ownValues ? clients : numberValues(clients),
-      ...(processes !== undefined && { processes }),
-    },
-  ];
+  const { processes: _, ...rest } = scenario;
+  const sharing = groups.length < clients.length && { processes: groups.length };
+  return [{ ...rest, clients: ownValues ? clients : numberValues(clients), ...sharing }];
 }
 
 /** Of clients that do the same in the same company, one stands for all. */

@@ -86,15 +86,19 @@ function lateStarters(world: World, members: Slot[], start: Start): Map<Slot, Co
   const late = new Map<Slot, Command[]>();
   if (world.scenario.turns || start === "warm-everywhere") return late;
   for (const slot of members.filter(({ role }) => role === "worker" || start === "cold")) {
-    const run = new UndisturbedRun(world, initialState(world));
-    mustBoot(run, slot, slot.name);
-    const commands = run.log.flatMap(({ move }) => (move.kind === "execute" ? [move.op.command] : []));
+    const commands = slot.role === "app" && world.options.stateless ? [] : startUpCommands(world, slot);
     const onlyTakes = commands.every(
       (it) => it.store === "broker" && (it.action === "follow" || it.action === "consume"),
     );
     if (slot.role === "app" || !onlyTakes) late.set(slot, commands);
   }
   return late;
+}
+
+function startUpCommands(world: World, slot: Slot): Command[] {
+  const run = new UndisturbedRun(world, initialState(world));
+  mustBoot(run, slot, slot.name);
+  return run.log.flatMap(({ move }) => (move.kind === "execute" ? [move.op.command] : []));
 }
 
 /** However late a worker subscribes to the binlog, it gets every change. */

@@ -2,11 +2,12 @@ import type { State } from "./layout.ts";
 
 const PAGE_BITS = 14;
 const PAGE_ROWS = 1 << PAGE_BITS;
+const FIRST_ROWS = 64;
 
 /** A set of states, numbered in the order added, each with the state from which it was first reached. */
 export class StateTable {
   size = 0;
-  /** A row is a state and then its parent. Pages are never copied, so growing needs no spare memory. */
+  /** A row is a state and then its parent. Full pages are never copied, so growing needs no spare memory. */
   private readonly pages: Int32Array[] = [];
   /** Open addressing. A bucket is a hash and one more than an id, side by side so that a miss touches one cache line. */
   private buckets = new Int32Array(2 * 256);
@@ -27,9 +28,9 @@ export class StateTable {
       if (buckets[at] === hash && this.holds(buckets[at + 1] - 1, state)) return buckets[at + 1] - 1;
     }
     const id = this.size;
-    if (id >> PAGE_BITS === this.pages.length) this.pages.push(new Int32Array(PAGE_ROWS * (width + 1)));
-    const page = this.pages[id >> PAGE_BITS];
     const offset = this.offset(id);
+    if (offset === (this.pages[id >> PAGE_BITS]?.length ?? 0)) this.makeRoom(id);
+    const page = this.pages[id >> PAGE_BITS];
     for (let index = 0; index < width; index++) page[offset + index] = state[index];
     page[offset + width] = parent;
     buckets[at] = hash;
@@ -57,6 +58,13 @@ export class StateTable {
 
   private offset(id: number): number {
     return (id & (PAGE_ROWS - 1)) * (this.width + 1);
+  }
+
+  /** Most searches are small, so the first page begins short. */
+  private makeRoom(id: number): void {
+    const page = new Int32Array(Math.min(PAGE_ROWS, 4 * id || FIRST_ROWS) * (this.width + 1));
+    page.set(this.pages[id >> PAGE_BITS] ?? []);
+    this.pages[id >> PAGE_BITS] = page;
   }
 
   private grow(): void {
