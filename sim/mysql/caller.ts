@@ -7,7 +7,7 @@ import type { Cell } from "./values/types.ts";
 import { uuidOf } from "./values/uuid.ts";
 import { readVariable } from "./variables.ts";
 
-export interface Surroundings {
+export interface CallerContext {
   primary: Server;
   sessions: Map<string, Session>;
   nowMs(): number;
@@ -15,14 +15,14 @@ export interface Surroundings {
 
 export class SessionCaller implements Caller {
   constructor(
-    private readonly around: Surroundings,
+    private readonly context: CallerContext,
     private readonly session: Session,
     /** Keeps the time, which stands still during a statement. */
     private readonly statement: { nowMs?: number } = {},
   ) {}
 
   nowMs(): number {
-    return (this.statement.nowMs ??= this.around.nowMs());
+    return (this.statement.nowMs ??= this.context.nowMs());
   }
 
   lastInsertId(): number {
@@ -30,7 +30,7 @@ export class SessionCaller implements Caller {
   }
 
   uuid(): string {
-    const { primary } = this.around;
+    const { primary } = this.context;
     return uuidOf(primary.base.uuids + ++primary.uuids);
   }
 
@@ -52,7 +52,7 @@ export class SessionCaller implements Caller {
   }
 
   private isHeldElsewhere(name: string): boolean {
-    return [...this.around.sessions.values()].some(
+    return [...this.context.sessions.values()].some(
       (other) => other !== this.session && other.namedLocks?.includes(name),
     );
   }

@@ -28,7 +28,7 @@ import { Touches } from "./touches.ts";
 import type { Cell } from "./values/types.ts";
 
 const MAX_PLANS = 1000;
-/** For a connection that names none. */
+/** The database's name, for a connection that gives none. */
 const DEFAULT_DATABASE = "lab";
 
 export type Work = { kind: "query"; query: Query } | { kind: "write"; run: (run: Run) => void };
@@ -67,7 +67,7 @@ function link(child: Table, parent: Table, { name, columns, targets, onDelete, o
 export class Catalog {
   readonly tables: Table[];
   private readonly byName: Map<string, Table>;
-  /** By shape, or by whole text and database where a plan depends on a literal's value or on the database's name. */
+  /** A plan is kept by the statement's shape, unless it depends on a literal's value or on the database's name. */
   private readonly byShape = new Map<string, Plan>();
   private readonly byText = new Map<string, Plan>();
 

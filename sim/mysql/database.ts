@@ -3,17 +3,18 @@ import type { DatabaseCommand } from "../messages.ts";
 import { describeReplication, replicate, routesOf, serverOf, takeCommit, type Backlog } from "../replication.ts";
 import type { Connection, DatabaseStore, Fault, Port } from "../store.ts";
 import type { RowChange } from "../strategy.ts";
-import { blueprintOf, DEFAULT_TRUTH, readTruth, type Schema } from "./blueprint.ts";
+import { DEFAULT_TRUTH } from "./default-schema.ts";
 import { Executor, type Host, type SavedSessions } from "./executor.ts";
 import { Base } from "./innodb/base.ts";
 import { Server, type SavedServer } from "./innodb/server.ts";
 import type { Change } from "./innodb/transaction.ts";
 import { explained } from "./schema/script.ts";
 import type { Table } from "./schema/table.ts";
+import { startingBase, type Schema } from "./starting-base.ts";
+import { readTruth } from "./truth.ts";
 import { toJson } from "./values/convert.ts";
 import type { Row } from "./values/types.ts";
 
-export { DEFAULT_TRUTH, defaultSchema } from "./blueprint.ts";
 export { loadSqlite as loadMysql } from "./query/sqlite.ts";
 
 /** What a replica has to apply: a commit's changes, or the name of the base that DDL has made. */
@@ -46,7 +47,7 @@ export class Database implements DatabaseStore {
   private pending: Backlog<Replicated>;
 
   constructor(port: Port, options: { schema?: Schema; truth?: string; keys: number; replicas: number }) {
-    const base = blueprintOf(options.schema, options.keys);
+    const base = startingBase(options.schema, options.keys);
     [this.port, this.truthQuery] = [port, options.truth ?? DEFAULT_TRUTH];
     this.host = {
       reply: (connection, reply) => port.reply(connection, reply),
@@ -163,6 +164,7 @@ export class Database implements DatabaseStore {
     this.pending = [];
   }
 
+  /** The snapshot of an idle database in which every server has these rows. */
   private everywhere(server: SavedServer): string {
     return JSON.stringify({ servers: this.executor.servers.map(() => server) });
   }

@@ -1,16 +1,15 @@
 /** Runs statements on the servers: in transactions, waiting for locks and going on when they are free. */
-import assert from "node:assert";
+import { present } from "../assert.ts";
 import { refuse } from "../errors.ts";
 import type { DatabaseCommand, Reply, SqlResult } from "../messages.ts";
 import type { Connection, Port } from "../store.ts";
-import { SessionCaller, type Surroundings } from "./caller.ts";
+import { SessionCaller, type CallerContext } from "./caller.ts";
 import type { Plan, Work } from "./catalog.ts";
 import { fail, SqlError } from "./errors.ts";
 import { Base } from "./innodb/base.ts";
 import { Locks, UncertainWait, WAIT } from "./innodb/locks.ts";
 import type { Server } from "./innodb/server.ts";
 import {
-  byKey,
   newProgress,
   Transaction,
   type Change,
@@ -23,15 +22,16 @@ import { runDdl } from "./schema/ddl.ts";
 import type { Query } from "./statements/select.ts";
 import { control, isBlank, newSession, newTransaction, ownCharacteristics, type Session } from "./session.ts";
 import { wireText } from "./values/convert.ts";
-import type { Cell, Row } from "./values/types.ts";
+import { byKey, type Cell, type Row } from "./values/types.ts";
 
 export interface Host extends Pick<Port, "reply" | "block" | "touch" | "nowMs"> {
-  /** These are in the binlog of a primary that is followed, and wait for `publish`. */
+  /** The changes have reached the binlog, which has a subscriber. They stay invisible until `publish`. */
   logged(changes: Change[], connection: Connection): void;
-  /** These are now visible on the primary. */
+  /** The changes are now visible on the primary. */
   committed(changes: Change[], connection: Connection, wasLogged: boolean): void;
   /** DDL has given the primary this base. */
   redefined(base: Base, connection: Connection): void;
+  /** The statements are those of the schema's files. */
   seeding?: true;
 }
 
@@ -42,6 +42,9 @@ export interface SavedSessions {
 
 const NO_ROW: Row = [];
 const OK: Reply = { result: { affectedRows: 0, changedRows: 0, insertId: 0 } };
+
+const transactionOf = ({ transaction }: Session): Transaction => present(transaction, "an open transaction");
+const progressOf = ({ progress }: Transaction): Progress => present(progress, "a statement under way");
 
 function resultOf({ columns, types }: Query, rows: Row[]): SqlResult {
   return { columns, rows: rows.map((row) => row.map((cell, at) => wireText(cell, types[at]))) };
@@ -59,17 +62,17 @@ export class Executor {
   /** Only the primary has locks. */
   private readonly locks: Locks;
   private readonly sessions = new Map<Connection, Session>();
-  private readonly around: Surroundings;
+  private readonly context: CallerContext;
 
   constructor(servers: Server[], host: Host, saved?: SavedSessions) {
     [this.servers, this.host, this.locks] = [servers, host, new Locks(servers[0])];
-    this.around = { primary: servers[0], sessions: this.sessions, nowMs: () => host.nowMs() };
+    this.context = { primary: servers[0], sessions: this.sessions, nowMs: () => host.nowMs() };
     for (const [connection, { transaction: open, ...settings }] of saved?.sessions ?? []) {
       const transaction = open && Transaction.from(open);
       this.sessions.set(connection, { ...newSession(), ...settings, transaction });
       if (transaction) servers[transaction.server].open.add(transaction);
     }
-    this.locks.queue = saved?.queue.map((connection) => this.sessions.get(connection)!.transaction!) ?? [];
+    this.locks.queue = saved?.queue.map((connection) => transactionOf(this.sessionOf(connection))) ?? [];
   }
 
   toJSON(): unknown {
@@ -88,7 +91,7 @@ export class Executor {
         control(session, action, {
           begin: (readOnly) => this.begin(session, connection, server, false, readOnly),
           end: (how) => (how === "commit" ? this.commitBefore(session, command) : this.end(session, how)),
-          undo: (mark) => this.undo(session.transaction!, mark),
+          undo: (transaction, mark) => this.undo(transaction, mark),
         });
         this.host.reply(connection, OK);
       } else if (action.kind === "ddl") this.define(session, connection, command);
@@ -112,13 +115,12 @@ export class Executor {
 
   /** Makes a commit that is in the binlog visible. */
   publish(connection: Connection): void {
-    const session = this.sessions.get(connection);
-    assert(session?.transaction?.committing);
-    const { reply, sql } = session.transaction.committing;
+    const session = this.sessionOf(connection);
+    const { reply, sql } = present(transactionOf(session).committing, "a commit in the binlog to make visible");
     this.end(session, "commit");
     for (const [, { transaction }] of byKey(this.sessions)) {
-      if (!transaction?.parked) continue;
-      transaction.parked = undefined;
+      if (!transaction?.awaitsCommit) continue;
+      transaction.awaitsCommit = undefined;
       this.locks.ready.push(transaction);
     }
     this.keep(connection, session);
@@ -128,7 +130,7 @@ export class Executor {
     this.settle();
   }
 
-  /** Every INSERT leaves its id, which counts only for a statement that asks for it. */
+  /** Every INSERT leaves its id in the session, but that matters only to a statement that calls LAST_INSERT_ID(). */
   keepsSession(connection: Connection, sql: string): boolean {
     const session = this.sessions.get(connection);
     return /last_insert_id/i.test(sql) || (session !== undefined && !isBlank({ ...session, lastInsertId: 0 }));
@@ -151,7 +153,7 @@ export class Executor {
     const [primary] = this.servers;
     const before = primary.fold();
     const foreignKeyChecks = !session.skipsForeignKeys && !this.host.seeding;
-    const after = runDdl(before, command.sql, { caller: new SessionCaller(this.around, session), foreignKeyChecks });
+    const after = runDdl(before, command.sql, { caller: new SessionCaller(this.context, session), foreignKeyChecks });
     if (after !== before) {
       for (const { id, name } of before.catalog.tables) {
         const kept = after.catalog.find(name);
@@ -183,7 +185,7 @@ export class Executor {
       session.isolation !== "read uncommitted";
     if (work.kind === "query" && (isPlainRead || work.query.tables.length === 0)) {
       // The commonest statement of all needs no transaction: it sees what is committed.
-      const environment = { literals, row: NO_ROW, proposed: NO_ROW, caller: new SessionCaller(this.around, session) };
+      const environment = { literals, row: NO_ROW, proposed: NO_ROW, caller: new SessionCaller(this.context, session) };
       return this.host.reply(connection, {
         result: resultOf(
           work.query,
@@ -199,8 +201,8 @@ export class Executor {
 
   /** Runs the session's statement until it ends or has to wait. */
   private advance(session: Session, plan: Plan, literals: Cell[]): void {
-    const transaction = session.transaction!;
-    const progress = transaction.progress!;
+    const transaction = transactionOf(session);
+    const progress = progressOf(transaction);
     const run: Run = {
       server: this.servers[transaction.server],
       locks: this.locks,
@@ -210,7 +212,7 @@ export class Executor {
       literals,
       row: NO_ROW,
       proposed: NO_ROW,
-      caller: new SessionCaller(this.around, session, progress),
+      caller: new SessionCaller(this.context, session, progress),
       checksForeignKeys: !session.skipsForeignKeys,
     };
     let reply: Reply;
@@ -218,14 +220,15 @@ export class Executor {
       for (const prelude of plan.planning.preludes) prelude(run);
       reply = { result: this.perform(plan.action as Work, run) };
     } catch (error) {
-      // A write's own commit has to follow those in the binlog anyway, so it loses little by waiting for them.
+      // The uncertain locks may be those of a commit that is already in the binlog. This write's own commit has to
+      // follow that one anyway, so the write waits for it and is not refused.
       if (
         error instanceof UncertainWait &&
         plan.action.kind === "write" &&
         [...run.server.open].some((it) => it.committing)
       )
-        transaction.parked = true;
-      if (error === WAIT || transaction.parked) return this.wait(session, run, plan);
+        transaction.awaitsCommit = true;
+      if (error === WAIT || transaction.awaitsCommit) return this.wait(session, run, plan);
       if (!(error instanceof SqlError)) throw error;
       this.undo(transaction, progress.mark);
       reply = error.reply();
@@ -251,7 +254,7 @@ export class Executor {
   }
 
   private finish(session: Session, { firstSerial }: Progress, reply: Reply, ending?: "commit" | "rollback"): void {
-    const transaction = session.transaction!;
+    const transaction = transactionOf(session);
     transaction.progress = undefined;
     if (transaction.isolation === "read committed") transaction.view = undefined;
     session.lastInsertId = firstSerial ?? session.lastInsertId;
@@ -261,10 +264,11 @@ export class Executor {
     if (!isPending) this.host.reply(transaction.connection, reply);
   }
 
-  /** Takes the first of a commit's two steps, if it has two. From here on only its certain locks count. */
+  /** While the binlog has a subscriber, a commit takes two steps. This takes the first, and says whether it did. The
+   * transaction keeps the locks that it is known to hold, and forgets the uncertain ones. */
   private log({ transaction }: Session, committing: Committing): boolean {
     if (!this.servers[0].followed || !transaction?.log.length) return false;
-    Object.assign(transaction, { committing, doubts: [] });
+    Object.assign(transaction, { committing, uncertain: [] });
     this.host.logged(transaction.log, transaction.connection);
     return true;
   }
@@ -283,10 +287,10 @@ export class Executor {
   private breakDeadlock(waiter: Transaction): boolean {
     const victim = this.locks.victim(waiter);
     if (!victim) return false;
-    const session = this.sessions.get(victim.connection)!;
+    const session = this.sessionOf(victim.connection);
     // Only the client's own COMMIT or ROLLBACK ends what it set for this one transaction.
     session.next = ownCharacteristics(session) ?? session.next;
-    this.finish(session, victim.progress!, new SqlError("ER_LOCK_DEADLOCK").reply(), "rollback");
+    this.finish(session, progressOf(victim), new SqlError("ER_LOCK_DEADLOCK").reply(), "rollback");
     return true;
   }
 
@@ -299,10 +303,10 @@ export class Executor {
       const transaction = locks.ready.shift();
       if (!transaction && locks.queue.some((waiter) => this.breakDeadlock(waiter))) continue;
       if (!transaction) return;
-      const { sql, database, rowMark } = transaction.progress!;
+      const { sql, database, rowMark } = progressOf(transaction);
       const { plan, literals } = this.servers[0].catalog.prepare(sql, database);
       transaction.undo(rowMark);
-      this.advance(this.sessions.get(transaction.connection)!, plan, literals);
+      this.advance(this.sessionOf(transaction.connection), plan, literals);
     }
   }
 
@@ -335,6 +339,11 @@ export class Executor {
     this.host.committed(transaction.log, transaction.connection, transaction.committing !== undefined);
   }
 
+  private sessionOf(connection: Connection): Session {
+    return present(this.sessions.get(connection), "a session for each transaction");
+  }
+
+  /** Stores the session, unless it holds nothing, so that idle connections add no states. */
   private keep(connection: Connection, session: Session): void {
     if (isBlank(session)) this.sessions.delete(connection);
     else this.sessions.set(connection, session);

@@ -9,11 +9,11 @@ export interface Session {
   isolation: Isolation;
   readOnly: boolean;
   autocommit: boolean;
-  /** For the next transaction alone. */
+  /** What SET TRANSACTION has chosen for the next transaction alone. */
   next: Characteristics | undefined;
   lastInsertId: number;
   skipsForeignKeys: true | undefined;
-  /** What GET_LOCK has given it, once for each call. */
+  /** The names that it holds through GET_LOCK, each as often as it has taken it. */
   namedLocks: string[] | undefined;
   transaction: Transaction | undefined;
 }
@@ -67,7 +67,7 @@ export function ownCharacteristics(session: Session): Characteristics | undefine
 export interface Controls {
   begin(readOnly?: boolean): Transaction;
   end(how: "commit" | "rollback"): void;
-  undo(mark: number): void;
+  undo(transaction: Transaction, mark: number): void;
 }
 
 export function control(session: Session, statement: Control, server: Controls): void {
@@ -126,7 +126,8 @@ function savepoint(
   const { mark, started } = savepoints[at];
   savepoints.length = action === "release" ? at : at + 1;
   if (action === "release") return;
-  // InnoDB joined after the savepoint, so it rolls back all that it has, with the locks and the snapshot.
-  if (!started) Object.assign(transaction, { started, view: undefined, locks: new Map(), structures: [], doubts: [] });
-  server.undo(mark);
+  // If no table was used before the savepoint, InnoDB rolls back its whole transaction, with the locks and the snapshot.
+  if (!started)
+    Object.assign(transaction, { started, view: undefined, locks: new Map(), structures: [], uncertain: [] });
+  server.undo(transaction, mark);
 }

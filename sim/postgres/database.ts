@@ -1,7 +1,7 @@
 import { LabError } from "../errors.ts";
 import { cached } from "../intern.ts";
 import type { DatabaseCommand, Reply } from "../messages.ts";
-import { defaultSchema } from "../mysql/blueprint.ts";
+import { defaultRows, defaultSchema } from "../mysql/default-schema.ts";
 import type { SchemaScript } from "../process/types.ts";
 import { describeReplication, isReplication, routesOf, serverOf } from "../replication.ts";
 import type { Connection, DatabaseStore, Fault, Port } from "../store.ts";
@@ -39,10 +39,8 @@ export class PostgresDatabase implements DatabaseStore {
     private readonly port: Port,
     options: { schema?: readonly SchemaScript[]; truth?: string; keys: number; replicas: number },
   ) {
-    const { key, catalog, sequences } = this.engine.schemas.ofScripts(
-      options.schema ?? [{ name: "the schema", sql: defaultSchema(0) }],
-    );
-    const rows = Array.from({ length: options.keys }, (_, at) => `(${at + 1},v0,0)`);
+    const { key, catalog, sequences } = this.engine.schemas.ofScripts(options.schema ?? defaultSchema(0));
+    const rows = defaultRows(options.keys).map((row) => `(${row.join()})`);
     const filled = options.schema || rows.length === 0 ? [] : [...catalog.tables.keys()];
     const tables = Object.fromEntries(filled.map((table) => [table, rows]));
     this.state = stateOf({ schema: key, tables }, options.replicas, sequences, "");

@@ -1,7 +1,8 @@
 /** A strategy's `truth` query, and what its reply says. */
 import { LabError } from "../errors.ts";
 import type { Reply } from "../messages.ts";
-import { DEFAULT_TRUTH, truthText } from "../mysql/blueprint.ts";
+import { DEFAULT_TRUTH } from "../mysql/default-schema.ts";
+import { truthCell, truthText } from "../mysql/truth.ts";
 
 const JSON_TYPES = new Set(["114", "3802"]);
 const MALFORMED = "`truth` must be a SELECT of one column, with $1 or ? for the id.";
@@ -20,9 +21,6 @@ export function readTruth(reply: Reply, truth: string | undefined, id: number): 
     throw new LabError(`\`truth\` failed (${reply.sqlError.message}): ${truth ?? DEFAULT_TRUTH}`);
   const { columns = [], rows = [] } = "result" in reply && "rows" in reply.result ? reply.result : {};
   if (columns.length !== 1) throw new LabError(MALFORMED);
-  if (rows.length > 1) {
-    throw new LabError(`\`truth\` gives ${rows.length} rows for the id ${id}, and must give at most one.`);
-  }
-  const cell = rows[0]?.[0] ?? null;
+  const cell = truthCell(rows, id);
   return cell !== null && JSON_TYPES.has(columns[0].type) ? truthText(JSON.parse(cell)) : cell;
 }

@@ -3,10 +3,11 @@ import { present } from "../assert.ts";
 import { brief } from "../explain/phrases.ts";
 import type { Effect } from "../memo/store-graph.ts";
 import type { DatabaseCommand, Reply, SqlResult } from "../messages.ts";
-import { DEFAULT_TRUTH, defaultSchema, truthText } from "../mysql/blueprint.ts";
 import { commitTask } from "../mysql/database.ts";
+import { DEFAULT_TRUTH, defaultSchema } from "../mysql/default-schema.ts";
 import { isWrite, statementsOf } from "../mysql/schema/script.ts";
 import { lift } from "../mysql/syntax/lexer.ts";
+import { truthQuery, truthText } from "../mysql/truth.ts";
 import type { Program } from "../process/types.ts";
 import { rowIds, type Scenario } from "../scenario.ts";
 import { type Connection, EPOCH_MS } from "../store.ts";
@@ -105,8 +106,8 @@ export class RealMariadbDatabase implements RealDatabase {
     for (const sql of [`SET foreign_key_checks = 0, timestamp = ${EPOCH_MS / 1000}`, ...fresh]) {
       await primary.admin.query(sql);
     }
-    const scripts = this.program.schema?.map(({ sql }) => sql) ?? [defaultSchema(this.scenario.keys)];
-    for (const sql of scripts.flatMap(statementsOf)) {
+    const scripts = this.program.schema ?? defaultSchema(this.scenario.keys);
+    for (const sql of scripts.flatMap((script) => statementsOf(script.sql))) {
       const reply = await ask(primary.admin, ported(sql));
       if ("sqlError" in reply) unknownToMariadb(sql, reply.sqlError.message);
     }
@@ -260,7 +261,7 @@ export class RealMariadbDatabase implements RealDatabase {
   }
 
   private async truth({ admin }: Member, id: number): Promise<string | null> {
-    const sql = (this.program.strategy.truth ?? DEFAULT_TRUTH).replaceAll("?", String(id));
+    const sql = truthQuery(this.program.strategy.truth ?? DEFAULT_TRUTH, id);
     const reply = await ask(admin, sql);
     if ("sqlError" in reply) unknownToMariadb(sql, reply.sqlError.message);
     const { columns, rows } = (reply as { result: Extract<SqlResult, { rows: unknown }> }).result;

@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Effect } from "../memo/store-graph.ts";
 import type { DatabaseCommand, Push, Reply } from "../messages.ts";
-import { defaultSchema } from "../mysql/blueprint.ts";
+import { defaultSchema } from "../mysql/default-schema.ts";
 import { loadedEngine } from "../postgres/engine.ts";
 import { remedy, statementsOf as scriptStatements } from "../postgres/schema/script.ts";
 import { refill, WIPE } from "../postgres/schema/storage.ts";
@@ -80,7 +80,7 @@ export class RealPostgresDatabase implements RealDatabase {
       writeFileSync(path, data, { mode: 0o644 });
       return path;
     };
-    for (const script of this.program.schema ?? [{ name: "the schema", sql: defaultSchema(this.scenario.keys) }]) {
+    for (const script of this.program.schema ?? defaultSchema(this.scenario.keys)) {
       for (const { sql, line } of scriptStatements(script, save).filter((it) => !NEWER_SETTING.test(it.sql))) {
         for (let answer = await admin.send(sql); answer.error; answer = await admin.send(sql)) {
           const first = remedy(sql, answer);

@@ -2,8 +2,9 @@
  * A schema with its starting rows. A snapshot names its base and holds only what differs from it, so tables that a run
  * leaves alone cost it nothing. The name is a hash of the content, so equal states still have equal snapshots.
  */
-import assert from "node:assert";
 import { createHash } from "node:crypto";
+import { present } from "../../assert.ts";
+import { cached } from "../../intern.ts";
 import type { Catalog } from "../catalog.ts";
 import type { Rows } from "./rows.ts";
 
@@ -19,13 +20,9 @@ const digests = new WeakMap<object, string>();
 
 const digest = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 24);
 
-function digestOf(part: object, text: () => string): string {
-  let known = digests.get(part);
-  if (known === undefined) digests.set(part, (known = digest(text())));
-  return known;
-}
+const digestOf = (part: object, text: () => string): string => cached(digests, part, () => digest(text()));
 
-/** A formula's text stands for its tree and literals. */
+/** A replacer for JSON.stringify. A formula's text is enough to identify it, so its tree and literals are left out. */
 const withoutTrees = (key: string, value: unknown): unknown =>
   key === "expression" || key === "literals" ? undefined : value;
 
@@ -41,9 +38,7 @@ export class Base {
   ) {}
 
   static named(id: string): Base {
-    const base = named.get(id);
-    assert(base, "a snapshot names a base of another thread");
-    return base;
+    return present(named.get(id), "a base in this thread for each snapshot");
   }
 
   get id(): string {

@@ -1,4 +1,5 @@
 /** InnoDB's row locks: who blocks whom, the queue of waiters, and deadlocks. */
+import { present } from "../../assert.ts";
 import { LabError, refuse } from "../../errors.ts";
 import { moves, type Table } from "../schema/table.ts";
 import type { Key } from "../values/types.ts";
@@ -10,19 +11,25 @@ export const WAIT = new Error("waiting for a lock");
 
 const onRecord = ({ span }: Lock): boolean => span === "record" || span === "next";
 const onGap = ({ span }: Lock): boolean => span === "gap" || span === "next";
-export const clash = (a: Mode, b: Mode): boolean => a === "X" || b === "X";
+const conflicts = (a: Mode, b: Mode): boolean => a === "X" || b === "X";
 
-/** Gap locks only keep out inserts, and nothing waits for an insert's wish. */
+/** Gap locks only keep out inserts, and nothing waits for an insert intention. */
 function blocks(held: Lock, wanted: Lock): boolean {
-  return wanted.span === "insert" ? onGap(held) : onRecord(wanted) && onRecord(held) && clash(held.mode, wanted.mode);
+  return wanted.span === "insert"
+    ? onGap(held)
+    : onRecord(wanted) && onRecord(held) && conflicts(held.mode, wanted.mode);
 }
 
+/** InnoDB keeps locks of one kind in one lock structure. This names the kind. */
 const structureOf = ({ table, index, key, mode, span }: Lock): string =>
   `${table} ${index} ${mode} ${key === null && span === "gap" ? "next" : span}`;
 
+const requestOf = ({ request }: Transaction): Lock => present(request, "a requested lock for each waiter");
+
+/** A refusal: the statement may or may not have to wait, depending on locks that the model does not track. */
 export class UncertainWait extends LabError {}
 
-export function refuseDoubt(table: Table): never {
+export function refuseUncertainWait(table: Table): never {
   throw new UncertainWait(
     `Whether this statement waits for another transaction's locks on ${table.name} is not modelled: ` +
       "that depends on the optimiser's choice of index or on gap locks in a secondary index; find the rows by primary key",
@@ -30,9 +37,9 @@ export function refuseDoubt(table: Table): never {
 }
 
 export class Locks {
-  /** In order of arrival. */
+  /** The transactions that wait for a lock, in order of arrival. */
   queue: Transaction[] = [];
-  /** No longer waiting, and yet to go on with their statements. */
+  /** The transactions that have stopped waiting, and whose statements have yet to resume. */
   readonly ready: Transaction[] = [];
   private readonly server: Server;
 
@@ -66,10 +73,11 @@ export class Locks {
       throw WAIT;
     }
     if (check) return false;
-    if (lock.index === 0 && onRecord(lock)) this.requireNoDoubt(transaction, lock.table, lock.mode);
+    if (lock.index === 0 && onRecord(lock)) this.requireNoUncertainLocks(transaction, lock.table, lock.mode);
     const mayHoldEntries = (other: Transaction): boolean =>
-      other !== transaction && other.doubts.some(({ table, entries }) => table === lock.table && entries);
-    if (lock.index > 0 && [...this.server.open].some(mayHoldEntries)) refuseDoubt(this.server.tables[lock.table]);
+      other !== transaction && other.uncertain.some(({ table, entries }) => table === lock.table && entries);
+    if (lock.index > 0 && [...this.server.open].some(mayHoldEntries))
+      refuseUncertainWait(this.server.tables[lock.table]);
     this.record(transaction, lock);
     return true;
   }
@@ -83,10 +91,10 @@ export class Locks {
       if (!this.holds(other, implied)) this.record(other, implied);
     }
     const blockers = this.blockers(transaction, lock);
-    // A transaction does not queue for a lock that it has, and it may have this one.
-    const mayHave = transaction.doubts.some(({ table, rows }) => table === lock.table && rows === "X");
+    // A transaction does not queue behind waiters for a lock that it already holds, and this may be among its uncertain ones.
+    const mayHave = transaction.uncertain.some(({ table, rows }) => table === lock.table && rows === "X");
     if (mayHave && onRecord(lock) && blockers.length > 0 && blockers.every(({ locks }) => !locks.has(placeOf(lock))))
-      refuseDoubt(this.server.tables[lock.table]);
+      refuseUncertainWait(this.server.tables[lock.table]);
     return blockers.length > 0;
   }
 
@@ -105,19 +113,20 @@ export class Locks {
       )
     )
       return;
-    const wish: Lock = { table, index: 0, key: this.server.nextRecord(table, key), mode: "X", span: "insert" };
-    this.acquire(transaction, wish, true);
-    for (const lock of transaction.locks.get(placeOf(wish))?.filter(onGap) ?? [])
+    const intention: Lock = { table, index: 0, key: this.server.nextRecord(table, key), mode: "X", span: "insert" };
+    this.acquire(transaction, intention, true);
+    for (const lock of transaction.locks.get(placeOf(intention))?.filter(onGap) ?? [])
       this.record(transaction, { ...lock, key, span: "gap" });
   }
 
-  /** Refuses if another transaction may hold a lock in the way: on a row in `mode`, or without one, in an index. */
-  requireNoDoubt(transaction: Transaction, table: number, mode?: Mode): void {
+  /** Refuses if another transaction's uncertain locks could be in the way of a row lock in `mode`. Without a `mode`, the
+   * statement changes a secondary index, and any uncertain lock on the table could be. */
+  requireNoUncertainLocks(transaction: Transaction, table: number, mode?: Mode): void {
     for (const other of this.server.open) {
-      const inTheWay = other.doubts.some(
-        (doubt) => doubt.table === table && (!mode || (doubt.rows && clash(doubt.rows, mode))),
+      const inTheWay = other.uncertain.some(
+        (it) => it.table === table && (!mode || (it.rows && conflicts(it.rows, mode))),
       );
-      if (inTheWay && other !== transaction) refuseDoubt(this.server.tables[table]);
+      if (inTheWay && other !== transaction) refuseUncertainWait(this.server.tables[table]);
     }
   }
 
@@ -126,13 +135,13 @@ export class Locks {
     const holdsEntry = (other: Transaction): boolean =>
       other.held().some((lock) => lock.table === table.id && lock.index === index) ||
       other.log.some((change) => change.table === table.id && moves(table.indexes[index], change.before, change.after));
-    if ([...this.server.open].some((other) => other !== transaction && holdsEntry(other))) refuseDoubt(table);
+    if ([...this.server.open].some((other) => other !== transaction && holdsEntry(other))) refuseUncertainWait(table);
   }
 
   /** Gives each waiter its lock, if nothing blocks it any more. */
   grant(): void {
     for (const waiter of this.queue) {
-      const lock = waiter.request!;
+      const lock = requestOf(waiter);
       if (this.blockers(waiter, lock).length > 0) continue;
       waiter.hold(lock);
       this.wake(waiter);
@@ -141,9 +150,9 @@ export class Locks {
 
   /** Locks on a record that is gone pass to the gap that it leaves, and those who waited for it look again. */
   inherit(): void {
-    const isGone = ({ table, index, key }: Lock): boolean =>
-      index === 0 && key !== null && !this.server.hasRecord(table, key);
-    // The order must follow from what a snapshot holds, which leaves out when a transaction or a lock began.
+    const isGone = (lock: Lock): lock is Lock & { key: Key } =>
+      lock.index === 0 && lock.key !== null && !this.server.hasRecord(lock.table, lock.key);
+    // A snapshot does not record when a transaction or a lock began, so the outcome must not depend on that.
     const running = [...this.server.open].filter(({ request }) => !request);
     for (const transaction of [...running, ...this.queue]) {
       const { request } = transaction;
@@ -151,7 +160,7 @@ export class Locks {
         if (lock === request) this.wake(transaction);
         else transaction.drop(lock);
         if (lock.span === "insert" || (!transaction.locksGaps && lock.mode === "X")) continue;
-        this.record(transaction, { ...lock, key: this.server.nextRecord(lock.table, lock.key!), span: "gap" });
+        this.record(transaction, { ...lock, key: this.server.nextRecord(lock.table, lock.key), span: "gap" });
       }
     }
   }
@@ -161,11 +170,11 @@ export class Locks {
     transaction.request = undefined;
   }
 
-  /** If a waiter has closed a cycle: the member with the fewest changes and lock structures, or itself on a tie. */
+  /** The victim, if this waiter is in a deadlock: the member with the fewest changes and lock structures. The waiter loses a tie. */
   victim(waiter: Transaction): Transaction | undefined {
     const seen = new Set<Transaction>();
     const search = (path: Transaction[]): Transaction[] | undefined => {
-      const last = path.at(-1)!;
+      const last = path[path.length - 1];
       for (const next of last.request ? this.blockers(last, last.request) : []) {
         if (next === waiter) return path;
         const cycle = seen.has(next) ? undefined : (seen.add(next), search([...path, next]));
@@ -174,7 +183,9 @@ export class Locks {
       return undefined;
     };
     const cycle = search([waiter]);
-    if (cycle?.some(({ doubts }) => doubts.some(({ rows, entries, weighs }) => rows ?? entries ?? weighs)))
+    if (
+      cycle?.some(({ uncertain }) => uncertain.some(({ rows, entries, addsWeight }) => rows ?? entries ?? addsWeight))
+    )
       refuse("The victim of a deadlock that involves locks of uncertain extent");
     const weight = ({ log, structures }: Transaction): number => log.length + structures.length;
     return cycle?.reduce((lightest, member) => (weight(member) < weight(lightest) ? member : lightest));
@@ -189,7 +200,7 @@ export class Locks {
     const place = placeOf(lock);
     const position = this.queue.indexOf(transaction);
     const earlier = position < 0 ? this.queue : this.queue.slice(0, position);
-    const ahead = earlier.filter(({ request }) => placeOf(request!) === place && blocks(request!, lock));
+    const ahead = earlier.filter((waiter) => placeOf(requestOf(waiter)) === place && blocks(requestOf(waiter), lock));
     const holders = [...this.server.open].filter(
       (other) => other !== transaction && other.locks.get(place)?.some((held) => blocks(held, lock)),
     );
@@ -213,7 +224,7 @@ export class Locks {
 
   /** An uncommitted change locks the index records that it touches. */
   private implies({ writes, log }: Transaction, { table: id, index: position, key }: Lock): boolean {
-    if (position === 0) return writes[id]?.has(key!) ?? false;
+    if (position === 0) return key !== null && (writes[id]?.has(key) ?? false);
     const table = this.server.tables[id];
     const index = table.indexes[position];
     return log.some(
@@ -228,13 +239,13 @@ export class Locks {
 
   /** A structure is shared by a transaction's locks of one kind, unless someone waits at the record. */
   private record(transaction: Transaction, lock: Lock): void {
-    if (this.queue.some(({ request }) => placeOf(request!) === placeOf(lock)))
+    if (this.queue.some((waiter) => placeOf(requestOf(waiter)) === placeOf(lock)))
       transaction.structures.push(structureOf(lock));
     else this.addStructure(transaction, structureOf(lock));
     transaction.hold(lock);
   }
 
-  /** The structure of a lock that is still awaited takes in no others. */
+  /** Adds a structure of this kind if there is none. One whose lock is still awaited does not count, as it cannot be shared. */
   private addStructure({ structures, request }: Transaction, kind: string): void {
     const awaited = request && structureOf(request) === kind ? 1 : 0;
     if (structures.filter((other) => other === kind).length <= awaited) structures.push(kind);

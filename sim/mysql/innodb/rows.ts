@@ -1,7 +1,6 @@
 import { cached } from "../../intern.ts";
 import type { Index, Table } from "../schema/table.ts";
-import type { Key, Row } from "../values/types.ts";
-import { byKey } from "./transaction.ts";
+import { byKey, type Key, type Row } from "../values/types.ts";
 
 /** From a key in a secondary index to primary keys. */
 type Entries = Map<Key, Set<Key>>;
@@ -27,7 +26,7 @@ export class Rows<Version extends Row | null = Row> {
     }).entries;
   }
 
-  /** Sets or forgets a row, and keeps the indexes up. */
+  /** Sets or forgets a row, and keeps the indexes up to date. */
   set(table: Table, key: Key, row: Version | undefined): void {
     const before = this.byKey.get(key);
     if (row === undefined) this.byKey.delete(key);

@@ -2,11 +2,11 @@
 import { refuse } from "../../errors.ts";
 import type { Catalog } from "../catalog.ts";
 import { sameRow, type Index, type Table } from "../schema/table.ts";
-import { compareKeys, type Key, type Row } from "../values/types.ts";
+import { byKey, compareKeys, type Key, type Row } from "../values/types.ts";
 import { lastUuidIn } from "../values/uuid.ts";
 import { Base } from "./base.ts";
 import { Rows } from "./rows.ts";
-import { byKey, type Change, type Overlay, type SavedOverlay, type Transaction } from "./transaction.ts";
+import type { Change, Overlay, SavedOverlay, Transaction } from "./transaction.ts";
 
 /** Only what differs from the base. */
 export interface SavedServer {
@@ -18,7 +18,7 @@ export interface SavedServer {
 
 export class Server {
   readonly open = new Set<Transaction>();
-  /** Something follows its binlog, so a commit takes two steps. */
+  /** Its binlog has a subscriber, so a commit takes two steps. */
   followed = false;
   /** How many values UUID() has given since the base. */
   uuids = 0;
@@ -49,7 +49,7 @@ export class Server {
     return { base: this.base.id, rows: this.differences(), serials, uuids: this.uuids || undefined };
   }
 
-  /** The committed rows, with the least counters that they allow. */
+  /** The committed rows, with AUTO_INCREMENT and UUID() counters that are just past the values in those rows. */
   rowsAlone(): SavedServer {
     const server = new Server(this.base);
     for (const [id, own] of this.differences()) {
@@ -108,13 +108,14 @@ export class Server {
 
   /** The rows with these keys in an index, or all rows, in primary key order. */
   find(table: Table, overlays: Overlay[], index?: Index, keys?: Key[]): Row[] {
-    const isPrimary = !keys || index === table.indexes[0];
+    const isPrimary = index === table.indexes[0];
     const primaryKeys = isPrimary && keys ? keys : this.candidates(table, overlays, index, keys);
-    const wanted = isPrimary ? undefined : new Set<Key | null>(keys);
+    const secondary =
+      index && keys && !isPrimary ? { columns: index.columns, keys: new Set<Key | null>(keys) } : undefined;
     const found: Row[] = [];
     for (const key of primaryKeys) {
       const row = this.row(table, key, overlays);
-      if (row && (!wanted || wanted.has(table.key(index!.columns, row)))) found.push(row);
+      if (row && (!secondary || secondary.keys.has(table.key(secondary.columns, row)))) found.push(row);
     }
     return found;
   }

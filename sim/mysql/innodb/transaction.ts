@@ -1,14 +1,14 @@
 import type { Reply } from "../../messages.ts";
 import type { Isolation, Locking } from "../syntax/ast.ts";
-import { compareKeys, type Key, type Row } from "../values/types.ts";
+import { byKey, type Key, type Row } from "../values/types.ts";
 
 export type Mode = Locking["mode"];
 
-/** A lock on an index record, on the gap before it, on both ("next"), or the wish to insert into that gap. */
+/** A lock on an index record, on the gap before it, on both ("next"), or the intention to insert into that gap. */
 export interface Lock {
   table: number;
   index: number;
-  /** Null stands past the last record. */
+  /** Null is the supremum, which follows the last record. */
   key: Key | null;
   mode: Mode;
   span: "record" | "gap" | "next" | "insert";
@@ -18,14 +18,14 @@ export interface Lock {
  * Locks that a transaction may or may not hold, since that is up to the optimiser or concerns the gaps of a secondary
  * index. Whatever one of them could block is refused.
  */
-export interface Doubt {
+export interface UncertainLocks {
   table: number;
-  /** Any row may be locked in this mode. Otherwise the doubt is about secondary indexes alone. */
+  /** Any row may be locked in this mode. Without this, the locks are in secondary indexes alone. */
   rows?: Mode;
   /** Any entry of a unique index may be locked, and not only the gaps. */
   entries?: true;
-  /** They may add to the transaction's weight, which is taken for granted with `rows` and `entries`. */
-  weighs?: true;
+  /** They may add lock structures, and so change who is a deadlock's victim. `rows` and `entries` imply this. */
+  addsWeight?: true;
   /** Names the search that took them. A repeat of it needs no further locks. */
   search?: string;
 }
@@ -56,18 +56,19 @@ export interface Progress {
   at?: Key;
   /** The new keys of rows that it has moved, which it must not find again. */
   moved?: Key[];
-  /** The lookups by key that its joins and subqueries have made in vain. */
+  /** The lookups by key, in its joins and subqueries, that found no row. */
   missed?: string[];
-  /** What its SELECT or join gave, for it to write. */
+  /** The result of its SELECT or join, which it is writing. */
   rows?: Row[];
   affectedRows: number;
   changedRows: number;
+  /** The rows that an upsert found and left as they were. */
   keptRows?: number;
   insertId: number;
   /** The next of the AUTO_INCREMENT values that the statement has reserved, and the first that it used. */
   nextSerial?: number;
   firstSerial?: number;
-  /** How many it reserved last, and the first past them. */
+  /** For INSERT ... SELECT: how many values it reserved last, and the first value after them. */
   reserved?: { count: number; end: number };
   nowMs?: number;
 }
@@ -89,9 +90,6 @@ export type SavedOverlay = [table: number, rows: [Key, Row | null][]][];
 
 export const placeOf = ({ table, index, key }: Lock): string => `${table} ${index} ${JSON.stringify(key)}`;
 
-export const byKey = <T extends readonly [Key, unknown]>(entries: Iterable<T>): T[] =>
-  [...entries].sort(([a], [b]) => compareKeys(a, b));
-
 export class Transaction {
   readonly connection: string;
   readonly server: number;
@@ -109,13 +107,13 @@ export class Transaction {
   locks = new Map<string, Lock[]>();
   /** The kinds of InnoDB's lock structures, whose number decides who survives a deadlock. */
   structures: string[] = [];
-  doubts: Doubt[] = [];
+  uncertain: UncertainLocks[] = [];
   savepoints: { name: string; mark: number; started: boolean }[] = [];
   progress?: Progress;
   /** The lock that it waits for. */
   request?: Lock;
-  /** Its statement waits for a commit that is in the binlog, whose locks may or may not be in its way. */
-  parked?: true;
+  /** Its statement waits until a commit in the binlog is visible, because that commit's locks may be in its way. */
+  awaitsCommit?: true;
   /** It is in the binlog, and keeps its locks until it is visible. */
   committing?: Committing;
 
@@ -174,12 +172,12 @@ export class Transaction {
     this.drop(this.locks.get(placeOf(lock))?.find(({ mode }) => mode === lock.mode) ?? lock);
   }
 
-  doubt(doubt: Doubt): void {
-    if (!this.doubts.some((known) => JSON.stringify(known) === JSON.stringify(doubt))) this.doubts.push(doubt);
+  mayHold(locks: UncertainLocks): void {
+    if (!this.uncertain.some((known) => JSON.stringify(known) === JSON.stringify(locks))) this.uncertain.push(locks);
   }
 
   toJSON(): SavedTransaction {
-    const { connection, server, isolation, readOnly, single, started, log, doubts, savepoints, request } = this;
+    const { connection, server, isolation, readOnly, single, started, log, uncertain, savepoints, request } = this;
     return {
       connection,
       server,
@@ -188,10 +186,10 @@ export class Transaction {
       single,
       started,
       log,
-      doubts,
+      uncertain,
       savepoints,
       request,
-      parked: this.parked,
+      awaitsCommit: this.awaitsCommit,
       committing: this.committing,
       progress: this.progress && (Object.fromEntries(byKey(Object.entries(this.progress))) as Progress),
       view: this.view?.flatMap((rows, table): SavedOverlay => (rows ? [[table, byKey(rows)]] : [])),
@@ -218,10 +216,10 @@ type Plain =
   | "single"
   | "started"
   | "log"
-  | "doubts"
+  | "uncertain"
   | "savepoints"
   | "request"
-  | "parked"
+  | "awaitsCommit"
   | "committing"
   | "progress"
   | "structures";

@@ -2,11 +2,11 @@
 import type { Table } from "../schema/table.ts";
 import type { Locking } from "../syntax/ast.ts";
 import type { Key } from "../values/types.ts";
-import { refuseDoubt } from "./locks.ts";
+import { refuseUncertainWait } from "./locks.ts";
 import { recordLock, type Run } from "./write.ts";
 
 /**
- * Refuses if the unknown locks could matter now, and leaves a doubt for later. `search` names the search, which has
+ * Refuses if the unknown locks could matter now, and records them as uncertain. `search` names the search, which has
  * `found` rows so far. Says whether the `chosen` rows are sure to be locked.
  */
 export function claimUnknownPath(
@@ -26,8 +26,8 @@ export function claimUnknownPath(
     const held = other.held().filter((lock) => lock.table === table.id);
     const awaited = other.request?.table === table.id ? [other.request] : [];
     // A cascade that waits for a child holds the child's entry in the foreign key's index.
-    const holdsEntry = awaited.length > 0 && other.doubts.some((doubt) => doubt.table === table.id && doubt.weighs);
-    if (holdsEntry && locking.mode === "X") refuseDoubt(table);
+    const holdsEntry = awaited.length > 0 && other.uncertain.some((it) => it.table === table.id && it.addsWeight);
+    if (holdsEntry && locking.mode === "X") refuseUncertainWait(table);
     const touched = [
       ...(other.writes[table.id]?.keys() ?? []),
       ...[...held, ...awaited].flatMap(({ index, key }) => (index === 0 ? (key ?? []) : [])),
@@ -36,12 +36,12 @@ export function claimUnknownPath(
       touched.some((key) => !isCertain(key) && isBusy(key)) ||
       (held.some(({ index }) => index > 0) && ![...chosen].some(isBusy))
     )
-      refuseDoubt(table);
+      refuseUncertainWait(table);
   }
-  // Even if the transaction holds each row already, another may hold the way there.
-  const isNew = !transaction.doubts.some((doubt) => doubt.search === search);
+  // Even if the transaction holds each row already, another may hold an index entry that leads to one.
+  const isNew = !transaction.uncertain.some((it) => it.search === search);
   if (found === 0 || (isNew && (!locksRows || ![...chosen].some(isBusy))))
-    locks.requireNoDoubt(transaction, table.id, locking.mode);
-  transaction.doubt({ table: table.id, rows: locking.mode, search });
+    locks.requireNoUncertainLocks(transaction, table.id, locking.mode);
+  transaction.mayHold({ table: table.id, rows: locking.mode, search });
   return locksRows;
 }

@@ -1,4 +1,5 @@
 /** Writes one row: its record, its unique entries and its foreign keys, with the locks that each needs. */
+import { present } from "../../assert.ts";
 import { refuse } from "../../errors.ts";
 import { fail } from "../errors.ts";
 import type { Environment } from "../query/term.ts";
@@ -36,9 +37,19 @@ export const recordLock = (table: Table, key: Key, mode: Mode, index = 0): Lock 
   span: "record",
 });
 
+/** Records that the statement is done with a row, so that it neither undoes nor repeats that work after a wait. */
+export function finishRow({ progress, transaction }: Run, key: Key): void {
+  progress.done.push(key);
+  progress.rowMark = transaction.log.length;
+}
+
 /** The latest committed row, or the transaction's own version of it. */
 export const currentRow = ({ server, transaction }: Run, table: Table, key: Key): Row | null =>
   server.row(table, key, [transaction.writes]);
+
+/** `currentRow` for a row that the statement has found. */
+export const foundRow = (run: Run, table: Table, key: Key): Row =>
+  present(currentRow(run, table, key), "a row for each key that a statement has found");
 
 export function failDuplicate(table: Table, row: Row, { index }: Duplicate): never {
   const { name, columns } = table.indexes[index];
@@ -69,23 +80,32 @@ export function writeRow(
   return writeRecord(run, table, null, after, row);
 }
 
+/** The arguments of `writeRow`. */
+interface RowWrite {
+  before: Row | null;
+  after: Row | null;
+  mode: Mode;
+  cascade: Cascade;
+}
+
+/** Changes one record of the clustered index, as the whole of `row` or as half of a move to another primary key. */
 function writeRecord(
   run: Run,
   table: Table,
   before: Row | null,
   after: Row | null,
-  row: { before: Row | null; after: Row | null; mode: Mode; cascade: Cascade },
+  row: RowWrite,
 ): Duplicate | undefined {
   const { locks, transaction } = run;
   const { mode, cascade } = row;
-  const key = table.primaryKey((before ?? after)!);
+  const key = table.primaryKey(present(before ?? after, "a row before or after each change"));
   if (!before && run.server.hasRecord(table.id, key)) {
     locks.acquire(transaction, recordLock(table, key, mode));
     if (currentRow(run, table, key)) return { index: 0, key };
-    locks.requireNoDoubt(transaction, table.id, "X");
+    locks.requireNoUncertainLocks(transaction, table.id, "X");
     locks.acquire(transaction, recordLock(table, key, "X"), true);
   } else if (!before) {
-    locks.requireNoDoubt(transaction, table.id, "X");
+    locks.requireNoUncertainLocks(transaction, table.id, "X");
     locks.enterGap(transaction, table.id, key);
   }
 
@@ -99,14 +119,14 @@ function writeRecord(
   let indexed = !before;
   for (let index = 1; index < table.indexes.length; index++) {
     if (!moves(table.indexes[index], before, after)) continue;
-    // The index before this one may have made the row wait, even if this one finds a duplicate.
-    if (change.reached) locks.requireNoDoubt(transaction, table.id);
+    // InnoDB may have had to wait at the previous index, and a duplicate in this one would hide that.
+    if (change.reached) locks.requireNoUncertainLocks(transaction, table.id);
     [indexed, change.reached] = [true, 2 * index];
     const duplicate = table.indexes[index].unique ? writeEntry(run, table, index, change, mode) : undefined;
     if (duplicate) return duplicate;
   }
   change.reached = undefined;
-  if (indexed) locks.requireNoDoubt(transaction, table.id);
+  if (indexed) locks.requireNoUncertainLocks(transaction, table.id);
   if (!after || run.seeding || !run.checksForeignKeys) return undefined;
   for (const foreign of table.parents)
     if (foreign !== cascade.at(-1)?.key && moves(foreign.index, row.before, after)) requireParent(run, foreign, after);
@@ -133,7 +153,7 @@ export function lockEntry(
     .map((row) => table.primaryKey(row))
     .find((key) => key !== except);
   if (owner === undefined && !locks.isBusy(transaction, lock)) return undefined;
-  if (span === "next") transaction.doubt({ table: table.id });
+  if (span === "next") transaction.mayHold({ table: table.id });
   locks.acquire(transaction, lock);
   return owner;
 }
@@ -149,7 +169,7 @@ function writeEntry(run: Run, table: Table, index: number, change: Change, mode:
   // Past a deleted entry of the same value, the check for duplicates locks the next entry too.
   if (!run.locks.isAlone(run.transaction) && run.server.hadEntry(table, table.indexes[index], to)) {
     run.locks.requireFreeIndex(run.transaction, table, index);
-    run.transaction.doubt({ table: table.id, entries: true });
+    run.transaction.mayHold({ table: table.id, entries: true });
   }
   run.locks.acquire(run.transaction, recordLock(table, to, "X", index), true);
   return undefined;
@@ -162,11 +182,11 @@ function requireParent(run: Run, { name, child, index, parent, target }: Foreign
   locks.intend(transaction, parent, "S");
   if (target > 0) {
     if (lockEntry(run, parent, target, key, "S") !== undefined) return;
-    transaction.doubt({ table: parent.id, weighs: true });
+    transaction.mayHold({ table: parent.id, addsWeight: true });
   } else if (server.hasRecord(parent.id, key)) {
     locks.acquire(transaction, recordLock(parent, key, "S"));
     if (currentRow(run, parent, key)) return;
-    transaction.doubt({ table: parent.id, weighs: true });
+    transaction.mayHold({ table: parent.id, addsWeight: true });
   } else locks.lockGap(transaction, parent.id, key, "S");
   fail("ER_NO_REFERENCED_ROW_2", name);
 }
@@ -182,7 +202,7 @@ function releaseChildren(run: Run, foreign: ForeignKey, before: Row, after: Row 
   const targets = parent.indexes[foreign.target].columns;
   locks.intend(transaction, child, "S");
   const children = server.find(child, [transaction.writes], index, [referred]);
-  if (transaction.locksGaps || children.length > 0) transaction.doubt({ table: child.id, weighs: true });
+  if (transaction.locksGaps || children.length > 0) transaction.mayHold({ table: child.id, addsWeight: true });
   for (const key of children.map((row) => child.primaryKey(row))) {
     // Only a transaction that is taking the child away holds its entry in the foreign key's index.
     const latest = server.row(child, key, server.uncommitted());
@@ -192,7 +212,7 @@ function releaseChildren(run: Run, foreign: ForeignKey, before: Row, after: Row 
     const deletes = action === "cascade" && !after;
     if (!deletes && path.some((step) => step.byUpdate && step.key.parent === child))
       fail("ER_ROW_IS_REFERENCED_2", foreign.name);
-    if (cascade.length >= MAX_CASCADE_DEPTH) refuse("A cascade through more than 14 rows in a chain");
+    if (cascade.length >= MAX_CASCADE_DEPTH) refuse(`A cascade through more than ${MAX_CASCADE_DEPTH} rows in a chain`);
     locks.intend(transaction, child, "X");
     locks.acquire(transaction, recordLock(child, key, "X"));
     const row = currentRow(run, child, key);

@@ -1,4 +1,5 @@
 /** Finds the rows that a condition can match without looking at the others. */
+import { present } from "../../assert.ts";
 import { lookupIndex, type Index, type Table } from "../schema/table.ts";
 import { isCall, isConstant, type ColumnName, type Expression } from "../syntax/ast.ts";
 import { toHex } from "../values/convert.ts";
@@ -19,7 +20,7 @@ export interface Access {
   index?: Index;
   /** Sorted keys in `index`, or undefined if every row has to be tested. */
   keys(environment: Environment, staged: Row[][]): Key[] | undefined;
-  /** The keys say all that the condition does. */
+  /** Every row with one of the keys meets the condition, which therefore needs no test. */
   complete: boolean;
 }
 
@@ -29,7 +30,7 @@ export interface Resolver {
   earlier?(name: ColumnName): Values | undefined;
 }
 
-/** The cell of a column that equals a value, or undefined if there could be several. */
+/** The one cell of type `to` that equals a value, or undefined if several could. */
 function equalCell(value: Cell, from: Type, to: Type): Cell | undefined {
   if (value === null) return null;
   if (from.kind === to.kind) return !from.collation || from.collation.id === to.collation?.id ? value : undefined;
@@ -72,7 +73,7 @@ export function planAccess(table: Table, conditions: Expression[], resolver: Res
     if (!index) return undefined;
     let probes: Cell[][] = [[]];
     for (const column of index.columns) {
-      const { type, get } = fixed.get(column)!;
+      const { type, get } = present(fixed.get(column), "a value for each column of the index");
       const extended: Cell[][] = [];
       for (const value of get(environment, staged)) {
         const cell = equalCell(value, type, table.columns[column].type);

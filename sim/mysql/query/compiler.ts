@@ -31,7 +31,7 @@ export interface Planning {
   describe(listing: Listing): Listed;
   /** Plans a subquery of a statement that writes. */
   subquery(subquery: Subquery, outer: Scope, isCertain: boolean): Evaluator;
-  /** What such a statement does first, each time that it runs or resumes. */
+  /** The steps that a writing statement takes first, each time that it starts or resumes. Its subqueries add them. */
   preludes: ((run: Run) => void)[];
   /** Below REPEATABLE READ, the statement reads other tables without locks. */
   mayReadUnlocked?: boolean;
@@ -58,7 +58,7 @@ export interface Scope {
 export const clause = (keyword: string, terms: string[], separator = ", "): string =>
   terms.length > 0 ? `${keyword} ${terms.join(separator)}` : "";
 
-/** That of the statement that SQLite is evaluating. */
+/** The caller of the statement that SQLite is evaluating. */
 let activeCaller: Caller;
 
 function effect(name: string, type: Type, body: (caller: Caller, ...args: Cell[]) => Cell, ...terms: Term[]): Term {

@@ -24,11 +24,11 @@ function cast(args: Term[], site: CallSite): Term {
       (cell) => (fits(Number(cell)) ? cell : refuse(`CAST of ${cell} to ${limit}`)),
       term,
     );
-  // The result holds on to the connection's collation as firmly as a column does to its own.
   const cut = (text: string): string =>
     Array.from(text).length > Number(size) ? refuse(`CAST of '${text}' to CHAR(${size})`) : text;
   if (target === "char") {
     const { sql } = size === undefined ? asText(value) : apply(`char ${size}`, TEXT, cut, asText(value));
+    // The result has the connection's collation, with the same precedence as a column's.
     return { sql, type: { ...TEXT, collation: DEFAULT_COLLATION } };
   }
   // Bytes that were not UTF-8 have been replaced on their way into a JavaScript string.
@@ -96,7 +96,7 @@ function average(args: Term[], site: CallSite): Term {
   return apply("average", decimalType(total.type.scale + 4), divide, total, count);
 }
 
-/** Where the key differs from the value, the value rides behind it. */
+/** MIN or MAX. Where a value has a sort key of its own, it is appended to that key, and cut off again afterwards. */
 function extreme(name: "min" | "max"): Definition {
   const translate = ([value]: Term[], { over }: CallSite): Term => {
     const [key, { type }] = [sortKey(value), value];

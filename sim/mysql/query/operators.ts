@@ -1,4 +1,5 @@
 /** Logic, comparison and choice. */
+import { present } from "../../assert.ts";
 import { refuse } from "../../errors.ts";
 import { collationNamed, like } from "../values/collation.ts";
 import { BOOLEAN, NULL, TEXT, type Cell, type Type } from "../values/types.ts";
@@ -115,7 +116,7 @@ export const OPERATORS: Definitions = {
     1,
     ([value], { option }) => ({
       sql: asText(value).sql,
-      type: { ...TEXT, collation: { ...collationNamed(option!), explicit: true } },
+      type: { ...TEXT, collation: { ...collationNamed(present(option, "a name after COLLATE")), explicit: true } },
     }),
   ],
   case: [3, Infinity, choose],

@@ -31,7 +31,7 @@ export interface Source {
   merged?: Set<number>;
   leading?: number[];
   access?: Access;
-  /** The way to its rows once those of other tables are known, in any order that the optimiser could choose. */
+  /** How to find its rows once those of the `known` tables have been found, whatever the order of the join. */
   reach?(known: Source[]): Access;
 }
 

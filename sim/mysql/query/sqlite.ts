@@ -5,6 +5,7 @@
 import { createRequire } from "node:module";
 import type { Database, InitSqlJsStatic, SqlJsStatic, Statement } from "sql.js";
 import { refuse } from "../../errors.ts";
+import { cached } from "../../intern.ts";
 import type { Cell, Row } from "../values/types.ts";
 
 const MAX_PREPARED = 1000;
@@ -45,8 +46,8 @@ function dispatch(id: number, ...args: Cell[]): Cell {
 
 /** SQL that calls a JavaScript function. Functions given under one name must behave alike. */
 export function helper(name: string, body: (...args: Cell[]) => Cell, args: string[]): string {
-  if (!helperIds.has(name)) helperIds.set(name, helpers.push(body) - 1);
-  return `js(${[helperIds.get(name), ...args].join(", ")})`;
+  const id = cached(helperIds, name, () => helpers.push(body) - 1);
+  return `js(${[id, ...args].join(", ")})`;
 }
 
 function prepare(sql: string): Statement {

@@ -20,7 +20,7 @@ function slice(name: string, max: number, pick: (characters: string[], ...counts
   return [2, max, ([text, ...counts]) => apply(name, textOf([text]), body, asText(text), ...counts.map(asInteger))];
 }
 
-/** Beyond these, JavaScript's case mapping and MySQL's part ways. */
+/** Refuses the characters for which JavaScript's case mapping may differ from MySQL's. */
 function cased(text: string): string {
   return /[^\t-~\xc0-\xde\xe0-\xfe\u4e00-\u9fa5]/.test(text) ? refuse(`Changing the case of '${text}'`) : text;
 }
@@ -87,7 +87,7 @@ function hash(algorithm: string): Definition {
 const unhex = (text: string): string | null =>
   /^[\da-f]*$/i.test(text) ? (text.length % 2 === 1 ? `0${text}` : text).toLowerCase() : null;
 
-/** With a second argument of 1, the bytes have the slowest part of the time first. */
+/** With a second argument of 1, the bytes begin with the high part of the UUID's time, and not the low part. */
 function convertUuid(args: Term[], site: CallSite, to: Type): Term {
   const swaps = args.length > 1 && Boolean(site.constant(1));
   const convert = (text: string): string => {

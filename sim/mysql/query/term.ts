@@ -50,7 +50,7 @@ export type Getter = (environment: Environment) => Cell;
 export interface Term {
   sql: string;
   type: Type;
-  /** Present when SQLite would only pass values on: to and from the JavaScript functions that `apply` gives it. */
+  /** Evaluates the term without SQLite. It is present if the term has only inputs and JavaScript functions from `apply`. */
   get?: Getter;
   /** There is nothing to calculate: the term is a literal or a column of the current row. */
   given?: true;
@@ -66,6 +66,7 @@ export function apply<Args extends Key[]>(
   ...terms: Term[]
 ): Term {
   const guarded = (...args: Cell[]): Cell => (args.includes(null) ? null : body(...(args as Args)));
+  const getters = terms.flatMap(({ get }) => get ?? []);
   return {
     sql: helper(
       name,
@@ -73,9 +74,8 @@ export function apply<Args extends Key[]>(
       terms.map((term) => term.sql),
     ),
     type,
-    get: terms.every(({ get }) => get)
-      ? (environment) => guarded(...terms.map(({ get }) => get!(environment)))
-      : undefined,
+    get:
+      getters.length === terms.length ? (environment) => guarded(...getters.map((get) => get(environment))) : undefined,
   };
 }
 

@@ -1,5 +1,5 @@
 /** A SELECT as SQLite text over scratch tables. */
-import assert from "node:assert";
+import { present } from "../../assert.ts";
 import { refuse } from "../../errors.ts";
 import { fail } from "../errors.ts";
 import {
@@ -298,7 +298,8 @@ export class Translator {
       const found = locate(levels, part);
       return `${found?.source.slot}.${found?.column}`;
     };
-    // Only an expression with a column can be at stake, and reading the others' literals would spoil the plan's reuse.
+    // Only an expression with a column needs to be grouped. Reading the literals of any other would keep statements of
+    // the same shape from sharing the plan.
     const all = parts(expression);
     return all.some(({ kind }) => kind === "column") && !hasAggregate(expression) ? JSON.stringify(all.map(label)) : "";
   }
@@ -328,7 +329,10 @@ export class Translator {
     const isShared = (name: ColumnName): boolean => levels[0].filter((other) => locate([[other]], name)).length > 1;
     const find = (name: ColumnName): Located | undefined => (isShared(name) ? undefined : locate(levels, name));
     const resolver: Resolver = {
-      own: (name) => (find(name)?.source === source ? find(name)!.column : undefined),
+      own: (name) => {
+        const found = find(name);
+        return found?.source === source ? found.column : undefined;
+      },
       earlier: (name) => {
         if (isShared(name)) return undefined;
         const found = find(name);
@@ -343,8 +347,7 @@ export class Translator {
         };
       },
     };
-    const table = source.table ?? source.listed?.table;
-    assert(table);
+    const table = present(source.table ?? source.listed?.table, "a table behind each source that is staged");
     return planAccess(table, conditions, resolver, planning);
   }
 }

@@ -6,7 +6,7 @@ import type { Cell, Type } from "../values/types.ts";
 import { helper } from "./sqlite.ts";
 import { sortKey, unify, type Term } from "./term.ts";
 
-/** No recursion with so few rows reaches the depth at which MySQL fails and MariaDB stops. */
+/** At a depth of 1,000, MySQL fails and MariaDB stops. A recursion with no more rows than this cannot go deeper. */
 const MAX_RECURSIVE_ROWS = 1000;
 
 export interface Derived {

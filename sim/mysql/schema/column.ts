@@ -47,10 +47,10 @@ const verbatim =
 const float =
   (wire: string): Builder =>
   (size, scale) => {
-    if (scale === undefined)
+    if (size === undefined || scale === undefined)
       return { type: { ...DOUBLE, wire: size !== undefined && size > 24 ? "DOUBLE" : wire }, size: 0 };
-    const form = new RegExp(`^-?\\d{1,${Math.max(1, size! - scale)}}(\\.\\d{0,${scale}}0*)?$`);
-    const fits = (value: number): boolean => Math.abs(value) < 10 ** (size! - scale);
+    const form = new RegExp(`^-?\\d{1,${Math.max(1, size - scale)}}(\\.\\d{0,${scale}}0*)?$`);
+    const fits = (value: number): boolean => Math.abs(value) < 10 ** (size - scale);
     const nearest = wire === "FLOAT" ? Math.fround : Number;
     return opaque(wire, (text) =>
       form.test(text) && fits(Number(text)) ? nearest(Number(text)).toFixed(scale) : undefined,
@@ -141,7 +141,7 @@ export function takeEncoding(cursor: Cursor, encoding: StatedEncoding): boolean 
   return true;
 }
 
-/** For each character set, its default collation and what it may not hold. */
+/** For each character set, its default collation and a pattern for the characters that it may be unable to hold. */
 const CHARSETS: Record<string, { collation: string; foreign?: RegExp } | undefined> = {
   utf8mb4: { collation: "general_ci" },
   utf8mb3: { collation: "general_ci", foreign: /[\ud800-\udfff]/ },

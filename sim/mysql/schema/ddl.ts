@@ -22,7 +22,7 @@ export interface Settings {
 
 const VIEW =
   /^create\s+(or\s+replace\s+)?(algorithm\s*=\s*\w+\s+)?(definer\s*=\s*\S+\s+)?(sql\s+security\s+\w+\s+)?view\b/i;
-/** In tokens. */
+/** How many tokens are enough to match `VIEW`. */
 const MAX_VIEW_HEAD = 16;
 
 type Entry = Contents & { definition: Definition };
@@ -36,7 +36,7 @@ class SchemaChange {
   private entries: Entry[];
   private views: View[];
   private encoding: Encoding;
-  /** The names of the foreign keys that the statement declares, by their tables' new definitions. */
+  /** The foreign keys that the statement declares, by their tables' new definitions. */
   private readonly declared = new Map<Definition, Reference[]>();
   private isChanged = false;
   private readonly cursor: Cursor;

@@ -63,11 +63,12 @@ export class Draft {
       this.keys = this.keys.filter((other) => !(other.implicit && covers({ ...key, name: "" }, other.columns)));
     let name = given ?? key.columns[0];
     for (let count = 2; !given && this.key(name); count++) name = `${key.columns[0]}_${count}`;
-    if (this.key(name)) throw name === "PRIMARY" ? fail("ER_MULTIPLE_PRI_KEY") : fail("ER_DUP_KEYNAME", name);
+    if (name === "PRIMARY" && this.key(name)) fail("ER_MULTIPLE_PRI_KEY");
+    if (this.key(name)) fail("ER_DUP_KEYNAME", name);
     this.keys.push({ name, ...key });
   }
 
-  /** `indexName` is for the index that it gets if it has none. */
+  /** Adds a foreign key. If no index covers its columns it gets one, called `name` or else `indexName`. */
   addReference(name: string | undefined, indexName: string | undefined, reference: Omit<Reference, "name">): void {
     const prefix = `${this.name}_ibfk_`;
     const numbers = this.references.map(

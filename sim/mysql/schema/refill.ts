@@ -10,7 +10,7 @@ import { store } from "../values/store.ts";
 import { isNumeric, TEXT, type Cell, type Key } from "../values/types.ts";
 import type { Table, TableColumn } from "./table.ts";
 
-/** What the rows that are there get in a new column that is NOT NULL and has no default. */
+/** The value that existing rows get in a new column that is NOT NULL and has no default. */
 function zeroOf(column: TableColumn): Cell {
   const { type } = column;
   if (type.kind !== "text" && type.kind !== "binary" && !isNumeric(type))

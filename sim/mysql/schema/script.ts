@@ -21,7 +21,7 @@ export function explaining<T>(what: string, sql: string, action: () => T): T {
   }
 }
 
-/** A fault of the lab's own stays as it is. */
+/** The error as a LabError that quotes the SQL. A fault in the lab itself is returned unchanged. */
 export function explained(what: string, sql: string, error: unknown): unknown {
   const isTooLarge = error instanceof RangeError && /call stack|string length/.test(error.message);
   if (!(error instanceof LabError || error instanceof SqlError || isTooLarge)) return error;

@@ -1,3 +1,4 @@
+import { present } from "../../assert.ts";
 import { fail } from "../errors.ts";
 import type { Expression } from "../syntax/ast.ts";
 import { keyOf } from "../values/convert.ts";
@@ -113,7 +114,7 @@ export class Table {
   }
 
   primaryKey(row: Row): Key {
-    return this.key(this.indexes[0].columns, row)!;
+    return present(this.key(this.indexes[0].columns, row), "a primary key in each row");
   }
 
   private part(column: number, row: Row): Key | null {

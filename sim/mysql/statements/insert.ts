@@ -1,7 +1,7 @@
 /** INSERT, INSERT IGNORE, ON DUPLICATE KEY UPDATE and REPLACE. */
 import { refuse } from "../../errors.ts";
 import { fail, SqlError } from "../errors.ts";
-import { currentRow, failDuplicate, recordLock, writeRow, type Duplicate, type Run } from "../innodb/write.ts";
+import { failDuplicate, finishRow, foundRow, recordLock, writeRow, type Duplicate, type Run } from "../innodb/write.ts";
 import { rowScope, type Planning, type Scope } from "../query/compiler.ts";
 import type { TableSource } from "../query/sources.ts";
 import type { Getter } from "../query/term.ts";
@@ -18,6 +18,7 @@ import {
   planCompletion,
   proposedColumn,
   proposedScope,
+  type Assign,
 } from "./rows.ts";
 import { Query, SHARED } from "./select.ts";
 import { readInWrite } from "./subquery.ts";
@@ -68,7 +69,7 @@ export class Inserter {
   private readonly rows: ReturnType<typeof planRows>;
   private readonly complete: ReturnType<typeof planCompletion>;
   private readonly select?: (run: Run) => Row[];
-  private readonly assign?: ReturnType<typeof planAssignments>;
+  private readonly assign?: Assign;
 
   constructor(statement: Insert, planning: Planning) {
     const { columns, rows, select, updates } = (this.statement = statement);
@@ -112,8 +113,7 @@ export class Inserter {
         run.server.apply(transaction.log);
         transaction.undo(0);
       }
-      progress.done.push(at);
-      progress.rowMark = transaction.log.length;
+      finishRow(run, at);
     }
     progress.insertId = progress.firstSerial ?? (progress.affectedRows > 0 ? progress.insertId : 0);
   }
@@ -126,23 +126,23 @@ export class Inserter {
     this.complete(run, row);
     run.locks.intend(run.transaction, table, "X");
     const generates = table.hiddenKey || (table.serial >= 0 && !row[table.serial]);
-    // A dump's own settings, which are not read, keep a zero.
+    // A dump sets NO_AUTO_VALUE_ON_ZERO, under which the 0 would stay, and the lab skips a schema's SET statements.
     if (run.seeding && row[table.serial] === 0) refuse("A starting row with 0 in its AUTO_INCREMENT column");
     if (at > 0 && generates !== (progress.nextSerial !== undefined))
       refuse("An INSERT that gives some rows an AUTO_INCREMENT value and not others");
-    if (generates) this.generate(run, row);
+    const serial = generates ? this.generate(run, row) : undefined;
     const written = this.write(run, row);
-    if (written === row && generates) progress.nextSerial!++;
+    if (written === row && serial !== undefined) progress.nextSerial = serial + 1;
     if (table.serial < 0) return;
     if (written === row && generates) progress.firstSerial ??= Number(row[table.serial]);
     if (written) progress.insertId = Number(written[table.serial]);
   }
 
   /**
-   * A statement reserves a value for each of its rows at once, or 1, 2, 4 and so on if a SELECT gives them. Those that
-   * it does not use are lost.
+   * Gives the row the next AUTO_INCREMENT value, and returns that. A statement reserves a value for each of its rows at
+   * once, or in batches of 1, 2, 4 and so on if a SELECT gives the rows. Values that it does not use are lost.
    */
-  private generate({ server, progress }: Run, row: Cell[]): void {
+  private generate({ server, progress }: Run, row: Cell[]): number {
     const { table } = this;
     if (progress.nextSerial === undefined || progress.nextSerial === progress.reserved?.end) {
       const count = progress.reserved ? 2 * progress.reserved.count : this.rows.length;
@@ -152,6 +152,7 @@ export class Inserter {
     }
     if (table.hiddenKey) row.push(progress.nextSerial);
     else row[table.serial] = store(progress.nextSerial, INT, table.columns[table.serial]);
+    return progress.nextSerial;
   }
 
   /** Gives `row` if it went in, the row that was updated instead, or nothing. */
@@ -168,8 +169,8 @@ export class Inserter {
       if (ignore) return undefined;
       if (!replace && !assign) failDuplicate(table, row, duplicate);
       run.locks.acquire(transaction, recordLock(table, duplicate.key, "X"));
-      const before = currentRow(run, table, duplicate.key)!;
-      if (assign) return this.update(run, before, row);
+      const before = foundRow(run, table, duplicate.key);
+      if (assign) return this.update(run, assign, before, row);
       if (this.replacesInPlace(duplicate) && table.primaryKey(row) === duplicate.key) {
         if (sameRow(before, row)) break;
         updateRow(run, table, before, row);
@@ -189,9 +190,9 @@ export class Inserter {
     return this.table.children.length === 0 && !this.table.indexes[index + 1]?.unique;
   }
 
-  private update(run: Run, before: Row, proposed: Row): Row | undefined {
+  private update(run: Run, assign: Assign, before: Row, proposed: Row): Row | undefined {
     run.proposed = proposed;
-    const after = this.assign!(run, before);
+    const after = assign(run, before);
     if (after) updateRow(run, this.table, before, after);
     run.progress.affectedRows += after ? 2 : 1;
     if (!after) run.progress.keptRows = (run.progress.keptRows ?? 0) + 1;

@@ -1,7 +1,7 @@
 /**
  * The locks of a statement that reads several tables, or reads inside a write. MySQL first fetches each table that a
  * unique key ties to a constant or to a row fetched so, and those locks are certain. Of any other table, only the rows
- * that reach the result are certain, and the rest is a doubt.
+ * that reach the result are certain, and any other row may or may not be locked.
  */
 import { refuse } from "../../errors.ts";
 import { fail } from "../errors.ts";
@@ -71,7 +71,7 @@ export class JoinLocks {
     for (const { lock } of busy ? [busy] : wanted) locks.acquire(transaction, lock);
   }
 
-  /** Gives the tables that it has dealt with. If the result is empty, the rest of the FROM clause is not read. */
+  /** Fetches and locks the rows that are found by a unique key, and gives the tables that it has dealt with. If the result is empty, the rest of the FROM clause is not read. */
   lookUp(run: Run, lockingOf: LockingOf): Set<TableSource> {
     const fetched = new Set<TableSource>();
     const staged: Row[][] = [];

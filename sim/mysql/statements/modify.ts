@@ -1,7 +1,7 @@
 /** UPDATE and DELETE. */
 import { refuse } from "../../errors.ts";
 import { fail } from "../errors.ts";
-import { currentRow, failDuplicate, recordLock, writeRow, type Run } from "../innodb/write.ts";
+import { currentRow, failDuplicate, finishRow, recordLock, writeRow, type Run } from "../innodb/write.ts";
 import { rowScope, type Planning, type Scope } from "../query/compiler.ts";
 import { locate, type TableSource } from "../query/sources.ts";
 import { sameName, type Table } from "../schema/table.ts";
@@ -99,8 +99,7 @@ export function planJoinedModify(statement: JoinedModify, planning: Planning): (
       const before = currentRow(run, table, key);
       run.proposed = row;
       if (before) change(run, before);
-      progress.done.push(key);
-      progress.rowMark = transaction.log.length;
+      finishRow(run, key);
     }
   };
 }

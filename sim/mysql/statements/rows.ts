@@ -31,7 +31,7 @@ export function defaultOf(table: Table, column: number, planning: Planning): Get
 }
 
 /** An expression's value as the column stores it. */
-export function cellOf(
+function cellOf(
   table: Table,
   column: number,
   expression: Expression,
@@ -83,14 +83,17 @@ export function givenCell(...[table, column, value, ...rest]: Parameters<typeof 
     (environment as Run).seeding ? null : fail("ER_NON_DEFAULT_VALUE_FOR_GENERATED_COLUMN", name, table.name);
 }
 
-/** The row after a SET clause, or undefined if it stays as it is. Each assignment sees those before it. */
+/** Gives the row after a SET clause, or undefined if it stays as it is. */
+export type Assign = (run: Run, before: Row) => Row | undefined;
+
+/** Each assignment sees those before it. */
 export function planAssignments(
   table: Table,
   alias: string,
   assignments: Assignment[],
   scope: Scope,
   planning: Planning,
-): (run: Run, before: Row) => Row | undefined {
+): Assign {
   const steps = assignments.map(({ column: { table: qualifier = alias, name }, value }) => {
     if (qualifier !== alias) fail("ER_BAD_FIELD_ERROR", `${qualifier}.${name}`);
     return { column: table.column(name), get: givenCell(table, table.column(name), value, scope, planning) };

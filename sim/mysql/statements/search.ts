@@ -1,9 +1,9 @@
 /** Finds and locks the rows of an UPDATE, a DELETE or a locking SELECT. */
 import { fail } from "../errors.ts";
-import { refuseDoubt } from "../innodb/locks.ts";
+import { refuseUncertainWait } from "../innodb/locks.ts";
 import type { Lock } from "../innodb/transaction.ts";
 import { claimUnknownPath } from "../innodb/uncertain.ts";
-import { currentRow, lockEntry, recordLock, type Run } from "../innodb/write.ts";
+import { currentRow, finishRow, foundRow, lockEntry, recordLock, type Run } from "../innodb/write.ts";
 import { planAccess, type Access } from "../query/access.ts";
 import { evaluator, rowScope, tester, type Planning } from "../query/compiler.ts";
 import { orderKey, type Getter } from "../query/term.ts";
@@ -24,7 +24,7 @@ export class Search {
   /** Empty if the primary key's order will do. */
   private readonly order: { get: Getter; descending: boolean }[];
   /** The optimiser has no choice but to walk the whole clustered index. */
-  private readonly sweeps: boolean;
+  private readonly isFullScan: boolean;
 
   /** `access` finds the rows in place of the filter. */
   constructor(
@@ -59,7 +59,7 @@ export class Search {
     });
     const isPlain = (column: number, at: number): boolean =>
       column >= 0 && tested.indexOf(column) === at && !table.indexes.some(({ columns }) => columns.includes(column));
-    this.sweeps = inKeyOrder && tested.every(isPlain) && (verb !== "select" || table.indexes.length === 1);
+    this.isFullScan = inKeyOrder && tested.every(isPlain) && (verb !== "select" || table.indexes.length === 1);
   }
 
   /** Calls `act` once for each matching row, also when the statement is run again after a wait. */
@@ -68,13 +68,15 @@ export class Search {
     if (access.impossible(run) || countOf(this.filter.limit, run, 1) === 0) return;
     run.locks.intend(run.transaction, table, this.locking.mode);
     const keys = access.keys(run, []);
-    const position = keys && (keys.length === 1 || this.order.length === 0) ? table.indexes.indexOf(access.index!) : -1;
-    if (position === 0) this.walk(run, keys!, (key) => this.byPrimaryKey(run, key, act));
-    else if (position > 0 && keys!.length === 1 && !this.locking.busy) this.byUniqueKey(run, position, keys![0], act);
-    else if (this.sweeps) this.sweep(run, act);
+    const position = access.index ? table.indexes.indexOf(access.index) : -1;
+    if (keys && position === 0 && (keys.length === 1 || this.order.length === 0))
+      this.walk(run, keys, (key) => this.byPrimaryKey(run, key, act));
+    else if (keys?.length === 1 && position > 0 && !this.locking.busy) this.byUniqueKey(run, position, keys[0], act);
+    else if (this.isFullScan) this.scan(run, act);
     else this.byUnknownPath(run, keys, act);
   }
 
+  /** How many more rows the LIMIT allows. */
   private wanted(run: Run): number {
     return countOf(this.filter.limit, run, Infinity) + countOf(this.filter.offset, run, 0) - run.progress.done.length;
   }
@@ -96,18 +98,20 @@ export class Search {
   private byUniqueKey(run: Run, position: number, entry: Key, act: Action): void {
     const { transaction } = run;
     const key = lockEntry(run, this.table, position, entry, this.locking.mode);
-    if (transaction.locksGaps) transaction.doubt({ table: this.table.id, ...(key === undefined && { weighs: true }) });
+    if (transaction.locksGaps)
+      transaction.mayHold({ table: this.table.id, ...(key === undefined && { addsWeight: true }) });
     if (key === undefined) return;
     // A shared read that the index alone can answer leaves the row unlocked, and a miss may leave the entry locked.
     const [row] = run.server.find(this.table, [transaction.writes], this.table.indexes[0], [key]);
     if (this.locking.mode === "S" || !(this.access.complete || this.matches(run, row))) {
-      if (run.locks.isBusy(transaction, recordLock(this.table, key, this.locking.mode))) refuseDoubt(this.table);
-      transaction.doubt({ table: this.table.id, rows: this.locking.mode });
+      if (run.locks.isBusy(transaction, recordLock(this.table, key, this.locking.mode)))
+        refuseUncertainWait(this.table);
+      transaction.mayHold({ table: this.table.id, rows: this.locking.mode });
       if (this.matches(run, row)) this.finish(run, key, row, act);
     } else this.take(run, key, "record", act, true);
   }
 
-  private sweep(run: Run, act: Action): void {
+  private scan(run: Run, act: Action): void {
     const { locks, transaction } = run;
     const { table, locking } = this;
     this.walk(run, run.server.records(table), (key) => {
@@ -139,10 +143,10 @@ export class Search {
       (key) => !done.has(key) && !(skips && isBusy(key)),
     );
     const chosen = new Set(found.slice(0, this.wanted(run)));
-    const search = `${table.id} ${keys ? `${this.access.index!.name} ${JSON.stringify(keys)}` : progress.sql}`;
+    const search = `${table.id} ${keys ? `${this.access.index?.name} ${JSON.stringify(keys)}` : progress.sql}`;
     if (claimUnknownPath(run, table, locking, chosen, search, chosen.size + done.size))
       for (const key of chosen) this.take(run, key, "record", act);
-    else for (const key of chosen) this.finish(run, key, currentRow(run, table, key)!, act);
+    else for (const key of chosen) this.finish(run, key, foundRow(run, table, key), act);
   }
 
   private sort(run: Run, rows: Row[]): Row[] {
@@ -162,6 +166,7 @@ export class Search {
     return row !== null && ((run.row = row), !this.test || Boolean(this.test(run)));
   }
 
+  /** Locks a record, and acts on its row if that matches. `isMatch` says that it is known to. */
   private take(run: Run, key: Key, span: Lock["span"], act: Action, isMatch = false): void {
     const { locks, transaction } = run;
     if (run.progress.moved?.includes(key)) return;
@@ -188,9 +193,8 @@ export class Search {
     );
   }
 
-  private finish({ progress, transaction }: Run, key: Key, row: Row, act: Action): void {
+  private finish(run: Run, key: Key, row: Row, act: Action): void {
     act(row);
-    progress.done.push(key);
-    progress.rowMark = transaction.log.length;
+    finishRow(run, key);
   }
 }

@@ -3,7 +3,7 @@ import type { Column } from "../../messages.ts";
 import { WAIT } from "../innodb/locks.ts";
 import type { Server } from "../innodb/server.ts";
 import type { Overlay } from "../innodb/transaction.ts";
-import { currentRow, type Run } from "../innodb/write.ts";
+import { foundRow, type Run } from "../innodb/write.ts";
 import { Compiler, type Planning, type Scope } from "../query/compiler.ts";
 import { isTable, locate, type Source, type TableSource } from "../query/sources.ts";
 import { stage } from "../query/sqlite.ts";
@@ -37,6 +37,11 @@ function findListed({ table, rows }: Listed, index: Index | undefined, keys: Key
   const found = keys.flatMap((key) => [...(rows.entries(table, index).get(key) ?? [])]);
   return found.sort(compareKeys).flatMap((key) => [rows.byKey.get(key) ?? []]);
 }
+
+const project = (rows: Row[], columns: number[]): Row[] => rows.map((row) => columns.map((column) => row[column]));
+
+/** MySQL may answer MIN or MAX from one end of an index, without visiting the other rows. */
+const hasMinOrMax = ({ items }: Translation): boolean => items.some(({ sql }) => /\b(min|max)\(/.test(sql));
 
 export class Query {
   readonly columns: Column[];
@@ -79,14 +84,14 @@ export class Query {
       ...(type.kind === "binary" && { binary: true }),
     }));
     const single = (this.single = this.sources.length === 1 && !translator.hasSubquery ? this.own[0] : undefined);
-    if (single?.access?.complete && !merges && order.length === 0 && !select.offset && !origins.includes(undefined)) {
-      this.projection = origins.map((origin) => origin!.column);
-    }
+    const copied = origins.flatMap((origin) => origin?.column ?? []);
+    if (single?.access?.complete && !merges && order.length === 0 && !select.offset && copied.length === items.length)
+      this.projection = copied;
     if (select.locking && translator.hasView) refuse("A locking read of a view");
     for (const name of select.locking?.of ?? [])
       if (!own.some(({ alias }) => alias === name)) refuse(`Locking ${name}, which is not in the FROM clause,`);
     if (select.locking && single) this.search = this.planSearch(single);
-    // Its tables' touches and its use of literals have to be known before the plan is kept.
+    // The query for the keys is planned now, because it may read tables and literals, which the catalog notes with the plan.
     if (!single && this.own.length > 0 && (select.locking ?? planning.strict)) this.planKeys();
   }
 
@@ -101,19 +106,19 @@ export class Query {
       if (limit === 0 || access.impossible(environment)) staged[slot] = [];
       else if (listed) staged[slot] = findListed(listed, access.index, keys);
       else if (isTable(source)) staged[slot] = server.find(source.table, visible(source), access.index, keys);
-      if (keys && this.projection) return this.project(staged[slot].slice(0, limit));
+      if (keys && this.projection) return project(staged[slot].slice(0, limit), this.projection);
     }
     return this.run(environment, staged);
   }
 
-  /** A SELECT that locks the latest rows. Its clause does not reach its subqueries, but SERIALIZABLE does. */
+  /** A SELECT that locks the latest rows. FOR UPDATE and FOR SHARE do not apply to its subqueries, but SERIALIZABLE does. */
   lock(run: Run): Row[] {
     const { single, locking } = this;
     const { server, transaction } = run;
     if (single) {
       (this.search ??= this.planSearch(single)).visit(run, () => {});
-      const rows = run.progress.done.map((key) => currentRow(run, single.table, key)!);
-      return this.projection ? this.project(rows) : this.run(run, [rows]);
+      const rows = run.progress.done.map((key) => foundRow(run, single.table, key));
+      return this.projection ? project(rows, this.projection) : this.run(run, [rows]);
     }
     const otherwise = transaction.isolation === "serializable" && !transaction.single ? SHARED : undefined;
     const lockingOf: LockingOf = (source) =>
@@ -138,11 +143,10 @@ export class Query {
     return this.read(run, run.server, visible);
   }
 
+  /** The tables of which it can be told which rows reach the result. */
   private get keyed(): TableSource[] {
-    const { merges, items } = this.translation;
-    // MySQL may answer MIN or MAX from one end of an index, and may stop once it has enough groups.
-    const stopsEarly =
-      merges && (this.select.limit !== undefined || items.some(({ sql }) => /\b(min|max)\(/.test(sql)));
+    // With a LIMIT, MySQL may stop once it has enough groups.
+    const stopsEarly = this.translation.merges && (this.select.limit !== undefined || hasMinOrMax(this.translation));
     return stopsEarly ? [] : this.own.filter(({ table }) => !table.hiddenKey);
   }
 
@@ -174,16 +178,10 @@ export class Query {
 
   private planSearch({ table, alias, access }: TableSource): Search {
     const { select } = this;
-    const { merges, order, items } = this.translation;
+    const { merges, order } = this.translation;
     const filter = merges ? { where: select.where, order: [] } : { ...select, order };
-    // MySQL may answer an aggregate from one end of an index, without visiting the other rows.
-    if (merges && !access?.index?.unique && items.some(({ sql: text }) => /\b(min|max)\(/.test(text)))
-      refuse("A locking read of MIN or MAX");
+    if (merges && !access?.index?.unique && hasMinOrMax(this.translation)) refuse("A locking read of MIN or MAX");
     return new Search("select", table, alias, filter, select.locking ?? SHARED, this.planning);
-  }
-
-  private project(rows: Row[]): Row[] {
-    return rows.map((row) => this.projection!.map((column) => row[column]));
   }
 
   private run(environment: Environment, staged: Row[][]): Row[] {

@@ -144,7 +144,7 @@ export interface JoinedModify {
   where?: Expression;
 }
 
-/** It is read as it runs, since what it means depends on the tables. */
+/** DDL is parsed only when it runs, since what it means depends on the tables. */
 export interface Ddl {
   kind: "ddl";
 }

@@ -131,7 +131,7 @@ function binaryString(cursor: Cursor): Expression {
 export function columnName(cursor: Cursor): ColumnName {
   const names = [cursor.name()];
   while (cursor.take(".")) names.push(cursor.name());
-  return { kind: "column", table: names.at(-2), name: names.at(-1)! };
+  return { kind: "column", table: names.at(-2), name: names[names.length - 1] };
 }
 
 /** The arguments are conditions and results in turn, then the ELSE. */
@@ -192,7 +192,7 @@ function nested(cursor: Cursor): Select {
   return result;
 }
 
-export function alias(cursor: Cursor): string | undefined {
+function alias(cursor: Cursor): string | undefined {
   return cursor.take("as") || cursor.atName() ? cursor.nameOrString() : undefined;
 }
 
@@ -245,7 +245,8 @@ const ordering = (cursor: Cursor): Ordering =>
   cursor.list(() => ({ by: expression(cursor), descending: cursor.take("asc", "desc") === "desc" }));
 
 export function orderAndLimit(cursor: Cursor): Filter {
-  const count = (): Literal => (["\0i", "\0d0\0"].includes(cursor.peek()) ? cursor.literal()! : cursor.stuck());
+  const count = (): Literal =>
+    (["\0i", "\0d0\0"].includes(cursor.peek()) ? cursor.literal() : undefined) ?? cursor.stuck();
   const order = cursor.take("order by") ? ordering(cursor) : [];
   if (!cursor.take("limit")) return { order };
   const first = count();

@@ -7,7 +7,7 @@ export interface Collation {
   pads: boolean;
   /** Given by COLLATE in an expression, so it overrides a column's. */
   explicit?: true;
-  /** Text that is equal, and sorts, as the collation has the original. Lower-case letters and digits stay. */
+  /** Gives text whose plain comparison agrees with the collation's. Lower-case letters and digits are unchanged. */
   fold(text: string): string;
 }
 

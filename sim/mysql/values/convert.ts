@@ -13,7 +13,10 @@ export function textToNumber(text: string): number {
 
 /** The cell as the text protocol sends it. */
 export function wireText(cell: Cell, type: Type): string | null {
-  if (cell === null) return null;
+  return cell === null ? null : printed(cell, type);
+}
+
+function printed(cell: Key, type: Type): string {
   if (type.kind === "decimal") return rescale(cell, type.scale);
   if (type.kind === "binary") return Buffer.from(String(cell), "hex").toString("latin1");
   return String(type.kind === "double" && type.wire === "FLOAT" ? Number(Number(cell).toPrecision(6)) : cell);
@@ -25,7 +28,7 @@ export function toText(cell: Key, type: Type): string {
   if (type.kind === "opaque") refuse(`Calculating with the value ${cell} of this column type`);
   const size = Math.abs(Number(cell));
   if (type.kind === "double" && size !== 0 && (size >= 1e15 || size < 1e-4)) refuse(`Using ${cell} as text`);
-  return wireText(cell, type)!;
+  return printed(cell, type);
 }
 
 export const toHex = (text: string): string => Buffer.from(text).toString("hex");

@@ -15,7 +15,7 @@ export interface Field {
   size: number;
   /** Matches a character that the column's character set may not hold. */
   foreign?: RegExp;
-  /** Of an opaque column: the text that it makes of a value, if that is beyond doubt. */
+  /** Of an opaque column: the text that it stores for a value, or undefined where the model cannot be sure of it. */
   adopt?: (text: string) => string | undefined;
 }
 

@@ -7,7 +7,7 @@ import type { Collation } from "./collation.ts";
 export type Cell = null | number | string;
 export type Row = readonly Cell[];
 
-/** Stands for a value in an index: keys are equal, and sort, as MySQL would have the values. */
+/** Stands for a value in an index: keys compare as MySQL compares the values. */
 export type Key = number | string;
 
 /** An opaque value can be stored and read, and any other use of it is refused. */
@@ -48,3 +48,7 @@ export function compareKeys(a: Cell, b: Cell): number {
   if (a === b) return 0;
   return a === null || (b !== null && a < b) ? -1 : 1;
 }
+
+/** Entries in the order of their keys. */
+export const byKey = <T extends readonly [Key, unknown]>(entries: Iterable<T>): T[] =>
+  [...entries].sort(([a], [b]) => compareKeys(a, b));

@@ -1,4 +1,4 @@
-import { defaultSchema } from "#lab/sim/mysql/database";
+import { defaultSchema } from "#lab/sim/mysql/default-schema";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { openLab } from "./lab.js";
