@@ -1,3 +1,4 @@
+import { present } from "../assert.ts";
 import type { BrokerCommand, Json } from "../messages.ts";
 import { WORKER_NAMES, workerIndexOf } from "../slots.ts";
 import { type Connection, type Fault, type Port, processOf, type Store } from "../store.ts";
@@ -9,7 +10,7 @@ interface Message {
   holder?: Connection;
 }
 
-/** It outlives its connection, so that a restarted worker resumes at the first change it had not acknowledged. */
+/** A subscription to a binlog. It outlives its connection, so that a restarted worker resumes at the first change it had not acknowledged. */
 interface Subscription {
   server: number;
   backlog: RowChange[];
@@ -35,7 +36,7 @@ export class Broker implements Store<BrokerCommand> {
   private messages = new Map<number, Message>();
   private consumers: Connection[] = [];
   private subscriptions: Subscription[] = [];
-  /** No number below this is free. Reusing numbers keeps equal states equal. */
+  /** No message number below this is free. Reusing numbers keeps equal states equal. */
   private firstFree = 0;
 
   constructor(
@@ -81,14 +82,15 @@ export class Broker implements Store<BrokerCommand> {
     const [delivery, consumer] = task.split(">");
     const id = numberOf(delivery);
     if (consumer) {
-      const message = this.messages.get(id)!;
+      const message = present(this.messages.get(id), "a message for each delivery");
       for (const other of this.consumers) if (other !== consumer) this.port.cancel(`${delivery}>${other}`);
       message.holder = consumer;
       this.port.push(consumer, { kind: "delivery", delivery, body: message.body });
     } else {
       const subscription = this.subscriptions[id];
       subscription.delivered = true;
-      this.port.push(subscription.connection!, { kind: "delivery", delivery, body: subscription.backlog[0] });
+      const subscriber = present(subscription.connection, "a subscriber for each delivery");
+      this.port.push(subscriber, { kind: "delivery", delivery, body: subscription.backlog[0] });
     }
   }
 
@@ -159,12 +161,14 @@ export class Broker implements Store<BrokerCommand> {
       if (!subscription.delivered || !holds(subscription.connection)) return;
       if (handled) subscription.backlog.shift();
       this.resume(id);
-    } else if (holds(this.messages.get(id)?.holder)) {
+    } else {
+      const message = this.messages.get(id);
+      if (!message || !holds(message.holder)) return;
       if (handled) {
         this.messages.delete(id);
         this.firstFree = Math.min(this.firstFree, id);
       } else {
-        this.messages.get(id)!.holder = undefined;
+        message.holder = undefined;
         this.offer(id, this.consumers);
       }
     }

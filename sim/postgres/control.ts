@@ -9,7 +9,7 @@ export interface Controlled {
   session: Session;
   running: Running;
   transaction: Transaction;
-  /** Whether the query has other statements, which makes its implicit transaction a block of sorts. */
+  /** Whether the query has other statements. PostgreSQL then runs them all in an implicit transaction block. */
   several: boolean;
 }
 

@@ -6,10 +6,11 @@ import type { SchemaScript } from "../process/types.ts";
 import { describeReplication, isReplication, routesOf, serverOf } from "../replication.ts";
 import type { Connection, DatabaseStore, Fault, Port } from "../store.ts";
 import { loadedEngine } from "./engine.ts";
-import { describeTask, Executor } from "./executor.ts";
+import { Executor } from "./executor.ts";
 import { digest } from "./schema/schemas.ts";
 import { Servers } from "./servers.ts";
-import { commitOf, type Data, type Sequences, type State } from "./state.ts";
+import { commitOf, type Data, type Sequences, sortedEntries, type State } from "./state.ts";
+import { describeTask } from "./tasks.ts";
 import { readTruth, truthQuery } from "./truth.ts";
 
 export { loadPostgres } from "./engine.ts";
@@ -114,8 +115,7 @@ export class PostgresDatabase implements DatabaseStore {
   }
 
   snapshot(): string {
-    const sessions = Object.entries(this.state.sessions).toSorted(([a], [b]) => (a < b ? -1 : 1));
-    return JSON.stringify({ ...this.state, sessions: Object.fromEntries(sessions) });
+    return JSON.stringify({ ...this.state, sessions: Object.fromEntries(sortedEntries(this.state.sessions)) });
   }
 
   restore(snapshot: string): void {

@@ -35,7 +35,7 @@ function begin({ backend }: Engine, { session, transaction, progress }: Executio
     ${isAboutTheCatalog(sql) ? "SET LOCAL enable_indexscan = on;" : ""} ${applySettings(settingsOf(session), true)}`);
   if (seen.isBehind && !error) {
     seen.xmax = Number(backend.rows("SELECT pg_catalog.pg_snapshot_xmax(pg_catalog.pg_current_snapshot())")[0][0]);
-    // An aborted subtransaction with an id gives every later snapshot a higher xmax.
+    // The hooks tell newer snapshots from this one by their xmax, which an aborted subtransaction with an id raises.
     backend.run("SAVEPOINT s; SELECT pg_catalog.pg_logical_emit_message(true, '', ''); ROLLBACK TO s; RELEASE s");
   }
   backend.nowMs = progress.nowMs ?? EPOCH_MS;

@@ -21,21 +21,9 @@ import {
   type Wait,
 } from "./state.ts";
 import { type Action, type Statement, statementsOf } from "./statement.ts";
+import { partsOf, taskOf } from "./tasks.ts";
 
-const TASKS = {
-  commit: "the commit, which subscribers can already see, becomes visible",
-  wake: "a statement that waited for a lock goes on",
-  deadlock: "PostgreSQL finds a deadlock, and cancels a statement",
-  timeout: "a statement that waits for a lock times out",
-};
-type TaskKind = keyof typeof TASKS;
-
-const taskOf = (kind: TaskKind, connection: Connection): string => `${kind}/${connection}`;
-const partsOf = (task: string) => task.split(/\/(.*)/s) as [TaskKind, Connection];
-
-export const describeTask = (task: string): string => TASKS[partsOf(task)[0]];
-
-const BY_PGLITE = new Set<Action["kind"]>(["query", "set", "ddl"]);
+/** The statements that an aborted transaction still accepts. */
 const ENDS_FAILURE = new Set<Action["kind"]>(["commit", "rollback", "rollback to"]);
 
 export class Executor {
@@ -89,7 +77,7 @@ export class Executor {
 
   private current(connection: Connection): { session: Session; running: Running } {
     const session = this.state.sessions[connection];
-    assert.ok(session?.running);
+    assert.ok(session?.running, "the connection has a query under way");
     return { session, running: session.running };
   }
 
@@ -118,7 +106,7 @@ export class Executor {
     return refuse("Syntax that PostgreSQL 18 does not have");
   }
 
-  /** Whether the statement has ended. */
+  /** Runs one statement, and says whether it has ended. */
   private step(connection: Connection, { sql, action }: Statement, several: boolean): boolean {
     const { session, running } = this.current(connection);
     const transaction = (session.transaction ??= newTransaction(session));
@@ -127,7 +115,7 @@ export class Executor {
       fail("25P02", "current transaction is aborted, commands ignored until end of transaction block");
     }
     if (action.kind === "refused") refuse(action.what);
-    if (BY_PGLITE.has(action.kind)) {
+    if (action.kind === "query" || action.kind === "set" || action.kind === "ddl") {
       const performer = { state: this.state, connection, session, running, transaction };
       const query = { sql, request, alone: !transaction.block && !several && !unsynced };
       const outcome = perform(this.engine, this.port, performer, action, query);
@@ -138,7 +126,7 @@ export class Executor {
     }
     if (request.step === "describe")
       return this.complete(session, running, { completed: [done()], notices: [], types: [] });
-    const tag = control({ session, running, transaction, several }, action as Parameters<typeof control>[1]);
+    const tag = control({ session, running, transaction, several }, action);
     running.answer.completed.push(done(tag));
     if (action.kind !== "commit" && action.kind !== "rollback") return true;
     if (action.chain) refuse("AND CHAIN");
@@ -176,10 +164,10 @@ export class Executor {
     session.transaction = null;
   }
 
-  /** Whether the commit is visible. Where the log has a subscriber, that takes a second step. */
+  /** Commits, and says whether the commit is visible yet. Where the log has a subscriber, that takes a second step. */
   private commit(connection: Connection): boolean {
     const { transaction } = this.state.sessions[connection];
-    assert.ok(transaction);
+    assert.ok(transaction, "a commit has a transaction");
     const commit = commitOf(transaction.log);
     if (!this.state.followed || commit.schema || commit.changes.length === 0) {
       this.servers.commit(connection);
@@ -195,12 +183,12 @@ export class Executor {
     const { session, running } = this.current(connection);
     const { transaction } = session;
     session.running = null;
-    if (!transaction) for (const push of session.inbox.splice(0)) this.port.push(connection, push);
+    this.servers.deliverNotifications(connection);
     if (isBlank(session)) delete this.state.sessions[connection];
     this.port.reply(connection, replyOf(running.answer, transaction?.failed ? "E" : transaction?.block ? "T" : "I"));
   }
 
-  /** The first of `lock_timeout` and `statement_timeout`. */
+  /** Whichever of `lock_timeout` and `statement_timeout` is shorter. */
   private timeout(connection: Connection): { ms: number; error: Notice } {
     const settings = settingsOf(this.state.sessions[connection]);
     const [lock, statement] = [timeoutOf(settings.lock_timeout), timeoutOf(settings.statement_timeout)];
@@ -231,7 +219,7 @@ export class Executor {
   private resume(connection: Connection): void {
     const { session, running } = this.current(connection);
     const { progress, wait } = running;
-    assert.ok(progress && wait && session.transaction?.snapshot);
+    assert.ok(progress && wait && session.transaction?.snapshot, "a statement that resumes has waited");
     const { at, indexing } = wait;
     progress.resumptions = [
       ...progress.resumptions.filter((earlier) => earlier.at !== at || earlier.indexing !== indexing),

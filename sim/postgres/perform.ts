@@ -6,6 +6,7 @@ import { evaluate, type Query } from "./evaluate.ts";
 import { type Answer, fail, literal, rowsOf } from "./exchange.ts";
 import type { Execution } from "./mvcc/attempt.ts";
 import { othersOf } from "./mvcc/locks.ts";
+import { refuseConcurrentDdl } from "./servers.ts";
 import { settingsOf, unsupported } from "./settings.ts";
 import { commitOf, hasSnapshotIsolation, type Progress, type Wait } from "./state.ts";
 import type { Action } from "./statement.ts";
@@ -56,7 +57,7 @@ function define({ schemas }: Engine, execution: Execution, { sql, request, alone
   });
   if (!schema) return answer;
   const isBusy = othersOf(state, connection).some(([, { transaction: other }]) => other?.usedTables);
-  if (isBusy || transaction.snapshot?.since.length) refuse("DDL or TRUNCATE beside another connection's transaction");
+  if (isBusy || transaction.snapshot?.since.length) refuseConcurrentDdl();
   transaction.log.push({ kind: "schema", key: schema.key });
   transaction.usedTables = true;
   state.sequences = schema.sequences;
@@ -77,8 +78,8 @@ export function perform(engine: Engine, port: Port, performer: Performer, action
   let outcome = evaluate(engine, execution, { ...query, after }, port);
   if (outcome.kind === "clock") {
     execution.progress.nowMs = port.nowMs();
-    // No BEGIN reads the clock, which would cost every search its `safe` verdict. But a transaction that is open now
-    // began no later than this, so that now() never puts two transactions in the wrong order.
+    // BEGIN does not read the clock, because a search that reads it cannot be `safe`. Every transaction that is open
+    // and has no time yet gets this one, so that now() never puts two transactions in the wrong order.
     for (const { transaction: open } of Object.values(performer.state.sessions)) {
       if (open) open.nowMs ??= execution.progress.nowMs;
     }

@@ -10,10 +10,15 @@ import { literal } from "./exchange.ts";
 import { followChanges } from "./mvcc/locks.ts";
 import type { Catalog, Table } from "./schema/catalog.ts";
 import { settingsAfter } from "./settings.ts";
-import { type Commit, commitOf, type Data, entries, type Entry, type Row, type State } from "./state.ts";
+import { type Commit, commitOf, type Data, entries, type Entry, type Row, sortedEntries, type State } from "./state.ts";
 
 const MAX_OBJECTS = 10_000;
 const objects = new WeakMap<Table, Map<Row, Record<string, unknown>>>();
+
+/** One of the two would wait for the other's table lock, and table locks are not modelled. */
+export function refuseConcurrentDdl(): never {
+  return refuse("DDL or TRUNCATE beside another connection's transaction");
+}
 
 export class Servers {
   constructor(
@@ -30,7 +35,7 @@ export class Servers {
   commit(connection: Connection): void {
     const { state, port } = this;
     const session = state.sessions[connection];
-    assert.ok(session.transaction);
+    assert.ok(session.transaction, "a commit has a transaction");
     const { log, logged } = session.transaction;
     session.transaction = null;
     session.settings = settingsAfter(session, log, true);
@@ -48,6 +53,12 @@ export class Servers {
     this.notify(log);
   }
 
+  /** A listener gets no notifications during a transaction of its own. */
+  deliverNotifications(connection: Connection): void {
+    const { transaction, inbox } = this.state.sessions[connection];
+    if (!transaction) for (const push of inbox.splice(0)) this.port.push(connection, push);
+  }
+
   runReplication(task: string): void {
     const { replica, commit } = takeCommit(this.state.backlog, task);
     this.apply(replica, commit);
@@ -62,22 +73,22 @@ export class Servers {
       if (!commit.schema) transaction.snapshot.since.push(commit.changes);
       // A statement that has only waited for an advisory lock, as migrations do, has seen no rows yet.
       else if (!transaction.usedTables) transaction.snapshot = { tables: servers[server].tables, since: [] };
-      else refuse("DDL or TRUNCATE beside another connection's transaction");
+      else refuseConcurrentDdl();
     }
     this.port.commit(server, changes, connection);
     if (!logged) this.port.binlog(server, changes);
   }
 
-  /** Equal notifications of one transaction are sent once. A listener gets none during a transaction of its own. */
+  /** Equal notifications of one transaction are sent once. */
   private notify(log: Entry[]): void {
     const sent = new Map(entries(log, "notify").map((entry) => [JSON.stringify(entry), entry]));
-    const listeners = Object.entries(this.state.sessions).toSorted(([a], [b]) => (a < b ? -1 : 1));
+    const listeners = sortedEntries(this.state.sessions);
     for (const { channel, payload } of sent.values()) {
       const [name, message] = [channel, payload].map((text) => Buffer.from(text).toString("latin1"));
-      for (const [connection, { channels, transaction, inbox }] of listeners) {
+      for (const [connection, { channels, inbox }] of listeners) {
         if (!channels.includes(channel)) continue;
         inbox.push({ kind: "message", channel: name, message });
-        if (!transaction) for (const push of inbox.splice(0)) this.port.push(connection, push);
+        this.deliverNotifications(connection);
       }
     }
   }
@@ -94,7 +105,7 @@ export class Servers {
     }
     return [...all, ...changes].map(({ table: oid, before, after }) => {
       const table = catalog.tables.get(oid);
-      assert.ok(table);
+      assert.ok(table, "a change is to a table of the catalog");
       return {
         table: table.name,
         before: this.object(catalog, table, before),

@@ -1,9 +1,10 @@
 /** A connection's settings. The model keeps them, and gives them to PGlite for the length of each statement. */
 import { literal } from "./exchange.ts";
-import { type Entry, entries, type Session } from "./state.ts";
+import { type Entry, entries, type Session, sortedEntries } from "./state.ts";
 
-/** Those that the model keeps in the transaction, or that would change how rows are stored or scanned. */
+/** Settings that cannot be changed: the model keeps them in the transaction, or they affect how rows are stored or scanned. */
 const FIXED = /^(transaction_(isolation|read_only)|enable_\w+scan|standard_conforming_strings|array_nulls)$/;
+/** Settings that may take only these values. */
 const ONLY: Record<string, RegExp> = {
   client_encoding: /^utf-?8$/i,
   datestyle: /^iso\b/i,
@@ -19,15 +20,15 @@ export function unsupported(name: string, value: string): string | undefined {
 }
 
 function replay(settings: Record<string, string>, changes: (Entry & { kind: "set" })[]): Record<string, string> {
-  const result = new Map(Object.entries(settings));
+  const result = { ...settings };
   for (const { name, value } of changes) {
-    if (value === null) result.delete(name);
-    else result.set(name, value);
+    if (value === null) delete result[name];
+    else result[name] = value;
   }
-  return Object.fromEntries([...result].toSorted(([a], [b]) => (a < b ? -1 : 1)));
+  return Object.fromEntries(sortedEntries(result));
 }
 
-/** Those in force for the session's current command. */
+/** The settings in force for the session's current command. */
 export function settingsOf({ settings, transaction, running }: Session): Record<string, string> {
   return { ...running?.command.postgres?.settings, ...replay(settings, entries(transaction?.log ?? [], "set")) };
 }

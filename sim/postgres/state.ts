@@ -64,6 +64,7 @@ export interface Transaction {
   failed: boolean;
   isolation: string;
   readOnly: boolean;
+  /** Whether a statement has taken a snapshot, after which the isolation level cannot change. */
   queried: boolean;
   /** Whether it has used a table, and so holds a lock that DDL could have to wait for. */
   usedTables: boolean;
@@ -78,7 +79,7 @@ export interface Transaction {
   awaitedBy: Connection[];
 }
 
-/** Where a statement stands, as the number of rows and locks that it has dealt with. */
+/** How far a statement has come, counted in the rows and locks that it has dealt with. */
 export interface Point {
   at: number;
   /** Whether it is still entering its last row in the indexes. */
@@ -141,8 +142,9 @@ export interface State {
   servers: Data[];
   backlog: Backlog<Commit>;
   sequences: Sequences;
-  /** Of the next statement that draws something random. */
+  /** The seed of the next statement that draws something random. */
   seed: string;
+  /** Whether the log has a subscriber, so that a commit takes two steps. */
   followed: boolean;
   sessions: Record<Connection, Session>;
   /** The connections that wait for a lock, longest first. */
@@ -166,6 +168,9 @@ export const isBlank = ({ transaction, running, settings, channels, advisory }: 
 
 export const entries = <Kind extends Entry["kind"]>(log: readonly Entry[], kind: Kind): (Entry & { kind: Kind })[] =>
   log.filter((entry): entry is Entry & { kind: Kind } => entry.kind === kind);
+
+export const sortedEntries = <T>(record: Record<string, T>): [string, T][] =>
+  Object.entries(record).toSorted(([a], [b]) => (a < b ? -1 : 1));
 
 /** What committing a log would do to the rows. */
 export function commitOf(log: readonly Entry[]): Commit {

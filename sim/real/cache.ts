@@ -8,9 +8,9 @@ import { splitName } from "../redis/databases.ts";
 import { parseTask } from "../redis/server.ts";
 import type { Connection } from "../store.ts";
 import { Difference } from "./difference.ts";
-import { cannotReplay, type Instruction } from "./instruction.ts";
+import { cannotReplay, expectedReply, type Instruction } from "./instruction.ts";
 import { call, callTogether, connectRedis } from "./redis-calls.ts";
-import { isTtl, withLatitude, withStreamId, withoutTimeout } from "./redis-latitude.ts";
+import { isTtl, withEquivalents, withStreamId, withoutTimeout } from "./redis-equivalence.ts";
 import { HELD_MS, NOTIFICATIONS, type RedisNode } from "./redis-node.ts";
 import type { Outlet, RealStore } from "./store.ts";
 import { eventually } from "./waiting.ts";
@@ -80,7 +80,7 @@ export class RealCache implements RealStore<CacheCommand> {
       await this.disconnect(subject);
       this.outlet.push(subject, { kind: "disconnected" });
     } else if (kind !== "failover") {
-      // While a replica lags, a TTL may be its alone, or the primary's alone.
+      // While a replica lags, a key may expire there alone, or on the primary alone.
       if (kind === "expire") await this.lagging?.expire(subject);
       if (!this.lagging || holdings.cache.every(({ key }) => key !== subject)) await this.node.expire(subject);
     } else if (subject === "lag") this.started.push((this.lagging = await this.node.detachedReplica()));
@@ -119,15 +119,16 @@ export class RealCache implements RealStore<CacheCommand> {
     await Promise.allSettled(this.started.map((node) => node.stop()));
   }
 
-  /** The TTLs that the calls read are the model's, and those that they set are checked and then held. */
+  /** Sends the calls. Each TTL that they read is first set to the model's. Each that they set is compared with the model's,
+   * and then lengthened to `HELD_MS`. */
   private async send(
     connection: Connection,
     { redis }: Client,
     calls: Bytes[][],
     { effects, ttlsBefore, ttlsAfter }: Instruction,
   ): Promise<RedisValue[]> {
-    const expected = effects.find((it) => it.kind === "reply" && it.connection === connection);
-    const picked = expected?.kind === "reply" && "values" in expected.reply ? expected.reply.values : [];
+    const expected = expectedReply(effects, connection);
+    const picked = expected && "values" in expected ? expected.values : [];
     const silence = ttlsBefore.length + ttlsAfter.length > 0 && (await this.node.silence());
     const quietly = (own: Bytes[][]): Bytes[][] => (silence && own.length > 0 ? [silence[0], ...own, silence[1]] : []);
     const expire = (name: Bytes, ms: number): Bytes[] => ["pexpire", splitName(name)[0], String(ms)];
@@ -142,7 +143,7 @@ export class RealCache implements RealStore<CacheCommand> {
       const leftMs = Number(all[at]);
       if (!isTtl(ms, leftMs, elapsedMs)) throw new Difference(`The PTTL of ${readable(name)}`, ms, leftMs);
     });
-    return withLatitude(calls, picked, values, elapsedMs);
+    return withEquivalents(calls, picked, values, elapsedMs);
   }
 
   /** The model keeps a server's configuration through a failover. */

@@ -22,14 +22,14 @@ export function expectSameItems(subject: string, model: unknown[], real: unknown
 /** MySQL's number for an error that MariaDB numbers otherwise. */
 export const MYSQL_ERRNO: Record<number, number | undefined> = { 1205: 3572, 4025: 3819 };
 
-function redisGist(value: RedisValue): unknown {
-  if (Array.isArray(value)) return value.map(redisGist);
+function comparableValue(value: RedisValue): unknown {
+  if (Array.isArray(value)) return value.map(comparableValue);
   return typeof value === "object" && value && "error" in value ? { error: value.error.split(" ")[0] } : value;
 }
 
 /** A reply without the wording of its errors or the widths of its columns, which vary with the server's version. */
-export function gistOf(reply: Reply): unknown {
-  if ("values" in reply) return reply.values.map(redisGist);
+export function comparableReply(reply: Reply): unknown {
+  if ("values" in reply) return reply.values.map(comparableValue);
   if ("sqlError" in reply)
     return reply.postgres
       ? { code: reply.sqlError.code }
@@ -42,7 +42,7 @@ export function gistOf(reply: Reply): unknown {
   return { columns: columns.map(({ name }) => name), rows: rows.map((row) => row.map(cellOf)) };
 }
 
-/** What a process did, without the wording of what it threw, which may be a server's. */
-export function deedOf(output: Output): unknown {
+/** What a process did, without the message of any error that it threw, since that may quote a server. */
+export function comparableOutput(output: Output): unknown {
   return "error" in output ? { ...output, error: output.error.split(":")[0] } : output;
 }

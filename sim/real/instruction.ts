@@ -4,11 +4,11 @@ import { Oracle } from "../checks/oracle.ts";
 import { LabError } from "../errors.ts";
 import type { History, Identity } from "../memo/history.ts";
 import type { Effect, StoreInput } from "../memo/store-graph.ts";
-import type { Bytes, Input, Output, StoreName } from "../messages.ts";
+import type { Bytes, Input, Output, Reply, StoreName } from "../messages.ts";
 import { Database as MysqlDatabase } from "../mysql/database.ts";
 import type { Type } from "../mysql/values/types.ts";
 import { isNamed, rowIds } from "../scenario.ts";
-import { type CacheEntry, EPOCH_MS, processOf } from "../store.ts";
+import { type CacheEntry, type Connection, EPOCH_MS, processOf } from "../store.ts";
 import { CACHE, DATABASE, type State } from "../world/layout.ts";
 import { deadlineOf } from "../world/process-state.ts";
 import type { MoveRecord } from "../world/step.ts";
@@ -53,6 +53,11 @@ export interface Instruction {
   columns?: Columns;
 }
 
+/** The model's reply to a connection, if these effects have one. */
+export function expectedReply(effects: Effect[], connection: Connection): Reply | undefined {
+  return effects.filter((it) => it.kind === "reply").find((it) => it.connection === connection)?.reply;
+}
+
 export function cannotReplay(what: string, why: string): never {
   throw new LabError(`${what} cannot be replayed on real servers: ${why}.`);
 }
@@ -88,7 +93,7 @@ export function instructionOf(world: World, event: MoveRecord, name: string, wit
 }
 
 /** The end of a process that ran `setup` or warmed the cache, for which the world records no event. */
-export function dismissal(world: World, process: string, after: State): Instruction {
+export function endOfProcess(world: World, process: string, after: State): Instruction {
   const input: StoreInput = { kind: "drop", process, except: [] };
   return {
     name: `the end of the process ${process}`,

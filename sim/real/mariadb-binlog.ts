@@ -9,7 +9,7 @@ import { eventually } from "./waiting.ts";
 
 type Row = Record<string, unknown>;
 
-/** Apart from those of the servers. */
+/** The reader's server id, which must differ from those of the servers. */
 const READER_ID = 1000;
 const WITHIN_TRANSACTION = /^(SAVEPOINT|ROLLBACK TO)\b/;
 

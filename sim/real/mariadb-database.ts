@@ -2,7 +2,7 @@ import type { Connection as Client } from "mysql2/promise";
 import { present } from "../assert.ts";
 import { brief } from "../explain/phrases.ts";
 import type { Effect } from "../memo/store-graph.ts";
-import type { DatabaseCommand, Reply, SqlResult } from "../messages.ts";
+import type { DatabaseCommand, SqlResult } from "../messages.ts";
 import { commitTask } from "../mysql/database.ts";
 import { DEFAULT_TRUTH, defaultSchema } from "../mysql/default-schema.ts";
 import { isWrite, statementsOf } from "../mysql/schema/script.ts";
@@ -12,8 +12,9 @@ import type { Program } from "../process/types.ts";
 import { rowIds, type Scenario } from "../scenario.ts";
 import { type Connection, EPOCH_MS } from "../store.ts";
 import type { Member } from "./mariadb-member.ts";
-import { cannotReplay, type Columns, type Holdings, type Instruction } from "./instruction.ts";
+import { cannotReplay, type Columns, expectedReply, type Holdings, type Instruction } from "./instruction.ts";
 import { ask, connectSql, scalar } from "./sql.ts";
+import { databaseTasks, isDone, type RunningStatement, track } from "./statement.ts";
 import type { Outlet, RealDatabase } from "./store.ts";
 import { eventually } from "./waiting.ts";
 
@@ -48,34 +49,21 @@ interface Session {
   last?: Member;
 }
 
-/** A statement that the model has begun, with its outcome once it has one. */
-interface Running {
+interface Running extends RunningStatement {
   sql: string;
   client: Client;
-  reply?: Reply;
-  error?: unknown;
-  /**
-   * A real commit cannot be stopped between the binlog and the tables, so it is put off until the model makes it
-   * visible: a statement that would commit stays `unsent`, and a write under autocommit is `wrapped` in a transaction.
-   */
-  deferred?: "unsent" | "wrapped";
   /** Its connection has gone, and its commit has yet to become visible. */
   abandoned?: true;
 }
 
-function send(statement: Running): Promise<unknown> {
-  return ask(statement.client, statement.sql).then(
-    (reply) => (statement.reply = reply),
-    (error: unknown) => (statement.error = error),
-  );
-}
+const send = (statement: Running): Promise<unknown> => track(statement, ask(statement.client, statement.sql));
 
 async function complete(statement: Running): Promise<void> {
   const { deferred, client } = statement;
   statement.deferred = undefined;
   if (deferred === "unsent") await send(statement);
   if (deferred !== "wrapped") return;
-  await eventually(() => Boolean(statement.reply ?? statement.error));
+  await eventually(() => isDone(statement));
   await client.query("COMMIT");
 }
 
@@ -188,7 +176,7 @@ export class RealMariadbDatabase implements RealDatabase {
     for (const statement of [...due].flatMap((connection) => this.running.get(connection) ?? []))
       await complete(statement);
     await eventually(async () => {
-      const open = [...this.running].filter(([, it]) => !it.reply && !it.error && it.deferred !== "unsent");
+      const open = [...this.running].filter(([, it]) => !isDone(it) && it.deferred !== "unsent");
       if (open.some(([connection]) => due.has(connection))) return false;
       return open.length === 0 || (await this.members[0].waiters()) === open.length;
     });
@@ -196,9 +184,9 @@ export class RealMariadbDatabase implements RealDatabase {
       if (error) throw error;
       if (!reply || deferred) continue;
       this.running.delete(connection);
-      const expected = effects.find((it) => it.kind === "reply" && it.connection === connection);
-      if (expected?.kind === "reply" && "result" in expected.reply && ABOUT_THE_SERVER.test(sql)) {
-        this.outlet.reply(connection, expected.reply);
+      const expected = expectedReply(effects, connection);
+      if (expected && "result" in expected && ABOUT_THE_SERVER.test(sql)) {
+        this.outlet.reply(connection, expected);
         continue;
       }
       if ("sqlError" in reply && UNKNOWN_TO_MARIADB.includes(reply.sqlError.code)) {
@@ -221,7 +209,7 @@ export class RealMariadbDatabase implements RealDatabase {
     await Promise.allSettled([...this.sessions.keys()].map((connection) => this.kill(connection)));
   }
 
-  /** A commit that changes no row is DDL, and a server need not log just the same of that as the model. */
+  /** Passes on the binlog's new commits. One that changes no row is DDL, which MariaDB and the model may log differently. */
   private async report(effects: Effect[], columns: Columns): Promise<void> {
     const withRows: number[] = [];
     for (const [server, member] of this.members.entries()) {
@@ -239,6 +227,7 @@ export class RealMariadbDatabase implements RealDatabase {
     }
   }
 
+  /** How the statement's commit is put off, if it has one. */
   private async defer(
     connection: Connection,
     { sql, client }: Running,
@@ -248,9 +237,7 @@ export class RealMariadbDatabase implements RealDatabase {
       await client.query("BEGIN");
       return "wrapped";
     }
-    return effects.some((it) => it.kind === "schedule" && it.key.endsWith(commitTask(connection)))
-      ? "unsent"
-      : undefined;
+    return databaseTasks(effects, "schedule").includes(commitTask(connection)) ? "unsent" : undefined;
   }
 
   private async connect(connection: Connection, pool: Member[]): Promise<Session> {

@@ -49,7 +49,7 @@ export class PostgresCluster {
     return `PostgreSQL ${(await this.ask("SHOW server_version"))[0].split(" ")[0]}`;
   }
 
-  /** Where each of the commits ends that have changed rows since the last call. */
+  /** The position at which each commit ends, for the commits that have changed rows since the last call. */
   async commits(): Promise<bigint[]> {
     const changes = "pg_logical_slot_get_changes('lab', NULL, NULL, 'skip-empty-xacts', 'on')";
     return (await this.ask(`SELECT lsn - '0/0' FROM ${changes} WHERE data LIKE 'COMMIT%'`)).map(BigInt);

@@ -1,13 +1,15 @@
 /** A real PostgreSQL primary and its replicas for the length of one run. */
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { present } from "../assert.ts";
 import type { Effect } from "../memo/store-graph.ts";
-import type { DatabaseCommand, Push, Reply } from "../messages.ts";
+import type { DatabaseCommand, Push } from "../messages.ts";
 import { defaultSchema } from "../mysql/default-schema.ts";
 import { loadedEngine } from "../postgres/engine.ts";
-import { remedy, statementsOf as scriptStatements } from "../postgres/schema/script.ts";
+import { createMissingRole, statementsOf as scriptStatements } from "../postgres/schema/script.ts";
 import { refill, WIPE } from "../postgres/schema/storage.ts";
 import { isAboutTheCatalog, statementsOf } from "../postgres/statement.ts";
+import { isServersChoice, partsOf, taskOf } from "../postgres/tasks.ts";
 import { statementText } from "../postgres/text.ts";
 import { readTruth, truthQuery } from "../postgres/truth.ts";
 import type { Program } from "../process/types.ts";
@@ -18,20 +20,14 @@ import { expectSame } from "./difference.ts";
 import { cannotReplay, type Holdings, type Instruction } from "./instruction.ts";
 import { PostgresClient } from "./postgres-client.ts";
 import type { PostgresCluster } from "./postgres-cluster.ts";
+import { databaseTasks, isDone, type RunningStatement, track } from "./statement.ts";
 import type { Outlet, RealDatabase } from "./store.ts";
 import { eventually } from "./waiting.ts";
 
-interface Running {
+interface Running extends RunningStatement {
   command: DatabaseCommand;
   client: PostgresClient;
   server: number;
-  /**
-   * Where the log has a subscriber, the model shows it a commit before that is visible. The real commit is then held
-   * back: a query that would commit stays `unsent`, and a statement under autocommit is `wrapped` in a transaction.
-   */
-  deferred?: "unsent" | "wrapped";
-  reply?: Reply;
-  error?: unknown;
 }
 
 /** For each table, a query of its name and its rows as JSON. */
@@ -40,19 +36,13 @@ const TABLES = `SELECT format('SELECT %L, to_json(t.*) FROM ONLY %s t',
   FROM pg_class WHERE oid >= 16384 AND relkind = 'r'`;
 /** Settings that pg_dump writes, and that an older server does not have. */
 const NEWER_SETTING = /^SET transaction_timeout\b/i;
-const OWN_CHOICE = / (wake|deadlock)\//;
 
 const rowText = (table: string, row: unknown): string => `${table} ${JSON.stringify(row)}`;
 
 function send(running: Running): void {
-  const { sql, postgres } = running.command;
-  running.client.ask(sql, postgres).then(
-    (reply) => (running.reply = reply),
-    (error: unknown) => (running.error = error),
-  );
+  const { client, command } = running;
+  void track(running, client.ask(command.sql, command.postgres));
 }
-
-const isDone = ({ reply, error }: Running): boolean => Boolean(reply ?? error);
 
 export class RealPostgresDatabase implements RealDatabase {
   /** A connection to the replica host has a client on each replica, and is on one of them at a time. */
@@ -83,7 +73,7 @@ export class RealPostgresDatabase implements RealDatabase {
     for (const script of this.program.schema ?? defaultSchema(this.scenario.keys)) {
       for (const { sql, line } of scriptStatements(script, save).filter((it) => !NEWER_SETTING.test(it.sql))) {
         for (let answer = await admin.send(sql); answer.error; answer = await admin.send(sql)) {
-          const first = remedy(sql, answer);
+          const first = createMissingRole(sql, answer);
           if (!first) cannotReplay(`${script.name}, line ${line},`, `this PostgreSQL answers "${answer.error.M}"`);
           await admin.rows(first);
         }
@@ -109,7 +99,7 @@ export class RealPostgresDatabase implements RealDatabase {
     const session = this.sessions.get(connection) ?? (await this.connect(connection, command, wanted));
     if (session.clients.get(session.server)?.status === "I") session.server = wanted;
     const { clients, server } = session;
-    const client = clients.get(server) as PostgresClient;
+    const client = present(clients.get(server), "a client on each server");
     const kinds = statementsOf(command.sql)?.map(({ action }) => action.kind) ?? [];
     this.changedSchema ||= kinds.includes("ddl") || /^\s*(DO|CALL)\b/i.test(command.sql);
     // A setting belongs to the connection, whichever replica serves it next.
@@ -117,16 +107,11 @@ export class RealPostgresDatabase implements RealDatabase {
       for (const other of clients.values()) if (other !== client) await other.send(command.sql);
     const running: Running = { command, client, server };
     this.running.set(connection, running);
-    if (
-      this.followed &&
-      server === 0 &&
-      client.status === "I" &&
-      String(kinds) === "query" &&
-      !command.postgres?.unsynced
-    ) {
+    const autocommits = client.status === "I" && String(kinds) === "query" && !command.postgres?.unsynced;
+    if (this.followed && server === 0 && autocommits) {
       await client.rows("BEGIN");
       running.deferred = "wrapped";
-    } else if (effects.some((it) => it.kind === "schedule" && it.key.endsWith(` commit/${connection}`))) {
+    } else if (databaseTasks(effects, "schedule").includes(taskOf("commit", connection))) {
       running.deferred = "unsent";
     }
     if (running.deferred !== "unsent") send(running);
@@ -138,7 +123,7 @@ export class RealPostgresDatabase implements RealDatabase {
 
   /** The primary's own task needs nothing here: `settle` lets a commit through when the model answers it. */
   async run(task: string, { effects }: Instruction): Promise<void> {
-    if (task.startsWith("timeout/")) cannotReplay("A lock timeout", "a run does not keep real time");
+    if (partsOf(task)[0] === "timeout") cannotReplay("A lock timeout", "a run does not keep real time");
     for (const effect of isReplication(task) ? effects : []) {
       if (effect.kind !== "commit") continue;
       await this.cluster.applyUpTo(effect.server, this.servers[effect.server].backlog.shift() ?? 0n);
@@ -147,7 +132,7 @@ export class RealPostgresDatabase implements RealDatabase {
 
   async disconnect(connection: Connection, instruction?: Instruction): Promise<void> {
     const running = this.running.get(connection);
-    const commits = instruction?.effects.some((it) => it.kind === "cancel" && it.key.endsWith(` commit/${connection}`));
+    const commits = databaseTasks(instruction?.effects ?? [], "cancel").includes(taskOf("commit", connection));
     if (running && commits) await this.complete(running);
     const clients = this.sessions.get(connection)?.clients ?? [];
     this.sessions.delete(connection);
@@ -161,7 +146,7 @@ export class RealPostgresDatabase implements RealDatabase {
   }
 
   async settle({ effects, nowMs }: Instruction): Promise<void> {
-    if (effects.some((it) => it.kind === "schedule" && OWN_CHOICE.test(it.key))) {
+    if (databaseTasks(effects, "schedule").some(isServersChoice)) {
       cannotReplay("A deadlock, or a race between waiters for one lock,", "PostgreSQL alone decides how it ends");
     }
     for (const effect of effects) {
@@ -237,6 +222,7 @@ export class RealPostgresDatabase implements RealDatabase {
     if (running.reply && "postgres" in running.reply && running.reply.postgres) running.reply.postgres.status = "I";
   }
 
+  /** Whether each statement that has been sent has ended, or waits for a lock. */
   private async areAtRest(): Promise<boolean> {
     for (const running of this.running.values()) {
       if (isDone(running) || running.deferred === "unsent") continue;
@@ -257,10 +243,10 @@ export class RealPostgresDatabase implements RealDatabase {
   private async report(effects: Effect[]): Promise<void> {
     const commits = effects.filter((effect) => effect.kind === "commit");
     for (const [server, known] of this.servers.entries()) {
-      const changes = commits.filter((it) => it.server === server).flatMap((it) => it.changes);
-      if (!commits.some((it) => it.server === server)) continue;
+      const applied = commits.filter((it) => it.server === server);
+      if (applied.length === 0) continue;
       const expected = [...known.rows];
-      for (const { table, before, after } of changes) {
+      for (const { table, before, after } of applied.flatMap((it) => it.changes)) {
         if (before) expected.splice(expected.indexOf(rowText(table, before)), 1);
         if (after) expected.push(rowText(table, after));
       }

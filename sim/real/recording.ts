@@ -20,7 +20,7 @@ import { opOf } from "../world/move.ts";
 import { runSetup } from "../world/staging.ts";
 import type { MoveRecord } from "../world/step.ts";
 import type { World } from "../world/world.ts";
-import { cannotReplay, dismissal, hasTruth, type Instruction, instructionOf } from "./instruction.ts";
+import { cannotReplay, endOfProcess, hasTruth, type Instruction, instructionOf } from "./instruction.ts";
 
 export interface Recording {
   program: Program;
@@ -76,7 +76,7 @@ function setupOf(searched: World): Instruction[] {
   const { world, log, state } = runSetup(searched);
   if (log.length === 0) return [];
   const steps = log.map((made) => instructionOf(world, made, `setup() (${describe(made)})`, true));
-  return [...steps, dismissal(world, "setup", state)];
+  return [...steps, endOfProcess(world, "setup", state)];
 }
 
 function uncachedRead({ world, model }: Trace, read: Request, state: State): Instruction[] {
@@ -95,7 +95,7 @@ function instructionsOf(trace: Trace, check: string): Instruction[] {
     const next = (played.warming[at + 1] ?? played.records[0])?.before ?? played.state;
     const outside = world.process(made.after, world.visitor.index).fields.history;
     if (outside && !world.process(next, world.visitor.index).fields.history) {
-      instructions.push(dismissal(world, outside.identity.name, next));
+      instructions.push(endOfProcess(world, outside.identity.name, next));
     }
   });
   let shown = -1;

@@ -72,7 +72,7 @@ export class RedisNode {
     await this.admin.config("SET", NOTIFICATIONS, "AKE");
   }
 
-  /** The calls that come before and after others, so that no keyspace notification tells of those. */
+  /** The calls that turn keyspace notifications off and on again, to put around the lab's own commands. */
   async silence(): Promise<[off: Bytes[], on: Bytes[]]> {
     const [, flags] = (await this.admin.config("GET", NOTIFICATIONS)) as string[];
     return [

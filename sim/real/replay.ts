@@ -23,8 +23,8 @@ function faultyEnding({ scenario }: Recording, { call, probe, stuck }: Violation
   return ending?.kind === "end" && !stuck ? ending : undefined;
 }
 
-/** The harm, as the real servers held it and the processes that they served returned it. */
-function harmOf(recording: Recording, { cache, rows, endings, uncached }: Outcome): RealOutcome {
+/** What the real servers held at the end of the race, and what the faulty read returned from them. */
+function realOutcomeOf(recording: Recording, { cache, rows, endings, uncached }: Outcome): RealOutcome {
   const { scenario, read } = recording;
   const violation = present(recording.violation, "a violation behind each race");
   const ending = faultyEnding(recording, violation, endings);
@@ -48,7 +48,7 @@ async function reproduce(lab: Lab, servers: Servers, race: Race): Promise<Race> 
   const { witness, check, cause } = race;
   const recording = await record(lab, witness, check);
   const outcome = await runForReal(servers, recording, `${recording.program.name}'s ${cause} race (${check})`);
-  return { ...race, real: harmOf(recording, outcome) };
+  return { ...race, real: realOutcomeOf(recording, outcome) };
 }
 
 /** As `Lab.replay`, with the schedule also run on the real servers, whether or not it still gives a race. */

@@ -14,7 +14,7 @@ import { isDataKey } from "../redis/data-keys.ts";
 import { type Connection, type Port, processOf } from "../store.ts";
 import type { RowChange } from "../strategy.ts";
 import { RealCache } from "./cache.ts";
-import { deedOf, Difference, expectSame, expectSameItems, gistOf } from "./difference.ts";
+import { comparableOutput, Difference, expectSame, expectSameItems, comparableReply } from "./difference.ts";
 import { cannotReplay, type Holdings, type Instruction, type Turn } from "./instruction.ts";
 import type { Recording } from "./recording.ts";
 import type { Servers } from "./servers.ts";
@@ -160,8 +160,8 @@ class RealRun {
     );
     for (const connection of new Set([...expected.keys(), ...this.replies.keys()])) {
       const [model, real] = [expected, this.replies].map((replies) => replies.get(connection));
-      const gist = (reply?: Reply): unknown => (reply ? gistOf(reply) : "still waiting");
-      expectSame(`The reply to ${processOf(connection)}`, gist(model), gist(real));
+      const comparable = (reply?: Reply): unknown => (reply ? comparableReply(reply) : "still waiting");
+      expectSame(`The reply to ${processOf(connection)}`, comparable(model), comparable(real));
     }
     const pushes = effects.filter((effect) => effect.kind === "push");
     for (const connection of new Set([...pushes, ...this.pushes].map((it) => it.connection))) {
@@ -195,7 +195,7 @@ class RealRun {
       startProcess(program, { ...identity, params, watch: "guarded" }),
     );
     const { outputs } = await process.deliver(this.release(turn), nowMs);
-    expectSameItems(`What ${name} does next`, turn.outputs.map(deedOf), outputs.map(deedOf));
+    expectSameItems(`What ${name} does next`, turn.outputs.map(comparableOutput), outputs.map(comparableOutput));
     for (const output of outputs)
       if (output.kind === "end" || output.kind === "threw") this.endings.push({ process: name, ...output });
   }
@@ -206,7 +206,7 @@ class RealRun {
     return input.kind === "reply" || input.kind === "push" ? this.realOf(input, sources[0]) : input;
   }
 
-  /** A fault is the schedule's doing, and no server's. What a dropped connection had yet to deliver is lost. */
+  /** An injected fault comes from the schedule, so it has no real counterpart. A dropped connection loses its held messages. */
   private realOf(part: Incoming, source: string): Incoming {
     if (part.kind === "reply") {
       return "failure" in part.reply ? part : { ...part, reply: present(this.heldReplies.get(source), "a real reply") };

@@ -19,7 +19,7 @@ export async function connectSql(options: ConnectionOptions): Promise<Connection
 }
 
 function columnOf({ name, table, columnType, characterSet, extendedFormat }: FieldPacket): Column {
-  // MariaDB's JSON is text with a mark.
+  // MariaDB sends JSON as text, and marks the column in its extended metadata.
   const type =
     extendedFormat === "json"
       ? "JSON"

@@ -7,7 +7,7 @@ import type { Holdings, Instruction } from "./instruction.ts";
 /** Where a real store reports what it has sent and committed. */
 export type Outlet = Pick<Port, "reply" | "push" | "commit" | "binlog" | "follow">;
 
-/** A store that takes its time. `instruction` is the event that a call belongs to, with the effects of that call alone. */
+/** An asynchronous store. `instruction` is the event that a call belongs to, with the effects of that call alone. */
 export interface RealStore<C extends Command> {
   execute(connection: Connection, command: C, route: number, instruction: Instruction): Promise<void> | void;
   run(task: string, instruction: Instruction): Promise<void> | void;

@@ -7,7 +7,7 @@ import type { Lab } from "../lab.ts";
 import { LIMITS } from "../limits.ts";
 import type { Race, Repair, Verdict } from "../result.ts";
 import type { Scenario } from "../scenario.ts";
-import { windowAt } from "../tune/anatomy.ts";
+import { windowAt } from "../tune/window.ts";
 import { estimate, threshold } from "../tune/threshold.ts";
 import type { Change } from "./change.ts";
 import type { RepairTask } from "./task.ts";

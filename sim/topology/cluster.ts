@@ -1,11 +1,11 @@
 import type { Bytes, CacheCommand } from "../messages.ts";
 import type { CacheEntry, CacheStore, Connection, Fault, Port, Standing } from "../store.ts";
-import { Front } from "./front.ts";
 import { Manager, type SavedManager } from "./manager.ts";
 import { type Node, nodeName, Nodes, type SavedNode } from "./nodes.ts";
 import type { ClusterOptions } from "./options.ts";
 import { checkDatabase, isGet, planOf } from "./protocol.ts";
 import { Proxies, type SavedFlight } from "./proxies.ts";
+import { ProxyCommands } from "./proxy-commands.ts";
 import type { Ring } from "./ring.ts";
 import { parseTask } from "./task.ts";
 import { type SavedTiers, Tiers } from "./tiers.ts";
@@ -28,7 +28,7 @@ export class Cluster implements CacheStore {
   readonly #manager: Manager;
   readonly #tiers: Tiers;
   readonly #proxies: Proxies;
-  readonly #front: Front;
+  readonly #proxyCommands: ProxyCommands;
   #keysSeen = new Set<Bytes>();
 
   constructor(port: Port, options: ClusterOptions) {
@@ -38,7 +38,7 @@ export class Cluster implements CacheStore {
     const manager = (this.#manager = new Manager(port, options, nodes, (before) => this.#ringChanged(before)));
     const tiers = (this.#tiers = new Tiers(port, options));
     this.#proxies = new Proxies({ port, options, nodes, manager, tiers, usage: this.usage });
-    this.#front = new Front(port);
+    this.#proxyCommands = new ProxyCommands(port);
   }
 
   routes(): number {
@@ -51,10 +51,10 @@ export class Cluster implements CacheStore {
 
   execute(connection: Connection, command: CacheCommand, route: number): void {
     checkDatabase(command, "cluster");
-    const calls = this.#front.withBodies(command.calls);
+    const calls = this.#proxyCommands.withBodies(command.calls);
     const plan = planOf(calls ?? command.calls, this.options.backend);
     if (!calls) return this.#port.reply(connection, { values: command.calls.map(() => NO_SCRIPT) });
-    if (plan.parts.length === 0) return this.#port.reply(connection, { values: this.#front.answer(calls) });
+    if (plan.parts.length === 0) return this.#port.reply(connection, { values: this.#proxyCommands.answer(calls) });
     if (this.#keysSeen.size < MAX_KEYS_SEEN) for (const { keys } of plan.parts) this.#keysSeen.add(keys[0]);
     this.#proxies.accept(connection, route, plan);
   }
@@ -120,7 +120,7 @@ export class Cluster implements CacheStore {
       this.#manager.save(),
       this.#tiers.save(),
       this.#proxies.save(),
-      this.#front.save(),
+      this.#proxyCommands.save(),
       [...this.#keysSeen].sort(),
     ] satisfies Snapshot);
   }
@@ -131,7 +131,7 @@ export class Cluster implements CacheStore {
     this.#manager.load(manager);
     this.#tiers.load(tiers);
     this.#proxies.load(flights);
-    this.#front.load(scripts);
+    this.#proxyCommands.load(scripts);
     this.#keysSeen = new Set(keysSeen);
   }
 

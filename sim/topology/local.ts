@@ -5,9 +5,9 @@ import { checkDatabase } from "./protocol.ts";
 import { Shard } from "./shard.ts";
 import { parseTask, sorted } from "./task.ts";
 
-interface Resident {
+interface ProcessCache {
   shard: Shard;
-  /** Sorted. When the last is gone, so is the process. */
+  /** Sorted. When the last one closes, the process has ended and its cache is dropped. */
   connections: Connection[];
 }
 
@@ -19,7 +19,7 @@ const placeIn = (process: string): string => `${process}'s own cache`;
 export class LocalCaches implements CacheStore {
   readonly #port: Port;
   readonly #size: number;
-  #residents = new Map<string, Resident>();
+  #caches = new Map<string, ProcessCache>();
 
   constructor(port: Port, size: number) {
     this.#port = port;
@@ -39,56 +39,56 @@ export class LocalCaches implements CacheStore {
     if (command.resp3)
       refuse("A command on a subscribed connection to a local cache", "subscribe on a connection of its own.");
     const process = processOf(connection);
-    const resident = this.#resident(process);
-    this.#residents.set(process, resident);
-    if (!resident.connections.includes(connection)) resident.connections = [...resident.connections, connection].sort();
-    this.#port.reply(connection, { values: resident.shard.execute(connection, command.calls).values });
+    const cache = this.#cacheOf(process);
+    this.#caches.set(process, cache);
+    if (!cache.connections.includes(connection)) cache.connections = [...cache.connections, connection].sort();
+    this.#port.reply(connection, { values: cache.shard.execute(connection, command.calls).values });
   }
 
   run(task: string): void {
     const [, process, detail] = parseTask(task);
-    this.#resident(process).shard.run(detail);
+    this.#cacheOf(process).shard.run(detail);
   }
 
   disconnect(connection: Connection): void {
     const process = processOf(connection);
-    const resident = this.#residents.get(process);
-    if (!resident) return;
-    resident.shard.disconnect(connection);
-    resident.connections = resident.connections.filter((other) => other !== connection);
-    if (resident.connections.length > 0) return;
-    resident.shard.clear();
-    this.#residents.delete(process);
+    const cache = this.#caches.get(process);
+    if (!cache) return;
+    cache.shard.disconnect(connection);
+    cache.connections = cache.connections.filter((other) => other !== connection);
+    if (cache.connections.length > 0) return;
+    cache.shard.clear();
+    this.#caches.delete(process);
   }
 
   drop(key: Bytes, copy?: string): boolean {
-    return [...this.#residents].some(([process, { shard }]) => placeIn(process) === copy && shard.drop(key));
+    return [...this.#caches].some(([process, { shard }]) => placeIn(process) === copy && shard.drop(key));
   }
 
   faults(): Fault[] {
-    return sorted(this.#residents).flatMap(([, { shard }]) => shard.faults());
+    return sorted(this.#caches).flatMap(([, { shard }]) => shard.faults());
   }
 
   describe(task: string): string {
     const [, process, detail] = parseTask(task);
-    return `${this.#resident(process).shard.describe(detail)} in ${placeIn(process)}`;
+    return `${this.#cacheOf(process).shard.describe(detail)} in ${placeIn(process)}`;
   }
 
   entries(): CacheEntry[] {
-    return sorted(this.#residents).flatMap(([process, { shard }]) => shard.entries().map((it) => ({ ...it, process })));
+    return sorted(this.#caches).flatMap(([process, { shard }]) => shard.entries().map((it) => ({ ...it, process })));
   }
 
   snapshot(): string {
-    const residents = sorted(this.#residents);
+    const caches = sorted(this.#caches);
     return JSON.stringify(
-      residents.map(([process, it]) => [process, it.connections, it.shard.snapshot()]) satisfies Snapshot,
+      caches.map(([process, it]) => [process, it.connections, it.shard.snapshot()]) satisfies Snapshot,
     );
   }
 
   restore(snapshot: string): void {
-    this.#residents = new Map(
+    this.#caches = new Map(
       (JSON.parse(snapshot) as Snapshot).map(([process, connections, saved]) => {
-        const { shard } = this.#resident(process);
+        const { shard } = this.#cacheOf(process);
         shard.restore(saved);
         return [process, { shard, connections }];
       }),
@@ -100,9 +100,9 @@ export class LocalCaches implements CacheStore {
     return JSON.stringify([] satisfies Snapshot);
   }
 
-  #resident(owner: string): Resident {
+  #cacheOf(owner: string): ProcessCache {
     return (
-      this.#residents.get(owner) ?? {
+      this.#caches.get(owner) ?? {
         shard: new Shard(this.#port, { owner, copy: placeIn(owner), size: this.#size }),
         connections: [],
       }

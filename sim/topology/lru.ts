@@ -2,7 +2,7 @@ import { refuse } from "../errors.ts";
 import type { Bytes } from "../messages.ts";
 import { sorted } from "./task.ts";
 
-/** A search is not expected to fill a larger cache, so its snapshot leaves out the order of use, which splits states. */
+/** The snapshot of a larger cache leaves out the order of use, which would multiply the states. A search may not fill one. */
 const MAX_ORDERED_SIZE = 64;
 
 export class Lru<Value> {

@@ -17,7 +17,7 @@ const fault = (budget: ClusterFault, node?: number, kind: string = budget): Faul
   task: taskName(kind, node),
 });
 
-/** The nodes' comings and goings, the manager that turns them into rings, and the ring that each proxy believes in. */
+/** Nodes that join, leave, fail and return; the manager that makes rings of them; and the ring that each proxy last learned. */
 export class Manager {
   ring: Ring;
   /** By proxy. */
@@ -113,6 +113,7 @@ export class Manager {
     this.views = views.map((view) => this.#rings.all[view]);
   }
 
+  /** Whether the ring has yet to gain or lose this node. */
   #misplaced({ number, up, wanted }: Node): boolean {
     return (up && wanted) !== this.ring.members.includes(number);
   }
@@ -149,7 +150,7 @@ export class Manager {
     return this.#rings.of(members.map((number) => this.#nodes.get(number)));
   }
 
-  /** A new node could own any key, so the search must not depend on where its points happen to fall. */
+  /** The ways to add a new node. It could own any key, so besides taking its own points it may be pinned to each key in use. */
   #additions(inUse: Iterable<Bytes>): Fault[] {
     const number = this.#nodes.all.length + 1;
     const members = this.ring.members.map((member) => this.#nodes.get(member));

@@ -93,7 +93,7 @@ export class Nodes {
     });
   }
 
-  /** The donor's nodes, since they are where its keys can be found. See `CacheStore.withKeys`. */
+  /** As `CacheStore.withKeys`. The result has the donor's set of nodes, since those are where its keys can be found. */
   withKeys(base: SavedNode[], donor: SavedNode[], patterns: Bytes[]): SavedNode[] {
     return donor.map(([number, up, wanted, pin, donated]) => {
       const own = base.find(([other]) => other === number);

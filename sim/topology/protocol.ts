@@ -19,7 +19,8 @@ export interface Plan {
   split?: string;
 }
 
-const isError = (value: RedisValue): boolean => value !== null && typeof value === "object" && "error" in value;
+const isError = (value: RedisValue): value is { error: string } =>
+  value !== null && typeof value === "object" && "error" in value;
 const sum = (values: RedisValue[]): RedisValue => values.reduce<number>((total, value) => total + Number(value), 0);
 
 /** Each key goes to its own owner, one after another, so these are not atomic. */
@@ -33,7 +34,7 @@ const SPLITS: Record<string, { each: string; width: number; merge: (values: Redi
 };
 
 const ANSWERED_BY_PROXY = new Set(["ping", "echo", "info", "select", "time", "quit", "client", "script"]);
-const BRACKETS = new Set(["multi", "exec", "discard"]);
+const TRANSACTION_COMMANDS = new Set(["multi", "exec", "discard"]);
 /** What memcached's get, set, add, replace and delete can stand for. */
 const MEMCACHED = new Set(["get", "mget", "set", "mset", "setex", "psetex", "setnx", "del", "unlink"]);
 
@@ -49,7 +50,7 @@ function checkMemcached(call: Bytes[]): void {
 function partOf(calls: Bytes[][]): Part {
   const part: Part = { keys: [], calls, writes: false };
   for (const call of calls) {
-    if (calls.length > 1 && BRACKETS.has(call[0])) continue;
+    if (calls.length > 1 && TRANSACTION_COMMANDS.has(call[0])) continue;
     const { keys, writes } = accessOf(call);
     if (call[0] === "watch" || call[0] === "multi") {
       refuse(`${nameOf(call)} in a cluster`, "proxies share connections, so only a whole MULTI..EXEC is carried.");
@@ -70,7 +71,7 @@ export function checkDatabase({ db }: CacheCommand, topology: string): void {
 
 export function planOf(calls: Bytes[][], backend: ClusterOptions["backend"]): Plan {
   const [name, ...args] = calls[0];
-  if (ANSWERED_BY_PROXY.has(name) || calls.every(([each]) => calls.length > 1 && BRACKETS.has(each)))
+  if (ANSWERED_BY_PROXY.has(name) || calls.every(([each]) => calls.length > 1 && TRANSACTION_COMMANDS.has(each)))
     return { parts: [] };
   if (backend === "memcached") calls.forEach(checkMemcached);
   if (!Object.hasOwn(SPLITS, name)) return { parts: [partOf(calls)] };
@@ -87,9 +88,7 @@ export function planOf(calls: Bytes[][], backend: ClusterOptions["backend"]): Pl
 export function merged(split: string | undefined, values: RedisValue[]): RedisValue[] {
   if (split === undefined) return values;
   // MGET gives nil for a key of another type.
-  const lenient = values.map((it) =>
-    isError(it) && (it as { error: string }).error.startsWith("WRONGTYPE") ? null : it,
-  );
+  const lenient = values.map((it) => (isError(it) && it.error.startsWith("WRONGTYPE") ? null : it));
   return [lenient.find(isError) ?? SPLITS[split].merge(lenient)];
 }
 

@@ -1,3 +1,4 @@
+import { present } from "../assert.ts";
 import type { Bytes, RedisValue } from "../messages.ts";
 import { readable } from "../redis/answer.ts";
 import type { Connection, Fault, Port } from "../store.ts";
@@ -12,14 +13,14 @@ import { sorted, taskName } from "./task.ts";
 import { placeOf, proxyName, type Tiers } from "./tiers.ts";
 import type { Usage } from "./usage.ts";
 
-/** A command inside the cluster. Its one pending hop goes to a copy, or back through the tiers, or to its next part. */
+/** A command in flight inside the cluster. Its one pending hop goes to a copy, or back through the tiers, or to its next part. */
 interface Flight {
   /** Null once the client has gone. The proxy still finishes what it began. */
   connection: Connection | null;
   /** Set to 0 once nothing that is left depends on it, so that the search does not tell such flights apart. */
   proxy: number;
   split?: string;
-  /** The first is under way. */
+  /** The parts that are left, of which the first is under way. */
   parts: Part[];
   values: RedisValue[];
   next: "start" | "copy" | "fill";
@@ -41,7 +42,7 @@ export type SavedFlight = [
   fenced: number,
 ];
 
-export interface Parts {
+export interface Components {
   port: Port;
   options: ClusterOptions;
   nodes: Nodes;
@@ -55,11 +56,11 @@ const wrote = ({ touches }: Outcome): Bytes[] =>
 
 /** Carries commands. Looking in the tiers and the work of the first node are one step; each later hop is another. */
 export class Proxies {
-  readonly #cluster: Parts;
+  readonly #cluster: Components;
   #flights = new Map<string, Flight>();
   readonly #parts = new Codes<Part>();
 
-  constructor(cluster: Parts) {
+  constructor(cluster: Components) {
     this.#cluster = cluster;
   }
 
@@ -70,7 +71,7 @@ export class Proxies {
   }
 
   run(kind: string, id: string): void {
-    const flight = this.#flights.get(id)!;
+    const flight = this.#flight(id);
     if (kind === "lost-copy") {
       // A hardened proxy sends the write again, so its hop stays pending.
       if (this.#has("both-copies")) return;
@@ -83,7 +84,7 @@ export class Proxies {
   }
 
   describe(kind: string, id: string): string {
-    const { proxy, parts, next, copies, fenced } = this.#flights.get(id)!;
+    const { proxy, parts, next, copies, fenced } = this.#flight(id);
     const name = next === "copy" ? "the proxy" : proxyName(proxy);
     const key = readable(parts[0].keys[0]);
     const command = `${parts[0].calls[0][0].toUpperCase()} ${key}`;
@@ -141,6 +142,10 @@ export class Proxies {
     }
   }
 
+  #flight(id: string): Flight {
+    return present(this.#flights.get(id), "a command in flight for each hop");
+  }
+
   #has(hardening: Hardening): boolean {
     return hardenedBy(this.#cluster.options, hardening);
   }
@@ -174,7 +179,7 @@ export class Proxies {
     else this.#proceed(id, flight, flight.copies.length > 0 ? "copy" : undefined);
   }
 
-  /** After a failover, a write can go straight to a node that earlier ones have yet to reach. */
+  /** When the first owner is down, a write goes straight to a node that earlier writes have yet to reach. Those are fenced. */
   #overtake(key: Bytes, node: number): void {
     if (!this.#has("both-copies")) return;
     for (const flight of this.#flights.values()) {
@@ -184,9 +189,10 @@ export class Proxies {
 
   #answerFromTiers(flight: Flight, key: Bytes): boolean {
     const { port, tiers, usage } = this.#cluster;
-    let value = flight.connection === null ? undefined : tiers.get(flight.connection, key);
+    const { connection, proxy } = flight;
+    let value = connection === null ? undefined : tiers.get(connection, key);
     usage.lookedUp("client", value !== undefined);
-    const holder = value === undefined ? proxyName(flight.proxy) : flight.connection!;
+    const holder = connection === null || value === undefined ? proxyName(proxy) : connection;
     if (value === undefined) {
       value = tiers.get(holder, key);
       usage.lookedUp("proxy", value !== undefined);
@@ -228,7 +234,7 @@ export class Proxies {
       for (const owner of manager.ring.owners(part.keys[0]).filter(isUp)) this.#send(owner, removal, true);
       flight.copies = [];
     } else {
-      const node = flight.copies.shift()!;
+      const node = present(flight.copies.shift(), "a node for each copy");
       if (isUp(node)) this.#send(node, part, false);
     }
   }

@@ -14,7 +14,7 @@ const positionOf = (text: string): number => Number.parseInt(hash("md5", text).s
 
 export interface Member {
   readonly number: number;
-  /** The tag of a key on which it has a point, ahead of any older node's. */
+  /** The tag of a key that this node owns first, wherever its points fall. Of two nodes with one pin, the newer wins. */
   readonly pin: Bytes | null;
 }
 
@@ -49,8 +49,9 @@ export class Rings {
           if (known.size > MAX_REMEMBERED_KEYS) known.clear();
           return cached(known, key, () => this.#place(tagOf(key), members));
         };
-        this.all.push({ id: this.all.length, members: members.map(({ number }) => number), owners });
-        return this.all.at(-1)!;
+        const ring = { id: this.all.length, members: members.map(({ number }) => number), owners };
+        this.all.push(ring);
+        return ring;
       },
     );
   }

@@ -166,7 +166,7 @@ export class Shard {
     effect();
   }
 
-  /** A step that has read the clock may go otherwise next time. */
+  /** A step that has read the clock is not remembered, since it may have another result next time. */
   #clock(reading: number): number {
     this.#effects = undefined;
     return reading;

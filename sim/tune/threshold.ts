@@ -14,9 +14,9 @@ export async function bisect(passes: Passes, failing: number, passing: number): 
 }
 
 /** A few values above `from`, each several times the one before, that end at `max`. */
-export function rungs(from: number, max: number): number[] {
+export function largerValues(from: number, max: number): number[] {
   const next = Math.min(max, Math.max(1, from * STRIDE));
-  return from >= max ? [] : [next, ...rungs(next, max)];
+  return from >= max ? [] : [next, ...largerValues(next, max)];
 }
 
 /**
@@ -40,9 +40,9 @@ export async function threshold(passes: Passes, guess: number, max: number): Pro
 }
 
 /**
- * A likely threshold, no less than `from`. `windowAt` gives undefined for a value that passes, and for one that fails,
- * how long a wait that race could survive. Most parameters are that wait, so jumping past it takes a few tries
- * whatever the size of the durations.
+ * A likely threshold, no less than `from`. `windowAt` gives undefined for a value that passes. For a value that fails, it
+ * gives the longest wait with which that race could still happen. Most parameters are such a wait, so the next try is
+ * just past that, and a few tries are enough whatever the size of the durations.
  */
 export async function estimate(
   windowAt: (value: number) => Promise<number | undefined>,

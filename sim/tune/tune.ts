@@ -9,8 +9,8 @@ import type { OperationScope } from "../search/operations/rows.ts";
 import { smallerScenarios } from "../search/smaller.ts";
 import { LIMITS } from "../limits.ts";
 import type { Settings } from "../settings.ts";
-import { anatomyOf, timerDelays, total, windowAt } from "./anatomy.ts";
-import { bisect, estimate, rungs, threshold } from "./threshold.ts";
+import { windowTerms, timerDelays, total, windowAt } from "./window.ts";
+import { bisect, estimate, largerValues, threshold } from "./threshold.ts";
 
 /** No value is tried beyond this many times all the bounds together, or beyond the longest timer that Node has. */
 const REACH = 16;
@@ -26,6 +26,7 @@ function sampleOf(target: Target): Scenario {
   return { name: target.name, clients: numberValues([requests]), keys: 1, replicas: 0, faults: {} };
 }
 
+/** Thrown when the search of a value does not finish. */
 class Undecided {
   constructor(readonly value: number) {}
 }
@@ -37,7 +38,8 @@ const claimOf = ({ verdict }: Pick<Row, "verdict">): string => (verdict === "saf
 class Tuner {
   readonly tried: TuneResult["tried"] = [];
   private readonly rows = new Map<number, Promise<Row>>();
-  /** The system is given time to finish a sleep, or two. A TTL earns no such time, or any TTL would be safe. */
+  /** Whether the parameter sets a timer. The settle time then grows by twice its value, so that two such timers can fire.
+   * It must not grow for a TTL, since every TTL would then be safe. */
   private isSleep = false;
 
   constructor(
@@ -98,14 +100,14 @@ class Tuner {
       this.isSleep ? 0 : Math.min(MAX_VALUE, 2 * Math.max(settings.settleMs, settings.maxStaleMs ?? 0)),
     );
     let passing = least;
-    for (const value of rungs(least, reach)) {
+    for (const value of largerValues(least, reach)) {
       if (!(await this.passes(value))) return this.unsafeAbove(least, await bisect(this.passes, value, passing));
       passing = value;
     }
     return this.safeFrom(least, reach);
   }
 
-  /** Which pairs of named operations matter shows only in their races. */
+  /** Scenarios of at most two clients. For named operations, they are those of the races at the value 0. */
   private async smallParts(): Promise<Scenario[]> {
     const { target } = this;
     const parts =
@@ -119,7 +121,7 @@ class Tuner {
   private async anyPassing(max: number): Promise<number | undefined> {
     // A race in the scenario of the race at `max` is cheap to see.
     const [{ witness }] = (await this.rowAt(max)).races;
-    for (const value of [0, ...rungs(0, max)]) {
+    for (const value of [0, ...largerValues(0, max)]) {
       const race = await this.at(value, (lab) => lab.firstRace(witness.scenario, this.options));
       if (!race && (await this.passes(value))) return value;
     }
@@ -147,7 +149,7 @@ class Tuner {
     }
     const below = await this.rowAt(value - 1);
     const [race] = below.races;
-    const { terms, laps } = await this.at(value - 1, (lab) => anatomyOf(lab, race));
+    const { terms, laps } = await this.at(value - 1, (lab) => windowTerms(lab, race));
     if (laps >= LIMITS.loops.sampledLaps) {
       const why = `a loop goes round ${LIMITS.loops.sampledLaps} times in that race, and the lab follows none further`;
       const summary = `${param} = ${value - 1} still has a race, and there is no answer: ${why}.`;
@@ -181,7 +183,7 @@ export async function tune(
   return { format: FORMAT, command: "tune", strategy: program.name, param, ...conclusion, terms, tried, results };
 }
 
-/** The bounds that the race leans on and was not given, or else the fault that no wait can make up for. */
+/** Why no value is safe: a fault that no wait makes up for, or the bounds that the race depends on and that were not given. */
 function whyNot({ races: [race], settings: { bounds } }: Row): string {
   const stores = new Set(race.steps.map(({ store }) => store?.split(" ")[0]));
   const missing = [

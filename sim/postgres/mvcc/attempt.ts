@@ -146,7 +146,7 @@ export class Attempt implements RowObserver {
     return this.stop({ kind: "refusal", what, hint });
   }
 
-  /** The code is that of a cancelled query, which PL/pgSQL's `WHEN OTHERS` does not catch. */
+  /** Ends the statement with the error code of a cancelled query, which PL/pgSQL's `WHEN OTHERS` does not catch. */
   protected stop(reason: Stop): never {
     this.stopped ??= reason;
     return this.engine.backend.native.raise("57014", "stopped");
@@ -171,7 +171,7 @@ export class Attempt implements RowObserver {
     return this.execution.progress.resumptions.at(-1)?.at === this.count;
   }
 
-  /** Whether a lock that is not to be waited for is refused: as it was before, or as `busy` says now. */
+  /** Whether a request that will not wait fails. Before the last wait it ends as it did then, and after that `busy` decides. */
   protected denies(busy: () => boolean): boolean {
     const { denied } = this.execution.progress;
     if (!this.live) return denied.includes(this.count);
@@ -229,7 +229,7 @@ export class Attempt implements RowObserver {
     const chain = chainOf(found, this.epoch);
     const latest = chain[chain.length - 1];
     const ended = chain.filter(({ died }) => died <= this.epoch);
-    // FOR KEY SHARE is content with an old version, as long as the key is the same.
+    // FOR KEY SHARE can lock an old version, as long as the key has not changed.
     const outdated = mode === KEY_SHARE ? ended.some(({ keyChanged }) => keyChanged) : ended.length > 0;
     if (outdated && !follow) return found.next ? "updated" : "deleted";
     if (ended.includes(latest)) return "deleted";
@@ -238,7 +238,7 @@ export class Attempt implements RowObserver {
     const origin = chainOf(latest, this.history.since.length).at(-1)?.origin ?? null;
     if (origin !== null) {
       const name = rowName(table, origin);
-      // On its way along the versions it waits for any writer, whatever the two modes, and joins no queue.
+      // While it follows the chain of versions it waits for any writer, whatever the two modes, and joins no queue.
       const meetsWriter = outdated && latest.deleter !== undefined;
       const needed = meetsWriter ? SHARE : mode;
       const busy = (): boolean => holders(state, connection, name, needed).length > 0;

@@ -9,7 +9,7 @@ export const rowName = (table: number, row: Row | null): string => `${table} ${r
 export const advisoryName = (key: string): string => ADVISORY + key;
 export const isAdvisory = (name: string): boolean => name.startsWith(ADVISORY);
 
-/** PostgreSQL's table of conflicts between the four modes comes to this. */
+/** With the four modes numbered from 0 to 3, this gives PostgreSQL's table of conflicts between row locks. */
 const conflict = (one: number, other: number): boolean => one + other >= EXCLUSIVE;
 
 /** The strongest mode in which a session holds a lock, or -Infinity. */
@@ -50,8 +50,8 @@ function obstacles({ name, mode, writer }: Wait, other: Connection, { transactio
   return other === writer ? entries(log, "change").filter(touches) : [];
 }
 
-/** Those for whom a connection waits. With none, it may go on. */
-export function blockers(state: State, connection: Connection): Connection[] {
+/** The connections that this one waits for. If there are none, it may go on. */
+function blockers(state: State, connection: Connection): Connection[] {
   const wait = state.sessions[connection].running?.wait;
   if (!wait) return [];
   const { name, mode, writer, queued } = wait;

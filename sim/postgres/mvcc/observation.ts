@@ -1,4 +1,4 @@
-/** The rest of what a statement does: the tables in its plans, its settings, notifications and advisory locks. */
+/** What a statement does besides reading and writing rows: its plans, settings, notifications and advisory locks. */
 import { type AdvisoryCall, EXCLUSIVE, type Observer, SHARE } from "../pglite/observer.ts";
 import { CLOCK_NODE, type Table } from "../schema/catalog.ts";
 import { settingsOf, unsupported } from "../settings.ts";

@@ -10,7 +10,6 @@ export interface Runtime {
   HEAPU8: Uint8Array;
   addFunction(routine: (...args: never[]) => unknown, signature: string): number;
   UTF8ToString(pointer: number): string;
-  stringToNewUTF8(text: string): number;
   FS: {
     lookupPath(path: string): { node: { rdev: number } };
     registerDevice(device: number, operations: object): void;
@@ -25,10 +24,11 @@ interface Table {
 }
 
 const ERROR = 21;
-/** Other exceptions are how PostgreSQL unwinds from its own errors. */
+/** The exceptions that mean a fault in a hook. PostgreSQL throws others to unwind from its own errors, so code that a hook
+ * calls must assert with `node:assert`, and not with a plain Error. */
 const BUGS = [assert.AssertionError, TypeError, RangeError];
 
-/** MAKE_SQLSTATE */
+/** An error code as the C macro MAKE_SQLSTATE packs it. */
 const packed = (code: string): number =>
   [...Buffer.from(code)].reduce((sum, char, at) => sum + (((char - 48) & 63) << (6 * at)), 0);
 

@@ -64,7 +64,7 @@ const SEQUENCES = `
         AND atttypid IN (20, 21, 23)) AS owner
   FROM pg_sequence) s`;
 
-/** Gives a row a name that `isTaken` does not know. PostgreSQL ignores the spaces. */
+/** Appends spaces to a row's text until `isTaken` says that it is free. PostgreSQL ignores them. */
 export function distinct(row: Row, isTaken: (row: Row) => boolean): Row {
   while (isTaken(row)) row += " ";
   return row;

@@ -50,7 +50,7 @@ export class Schemas {
 
   get(key: string): Schema {
     const schema = this.byKey.get(key);
-    assert.ok(schema);
+    assert.ok(schema, "a state names a schema of this thread");
     return schema;
   }
 
@@ -58,7 +58,7 @@ export class Schemas {
     return tables[table] ?? this.get(schema).rows[table] ?? NO_ROWS;
   }
 
-  /** An update leaves a row in its place. */
+  /** The data after a commit. An update leaves a row in its place. */
   applied(data: Data, { schema, changes }: Commit): Data {
     const next: Data = schema ? { schema, tables: {} } : { schema: data.schema, tables: { ...data.tables } };
     for (const table of new Set(changes.map((change) => change.table))) {

@@ -32,14 +32,17 @@ export function statementsOf({ name, sql }: SchemaScript, save: (data: string) =
   }
 }
 
-/** PGlite's own message for an extension that it lacks would pass for an error that a real server gives. */
+/** The refusal for an extension that PGlite lacks. Its own message would look like an error from a real server. */
 export function unavailable({ M: message }: Notice): string | undefined {
   const [, name] = /^extension "(.*)" is not available$/.exec(message) ?? [];
-  return name && `The extension ${name} is not modelled: the lab has ${EXTENSIONS.join(", ").replace("d_o", "d-o")}.`;
+  return (
+    name &&
+    `The extension ${name} is not modelled: the lab has ${EXTENSIONS.join(", ").replace("uuid_ossp", "uuid-ossp")}.`
+  );
 }
 
-/** A dump names the owners of its tables, but does not create them. This is the statement that does. */
-export function remedy(sql: string, { error }: Answer): string | undefined {
+/** A dump names the owners of its tables, but does not create them. Gives the CREATE ROLE that an error calls for. */
+export function createMissingRole(sql: string, { error }: Answer): string | undefined {
   const [, role] = MISSING_ROLE.exec(error?.M ?? "") ?? [];
   return role && !/^DROP\b/i.test(sql) ? `CREATE ROLE "${role.replaceAll('"', '""')}"` : undefined;
 }
@@ -67,7 +70,7 @@ function runStatement(backend: Backend, file: string, statement: Statement): voi
   if (action.kind === "ignored") return;
   const answer = backend.send(sql);
   if (!answer.error) return;
-  const first = remedy(sql, answer);
+  const first = createMissingRole(sql, answer);
   if (!first || backend.send(first).error) throw failure(unavailable(answer.error) ?? answer.error.M);
   runStatement(backend, file, statement);
 }

@@ -9,9 +9,9 @@ import type { Row, Sequences } from "../state.ts";
 import { type Catalog, readCatalog, type Table } from "./catalog.ts";
 
 const FIRST_OID = 16_384;
-/** Each step of a catalog's making numbers its objects from a multiple of this. */
+/** Each DDL step that leads to a catalog numbers its objects from the next multiple of this. */
 const OIDS_PER_STEP = 2048;
-/** From here on they go to what no application sees: large values, and the files that TRUNCATE makes. */
+/** OIDs from here on go to what no application sees: large values, and the files that TRUNCATE makes. */
 const SPARE_OIDS = 2 ** 30;
 /** Dead rows that a table may gather before it is vacuumed. */
 const MAX_DEAD = 200;
@@ -159,7 +159,7 @@ export class Storage {
 
   private heldOf(table: number): Held {
     const held = this.held.get(table);
-    assert.ok(held);
+    assert.ok(held, "the table is in the installed catalog");
     return held;
   }
 
@@ -177,7 +177,8 @@ export class Storage {
     Object.assign(held, { rows, tids, places: new Map(tids.map((tid, at) => [tid, at])) });
   }
 
-  /** Loading checks a table's constraints again. One that compares with now() holds either much later or much earlier. */
+  /** Loading checks a table's constraints again, and one of them may compare a column with now(). So the rows are tried
+   * with the clock far in the future, and then with it far in the past. */
   private insert(table: string, sql: string): Tid[] {
     const { backend } = this;
     let message = "";

@@ -7,7 +7,7 @@ import { sorted } from "./task.ts";
  * The commands that a proxy answers itself. It keeps the scripts given to SCRIPT LOAD and sends their bodies, so that
  * a node that is new or has restarted can run them. Any other digest gets NOSCRIPT.
  */
-export class Front {
+export class ProxyCommands {
   /** It never holds a key. */
   readonly #redis: Shard;
   #scripts = new Map<string, Bytes>();

@@ -44,7 +44,7 @@ export async function windowAt(lab: Lab, scenario: Scenario, options: SearchOpti
 }
 
 /** The bounds that add up to a race's window, and the most laps that a loop makes in it. */
-export async function anatomyOf(
+export async function windowTerms(
   lab: Lab,
   { witness, check }: Race,
 ): Promise<{ terms: TuneResult["terms"]; laps: number }> {

@@ -1,4 +1,4 @@
-/** Where Redis may give any of several answers, the one that the model picked is as real as the others. */
+/** Where Redis may give any of several answers, the model's is used once the real one is seen to be equivalent. */
 import { isDeepStrictEqual } from "node:util";
 import type { Bytes, RedisValue } from "../messages.ts";
 
@@ -22,7 +22,7 @@ export function isTtl(fullMs: number, leftMs: number, elapsedMs: number): boolea
 }
 
 /** The real values of these calls, with the model's in place of each that differs only as Redis allows. */
-export function withLatitude(
+export function withEquivalents(
   calls: Bytes[][],
   model: RedisValue[],
   real: RedisValue[],
@@ -33,7 +33,7 @@ export function withLatitude(
     if (name !== "exec" || !Array.isArray(value) || !Array.isArray(picked) || value.length > at) {
       return isAlike(name, picked, value, elapsedMs) ? picked : value;
     }
-    return withLatitude(calls.slice(at - value.length, at), picked, value, elapsedMs);
+    return withEquivalents(calls.slice(at - value.length, at), picked, value, elapsedMs);
   });
 }
 
