@@ -88,17 +88,17 @@ class Tuner {
       guess = await estimate((value) => this.at(value, (lab) => windowAt(lab, part, options)), guess, max);
       if (guess === max) break;
     }
-    const least = (await threshold(this.passes, guess, max)) ?? (await this.anyPassing(max));
+    const found = await threshold(this.passes, guess, max);
+    const least = found ?? (await this.anyPassing(max));
     if (least === undefined) {
       const row = await this.rowAt(max);
       const summary = `No value of ${param} is safe among those tried: the race is still there at ${max}.${whyNot(row)}`;
       return { value: null, verdict: "race", summary, results: [row] };
     }
     // A TTL becomes unsafe where it passes the settle time, or `maxStale`.
-    const reach = Math.max(
-      max,
-      this.isSleep ? 0 : Math.min(MAX_VALUE, 2 * Math.max(settings.settleMs, settings.maxStaleMs ?? 0)),
-    );
+    const ttlReach = Math.min(MAX_VALUE, 2 * Math.max(settings.settleMs, settings.maxStaleMs ?? 0));
+    // If `max` has a race, the larger values must end there, or they could step over it.
+    const reach = found === null || this.isSleep ? max : Math.max(max, ttlReach);
     let passing = least;
     for (const value of largerValues(least, reach)) {
       if (!(await this.passes(value))) return this.unsafeAbove(least, await bisect(this.passes, value, passing));

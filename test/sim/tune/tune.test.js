@@ -116,6 +116,21 @@ test("a wait that is safe only within a range has no least safe value", async ()
   assert.equal([value, unsafeFrom], [null, 3001]);
 });
 
+test("a race at one of the values tried rules out an answer, even if larger values pass", async () => {
+  const { default: lease } = await import("#lab/strategies/lease");
+  const { default: deleteAfter } = await import("#lab/strategies/delete-after");
+  const banded = {
+    params: { level: 1 },
+    create: (context) => {
+      const { level } = context.params;
+      const chosen = (level >= 8 && level <= 600) || level > 2000 ? lease : deleteAfter;
+      return chosen.create({ ...context, params: chosen.params });
+    },
+  };
+  const { value, unsafeFrom } = await tuned(banded, { bounds: { database: range(50), cache: range(5) } }, "level");
+  assert.equal([value, unsafeFrom], [null, 601]);
+});
+
 test("the threshold is found from any guess", () =>
   fc.assert(
     fc.asyncProperty(fc.nat(1200), fc.nat(1000), async (least, guess) => {
