@@ -17,6 +17,8 @@ export class SessionCaller implements Caller {
   constructor(
     private readonly context: CallerContext,
     private readonly session: Session,
+    /** The server that runs the statement. */
+    private readonly server: number,
     /** Keeps the time, which stands still during a statement. */
     private readonly statement: { nowMs?: number } = {},
   ) {}
@@ -39,16 +41,23 @@ export class SessionCaller implements Caller {
   }
 
   getLock(name: string, waits: boolean): Cell {
+    this.requirePrimary("GET_LOCK");
     if (this.isHeldElsewhere(name)) return waits ? refuse("Waiting in GET_LOCK", "only a timeout of 0 is") : 0;
     this.session.namedLocks = [...(this.session.namedLocks ?? []), name].toSorted();
     return 1;
   }
 
   releaseLock(name: string): Cell {
+    this.requirePrimary("RELEASE_LOCK");
     const held = this.session.namedLocks ?? [];
     if (!held.includes(name)) return this.isHeldElsewhere(name) ? 0 : null;
     this.session.namedLocks = held.length > 1 ? held.toSpliced(held.indexOf(name), 1) : undefined;
     return 1;
+  }
+
+  /** Each real server has named locks of its own, and the model keeps only the primary's. */
+  private requirePrimary(call: string): void {
+    if (this.server > 0) refuse(`${call} on a replica`, "take named locks on the primary");
   }
 
   private isHeldElsewhere(name: string): boolean {

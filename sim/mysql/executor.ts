@@ -153,7 +153,10 @@ export class Executor {
     const [primary] = this.servers;
     const before = primary.fold();
     const foreignKeyChecks = !session.skipsForeignKeys && !this.host.seeding;
-    const after = runDdl(before, command.sql, { caller: new SessionCaller(this.context, session), foreignKeyChecks });
+    const after = runDdl(before, command.sql, {
+      caller: new SessionCaller(this.context, session, 0),
+      foreignKeyChecks,
+    });
     if (after !== before) {
       for (const { id, name } of before.catalog.tables) {
         const kept = after.catalog.find(name);
@@ -185,7 +188,8 @@ export class Executor {
       session.isolation !== "read uncommitted";
     if (work.kind === "query" && (isPlainRead || work.query.tables.length === 0)) {
       // The commonest statement of all needs no transaction: it sees what is committed.
-      const environment = { literals, row: NO_ROW, proposed: NO_ROW, caller: new SessionCaller(this.context, session) };
+      const caller = new SessionCaller(this.context, session, server);
+      const environment = { literals, row: NO_ROW, proposed: NO_ROW, caller };
       return this.host.reply(connection, {
         result: resultOf(
           work.query,
@@ -212,7 +216,7 @@ export class Executor {
       literals,
       row: NO_ROW,
       proposed: NO_ROW,
-      caller: new SessionCaller(this.context, session, progress),
+      caller: new SessionCaller(this.context, session, transaction.server, progress),
       checksForeignKeys: !session.skipsForeignKeys,
     };
     let reply: Reply;

@@ -292,4 +292,14 @@ test("a named lock belongs to its connection until that closes", () => {
   assert.is(take("b/0"), "1");
 });
 
+test("a named lock on a replica is refused, since it is not the primary's lock of that name", () => {
+  const lab = openLab({ replicas: 1 });
+  lab.run("a/0", "SELECT GET_LOCK('a', 0)");
+  for (const call of ["GET_LOCK('a', 0)", "RELEASE_LOCK('a')", "GET_LOCK('a', 0) FROM items"])
+    assert.throws(() => lab.run("b/0", `SELECT ${call}`, "replica"), /_LOCK on a replica is not modelled/);
+  lab.run("c/0", "BEGIN", "replica");
+  for (const call of ["GET_LOCK('a', 0)", "GET_LOCK('a', 0) FROM items"])
+    assert.throws(() => lab.run("c/0", `SELECT ${call}`, "replica"), /GET_LOCK on a replica is not modelled/);
+});
+
 test.run();
