@@ -10,7 +10,10 @@ interface Message {
   holder?: Connection;
 }
 
-/** A subscription to a binlog. It outlives its connection, so that a restarted worker resumes at the first change it had not acknowledged. */
+/**
+ * A subscription to a binlog. It outlives its connection, so that a restarted worker resumes at the first change it had
+ * not acknowledged.
+ */
 interface Subscription {
   server: number;
   backlog: RowChange[];

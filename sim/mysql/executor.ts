@@ -268,8 +268,10 @@ export class Executor {
     if (!isPending) this.host.reply(transaction.connection, reply);
   }
 
-  /** While the binlog has a subscriber, a commit takes two steps. This takes the first, and says whether it did. The
-   * transaction keeps the locks that it is known to hold, and forgets the uncertain ones. */
+  /**
+   * While the binlog has a subscriber, a commit takes two steps. This takes the first, and says whether it did. The
+   * transaction keeps the locks that it is known to hold, and forgets the uncertain ones.
+   */
   private log({ transaction }: Session, committing: Committing): boolean {
     if (!this.servers[0].followed || !transaction?.log.length) return false;
     Object.assign(transaction, { committing, uncertain: [] });

@@ -126,7 +126,8 @@ function savepoint(
   const { mark, started } = savepoints[at];
   savepoints.length = action === "release" ? at : at + 1;
   if (action === "release") return;
-  // If no table was used before the savepoint, InnoDB rolls back its whole transaction, with the locks and the snapshot.
+  // If no table was used before the savepoint, InnoDB rolls back its whole transaction, with the locks and the
+  // snapshot.
   if (!started)
     Object.assign(transaction, { started, view: undefined, locks: new Map(), structures: [], uncertain: [] });
   server.undo(transaction, mark);

@@ -2,7 +2,10 @@
 import { literal } from "./exchange.ts";
 import { type Entry, entries, type Session, sortedEntries } from "./state.ts";
 
-/** Settings that cannot be changed: the model keeps them in the transaction, or they affect how rows are stored or scanned. */
+/**
+ * Settings that cannot be changed: the model keeps them in the transaction, or they affect how rows are stored or
+ * scanned.
+ */
 const FIXED = /^(transaction_(isolation|read_only)|enable_\w+scan|standard_conforming_strings|array_nulls)$/;
 /** Settings that may take only these values. */
 const ONLY: Record<string, RegExp> = {

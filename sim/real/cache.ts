@@ -119,8 +119,10 @@ export class RealCache implements RealStore<CacheCommand> {
     await Promise.allSettled(this.started.map((node) => node.stop()));
   }
 
-  /** Sends the calls. Each TTL that they read is first set to the model's. Each that they set is compared with the model's,
-   * and then lengthened to `HELD_MS`. */
+  /**
+   * Sends the calls. Each TTL that they read is first set to the model's. Each that they set is compared with the
+   * model's, and then lengthened to `HELD_MS`.
+   */
   private async send(
     connection: Connection,
     { redis }: Client,

@@ -209,7 +209,10 @@ export class RealMariadbDatabase implements RealDatabase {
     await Promise.allSettled([...this.sessions.keys()].map((connection) => this.kill(connection)));
   }
 
-  /** Passes on the binlog's new commits. One that changes no row is DDL, which MariaDB and the model may log differently. */
+  /**
+   * Passes on the binlog's new commits. One that changes no row is DDL, which MariaDB and the model may log
+   * differently.
+   */
   private async report(effects: Effect[], columns: Columns): Promise<void> {
     const withRows: number[] = [];
     for (const [server, member] of this.members.entries()) {

@@ -206,7 +206,10 @@ class RealRun {
     return input.kind === "reply" || input.kind === "push" ? this.realOf(input, sources[0]) : input;
   }
 
-  /** An injected fault comes from the schedule, so it has no real counterpart. A dropped connection loses its held messages. */
+  /**
+   * An injected fault comes from the schedule, so it has no real counterpart. A dropped connection loses its held
+   * messages.
+   */
   private realOf(part: Incoming, source: string): Incoming {
     if (part.kind === "reply") {
       return "failure" in part.reply ? part : { ...part, reply: present(this.heldReplies.get(source), "a real reply") };

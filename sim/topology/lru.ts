@@ -2,7 +2,10 @@ import { refuse } from "../errors.ts";
 import type { Bytes } from "../messages.ts";
 import { sorted } from "./task.ts";
 
-/** The snapshot of a larger cache leaves out the order of use, which would multiply the states. A search may not fill one. */
+/**
+ * The snapshot of a larger cache leaves out the order of use, which would multiply the states. A search may not fill
+ * one.
+ */
 const MAX_ORDERED_SIZE = 64;
 
 export class Lru<Value> {

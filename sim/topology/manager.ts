@@ -17,7 +17,10 @@ const fault = (budget: ClusterFault, node?: number, kind: string = budget): Faul
   task: taskName(kind, node),
 });
 
-/** Nodes that join, leave, fail and return; the manager that makes rings of them; and the ring that each proxy last learned. */
+/**
+ * Nodes that join, leave, fail and return; the manager that makes rings of them; and the ring that each proxy last
+ * learned.
+ */
 export class Manager {
   ring: Ring;
   /** By proxy. */
@@ -150,7 +153,10 @@ export class Manager {
     return this.#rings.of(members.map((number) => this.#nodes.get(number)));
   }
 
-  /** The ways to add a new node. It could own any key, so besides taking its own points it may be pinned to each key in use. */
+  /**
+   * The ways to add a new node. It could own any key, so besides taking its own points it may be pinned to each key in
+   * use.
+   */
   #additions(inUse: Iterable<Bytes>): Fault[] {
     const number = this.#nodes.all.length + 1;
     const members = this.ring.members.map((member) => this.#nodes.get(member));

@@ -13,7 +13,10 @@ import { sorted, taskName } from "./task.ts";
 import { placeOf, proxyName, type Tiers } from "./tiers.ts";
 import type { Usage } from "./usage.ts";
 
-/** A command in flight inside the cluster. Its one pending hop goes to a copy, or back through the tiers, or to its next part. */
+/**
+ * A command in flight inside the cluster. Its one pending hop goes to a copy, or back through the tiers, or to its next
+ * part.
+ */
 interface Flight {
   /** Null once the client has gone. The proxy still finishes what it began. */
   connection: Connection | null;
@@ -179,7 +182,10 @@ export class Proxies {
     else this.#proceed(id, flight, flight.copies.length > 0 ? "copy" : undefined);
   }
 
-  /** When the first owner is down, a write goes straight to a node that earlier writes have yet to reach. Those are fenced. */
+  /**
+   * When the first owner is down, a write goes straight to a node that earlier writes have yet to reach. Those are
+   * fenced.
+   */
   #overtake(key: Bytes, node: number): void {
     if (!this.#has("both-copies")) return;
     for (const flight of this.#flights.values()) {

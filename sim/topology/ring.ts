@@ -14,7 +14,9 @@ const positionOf = (text: string): number => Number.parseInt(hash("md5", text).s
 
 export interface Member {
   readonly number: number;
-  /** The tag of a key that this node owns first, wherever its points fall. Of two nodes with one pin, the newer wins. */
+  /**
+   * The tag of a key that this node owns first, wherever its points fall. Of two nodes with one pin, the newer wins.
+   */
   readonly pin: Bytes | null;
 }
 

@@ -40,9 +40,9 @@ export async function threshold(passes: Passes, guess: number, max: number): Pro
 }
 
 /**
- * A likely threshold, no less than `from`. `windowAt` gives undefined for a value that passes. For a value that fails, it
- * gives the longest wait with which that race could still happen. Most parameters are such a wait, so the next try is
- * just past that, and a few tries are enough whatever the size of the durations.
+ * A likely threshold, no less than `from`. `windowAt` gives undefined for a value that passes. For a value that fails,
+ * it gives the longest wait with which that race could still happen. Most parameters are such a wait, so the next try
+ * is just past that, and a few tries are enough whatever the size of the durations.
  */
 export async function estimate(
   windowAt: (value: number) => Promise<number | undefined>,

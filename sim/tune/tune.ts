@@ -38,8 +38,10 @@ const claimOf = ({ verdict }: Pick<Row, "verdict">): string => (verdict === "saf
 class Tuner {
   readonly tried: TuneResult["tried"] = [];
   private readonly rows = new Map<number, Promise<Row>>();
-  /** Whether the parameter sets a timer. The settle time then grows by twice its value, so that two such timers can fire.
-   * It must not grow for a TTL, since every TTL would then be safe. */
+  /**
+   * Whether the parameter sets a timer. The settle time then grows by twice its value, so that two such timers can
+   * fire. It must not grow for a TTL, since every TTL would then be safe.
+   */
   private isSleep = false;
 
   constructor(
@@ -183,7 +185,10 @@ export async function tune(
   return { format: FORMAT, command: "tune", strategy: program.name, param, ...conclusion, terms, tried, results };
 }
 
-/** Why no value is safe: a fault that no wait makes up for, or the bounds that the race depends on and that were not given. */
+/**
+ * Why no value is safe: a fault that no wait makes up for, or the bounds that the race depends on and that were not
+ * given.
+ */
 function whyNot({ races: [race], settings: { bounds } }: Row): string {
   const stores = new Set(race.steps.map(({ store }) => store?.split(" ")[0]));
   const missing = [

@@ -91,7 +91,8 @@ export class Locks {
       if (!this.holds(other, implied)) this.record(other, implied);
     }
     const blockers = this.blockers(transaction, lock);
-    // A transaction does not queue behind waiters for a lock that it already holds, and this may be among its uncertain ones.
+    // A transaction does not queue behind waiters for a lock that it already holds, and this may be among its uncertain
+    // ones.
     const mayHave = transaction.uncertain.some(({ table, rows }) => table === lock.table && rows === "X");
     if (mayHave && onRecord(lock) && blockers.length > 0 && blockers.every(({ locks }) => !locks.has(placeOf(lock))))
       refuseUncertainWait(this.server.tables[lock.table]);
@@ -119,8 +120,10 @@ export class Locks {
       this.record(transaction, { ...lock, key, span: "gap" });
   }
 
-  /** Refuses if another transaction's uncertain locks could be in the way of a row lock in `mode`. Without a `mode`, the
-   * statement changes a secondary index, and any uncertain lock on the table could be. */
+  /**
+   * Refuses if another transaction's uncertain locks could be in the way of a row lock in `mode`. Without a `mode`, the
+   * statement changes a secondary index, and any uncertain lock on the table could be.
+   */
   requireNoUncertainLocks(transaction: Transaction, table: number, mode?: Mode): void {
     for (const other of this.server.open) {
       const inTheWay = other.uncertain.some(
@@ -170,7 +173,10 @@ export class Locks {
     transaction.request = undefined;
   }
 
-  /** The victim, if this waiter is in a deadlock: the member with the fewest changes and lock structures. The waiter loses a tie. */
+  /**
+   * The victim, if this waiter is in a deadlock: the member with the fewest changes and lock structures. The waiter
+   * loses a tie.
+   */
   victim(waiter: Transaction): Transaction | undefined {
     const seen = new Set<Transaction>();
     const search = (path: Transaction[]): Transaction[] | undefined => {
@@ -245,7 +251,10 @@ export class Locks {
     transaction.hold(lock);
   }
 
-  /** Adds a structure of this kind if there is none. One whose lock is still awaited does not count, as it cannot be shared. */
+  /**
+   * Adds a structure of this kind if there is none. One whose lock is still awaited does not count, as it cannot be
+   * shared.
+   */
   private addStructure({ structures, request }: Transaction, kind: string): void {
     const awaited = request && structureOf(request) === kind ? 1 : 0;
     if (structures.filter((other) => other === kind).length <= awaited) structures.push(kind);

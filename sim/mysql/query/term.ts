@@ -50,7 +50,9 @@ export type Getter = (environment: Environment) => Cell;
 export interface Term {
   sql: string;
   type: Type;
-  /** Evaluates the term without SQLite. It is present if the term has only inputs and JavaScript functions from `apply`. */
+  /**
+   * Evaluates the term without SQLite. It is present if the term has only inputs and JavaScript functions from `apply`.
+   */
   get?: Getter;
   /** There is nothing to calculate: the term is a literal or a column of the current row. */
   given?: true;

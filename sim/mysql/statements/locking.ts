@@ -71,7 +71,10 @@ export class JoinLocks {
     for (const { lock } of busy ? [busy] : wanted) locks.acquire(transaction, lock);
   }
 
-  /** Fetches and locks the rows that are found by a unique key, and gives the tables that it has dealt with. If the result is empty, the rest of the FROM clause is not read. */
+  /**
+   * Fetches and locks the rows that are found by a unique key, and gives the tables that it has dealt with. If the
+   * result is empty, the rest of the FROM clause is not read.
+   */
   lookUp(run: Run, lockingOf: LockingOf): Set<TableSource> {
     const fetched = new Set<TableSource>();
     const staged: Row[][] = [];

@@ -91,7 +91,8 @@ export class Query {
     for (const name of select.locking?.of ?? [])
       if (!own.some(({ alias }) => alias === name)) refuse(`Locking ${name}, which is not in the FROM clause,`);
     if (select.locking && single) this.search = this.planSearch(single);
-    // The query for the keys is planned now, because it may read tables and literals, which the catalog notes with the plan.
+    // The query for the keys is planned now, because it may read tables and literals, which the catalog notes with the
+    // plan.
     if (!single && this.own.length > 0 && (select.locking ?? planning.strict)) this.planKeys();
   }
 
@@ -111,7 +112,10 @@ export class Query {
     return this.run(environment, staged);
   }
 
-  /** A SELECT that locks the latest rows. FOR UPDATE and FOR SHARE do not apply to its subqueries, but SERIALIZABLE does. */
+  /**
+   * A SELECT that locks the latest rows. FOR UPDATE and FOR SHARE do not apply to its subqueries, but SERIALIZABLE
+   * does.
+   */
   lock(run: Run): Row[] {
     const { single, locking } = this;
     const { server, transaction } = run;

@@ -146,7 +146,10 @@ export class Cursor {
     if (this.peek()) this.stuck();
   }
 
-  /** Refuses the next tokens. The grammar is a subset of MySQL's, so it cannot tell a mistake from a construct that it lacks. */
+  /**
+   * Refuses the next tokens. The grammar is a subset of MySQL's, so it cannot tell a mistake from a construct that it
+   * lacks.
+   */
   stuck(): never {
     const rest = this.text(this.position, this.position + 6);
     const hint = RESERVED.has(this.peek()) ? ` (as a name, ${this.peek()} needs backticks)` : "";

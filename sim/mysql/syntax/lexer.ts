@@ -4,7 +4,9 @@ import type { Cell } from "../values/types.ts";
 
 /** A statement with its literals lifted out. Statements of one shape share a plan. */
 export interface Lifted {
-  /** The text with a marker for each literal: a NUL and a letter for its type. A decimal adds its scale and another NUL. */
+  /**
+   * The text with a marker for each literal: a NUL and a letter for its type. A decimal adds its scale and another NUL.
+   */
   shape: string;
   literals: Cell[];
 }

@@ -171,7 +171,10 @@ export class Attempt implements RowObserver {
     return this.execution.progress.resumptions.at(-1)?.at === this.count;
   }
 
-  /** Whether a request that will not wait fails. Before the last wait it ends as it did then, and after that `busy` decides. */
+  /**
+   * Whether a request that will not wait fails. Before the last wait it ends as it did then, and after that `busy`
+   * decides.
+   */
   protected denies(busy: () => boolean): boolean {
     const { denied } = this.execution.progress;
     if (!this.live) return denied.includes(this.count);

@@ -24,8 +24,10 @@ interface Table {
 }
 
 const ERROR = 21;
-/** The exceptions that mean a fault in a hook. PostgreSQL throws others to unwind from its own errors, so code that a hook
- * calls must assert with `node:assert`, and not with a plain Error. */
+/**
+ * The exceptions that mean a fault in a hook. PostgreSQL throws others to unwind from its own errors, so code that a
+ * hook calls must assert with `node:assert`, and not with a plain Error.
+ */
 const BUGS = [assert.AssertionError, TypeError, RangeError];
 
 /** An error code as the C macro MAKE_SQLSTATE packs it. */

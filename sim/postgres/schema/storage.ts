@@ -177,8 +177,10 @@ export class Storage {
     Object.assign(held, { rows, tids, places: new Map(tids.map((tid, at) => [tid, at])) });
   }
 
-  /** Loading checks a table's constraints again, and one of them may compare a column with now(). So the rows are tried
-   * with the clock far in the future, and then with it far in the past. */
+  /**
+   * Loading checks a table's constraints again, and one of them may compare a column with now(). So the rows are tried
+   * with the clock far in the future, and then with it far in the past.
+   */
   private insert(table: string, sql: string): Tid[] {
     const { backend } = this;
     let message = "";
