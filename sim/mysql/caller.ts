@@ -7,7 +7,7 @@ import type { Cell } from "./values/types.ts";
 import { uuidOf } from "./values/uuid.ts";
 import { readVariable } from "./variables.ts";
 
-export interface Surroundings {
+export interface CallerContext {
   primary: Server;
   sessions: Map<string, Session>;
   nowMs(): number;
@@ -15,14 +15,16 @@ export interface Surroundings {
 
 export class SessionCaller implements Caller {
   constructor(
-    private readonly around: Surroundings,
+    private readonly context: CallerContext,
     private readonly session: Session,
+    /** The server that runs the statement. */
+    private readonly server: number,
     /** Keeps the time, which stands still during a statement. */
     private readonly statement: { nowMs?: number } = {},
   ) {}
 
   nowMs(): number {
-    return (this.statement.nowMs ??= this.around.nowMs());
+    return (this.statement.nowMs ??= this.context.nowMs());
   }
 
   lastInsertId(): number {
@@ -30,7 +32,7 @@ export class SessionCaller implements Caller {
   }
 
   uuid(): string {
-    const { primary } = this.around;
+    const { primary } = this.context;
     return uuidOf(primary.base.uuids + ++primary.uuids);
   }
 
@@ -39,20 +41,27 @@ export class SessionCaller implements Caller {
   }
 
   getLock(name: string, waits: boolean): Cell {
+    this.requirePrimary("GET_LOCK");
     if (this.isHeldElsewhere(name)) return waits ? refuse("Waiting in GET_LOCK", "only a timeout of 0 is") : 0;
     this.session.namedLocks = [...(this.session.namedLocks ?? []), name].toSorted();
     return 1;
   }
 
   releaseLock(name: string): Cell {
+    this.requirePrimary("RELEASE_LOCK");
     const held = this.session.namedLocks ?? [];
     if (!held.includes(name)) return this.isHeldElsewhere(name) ? 0 : null;
     this.session.namedLocks = held.length > 1 ? held.toSpliced(held.indexOf(name), 1) : undefined;
     return 1;
   }
 
+  /** Each real server has named locks of its own, and the model keeps only the primary's. */
+  private requirePrimary(call: string): void {
+    if (this.server > 0) refuse(`${call} on a replica`, "take named locks on the primary");
+  }
+
   private isHeldElsewhere(name: string): boolean {
-    return [...this.around.sessions.values()].some(
+    return [...this.context.sessions.values()].some(
       (other) => other !== this.session && other.namedLocks?.includes(name),
     );
   }

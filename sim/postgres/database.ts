@@ -1,15 +1,16 @@
 import { LabError } from "../errors.ts";
 import { cached } from "../intern.ts";
 import type { DatabaseCommand, Reply } from "../messages.ts";
-import { defaultSchema } from "../mysql/blueprint.ts";
+import { defaultRows, defaultSchema } from "../mysql/default-schema.ts";
 import type { SchemaScript } from "../process/types.ts";
 import { describeReplication, isReplication, routesOf, serverOf } from "../replication.ts";
 import type { Connection, DatabaseStore, Fault, Port } from "../store.ts";
 import { loadedEngine } from "./engine.ts";
-import { describeTask, Executor } from "./executor.ts";
+import { Executor } from "./executor.ts";
 import { digest } from "./schema/schemas.ts";
 import { Servers } from "./servers.ts";
-import { commitOf, type Data, type Sequences, type State } from "./state.ts";
+import { commitOf, type Data, type Sequences, sortedEntries, type State } from "./state.ts";
+import { describeTask } from "./tasks.ts";
 import { readTruth, truthQuery } from "./truth.ts";
 
 export { loadPostgres } from "./engine.ts";
@@ -39,10 +40,8 @@ export class PostgresDatabase implements DatabaseStore {
     private readonly port: Port,
     options: { schema?: readonly SchemaScript[]; truth?: string; keys: number; replicas: number },
   ) {
-    const { key, catalog, sequences } = this.engine.schemas.ofScripts(
-      options.schema ?? [{ name: "the schema", sql: defaultSchema(0) }],
-    );
-    const rows = Array.from({ length: options.keys }, (_, at) => `(${at + 1},v0,0)`);
+    const { key, catalog, sequences } = this.engine.schemas.ofScripts(options.schema ?? defaultSchema(0));
+    const rows = defaultRows(options.keys).map((row) => `(${row.join()})`);
     const filled = options.schema || rows.length === 0 ? [] : [...catalog.tables.keys()];
     const tables = Object.fromEntries(filled.map((table) => [table, rows]));
     this.state = stateOf({ schema: key, tables }, options.replicas, sequences, "");
@@ -116,8 +115,7 @@ export class PostgresDatabase implements DatabaseStore {
   }
 
   snapshot(): string {
-    const sessions = Object.entries(this.state.sessions).toSorted(([a], [b]) => (a < b ? -1 : 1));
-    return JSON.stringify({ ...this.state, sessions: Object.fromEntries(sessions) });
+    return JSON.stringify({ ...this.state, sessions: Object.fromEntries(sortedEntries(this.state.sessions)) });
   }
 
   restore(snapshot: string): void {

@@ -1,4 +1,4 @@
-import { defaultSchema } from "#lab/sim/mysql/database";
+import { defaultSchema } from "#lab/sim/mysql/default-schema";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { openLab } from "./lab.js";
@@ -290,6 +290,16 @@ test("a named lock belongs to its connection until that closes", () => {
   assert.throws(() => take("b/0", 5), /Waiting in GET_LOCK/);
   lab.database.disconnect("a/0");
   assert.is(take("b/0"), "1");
+});
+
+test("a named lock on a replica is refused, since it is not the primary's lock of that name", () => {
+  const lab = openLab({ replicas: 1 });
+  lab.run("a/0", "SELECT GET_LOCK('a', 0)");
+  for (const call of ["GET_LOCK('a', 0)", "RELEASE_LOCK('a')", "GET_LOCK('a', 0) FROM items"])
+    assert.throws(() => lab.run("b/0", `SELECT ${call}`, "replica"), /_LOCK on a replica is not modelled/);
+  lab.run("c/0", "BEGIN", "replica");
+  for (const call of ["GET_LOCK('a', 0)", "GET_LOCK('a', 0) FROM items"])
+    assert.throws(() => lab.run("c/0", `SELECT ${call}`, "replica"), /GET_LOCK on a replica is not modelled/);
 });
 
 test.run();
