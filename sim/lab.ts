@@ -47,7 +47,14 @@ export class Lab {
   ) {
     const { writesShow, stateless } = alone;
     this.searches = [false, true].map((clocked) => {
-      const system = { memo, invariants, clocked, writesShow, stateless, ...(trial && { ...trial, models: new Map() }) };
+      const system = {
+        memo,
+        invariants,
+        clocked,
+        writesShow,
+        stateless,
+        ...(trial && { ...trial, models: new Map() }),
+      };
       const minimiser = new Minimiser(system);
       return { system, minimiser, operations: new OperationRows(system, minimiser) };
     });

@@ -69,6 +69,8 @@ export interface Store<C extends Command = Command> {
   run(task: string): void;
   /** Forgets a connection, and any command of its that is still waiting. */
   disconnect(connection: Connection): void;
+  /** Forgets what it keeps for a process that has ended, apart from its connections. */
+  forget?(process: string): void;
   /** Whether a later command on the connection could tell that this one was made. By default, if the snapshot names it. */
   keepsSession?(connection: Connection, command: C): boolean;
   faults(): Fault[];

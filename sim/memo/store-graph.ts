@@ -211,7 +211,10 @@ export class StoreGraph<S extends Store<never> = Store<never>> {
     else if (input.kind === "disconnect") store.disconnect(input.connection);
     else if (input.kind === "commit") this.factory.committed?.(store, input.server, input.changes);
     else if (input.kind === "follow") this.factory.followed?.(store);
-    else for (const connection of droppedBy(input, this.connections)) store.disconnect(connection);
+    else {
+      for (const connection of droppedBy(input, this.connections)) store.disconnect(connection);
+      store.forget?.(input.process);
+    }
   }
 
   private capture(unsorted: Task[]): StoreState {

@@ -115,7 +115,10 @@ export async function fromScratch<T>(
   const memo = new Memo(program, settings, { runsEachProcess: true });
   try {
     return await work(
-      new Model({ ...system, memo, models: undefined }, witness.scenario, { fuse: false, variation: variationOf(witness) }),
+      new Model({ ...system, memo, models: undefined }, witness.scenario, {
+        fuse: false,
+        variation: variationOf(witness),
+      }),
     );
   } finally {
     await memo.close();

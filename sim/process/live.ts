@@ -60,12 +60,14 @@ class LiveProcess implements AppProcess {
   }
 
   isStateless(): boolean {
-    const { dials, redisClients } = this.#sandbox;
+    const { dials, redisClients, timers, options } = this.#sandbox;
     // A client that no request names may still have listeners, so each connection has to be one that can be examined.
     if (!this.#made || dials !== redisClients.size) return false;
     const [root, context] = this.#made;
+    const ticks = options.role === "app" ? [...timers.values()].map(({ given }) => given) : [];
+    if (ticks.includes(undefined)) return false;
     let holds = false;
-    takeTurn(this.#sandbox, () => (holds = isStateless([root, ...redisClients], context)));
+    takeTurn(this.#sandbox, () => (holds = isStateless([root, ...redisClients], context, ticks)));
     return holds;
   }
 

@@ -76,7 +76,7 @@ export class Sandbox implements Host {
   /** What to undo once the process is disposed. */
   readonly cleanups: (() => void)[] = [];
   readonly replies = new Map<number, (reply: Reply) => void>();
-  readonly timers = new Map<number, { fire(): void; readonly repeats: boolean }>();
+  readonly timers = new Map<number, { fire(): void; readonly repeats: boolean; readonly given?: unknown }>();
   readonly listeners = new Map<number, (push: Push) => void>();
   /** What each connection does when it drops. */
   readonly drops = new Map<number, (outage: boolean) => void>();

@@ -14,6 +14,8 @@ const numbered = new WeakMap<Sandbox, VirtualTimer[]>();
 /** The handle that `setTimeout`, `setInterval` and `setImmediate` return in a simulated process. */
 export class VirtualTimer {
   readonly repeats: boolean;
+  /** The function that a caller of `setTimeout` or the like passed, by which the timer's purpose is known. */
+  readonly given: unknown;
   readonly #sandbox: Sandbox;
   readonly #callback: () => void;
   readonly #delayMs: number;
@@ -33,10 +35,10 @@ export class VirtualTimer {
     return numbered.get(running)?.[Number(handle) - FIRST_ID];
   }
 
-  /** `given` is the function that a caller of `setTimeout` or the like passed, by which its purpose is known. */
   constructor(sandbox: Sandbox, kind: TimerKind, delay: unknown, callback: () => void, given?: unknown) {
     const delayMs = Number(delay);
     this.repeats = kind === "interval";
+    this.given = given;
     this.#sandbox = sandbox;
     // As with a real timer, the callback sees the AsyncLocalStorage context in which it was set.
     const context = new AsyncResource("VirtualTimer");

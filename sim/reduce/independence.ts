@@ -4,6 +4,8 @@
  * them, and a process that has served such requests answers a probe as a new one does.
  */
 import type { Memo } from "../memo/memo.ts";
+import type { Output } from "../messages.ts";
+import type { AppProcess, Reaction } from "../process/types.ts";
 import type { System } from "../model/model.ts";
 import { startProcess } from "../process/live.ts";
 import type { Scenario } from "../scenario.ts";
@@ -15,13 +17,28 @@ import type { World } from "../world/world.ts";
 function inspect({ program, settings: { params } }: Memo, role: "app" | "worker"): boolean {
   const process = startProcess(program, { name: "inspected", role, entropy: 0, params, watch: "guarded" });
   try {
-    const { outputs, readClock, readRandom, drewToken } = process.react({ kind: "boot" }, 0);
-    // Whatever an app's start-up draws or reads may be kept, and then tells one process from another.
-    const isPlain = outputs.length === 1 && outputs[0].kind === "ready" && !readClock && !readRandom && !drewToken;
-    return (isPlain || role === "worker") && process.isStateless();
+    const boot = process.react({ kind: "boot" }, 0);
+    return role === "worker" ? process.isStateless() : isStatelessApp(process, boot);
   } finally {
     process.end();
   }
+}
+
+/** Whatever a start-up draws or reads may be kept, and then tells one process from another. */
+function isPlain({ outputs, readClock, readRandom, drewToken }: Reaction): boolean {
+  const isHarmless = (it: Output): boolean =>
+    it.kind === "ready" || (it.kind === "timer" && Boolean(it.repeats ?? it.connecting));
+  return outputs.every(isHarmless) && !readClock && !readRandom && !drewToken;
+}
+
+function isStatelessApp(process: AppProcess, boot: Reaction): boolean {
+  if (!isPlain(boot) || boot.outputs.every(({ kind }) => kind !== "ready")) return false;
+  const timers = boot.outputs.filter((it) => it.kind === "timer");
+  const fire = ({ op }: { op: number }): Reaction => process.react({ kind: "timer", op }, 0);
+  const connected = timers.filter((it) => it.connecting).map(fire);
+  if (!connected.every((it) => isPlain(it) && it.outputs.length === 0) || !process.isStateless()) return false;
+  // A tick has been proved to throw every time or never, so one shows which.
+  return timers.every((it) => it.connecting ?? isPlain(fire(it)));
 }
 
 /**

@@ -64,7 +64,7 @@ function solo(system: System, ...sequence: [client: number, request: Request][])
   const answer = (read: Request): Answer =>
     monitor.oracle.answer(read, monitor.oracle.dataIn(world.store(state, DATABASE), world.store(state, CACHE)));
   const setsTimer = all.some(({ reactions }) =>
-    reactions.some(({ added }) => added.some(({ kind }) => kind === "timer")),
+    reactions.some(({ added }) => added.some((op) => op.kind === "timer" && !op.connecting)),
   );
   return { returned: ending.value, records, leavesNothing: !world.dependencies.session && !setsTimer, answer };
 }

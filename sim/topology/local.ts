@@ -5,13 +5,7 @@ import { checkDatabase } from "./protocol.ts";
 import { Shard } from "./shard.ts";
 import { parseTask, sorted } from "./task.ts";
 
-interface ProcessCache {
-  shard: Shard;
-  /** Sorted. When the last one closes, the process has ended and its cache is dropped. */
-  connections: Connection[];
-}
-
-type Snapshot = [process: string, connections: Connection[], shard: string][];
+type Snapshot = [process: string, shard: string][];
 
 const placeIn = (process: string): string => `${process}'s own cache`;
 
@@ -19,7 +13,7 @@ const placeIn = (process: string): string => `${process}'s own cache`;
 export class LocalCaches implements CacheStore {
   readonly #port: Port;
   readonly #size: number;
-  #caches = new Map<string, ProcessCache>();
+  #caches = new Map<string, Shard>();
 
   constructor(port: Port, size: number) {
     this.#port = port;
@@ -41,71 +35,61 @@ export class LocalCaches implements CacheStore {
     const process = processOf(connection);
     const cache = this.#cacheOf(process);
     this.#caches.set(process, cache);
-    if (!cache.connections.includes(connection)) cache.connections = [...cache.connections, connection].sort();
-    this.#port.reply(connection, { values: cache.shard.execute(connection, command.calls).values });
+    this.#port.reply(connection, { values: cache.execute(connection, command.calls).values });
   }
 
   run(task: string): void {
     const [, process, detail] = parseTask(task);
-    this.#cacheOf(process).shard.run(detail);
+    this.#cacheOf(process).run(detail);
   }
 
   disconnect(connection: Connection): void {
-    const process = processOf(connection);
-    const cache = this.#caches.get(process);
-    if (!cache) return;
-    cache.shard.disconnect(connection);
-    cache.connections = cache.connections.filter((other) => other !== connection);
-    if (cache.connections.length > 0) return;
-    cache.shard.clear();
+    this.#caches.get(processOf(connection))?.disconnect(connection);
+  }
+
+  forget(process: string): void {
+    this.#caches.get(process)?.clear();
     this.#caches.delete(process);
   }
 
   drop(key: Bytes, copy?: string): boolean {
-    return [...this.#caches].some(([process, { shard }]) => placeIn(process) === copy && shard.drop(key));
+    return [...this.#caches].some(([process, shard]) => placeIn(process) === copy && shard.drop(key));
   }
 
   faults(): Fault[] {
-    return sorted(this.#caches).flatMap(([, { shard }]) => shard.faults());
+    return sorted(this.#caches).flatMap(([, shard]) => shard.faults());
   }
 
   describe(task: string): string {
     const [, process, detail] = parseTask(task);
-    return `${this.#cacheOf(process).shard.describe(detail)} in ${placeIn(process)}`;
+    return `${this.#cacheOf(process).describe(detail)} in ${placeIn(process)}`;
   }
 
   entries(): CacheEntry[] {
-    return sorted(this.#caches).flatMap(([process, { shard }]) => shard.entries().map((it) => ({ ...it, process })));
+    return sorted(this.#caches).flatMap(([process, shard]) => shard.entries().map((it) => ({ ...it, process })));
   }
 
   snapshot(): string {
     const caches = sorted(this.#caches);
-    return JSON.stringify(
-      caches.map(([process, it]) => [process, it.connections, it.shard.snapshot()]) satisfies Snapshot,
-    );
+    return JSON.stringify(caches.map(([process, it]) => [process, it.snapshot()]) satisfies Snapshot);
   }
 
   restore(snapshot: string): void {
     this.#caches = new Map(
-      (JSON.parse(snapshot) as Snapshot).map(([process, connections, saved]) => {
-        const { shard } = this.#cacheOf(process);
+      (JSON.parse(snapshot) as Snapshot).map(([process, saved]) => {
+        const shard = this.#cacheOf(process);
         shard.restore(saved);
-        return [process, { shard, connections }];
+        return [process, shard];
       }),
     );
   }
 
-  /** A cache lasts only as long as its process has a connection. */
+  /** A new process has an empty cache. */
   withKeys(): string {
     return JSON.stringify([] satisfies Snapshot);
   }
 
-  #cacheOf(owner: string): ProcessCache {
-    return (
-      this.#caches.get(owner) ?? {
-        shard: new Shard(this.#port, { owner, copy: placeIn(owner), size: this.#size }),
-        connections: [],
-      }
-    );
+  #cacheOf(owner: string): Shard {
+    return this.#caches.get(owner) ?? new Shard(this.#port, { owner, copy: placeIn(owner), size: this.#size });
   }
 }

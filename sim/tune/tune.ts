@@ -57,9 +57,7 @@ class Tuner {
   rowAt(value: number): Promise<Row> {
     return cached(this.rows, value, async () => {
       const { target, options } = this;
-      const row = await this.at(value, (lab) =>
-        lab.search(target, options),
-      );
+      const row = await this.at(value, (lab) => lab.search(target, options));
       this.tried.push({ value, verdict: row.verdict });
       return row;
     });

@@ -11,6 +11,7 @@ export type Loop = "held" | "upkeep" | "spent" | undefined;
 export interface LoopBounds {
   loopBound: number;
   callCount: number;
+  options: { stateless?: boolean };
   /** Whether the first ticks of that app process's intervals are searched in every order. */
   isTicking(slot: Slot): boolean;
 }
@@ -25,6 +26,11 @@ export function loopOf(bounds: LoopBounds, slot: Slot, op: Op): Loop {
   const own = isHousekeeping ? Math.max(loopBound - laps + intervalLaps, isInterval(op) ? 0 : 1) : loopBound;
   const bound = op.awaited ? Math.max(awaitedLaps, loopBound) : own;
   return op.lap > bound || op.echo > loopBound + pushesPerRequest * callCount ? "held" : undefined;
+}
+
+/** The intervals of a stateless app are proved to do nothing but count and log, so they never tick. */
+export function isUnobservable({ options }: LoopBounds, slot: Slot, op: Op): boolean {
+  return options.stateless === true && slot.role !== "worker" && isInterval(op);
 }
 
 /**

@@ -1,13 +1,13 @@
 /** Lists what can happen to one process, whatever the rest of the world is doing. */
 import { cached } from "../intern.ts";
 import type { Stimulus } from "../memo/history.ts";
-import { type CommandOp, NOBODY, type Op } from "../memo/op.ts";
+import { type CommandOp, NOBODY, type Op, type TimerOp } from "../memo/op.ts";
 import { type Call, callOf } from "../slots.ts";
 import { type Connection, processOf } from "../store.ts";
 import { isBounded, latency } from "../time/deadlines.ts";
 import { CONNECTION_FAULTS, mayBeRejected } from "./faults.ts";
 import { PLACE_OF } from "./layout.ts";
-import { loopOf } from "./loops.ts";
+import { isUnobservable, loopOf } from "./loops.ts";
 import {
   type DeliverMove,
   type ExecuteMove,
@@ -112,15 +112,20 @@ function deliveries(world: World, process: ProcessState): DeliverMove[] {
   });
 }
 
+const timersOf = (world: World, process: ProcessState): TimerOp[] =>
+  process.timers.filter((op) => !isUnobservable(world, process.slot, op));
+
 /** Node keeps timers of one length in a list, so they fire in the order set. Connections finish in any order. */
 function timers(world: World, process: ProcessState): TimerMove[] {
-  return firstOfEach(process.timers, (op) => (op.connecting ? op : op.immediate ? -1 : op.delayMs)).map((op) => {
-    const key = deadlineOf(process.history.identity.name, op);
-    const label = `${key} ${op.connecting ? "connects" : "fires"}`;
-    const base = ofProcess(label, actorOf(world, process, op), process, loopOf(world, process.slot, op));
-    const [fire, stimulus] = [world.timelines.edit({ op: "fire", key }), { kind: "timer", op: op.id } as const];
-    return Object.assign(base, { fire, kind: "timer" as const, stimulus, timed: undefined, op });
-  });
+  return firstOfEach(timersOf(world, process), (op) => (op.connecting ? op : op.immediate ? -1 : op.delayMs)).map(
+    (op) => {
+      const key = deadlineOf(process.history.identity.name, op);
+      const label = `${key} ${op.connecting ? "connects" : "fires"}`;
+      const base = ofProcess(label, actorOf(world, process, op), process, loopOf(world, process.slot, op));
+      const [fire, stimulus] = [world.timelines.edit({ op: "fire", key }), { kind: "timer", op: op.id } as const];
+      return Object.assign(base, { fire, kind: "timer" as const, stimulus, timed: undefined, op });
+    },
+  );
 }
 
 /** Each request may stall once, and so may a process in its start-up, and for each message. */
@@ -143,7 +148,7 @@ function pauses(world: World, input: DeliverMove | TimerMove): PauseMove[] {
 function waitsBehindPause(world: World, process: ProcessState): PauseMove[] {
   const { inbox, stalls } = process.fields;
   if (stalls.length === 0) return [];
-  const due = process.timers.map((op) => ({ op, deadline: deadlineOf(process.history.identity.name, op) }));
+  const due = timersOf(world, process).map((op) => ({ op, deadline: deadlineOf(process.history.identity.name, op) }));
   return [...inbox, ...due].flatMap(({ op, deadline }): PauseMove[] => {
     const owner = op?.owner ?? NOBODY;
     const behind = stalls.find((it) => !it.behind && (owner === NOBODY || owner === it.owner))?.deadline;

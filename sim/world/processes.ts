@@ -9,7 +9,7 @@ import { type Connection, processOf } from "../store.ts";
 import { type Edit, oneWay, pushWindow, roundTrip, type Window } from "../time/deadlines.ts";
 import type { Timelines } from "../time/timeline.ts";
 import { type Disconnection, isUnseen, noticeOf, REJECTION } from "./faults.ts";
-import { type LoopBounds, loopOf } from "./loops.ts";
+import { isUnobservable, type LoopBounds, loopOf } from "./loops.ts";
 import type { Monitor, Observation } from "./monitor.ts";
 import { type ExecuteMove, type InputMove, type LateSendMove, NONE, type PauseMove } from "./move.ts";
 import {
@@ -263,7 +263,7 @@ export class Processes {
   private windowOf(slot: Slot, process: string, op: Op): Window | undefined {
     const key = deadlineOf(process, op);
     if (op.kind === "timer") {
-      if (isUnseen(this.rules, op)) return undefined;
+      if (isUnseen(this.rules, op) || isUnobservable(this.rules, slot, op)) return undefined;
       const held = loopOf(this.rules, slot, op) && true;
       const { delayMs, immediate, outage } = op;
       return { key, kind: "timer", minMs: delayMs, maxMs: delayMs, process, immediate, held, outage };

@@ -1,10 +1,14 @@
-/** Reads a function's text, to show that it changes nothing but what it has made itself. Any doubt counts as a change. */
-import type { AnyNode, MemberExpression, Pattern } from "acorn";
+/** Reads a function's text, to show that it changes nothing but counters and what it has made itself. Any doubt counts as a change. */
+import type { AnyNode, Identifier, MemberExpression, Pattern } from "acorn";
 import { parse, walk } from "../syntax.ts";
+import { type Counter, countersIn, isStraight } from "./counters.ts";
 
 /** The names that a function uses, inner functions included. */
 export interface Uses {
+  /** The variables that it reads. */
   variables: Set<string>;
+  /** The updates of variables that it does not declare, and of their objects. */
+  counters: Counter[];
   /** The variables that it assigns, or whose objects it changes. It declares each of them. */
   changed: Set<string>;
   /** The properties that it reads or calls, and those of the objects that it makes. */
@@ -12,6 +16,8 @@ export interface Uses {
   keys: Set<string>;
   /** Whether it uses the object that it is called on. */
   usesThis: boolean;
+  /** For a tick: whether it has no branch, and calls nothing but a logger. */
+  isStraight: boolean;
 }
 
 /** They change the array that they are called on. */
@@ -90,20 +96,23 @@ function isObscure(node: AnyNode, parent: AnyNode | undefined): boolean {
   return /^(Class|Import|With|Meta)/.test(node.type);
 }
 
-/** Undefined if the function may change an object or a variable that it has not made. */
-export function usesOf(source: string): Uses | undefined {
+/** Undefined if the function may change anything else. A tick is an interval's callback, whose result nothing sees. */
+export function usesOf(source: string, isTick = false): Uses | undefined {
   const root = parseFunction(source);
   if (!root) return undefined;
   const uses: Uses = {
     variables: new Set(),
+    counters: [],
     changed: new Set(),
     properties: new Set(),
     keys: new Set(),
     usesThis: false,
+    isStraight: isTick && isStraight(root),
   };
   /** For each name, whether it always stands for an object or array that is made on the spot. */
   const declared = new Map<string, boolean>();
   const assigned: AnyNode[] = [];
+  const identifiers: Identifier[] = [];
   let isClear = true;
   walk(root, (node, ancestors) => {
     const parent = ancestors.at(-2);
@@ -115,7 +124,7 @@ export function usesOf(source: string): Uses | undefined {
     }
     if (node.type === "Property" && node.key.type === "Identifier") uses.keys.add(node.key.name);
     if (node.type === "Property" && node.key.type === "Literal") uses.keys.add(String(node.key.value));
-    if (node.type === "Identifier") uses.variables.add(node.name);
+    if (node.type === "Identifier") identifiers.push(node);
     if (node.type === "MemberExpression") uses.properties.add(nameOf(node) ?? "");
     for (const it of node.type === "ObjectPattern" ? node.properties : []) {
       if (it.type === "Property" && !it.computed && it.key.type === "Identifier") uses.properties.add(it.key.name);
@@ -132,7 +141,10 @@ export function usesOf(source: string): Uses | undefined {
     assigned.push(...assignedBy(node));
   });
   if (!isClear || [...uses.properties].some((name) => REFLECTIVE.test(name))) return undefined;
-  for (const target of assigned) {
+  const counters = (uses.counters = countersIn(root, isTick).filter(({ variable }) => !declared.has(variable.name)));
+  for (const node of identifiers)
+    if (counters.every(({ variable }) => variable !== node)) uses.variables.add(node.name);
+  for (const target of assigned.filter((node) => counters.every((it) => it.target !== node))) {
     const variable = target.type === "MemberExpression" ? target.object : target;
     if (variable.type !== "Identifier" || !declared.has(variable.name)) return undefined;
     if (variable !== target && !declared.get(variable.name)) return undefined;

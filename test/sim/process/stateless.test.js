@@ -33,6 +33,31 @@ const STATELESS = {
     const found = [];
     for (let at = 0; at < 2; at++) found.push(at);
   },
+  "a counter that nothing reads": () => {
+    let reads = 0;
+    const stats = { odd: 0, ms: 0 };
+    return (id) => {
+      reads++;
+      if (id % 2) stats.odd += 1;
+      stats.ms += id - 1;
+    };
+  },
+  "a counter that an interval logs and resets": () => {
+    const stats = { reads: 0 };
+    setInterval(() => {
+      console.log(`${stats.reads} reads`, stats);
+      stats.reads = 0;
+    }, 1000);
+    return () => {
+      stats.reads++;
+    };
+  },
+  "an idle interval beside a client of the application's": ({ redis }) => {
+    let ticks = 0;
+    const own = redis.duplicate();
+    setInterval(() => ticks++, 1000);
+    return () => own.get("other");
+  },
   "a token for each request": () => () => randomUUID(),
   "a listener that changes nothing": ({ redis }) => (redis.on("error", () => {}), () => redis.get("other")),
   "a method that reads its object": () => {
@@ -52,6 +77,50 @@ const STATEFUL = {
     let count = 0;
     return () => count++;
   },
+  "a counter that a request reads": () => {
+    let count = 0;
+    const isLate = () => count > 5;
+    return () => {
+      count++;
+      return isLate();
+    };
+  },
+  "a counter whose object a request reads": () => {
+    const stats = { reads: 0 };
+    const all = [stats];
+    return () => {
+      stats.reads++;
+      return JSON.stringify(all);
+    };
+  },
+  "a counter that is a driver's option": ({ redis }) => {
+    const { options } = redis;
+    return () => {
+      options.maxRetriesPerRequest = 0;
+    };
+  },
+  "a counter that a listener reads": ({ redis }) => {
+    let count = 0;
+    redis.on("close", () => assert.ok(count < 2));
+    return () => {
+      count++;
+    };
+  },
+  "a variable that an interval sets": () => {
+    let age = 0;
+    setInterval(() => age++, 1000);
+    return () => age;
+  },
+  "an interval that sends a command": ({ redis }) => (setInterval(() => redis.info(), 60_000), () => {}),
+  "an interval that throws in the end": () => {
+    let ticks = 0;
+    setInterval(() => {
+      ticks++;
+      if (ticks > 5) throw new Error("late");
+    }, 60_000);
+    return () => {};
+  },
+  "a timeout from start-up": () => (setTimeout(() => {}, 60_000), () => {}),
   "a variable in a pattern": () => {
     let last;
     return (id) => ([last] = [last ?? id]);

@@ -249,14 +249,15 @@ test("whatever strikes a hardened cluster, it never gives a value that a finishe
   assert.ok(fc.check(holds("none"), { seed: 1, endOnFailure: true }).failed);
 });
 
-test("a local cache is its process's own, and goes with that process's last connection", () => {
+test("a local cache is its process's own, outlives its connections, and goes with the process", () => {
   const rig = new Rig({ topology: "local" });
   rig.call("set k v px 100");
   assert.is(rig.call("get k", { from: "b/0" }), null);
   assert.is(rig.call("get k", { from: "a/1" }), "v");
   rig.cache.disconnect("a/0");
-  assert.equal(rig.places("k"), ["a's own cache"]);
   rig.cache.disconnect("a/1");
+  assert.equal(rig.places("k"), ["a's own cache"]);
+  rig.cache.forget("a");
   assert.equal([rig.places("k"), rig.tasks.size], [[], 0]);
 });
 
