@@ -147,6 +147,8 @@ const rows = array(
     settings,
     checks: v.record(text, verdict),
     caveats: array(text),
+    // Only in format 1.
+    fixes: optional(array(object({ strategy: text, params }))),
     servers: optional(text),
     repeat: optional(
       object({

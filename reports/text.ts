@@ -9,6 +9,7 @@ import { ACCEPT_HINT, acceptEntries, acceptSource } from "./wording/accept.ts";
 import { REPLAY_HINT, runCommand } from "./wording/command.ts";
 import { checkMeaning, coverageGaps } from "./wording/coverage.ts";
 import { examples, isNamed, nameOf, staleFor } from "./wording/findings.ts";
+import { describeFixes, FIXES_TITLE } from "./wording/fixes.ts";
 import { leadingRace } from "./wording/matrix.ts";
 import { operationsOf } from "./wording/operations.ts";
 import { groupBy, grouped, MARKS, milliseconds, signed, verdictLabel } from "./wording/phrases.ts";
@@ -69,6 +70,17 @@ function printExamples(screen: Screen, rows: readonly Row[]): void {
   if (all.some(({ row }) => runCommand(row))) screen.paragraph(REPLAY_HINT, "dim", GAP);
 }
 
+/** The strategies of a comparison share a scenario's list, so it is printed once. */
+function printFixes(screen: Screen, rows: readonly Row[]): void {
+  const lists = rows.flatMap((row): Fact[] => {
+    const fixes = describeFixes(row);
+    return fixes === undefined ? [] : [[row.scenario, fixes]];
+  });
+  if (lists.length === 0) return;
+  screen.heading(FIXES_TITLE);
+  screen.facts(groupBy(lists, String).map(([, [list]]) => list));
+}
+
 function printTolerated(screen: Screen, rows: readonly Row[]): void {
   const tolerated = examples(rows, "tolerated");
   if (tolerated.length === 0) return;
@@ -112,6 +124,7 @@ function printResult(screen: Screen, result: Result): void {
   else if (rows.length > 1) printRows(screen, rows);
   if (command === "compare") printCellCommand(screen, rows);
   else printExamples(screen, rows);
+  printFixes(screen, rows);
   printTolerated(screen, rows);
   if (operations) printUntested(screen, operations);
   if (verdict !== "race") {
@@ -147,6 +160,7 @@ function printTuning(screen: Screen, result: TuneResult): void {
   if (!failing) return;
   screen.heading(`What goes wrong at ${param}=${failing.settings.params[param]}`);
   printExamples(screen, [failing]);
+  printFixes(screen, rows);
 }
 
 export function renderText(result: Result | TuneResult, { colour }: { colour: boolean }): string {

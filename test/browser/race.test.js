@@ -35,6 +35,11 @@ inEachBrowser("a race's page", (test, visit) => {
       }
     }));
 
+  test("a row of format 1 shows the built-in strategies that were safe", () =>
+    visit(resultOf([sampleRow({ fixes: [{ strategy: "lease", params: { lease: 5000, ttl: 0 } }] })]), async (page) => {
+      assert.match(await text(page, "aside"), /safe in the same scenario\s+lease \(lease=5000\)/);
+    }));
+
   test("a step's details name its fault", () =>
     visit(resultOf([sampleRow()]), async (page) => {
       await click(page, ".schedule .step", 3);

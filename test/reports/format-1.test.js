@@ -5,7 +5,7 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { unpack } from "#lab/reports/payload";
 import { FORMAT } from "#lab/sim/result";
-import { json, sim } from "../commands/sim.js";
+import { json, save, sim } from "../commands/sim.js";
 
 const pathOf = (command) => fileURLToPath(new URL(`format-1/${command}.json`, import.meta.url));
 const savedBy = (command) => JSON.parse(readFileSync(pathOf(command), "utf8"));
@@ -21,6 +21,29 @@ for (const command of ["run", "compare", "tune", "measure"]) {
     assert.equal(shown, { ...savedBy(command), format: FORMAT });
   });
 }
+
+// That release listed `fixes` only when it was given --html as well.
+function withFixes(command, fixes) {
+  const saved = savedBy(command);
+  const results = saved.results.map((row) => (row.races.length > 0 ? { ...row, fixes } : row));
+  return save("fixes.json", { ...saved, results });
+}
+
+for (const command of ["run", "compare", "tune"]) {
+  test(`a saved ${command} shows the built-in strategies that were safe`, async () => {
+    const fixes = [
+      { strategy: "lease", params: { lease: 5000, ttl: 0 } },
+      { strategy: "versioned", params: { ttl: 0 } },
+    ];
+    const { stdout } = await sim(`report ${withFixes(command, fixes)}`);
+    assert.match(stdout, /safe in the same scenario\n +\S+ +lease \(lease=5000\), versioned\n/);
+  });
+}
+
+test("an empty list of fixes is shown as such, and a malformed one is refused", async () => {
+  assert.match((await sim(`report ${withFixes("run", [])}`)).stdout, "None was proved safe.");
+  assert.match((await sim(`report ${withFixes("run", ["lease"])}`)).stderr, /not a valid result: .*fixes/);
+});
 
 for (const command of ["run", "compare", "tune"]) {
   test(`every race of a saved ${command} happens again`, async () => {

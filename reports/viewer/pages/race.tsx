@@ -3,6 +3,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Race, Repair, Row } from "../../../sim/result.ts";
 import { contrasted } from "../../wording/abridge.ts";
 import { fieldOf, NO_REPAIR, placeOf, REPAIRS_NOTE, staleFor, whenOf } from "../../wording/findings.ts";
+import { describeFixes, FIXES_TITLE } from "../../wording/fixes.ts";
 import { stepNumbers } from "../../wording/phrases.ts";
 import { describeReal } from "../../wording/real.ts";
 import { describeWitness } from "../../wording/scope.ts";
@@ -139,6 +140,7 @@ export function RaceView({ row, race }: Props) {
   }, [chosen]);
 
   const lanes = lanesOf(steps);
+  const fixes = describeFixes(row);
   const claims = (at: number) => argument.flatMap((claim, number) => (claim.steps.includes(at) ? `${number + 1}` : []));
   return (
     <>
@@ -170,6 +172,11 @@ export function RaceView({ row, race }: Props) {
           {race.repairs && (
             <Section title="Repairs">
               <Repairs repairs={race.repairs} tried={race.tried} />
+            </Section>
+          )}
+          {fixes && (
+            <Section title={FIXES_TITLE}>
+              <p>{fixes}</p>
             </Section>
           )}
         </aside>
