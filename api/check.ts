@@ -12,6 +12,7 @@ import { resolveProgram, type StrategySource } from "./programs.ts";
 import { repeatable } from "./repeat.ts";
 import { pin, racingRows, readReplayable, replayRow, type Pinned } from "./replay.ts";
 import { assemble, resultOf } from "./results.ts";
+import { namesOf } from "./settings.ts";
 import { invalid, recordOf } from "./values.ts";
 import { claimsFor, work } from "./work.ts";
 
@@ -19,6 +20,10 @@ function validate(options: Options): void {
   // A misspelt option would otherwise be ignored, and might buy a pass.
   for (const name of Object.keys(recordOf("options", options))) oneOf("option", name, OPTIONS);
   if (typeof (options.repairs ?? true) !== "boolean") throw invalid("repairs", "true or false", options.repairs);
+  for (const name of ["reads", "writes"] as const) {
+    if (namesOf(options[name])?.length === 0)
+      throw new LabError(`The list of ${name} is empty. Leave it out to search all.`);
+  }
   recordOf("params", options.params ?? {});
   for (const [name, invariant] of Object.entries(recordOf("invariants", options.invariants ?? {}))) {
     if (typeof invariant !== "function") throw invalid(`The invariant "${name}"`, "a function", invariant);

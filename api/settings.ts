@@ -2,6 +2,7 @@ import { DATABASES } from "../sim/database.ts";
 import { DEFAULT_SEARCH, type Budget, type SearchOptions } from "../sim/options.ts";
 import { CAUSES } from "../sim/causes.ts";
 import type { Acceptance, Strategy } from "../sim/strategy.ts";
+import { LabError } from "../sim/errors.ts";
 import { oneOf } from "../sim/names.ts";
 import { CHECKS, DEFAULT_CHECKS, DEFAULT_SETTLE_MS, type Bounds, type Check, type Settings } from "../sim/settings.ts";
 import type { SearchSettings, SettingsOptions } from "./options.ts";
@@ -57,12 +58,21 @@ export function namesOf(given: string | readonly string[] | undefined): string[]
       );
 }
 
+/** An entry that names nothing would match every finding. */
+function parseAcceptance(given: unknown): Acceptance {
+  const entry: Acceptance = fieldsOf("accept", given, ["read", "write", "cause", "reason"]);
+  for (const [field, value] of Object.entries(entry)) {
+    if (value !== undefined && typeof value !== "string")
+      throw invalid(`The ${field} of an accept entry`, "text", value);
+  }
+  if ((entry.read ?? entry.write ?? entry.cause) !== undefined) return entry;
+  throw new LabError("An accept entry must name a read, a write or a cause.");
+}
+
 /** The findings that are tolerated: the strategy's own list, and the causes among the options. */
 export function acceptanceOf(strategy: Strategy, options: SettingsOptions): Pick<Settings, "accept"> {
   const given = [options.accept ?? []].flat().flatMap((it): Acceptance[] => {
-    return typeof it === "string"
-      ? (namesOf(it) ?? []).map((cause) => ({ cause }))
-      : [fieldsOf("accept", it, ["read", "write", "cause", "reason"]) as Acceptance];
+    return typeof it === "string" ? (namesOf(it) ?? []).map((cause) => ({ cause })) : [parseAcceptance(it)];
   });
   const accept = [...(strategy.accept ?? []), ...given];
   for (const { cause } of accept) if (cause !== undefined) oneOf("cause", cause, CAUSES);

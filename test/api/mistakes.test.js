@@ -25,6 +25,17 @@ test("a Map is not taken for an empty object", async () => {
   await rejects(check("lease", new Map()), /plain object/);
 });
 
+test("an accept entry that would match every finding is refused", async () => {
+  for (const entry of [{}, { reason: "Known" }, { read: undefined, cause: undefined }])
+    await rejects(check("delete-after", { ...small, accept: [entry] }), /must name a read, a write or a cause/);
+  await rejects(check("delete-after", { ...small, accept: [{ read: null }] }), /must be text/);
+});
+
+test("an empty list of reads or writes is refused", async () => {
+  const named = { create: () => ({ reads: { one: () => 1 }, writes: { nothing() {} } }) };
+  for (const name of ["reads", "writes"]) await rejects(check(named, { [name]: [] }), /is empty/);
+});
+
 test("a huge value is refused", () =>
   rejects(
     check(save("huge.mjs", uncached('await primary.query("SELECT ?", ["x".repeat(3e6)]);')), small),
