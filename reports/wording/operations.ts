@@ -78,13 +78,16 @@ export const findingsOf = (rows: readonly Row[]): Example[] => [...examples(rows
 
 export const lookOf = (finding: Example): Look => (isTolerated(finding) ? TOLERATED : WRONG[conditionOf(finding)]);
 
-/** What it is worth that a pair has no finding. */
+/** Only a check that held shows whether the search covered everything, so a row whose checks all broke proves nothing. */
+function isProof({ search, checks }: Row): boolean {
+  const held = Object.values(checks).filter((verdict) => verdict !== "race");
+  return search === "exhaustive" && held.length > 0 && held.every((verdict) => verdict === "safe");
+}
+
+/** The look of a related pair that has no finding. */
 function passOf(result: Result): Look {
   const rows = result.results;
   if (isPartial(result) || rows.some(({ verdict }) => verdict === "inconclusive")) return UNFINISHED;
-  // A row with a race shows how thorough it was in the checks that held.
-  const isProof = ({ search, checks }: Row): boolean =>
-    search === "exhaustive" && Object.values(checks).every((verdict) => verdict === "safe" || verdict === "race");
   return rows.every(isProof) ? PASSED : SAMPLED;
 }
 

@@ -38,12 +38,13 @@ test("a pair that was sampled, or whose search is not whole, has no tick", () =>
   });
   const results = [
     changed({ search: "random" }),
+    changed({ checks: { converges: "race" } }),
     changed({ verdict: "inconclusive" }),
     { ...sampleApplication(), interrupted: true },
   ];
   assert.equal(
     results.map((result) => tableOf(result)[1][4]),
-    ["~", "?", "?"],
+    ["~", "~", "?", "?"],
   );
 });
 
