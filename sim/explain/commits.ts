@@ -4,7 +4,7 @@ import { matches } from "../checks/answers.ts";
 import type { Data } from "../checks/oracle.ts";
 import { STOPPED_CLOCK } from "../memo/store-graph.ts";
 import type { Reply } from "../messages.ts";
-import { glob } from "../redis/glob.ts";
+import { isDataKey } from "../redis/data-keys.ts";
 import type { Answer } from "../violation.ts";
 import { CACHE, DATABASE } from "../world/layout.ts";
 import type { ExecuteMove } from "../world/move.ts";
@@ -85,8 +85,7 @@ export class Commits {
     if (!move || resultOf(event.reply) === undefined) return false;
     const touches = event.record.stores.flatMap(({ place, step }) => (place === move.store ? step.touches : []));
     if (touches.length === 0 || touches.some(({ access }) => access === "store" || access === "delete")) return false;
-    const patterns = this.trace.world.memo.program.strategy.dataKeys ?? [];
-    const isData = (key: string): boolean => patterns.some((it) => glob(Buffer.from(it).toString("latin1"))(key));
+    const isData = isDataKey(this.trace.world.memo.program.strategy);
     return move.store === DATABASE || touches.every(({ key }) => isData(key));
   }
 

@@ -1,6 +1,7 @@
-/** Notices an entry that is no copy of anything, and so may be data that `dataKeys` should name. */
+/** Suggests `dataKeys` for a key that no read fills from the database, since it may be data and not cache. */
 import { Prober } from "../checks/prober.ts";
 import { readable } from "../redis/answer.ts";
+import { splitName } from "../redis/databases.ts";
 import { DATABASE } from "../world/layout.ts";
 import { initialState } from "../world/staging.ts";
 import type { Diagnosis, Point } from "./diagnosis.ts";
@@ -12,7 +13,8 @@ export function dataKeyHint(trace: Trace, { cause, evidence }: Diagnosis): Point
   if (cause !== "uncommitted-value" || !entry || evidence.source || !trace.read || "id" in trace.read) return undefined;
   if (evidence.trail[0].hit.touches.some(({ access }) => access === "hit") && isFilled(trace, entry.key))
     return undefined;
-  const option = `dataKeys: ${JSON.stringify([readable(entry.key).replace(/(?<=:)\d+$/, "*")])}`;
+  const [key] = splitName(entry.key);
+  const option = `dataKeys: ${JSON.stringify([readable(key).replace(/(?<=:)\d+$/, "*")])}`;
   return [
     `no read fills ${keyText(entry)} from the database. If it is data and not cache, add ${option} to the strategy`,
   ];

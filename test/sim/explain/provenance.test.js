@@ -271,6 +271,23 @@ test("a cached copy of a data key goes stale as one of a row does", async () => 
   assert.match(sentencesOf(race), "The write view does not invalidate stats");
 });
 
+test("a data key is known by its plain name in any numbered database", async () => {
+  const inDatabase2 = (readOf) => (parts) => {
+    const counters = parts.redis.duplicate({ db: 2 });
+    const views = async () => ({ views: await counters.get("views") });
+    return { reads: { views: readOf(parts, views) }, writes: { view: () => counters.incr("views") } };
+  };
+  const direct = inDatabase2((_, views) => views);
+  assert.match(sentencesOf(await only(application(direct))), 'add dataKeys: ["views"]');
+  const cached = inDatabase2(
+    ({ aside }, views) =>
+      () =>
+        aside("stats", views),
+  );
+  const race = await only(application(cached, { dataKeys: ["views"] }));
+  assert.match(sentencesOf(race), /GET in views reads .* from the cache.*The write view does not invalidate stats/);
+});
+
 test("a write that caches a wrong value in a key that reads fill gets no such hint", async () => {
   const race = await only(
     application(({ redis, aside, user, rename }) => ({
