@@ -11,7 +11,7 @@ export function isInt64(text: Bytes): boolean {
   return INTEGER.test(text) && (text.length < 19 || fitsInt64(BigInt(text)));
 }
 
-/** Rounds beyond 2^53, which no index, count or duration can show. */
+/** A value beyond 2^53 is rounded, which makes no difference to an index, a count or a duration. */
 export function integer(text: Bytes, error = "ERR value is not an integer or out of range"): number {
   return isInt64(text) ? Number(text) : fail(error);
 }

@@ -1,6 +1,7 @@
 /**
- * What BullMQ does only to look after itself. It all runs, but the search does not try it in every order, which would
- * take millions of states for one job. Its timers are listed in sim/process/housekeeping.ts.
+ * Recognises BullMQ's housekeeping, such as lock renewals and checks for stalled jobs. It all runs, but the search does
+ * not try it in every order, which would take millions of states for one job.
+ * Its timers are listed in sim/process/housekeeping.ts.
  */
 import type { Bytes, Command } from "../messages.ts";
 import type { Entry } from "./entry.ts";
@@ -52,7 +53,7 @@ export function queuePrefixes(entries: { key: Bytes; value: string }[]): Bytes[]
   });
 }
 
-/** By how the comment that opens each script begins. */
+/** The keys are the first words of the comment that opens each script. */
 const SCRIPT_TITLES = {
   "Adds a": "adds a job",
   "Move next job": "takes the next job",

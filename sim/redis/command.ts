@@ -8,7 +8,7 @@ import type { Subscriptions } from "./subscriptions.ts";
 import type { Transactions } from "./transactions.ts";
 import type { Wanted } from "./waiters.ts";
 
-/** Who makes a call: a script may make fewer, and a read-only script no writes. */
+/** Who makes a call. Some commands are closed to scripts, and a read-only script may not write. */
 export type Caller = "client" | "script" | "read-only script";
 
 /** What a command can reach. */
@@ -23,7 +23,7 @@ export interface Context {
   connection: Connection;
   /** Whether it speaks RESP3, in which a subscriber may send any command. */
   resp3?: true;
-  /** Set by a blocking command that has found nothing. Its answer then holds only where it may not wait. */
+  /** Set by a blocking command that found nothing. The server then waits, or uses its answer inside MULTI or a script. */
   wait: { wanted: Wanted[]; timeoutMs: number } | undefined;
   /** Runs a call on behalf of EXEC or a script. */
   call(call: Bytes[], caller: Caller): Answer;

@@ -37,7 +37,10 @@ export function saveEntry({ type, value }: Entry): SavedEntry {
     case "stream":
       return [type, value];
     case "zset":
-      return [type, [...value.keys()].sort().map((member) => [member, String(value.get(member)!.score)])];
+      return [
+        type,
+        [...value].sort(([a], [b]) => (a < b ? -1 : 1)).map(([member, { score }]) => [member, String(score)]),
+      ];
   }
 }
 

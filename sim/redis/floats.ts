@@ -1,3 +1,4 @@
+import { present } from "../assert.ts";
 import { refuse } from "../errors.ts";
 import type { Bytes } from "../messages.ts";
 import { fail, readable } from "./answer.ts";
@@ -31,7 +32,7 @@ const PLACES = 17;
 const SPARE_PLACES = 300n;
 
 function fixedPoint(text: Bytes): bigint {
-  const [, sign, whole, fraction, exponent = "0"] = DECIMAL.exec(text)!;
+  const [, sign, whole, fraction, exponent = "0"] = present(DECIMAL.exec(text), "a decimal form of each finite number");
   return BigInt(sign + whole + fraction) * 10n ** (BigInt(Number(exponent) - fraction.length + PLACES) + SPARE_PLACES);
 }
 

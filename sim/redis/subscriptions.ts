@@ -1,3 +1,4 @@
+import { cached } from "../intern.ts";
 import type { Bytes } from "../messages.ts";
 import type { Connection, Port } from "../store.ts";
 import { glob } from "./glob.ts";
@@ -55,14 +56,14 @@ export class Subscriptions {
   publish(channel: Bytes, message: Bytes, marker = ""): number {
     let count = 0;
     for (const connection of this.connections()) {
-      if (this.#subscribers.get(connection)!.channels.has(channel)) {
+      if (this.#subscribers.get(connection)?.channels.has(channel)) {
         this.#port.push(connection, { kind: "message", channel, message });
         count++;
       }
       for (const pattern of this.of(connection, "patterns")) {
         if (!pattern.includes(marker)) continue;
-        if (!this.#matchers.has(pattern)) this.#matchers.set(pattern, glob(pattern));
-        if (!this.#matchers.get(pattern)!(channel)) continue;
+        const matches = cached(this.#matchers, pattern, () => glob(pattern));
+        if (!matches(channel)) continue;
         this.#port.push(connection, { kind: "message", channel, message, pattern });
         count++;
       }

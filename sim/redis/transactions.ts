@@ -1,7 +1,8 @@
+import { present } from "../assert.ts";
 import type { Bytes } from "../messages.ts";
 import type { Connection } from "../store.ts";
 
-export interface Transaction {
+interface Transaction {
   /** The calls queued since MULTI; absent while the connection only watches. */
   queue?: Bytes[][];
   /** A call could not be queued, so EXEC will fail. */
@@ -51,7 +52,7 @@ export class Transactions {
     const watched = this.#open.get(connection)?.watched;
     if (!Array.isArray(watched)) return;
     for (const key of watched) {
-      const watchers = this.#watchers.get(key)!;
+      const watchers = present(this.#watchers.get(key), "a set of watchers for each watched key");
       watchers.delete(connection);
       if (watchers.size === 0) this.#watchers.delete(key);
     }
@@ -59,7 +60,7 @@ export class Transactions {
 
   save(): SavedTransaction[] {
     return [...this.#open.keys()].sort().map((connection) => {
-      const { queue, aborted, watched } = this.#open.get(connection)!;
+      const { queue, aborted, watched } = this.open(connection);
       return [connection, { queue, aborted, watched: watched === "dirty" ? watched : watched.toSorted() }];
     });
   }

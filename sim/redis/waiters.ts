@@ -34,7 +34,7 @@ export class Waiters {
       });
   }
 
-  /** When it is the timeout that runs, there is no task left to cancel. */
+  /** `timedOut` says that the timeout's task is running now, so it must not be cancelled. */
   end(connection: Connection, timedOut = false): void {
     const at = this.#waiters.findIndex(([other]) => other === connection);
     if (at < 0) return;

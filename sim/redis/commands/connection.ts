@@ -33,7 +33,7 @@ function ping(context: Context, args: Bytes[]): Answer {
     : (args[0] ?? { status: "PONG" });
 }
 
-/** A connection's own SELECT is the wire's to answer, so only one that is out of range or nested arrives here. */
+/** `sim/wire` answers an ordinary SELECT. Only one that is out of range, or inside MULTI or a script, arrives here. */
 function select({ keyspace }: Context, [text]: Bytes[]): Answer {
   const db = integer(text);
   if (db < 0 || db >= DATABASES) refuse(`The Redis command SELECT ${text}`, `use a database below ${DATABASES}.`);

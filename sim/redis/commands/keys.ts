@@ -29,9 +29,10 @@ const flush = (scope: "database" | "all") =>
   );
 
 function rename({ keyspace }: Context, [from, to]: Bytes[], overwrite: boolean): boolean {
-  if (!keyspace.lookUp(from)) fail("ERR no such key");
+  keyspace.lookUp(from);
+  const entry = keyspace.entry(from) ?? fail("ERR no such key");
   if (from === to || (!overwrite && keyspace.lookUp(to))) return false;
-  keyspace.rename(from, to, keyspace.entry(from)!);
+  keyspace.rename(from, to, entry);
   return true;
 }
 
@@ -40,7 +41,10 @@ export const keys: Commands = {
   unlink: del,
   exists,
   touch: exists,
-  type: reads(1, ({ keyspace }, [key]) => ({ status: keyspace.lookUp(key) ? keyspace.entry(key)!.type : "none" })),
+  type: reads(1, ({ keyspace }, [key]) => {
+    keyspace.lookUp(key);
+    return { status: keyspace.entry(key)?.type ?? "none" };
+  }),
   rename: writes(
     2,
     (context, args) => {

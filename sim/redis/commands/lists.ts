@@ -43,7 +43,7 @@ function word(text: Bytes, ...choices: string[]): string {
 
 const sideOf = (text: Bytes): string => word(text, "LEFT", "RIGHT");
 
-/** It pushes before it pops, as Redis's notifications do. Within one list the key thus never ends, and keeps its TTL. */
+/** Pushes before it pops, which is the order of Redis's notifications. A list that is rotated thus keeps its TTL. */
 function move(context: Context, [source, target, ...sides]: Bytes[]): Answer {
   const [from, to] = sides.map(sideOf);
   const item = context.keyspace.read(source, "list")?.at(from === "LEFT" ? 0 : -1);

@@ -1,4 +1,5 @@
 import { crc32 } from "node:zlib";
+import { present } from "../../assert.ts";
 import type { Bytes } from "../../messages.ts";
 import { type Answer, fail, syntaxError } from "../answer.ts";
 import { integer } from "../arguments.ts";
@@ -69,7 +70,7 @@ function scan(context: Context, [cursor, ...rest]: Bytes[]): Answer {
   const from = parseCursor(cursor);
   const { matches, count, type } = parseOptions(rest, "type");
   const [next, keys] = page(context.keyspace.keys(), from, count);
-  const wanted = (key: Bytes) => matches(key) && (type === undefined || context.keyspace.entry(key)!.type === type);
+  const wanted = (key: Bytes) => matches(key) && (type === undefined || context.keyspace.entry(key)?.type === type);
   return [next, found(context, keys.filter(wanted))];
 }
 
@@ -99,8 +100,11 @@ export const scans: Commands = {
   hscan: scanOf(
     "hash",
     (hash) => [...hash.keys()],
-    (hash, field) => [field, hash.get(field)!],
+    (hash, field) => [field, present(hash.get(field), "a value in each field")],
   ),
   sscan: scanOf("set", inOrder, (_, member) => [member]),
-  zscan: scanOf("zset", selector({}, "0", "-1"), (set, member) => [member, storedScore(set.get(member)!.score)]),
+  zscan: scanOf("zset", selector({}, "0", "-1"), (set, member) => [
+    member,
+    storedScore(present(set.get(member), "a score for each member").score),
+  ]),
 };

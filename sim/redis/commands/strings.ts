@@ -88,6 +88,16 @@ function getex(context: Context, [key, ...rest]: Bytes[]): Answer {
   return value;
 }
 
+/** Unlike GET, it takes a key of another type for a miss. */
+function getMany({ keyspace }: Context, keys: Bytes[]): Answer {
+  return keys.map((key) => {
+    const entry = keyspace.entry(key);
+    const value = entry?.type === "string" ? entry.value : null;
+    keyspace.lookUp(key, value !== null);
+    return value;
+  });
+}
+
 function setMany({ keyspace }: Context, items: [Bytes, Bytes][]): Answer {
   for (const [key, value] of items) keyspace.replace(key, string(value), "set");
   return OK;
@@ -114,14 +124,7 @@ export const strings: Commands = {
   }),
   delex: writes([1, MANY], delex),
   delifeq: writes(2, (context, [key, comparand]) => deleteIf(context, key, { condition: "ifeq", comparand })),
-  mget: reads(
-    [1, MANY],
-    ({ keyspace }, keys) =>
-      keys.map((key) =>
-        keyspace.lookUp(key, keyspace.entry(key)?.type === "string") ? keyspace.peek(key, "string")! : null,
-      ),
-    { keys: allKeys },
-  ),
+  mget: reads([1, MANY], getMany, { keys: allKeys }),
   mset: writes([2, MANY], (context, args) => setMany(context, pairs("mset", args)), { keys: everyOther }),
   msetnx: writes(
     [2, MANY],

@@ -14,11 +14,11 @@ function multi(context: Context): Answer {
 }
 
 function exec(context: Context): Answer {
-  if (!inMulti(context)) fail("ERR EXEC without MULTI");
-  const { queue, aborted, watched } = context.transactions.get(context.connection)!;
+  const { queue, aborted, watched } = context.transactions.get(context.connection) ?? {};
+  if (!queue) fail("ERR EXEC without MULTI");
   end(context);
   if (aborted) fail("EXECABORT Transaction discarded because of previous errors.");
-  return watched === "dirty" ? null : queue!.map((call) => context.call(call, "client"));
+  return watched === "dirty" ? null : queue.map((call) => context.call(call, "client"));
 }
 
 function end({ transactions, connection }: Context): Answer {
