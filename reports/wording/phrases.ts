@@ -1,5 +1,8 @@
+import { list } from "../../sim/explain/text.ts";
 import { cached } from "../../sim/intern.ts";
 import type { Cost, Step, Verdict } from "../../sim/result.ts";
+
+export { list };
 
 /** Each verdict has a mark of its own, so that none depends on colour. */
 export const MARKS: Record<Verdict, string> = { safe: "✓", "no-race-found": "~", inconclusive: "?", race: "✗" };
@@ -25,9 +28,6 @@ export const duration = (ms: number): string =>
   ms >= 1000 && Number.isInteger(ms) ? `${grouped(ms / 1000)} s` : milliseconds(ms);
 
 export const signed = (ms: number): string => `${ms < 0 ? "−" : "+"} ${milliseconds(Math.abs(ms))}`;
-
-export const list = (items: readonly string[]): string =>
-  items.length < 2 ? items.join("") : `${items.slice(0, -1).join(", ")} and ${items.at(-1)}`;
 
 export const distinct = <T>(items: readonly T[]): T[] => [...new Set(items)];
 

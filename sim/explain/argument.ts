@@ -15,6 +15,7 @@ import { sentence } from "./phrases.ts";
 import { reasonFor } from "./reasons.ts";
 import type { Steps } from "./steps.ts";
 import { haveOneOwner, isOfRead, operationOf, type Trace, type TraceEvent } from "./trace.ts";
+import { rootOf } from "./trail.ts";
 import { contrast, entryText, placeText } from "./wording.ts";
 
 export function argumentOf(trace: Trace, diagnosis: Diagnosis, steps: Steps): Claim[] {
@@ -55,19 +56,19 @@ function ofWrongValue(
   const loading = [origin(trace, evidence, loaded), ...passages(evidence, reason)];
   const outdating = commit && outdatingBy(trace, evidence, commit);
   const isReadLate = commit && source && source.index > commit.index;
-  const standard = standardOf(trace, violation);
+  const obligation = obligationOf(trace, violation);
   const gets = `gets ${got}${servedFrom(evidence)}`;
   const duration = durationOf(trace, evidence);
   const hit = stages.at(0)?.use ?? source;
   const ending = victim.call
-    ? `${who(victim)} ${standard ? "starts after that, yet" : "then"} ${gets} and returns it`
+    ? `${who(victim)} ${obligation ? "starts after that, yet" : "then"} ${gets} and returns it`
     : `once the requests have ended, a read ${gets}`;
   return [
     ...(isReadLate || (!source && fill && commit && fill.index > commit.index && haveOneOwner(fill, commit))
       ? [outdating, ...loading]
       : [...loading, outdating]),
     reason,
-    standard,
+    obligation,
     [ending, hit, victim],
     duration === undefined ? undefined : [duration],
     dataKeyHint(trace, diagnosis),
@@ -92,12 +93,12 @@ function origin({ world }: Trace, { source, stages, commit, victim }: Evidence, 
     const { arrival } = first;
     return [`${arrival.kind === "message" ? "a message" : who(arrival)} leaves ${got} in ${placeText(first)}`, arrival];
   }
-  const place = entryText(first.trail[first.trail.length - 1].entry);
+  const place = entryText(rootOf(first.trail).entry);
   if (!first.fill) return [`the cache starts with ${got} in ${place}`];
   return [`${act(first.fill)} puts ${got} in ${place}`, first.fill];
 }
 
-/** How it got from there to the place that served it, but for what the reason tells. */
+/** How the value got from its origin to the place that served it. Steps that the reason already cites are left out. */
 function passages({ stages, source }: Evidence, reason: Point | undefined): Point[] {
   const isUntold = (event: TraceEvent | undefined): event is TraceEvent =>
     event !== undefined && event.part !== "probe" && event.part !== "warming" && !reason?.includes(event);
@@ -108,7 +109,7 @@ function passages({ stages, source }: Evidence, reason: Point | undefined): Poin
       return fetch && !isTold && part !== "probe" ? [[`${act(fetch)} brings it into ${placeText(stage)}`, fetch]] : [];
     }
     const { fill, trail } = stage;
-    const root = trail[trail.length - 1].entry;
+    const root = rootOf(trail).entry;
     const stored: Point[] =
       isUntold(fill) && (at > 0 || source) ? [[`${act(fill)} stores it in ${entryText(root)}`, fill]] : [];
     const raised = trail
@@ -130,8 +131,8 @@ function outdatingBy(trace: Trace, { commits }: Evidence, commit: TraceEvent): P
   return [`${committer} commits ${after === null ? "the row's removal" : newer}, which outdates ${old}`, commit];
 }
 
-/** The earlier request whose end the victim's read has to keep up with. */
-function standardOf(trace: Trace, { check, value = null, expected = null, call }: Violation): Point | undefined {
+/** For `fresh-reads` and `monotonic-reads`: the earlier request that obliges the read to return a newer value. */
+function obligationOf(trace: Trace, { check, value = null, expected = null, call }: Violation): Point | undefined {
   const { events } = trace;
   const began = events.find((it) => it.kind === "start" && it.call?.index === call?.index);
   const ends = events.slice(0, began?.index).filter((it) => it.part === "run" && it.ending?.kind === "end");

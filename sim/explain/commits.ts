@@ -7,18 +7,17 @@ import type { Reply } from "../messages.ts";
 import { isDataKey } from "../redis/data-keys.ts";
 import type { Answer } from "../violation.ts";
 import { CACHE, DATABASE } from "../world/layout.ts";
-import type { ExecuteMove } from "../world/move.ts";
-import type { Trace, TraceEvent } from "./trace.ts";
+import { executionOf, type Trace, type TraceEvent } from "./trace.ts";
 
 /** The data after a commit, and the read's right answer then. The first version has no commit. */
-export interface Version {
+interface Version {
   data: Data;
   answer: Answer;
   commit?: TraceEvent;
 }
 
 /** What has become of a query's result by the time of the wrong answer. */
-export interface Outdating {
+interface Outdating {
   /** The commit that changed both that result and the read's right answer. */
   commit?: TraceEvent;
   /** Whether the wrong answer was the right one while the result was current. */
@@ -30,11 +29,6 @@ export interface Outdating {
 function resultOf(reply: Reply | undefined): string | undefined {
   if (reply && "values" in reply) return JSON.stringify(reply.values);
   return reply && "result" in reply && "rows" in reply.result ? JSON.stringify(reply.result.rows) : undefined;
-}
-
-function executionOf(event: TraceEvent): ExecuteMove | undefined {
-  const { move } = (event.effect ?? event).record;
-  return move.kind === "execute" ? move : undefined;
 }
 
 export class Commits {
@@ -74,7 +68,7 @@ export class Commits {
     return this.lastRight >= 0;
   }
 
-  /** The commit after which it has not been. */
+  /** The commit after which the wrong answer was never right again. */
   get outdating(): TraceEvent | undefined {
     return this.wasRight ? this.versions[this.lastRight + 1]?.commit : undefined;
   }

@@ -1,4 +1,4 @@
-/** The causes that only a topology with several copies has: a write that would have done its job on one Redis. */
+/** The causes of a race that needs several copies of an entry: on one Redis, the same write would have removed it. */
 import { present } from "../assert.ts";
 import type { CacheEntry, Standing } from "../store.ts";
 import { proxyName } from "../topology/tiers.ts";
@@ -6,10 +6,10 @@ import { CACHE } from "../world/layout.ts";
 import { act } from "./actors.ts";
 import type { Diagnosis } from "./diagnosis.ts";
 import type { Evidence } from "./evidence.ts";
-import { isOfRead, type Trace, type TraceEvent } from "./trace.ts";
-import { entryAt, firstTouch, isChange, type Link, partsOf, touches } from "./trail.ts";
+import { isOfRead, routeOf, type Trace, type TraceEvent } from "./trace.ts";
+import { entryAt, firstTouch, isChange, isLocal, type Link, partsOf, touches } from "./trail.ts";
 
-export type CopyCause =
+type CopyCause =
   | "stale-local-copy"
   | "missed-while-down"
   | "moved-key"
@@ -53,23 +53,6 @@ export function missedCopy(trace: Trace, { trail, fill }: Evidence, run: TraceEv
   return leftVersion || isLocal(root.entry) ? missedServer(trace, write, root, arrival) : undefined;
 }
 
-/** "node 2 via proxy 1", for a command in a cluster. */
-export function routeText(trace: Trace, event: TraceEvent): string | undefined {
-  if (trace.world.memo.settings.topology.kind !== "cluster" || event.command?.store !== "cache") return undefined;
-  const [touch, proxy] = [event.touches.at(0), proxyName(routeOf(event))];
-  if (touch?.copy === undefined) return `via ${proxy}`;
-  const entry = entryAt(trace, event.record.before, touch);
-  return entry && isLocal(entry) ? touch.copy : `${touch.copy} via ${proxy}`;
-}
-
-export function routeOf(event: TraceEvent): number {
-  const { move } = (event.effect ?? event).record;
-  return move.kind === "execute" ? move.input.route : 0;
-}
-
-/** Whether only some requests reach it. */
-const isLocal = ({ route, process }: CacheEntry): boolean => route !== undefined || process !== undefined;
-
 const lastPart = ({ events }: Trace, command: TraceEvent): TraceEvent => partsOf(command, events).at(-1) ?? command;
 
 /** A write's or a worker's command that gave the key another value somewhere, or found no server to do so on. */
@@ -108,7 +91,7 @@ function missedTier(write: TraceEvent, link: Link, trail: Link[]): Diagnosis {
   return blame("stale-local-copy", text, write, hit, arrival);
 }
 
-/** `use` is the command that profits from the miss: a hit on the old value, or the fill that the server accepts. */
+/** Why a write missed a server. `use` is the later command there: a hit on the old value, or a fill that is accepted. */
 function missedServer(trace: Trace, write: TraceEvent, link: Link, use: TraceEvent): Diagnosis | undefined {
   const { events } = trace;
   const { key, copy } = link.entry;

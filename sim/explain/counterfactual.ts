@@ -40,7 +40,7 @@ export function outcomeWith({ world }: Trace, input: TraceEvent, reply: Reply, o
 
 const isEqual = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
 
-/** What a reaction did, but for the values in it. While that stays the same, so do the inputs that can follow. */
+/** What a reaction did, without its values. As long as this is unchanged, the recorded inputs still fit the process. */
 function shapeOf({ added, cleared, endings }: History): string {
   const ops = added.map((op) => {
     if (op.kind !== "command") return [op.id, outlineOf(op)];
@@ -49,7 +49,7 @@ function shapeOf({ added, cleared, endings }: History): string {
   return JSON.stringify([ops, cleared.map(({ id }) => id), endings.map(({ kind }) => kind)]);
 }
 
-/** The reply to a hit, had its entry been stored by `other` and not by `fill`. Undefined if it repeats no word that differs. */
+/** The reply that a hit would have had if `other` had stored the entry, and not `fill`. Undefined if that is unknown. */
 export function hitAfter(reply: Reply, fill: Command | undefined, other: Command | undefined): Reply | undefined {
   if (!("values" in reply) || fill?.store !== "cache" || other?.store !== "cache") return undefined;
   const [before, after] = [fill.calls.flat(), other.calls.flat()];

@@ -8,7 +8,7 @@ export type Point = [text: string, ...events: (TraceEvent | undefined)[]];
 export interface Diagnosis {
   cause: Cause;
   evidence?: Evidence;
-  /** The event that the cause turns on: the invalidation that missed, the fault that lost it, the eviction. */
+  /** The decisive event: the invalidation that missed, the fault that lost it, the eviction. */
   pivot?: TraceEvent;
   /** Where entries are invalidated through an index, such as a set for each tag: the command that listed this one. */
   listing?: TraceEvent;

@@ -1,4 +1,4 @@
-/** How long a wrong answer lasts, and what ends it, as far as reads were really made to find out. */
+/** How long a wrong answer lasts and what ends it. Each statement rests on reads that were really run. */
 import { present } from "../assert.ts";
 import type { Lifetime } from "../checks/lifetime.ts";
 import type { Prober } from "../checks/prober.ts";

@@ -1,10 +1,10 @@
-/** The events that a wrong answer turns on, knowing nothing of the strategy or of how it lays out its keys. */
+/** Finds the events that led to a wrong answer. It assumes nothing about the strategy or the layout of its keys. */
 import type { CacheEntry } from "../store.ts";
 import type { Violation } from "../violation.ts";
 import { Commits } from "./commits.ts";
 import { type Fit, Flow, type Provenance, type Stage } from "./provenance.ts";
 import { haveOneOwner, isOfRead, type Trace, type TraceEvent } from "./trace.ts";
-import { entryAt, firstTouch, isChange, type Link } from "./trail.ts";
+import { entryAt, firstTouch, isChange, type Link, rootOf } from "./trail.ts";
 
 export interface Evidence {
   /** The end of the read or probe that returned the value. */
@@ -62,7 +62,7 @@ export function gather(trace: Trace, { read, value, call, probe }: Violation): E
   return { ...common, holder: "cache", fetch: use, entry, trail, fill, invalidations };
 }
 
-/** The commands with which writes and workers went at a key, whether or not they changed it. */
+/** The commands with which writes and workers tried to change a key, whether or not they succeeded. */
 function changesTo({ events }: Trace, key: string): TraceEvent[] {
   return events.filter(
     (it) =>
@@ -82,24 +82,24 @@ function isPlainRead({ command }: TraceEvent): boolean {
 
 /** Whether the value stayed in that place after the write had done all that it would about it. */
 function hasOutlived(trace: Trace, stage: Stage, victim: TraceEvent, commit: TraceEvent | undefined): boolean {
-  // Where no commit is to blame, the fault is at the far end.
+  // With no commit to blame, every place qualifies, and so the one nearest to the origin is chosen.
   if (!commit) return true;
   if (stage.holder === "memory") {
     const began = trace.events.find((it) => it.kind === "start" && haveOneOwner(it, stage.use)) ?? stage.use;
     const ended = trace.events.findLast((it) => it.kind === "command" && haveOneOwner(it, commit)) ?? commit;
     return began.index > ended.index && began.index > commit.index;
   }
-  const { entry, hit } = stage.trail[stage.trail.length - 1];
+  const { entry, hit } = rootOf(stage.trail);
   if (changesTo(trace, entry.key).some(({ index }) => index > hit.index)) return false;
   return hit.index > commit.index || entryAt(trace, victim.record.after, entry)?.value === entry.value;
 }
 
-/** A read names the copy that served it. A probe names the one that the others will go on being filled from. */
+/** The copy that the report names: for a read the one that served it, and for a probe the one that refills the others. */
 function entryOf(trace: Trace, trail: Link[], victim: TraceEvent): CacheEntry {
   if (victim.part !== "probe") return trail[0].entry;
   const older = trail.filter(({ arrival }) => arrival?.part !== "probe").map(({ entry }) => entry);
   const source = trace
     .entries(trace.played.state)
     .find((it) => older.some(({ key, copy, value }) => it.key === key && it.copy === copy && it.value === value));
-  return source ?? trail[trail.length - 1].entry;
+  return source ?? rootOf(trail).entry;
 }

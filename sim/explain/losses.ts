@@ -1,11 +1,11 @@
-/** What can keep an invalidation from happening. A race has no fault that it does not need. */
+/** The faults that can lose an invalidation. A race has been minimised, so every fault in it plays a part. */
 import { glob } from "../redis/glob.ts";
 import { act, who } from "./actors.ts";
 import type { Diagnosis } from "./diagnosis.ts";
 import { textOf } from "./step-text.ts";
 import { isOfRead, type Trace, type TraceEvent } from "./trace.ts";
 
-/** An eviction takes nothing from a request, and a topology's own faults have their own causes. */
+/** An eviction loses no command, and the faults of a cluster have causes of their own. */
 const LOSING = new Set(["fail", "db-fail", "failover", "crash"]);
 
 export const isLoss = ({ fault, kind }: TraceEvent): boolean => kind === "crash" || LOSING.has(fault ?? "");

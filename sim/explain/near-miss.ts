@@ -6,12 +6,11 @@ import { play } from "../model/schedule.ts";
 import type { Race } from "../result.ts";
 import { checkOf, goalOf } from "../violation.ts";
 import { act, verb, who } from "./actors.ts";
-import { routeOf } from "./copies.ts";
 import { brief, sentence } from "./phrases.ts";
 import type { Steps } from "./steps.ts";
-import type { TraceEvent } from "./trace.ts";
+import { routeOf, type TraceEvent } from "./trace.ts";
 
-/** One of the first few nearly always differs in nothing else. */
+/** Among this many passing schedules, one nearly always differs from the race in a single step. */
 const CANDIDATES = 4;
 
 /** Schedules that break no check, each one edit from the failure's. Needs `synchronously`. */

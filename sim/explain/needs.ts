@@ -2,7 +2,8 @@
 import { NONE } from "../world/move.ts";
 import { act, verb, who } from "./actors.ts";
 import type { Diagnosis } from "./diagnosis.ts";
-import { durationText, listText, sentence } from "./phrases.ts";
+import { durationText, sentence } from "./phrases.ts";
+import { list } from "./text.ts";
 import type { Timing } from "./timing.ts";
 import { haveOneOwner, type Trace, type TraceEvent } from "./trace.ts";
 
@@ -61,8 +62,7 @@ function conditions({ world, violation }: Trace, run: TraceEvent[]): string[] {
   const looping = run.find(({ record }) => record.within);
   const { earlierMs = [], atMs = 0 } = violation?.probe ?? {};
   const times = earlierMs.map(durationText);
-  const earlier =
-    times.length > MOST_TIMES ? `${times.length} reads, from ${times[0]} on` : `reads at ${listText(times)}`;
+  const earlier = times.length > MOST_TIMES ? `${times.length} reads, from ${times[0]} on` : `reads at ${list(times)}`;
   const late = `the wrong answer is read ${durationText(atMs)} after the requests have ended`;
   return [
     run.some(({ record }) => record.move.kind === "expire") && "a key expires while requests are under way",

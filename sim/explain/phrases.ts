@@ -1,4 +1,4 @@
-/** Commands, replies and durations in the words of a report. They are whole, and a sentence shortens what it quotes. */
+/** Commands, replies and durations as a report words them. A sentence that quotes one shortens it with `brief`. */
 import { feedOf } from "../broker/broker.ts";
 import { shown } from "../checks/answers.ts";
 import type { Command, Push, RedisValue, Reply } from "../messages.ts";
@@ -8,15 +8,16 @@ import { queueScriptTitle } from "../redis/bullmq.ts";
 import { bodyOf } from "../redis/script-cache.ts";
 import type { CacheEntry } from "../store.ts";
 import type { RowChange } from "../strategy.ts";
+import { head } from "./text.ts";
 
 const UUID = /\b([\da-f]{4})[\da-f]{4}(?:-[\da-f]{4}){3}-[\da-f]{12}\b/g;
 const MAX_CHARACTERS = 400;
 
 export function clipped(text: string, length: number): string {
-  return text.length > length ? `${text.slice(0, length).replace(/[\ud800-\udbff]$/, "")}…` : text;
+  return text.length > length ? `${head(text, length)}…` : text;
 }
 
-/** Cuts tokens down to what tells them apart, and very long text down to its start. */
+/** Shortens each UUID to its first four digits, and very long text to its start. */
 export const brief = (text: string): string => clipped(text.replace(UUID, "$1…"), MAX_CHARACTERS);
 
 export const keyText = ({ key }: Pick<CacheEntry, "key">): string => brief(readable(key));
@@ -27,9 +28,6 @@ export function durationText(ms: number): string {
   if (ms >= 120_000 && ms % 60_000 === 0) return `${ms / 60_000} min`;
   return ms >= 10_000 || (ms >= 1000 && ms % 100 === 0) ? `${ms / 1000} s` : `${ms} ms`;
 }
-
-/** "a", "a and b", "a, b and c". */
-export const listText = (items: string[]): string => new Intl.ListFormat("en-GB").format(items);
 
 const isScript = ([name]: string[]): boolean => name.startsWith("eval");
 

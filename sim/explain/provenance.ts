@@ -11,7 +11,7 @@ import type { Answer } from "../violation.ts";
 import type { Commits } from "./commits.ts";
 import { hitAfter, type Outcome, outcomeWith, UNKNOWN } from "./counterfactual.ts";
 import { haveOneOwner, isOfRead, type Trace, type TraceEvent } from "./trace.ts";
-import { entryAt, firstTouch, type Link, storesBehind, trailsOf } from "./trail.ts";
+import { entryAt, firstTouch, type Link, rootOf, storesBehind, trailsOf } from "./trail.ts";
 
 /** A place in which the value lay on its way. `use` took it from there: a hit, or the fill or answer that it went into. */
 export type Stage =
@@ -26,6 +26,9 @@ export type Stage =
 const FITS = ["current", "unsaved", "foreign", "outdated", "exact"] as const;
 export type Fit = (typeof FITS)[number];
 
+/** The first part of a candidate's rank: whether it came from memory or in the request's own reply, and how it fits. */
+const TIERS = { otherMemory: 0, currentReply: 1, wrongMemory: 2, doubtfulReply: 3, exactMemory: 4, wrongReply: 5 };
+
 export interface Provenance {
   /** The one nearest to the answer comes first. */
   stages: Stage[];
@@ -37,7 +40,7 @@ export interface Provenance {
 
 /** A provenance that ends in a reply, with what that reply would have been if its query had seen the last commit. */
 type Reached = Provenance & { fresh?: () => Reply | undefined };
-/** One that ends in an answer or a fill, with what would then have become of that. */
+/** A provenance that ends in an answer or a fill, with how the newer reply would have changed that output. */
 type Used = Provenance & { outcome: () => Outcome };
 
 const through = <P extends Provenance>(stage: Stage, rest: P): P => ({ ...rest, stages: [stage, ...rest.stages] });
@@ -119,6 +122,7 @@ export class Flow {
     return fit === "outdated" && haveOneOwner(commit, output);
   }
 
+  /** Ranks are compared number by number, and the greater wins. */
   private rankOf(candidate: Provenance, output: TraceEvent): number[] {
     const { stages, source, fit } = candidate;
     const [stage] = stages;
@@ -128,18 +132,14 @@ export class Flow {
     if (stage?.holder === "memory") {
       const isOfSameRead = this.trace.isAbout(stage.arrival.request) && isOfRead(stage.arrival);
       // A write has a value of its own to store, and most messages only invalidate.
-      const tier =
-        fit === "exact" && isOfRead(output) && stage.arrival.kind !== "message"
-          ? 4
-          : isOld || fit === "foreign"
-            ? 2
-            : 0;
+      const isExact = fit === "exact" && isOfRead(output) && stage.arrival.kind !== "message";
+      const tier = isExact ? TIERS.exactMemory : isOld || fit === "foreign" ? TIERS.wrongMemory : TIERS.otherMemory;
       return [tier, FITS.indexOf(fit), Number(isOfSameRead), Number(source !== undefined), 0];
     }
-    if (fit === "current") return [1, ...details];
+    if (fit === "current") return [TIERS.currentReply, ...details];
     // An entry that a write or another read stored may be a mere generation or lock, beside a value from memory.
     const isDoubtful = stage !== undefined && !shows && !(isOld && source);
-    return [isDoubtful || fit === "unsaved" ? 3 : 5, ...details];
+    return [isDoubtful || fit === "unsaved" ? TIERS.doubtfulReply : TIERS.wrongReply, ...details];
   }
 
   private behind(input: TraceEvent): Reached[] {
@@ -165,7 +165,7 @@ export class Flow {
 
   private behindHit(use: TraceEvent, trail: Link[]): Reached[] {
     const { trace } = this;
-    const root = trail[trail.length - 1];
+    const root = rootOf(trail);
     const stores = storesBehind(trace, root);
     if (stores.length === 0) return [through({ holder: "cache", use, trail }, this.ofUnknown("current"))];
     return stores.map((store) => {
@@ -223,7 +223,7 @@ export class Flow {
     return [{ stages: [], fit: commits.wasRight ? "current" : "unsaved" }];
   }
 
-  /** Something that no query gave, and that only the right answers can date. */
+  /** A value that no query returned. Only the history of right answers can tell when it became outdated. */
   private ofUnknown(otherwise: Fit = "unsaved"): Provenance {
     const commit = this.commits.outdating;
     return { stages: [], commit, fit: commit ? "exact" : otherwise };

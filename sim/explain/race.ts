@@ -40,16 +40,16 @@ export function explain(
   passes: string[][] = [],
 ): Promise<Race | undefined> {
   return fromScratch(system, witness, async (model) => {
-    const told = await synchronously(() => tell(model, witness, goal, passes));
+    const explained = await synchronously(() => explainIn(model, witness, goal, passes));
     await model.world.memo.learner.close();
-    await synchronously(() => told?.steps.forEach((it) => it.locate(system.memo))).finally(() =>
+    await synchronously(() => explained?.steps.forEach((it) => it.locate(system.memo))).finally(() =>
       system.memo.tracer.close(),
     );
-    return told?.race;
+    return explained?.race;
   });
 }
 
-function tell(
+function explainIn(
   model: Model,
   witness: Witness,
   goal: string,

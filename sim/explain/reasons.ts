@@ -5,8 +5,9 @@ import { act, verb, who } from "./actors.ts";
 import type { Diagnosis, Point } from "./diagnosis.ts";
 import type { Evidence } from "./evidence.ts";
 import { faultText } from "./losses.ts";
-import { keyText, listText } from "./phrases.ts";
+import { keyText } from "./phrases.ts";
 import { textOf } from "./step-text.ts";
+import { list } from "./text.ts";
 import { haveOneOwner, isOfRead, operationOf, type Trace, type TraceEvent } from "./trace.ts";
 import { isChange } from "./trail.ts";
 import { contrast, memoryOf, placeText } from "./wording.ts";
@@ -38,7 +39,7 @@ export function reasonFor(trace: Trace, diagnosis: Diagnosis, evidence: Evidence
         fill,
       ];
     case "reordered-writes": {
-      const both = listText([pivot(), present(fill, "a fill")].toSorted((a, b) => a.index - b.index).map(act));
+      const both = list([pivot(), present(fill, "a fill")].toSorted((a, b) => a.index - b.index).map(act));
       return [`${both} leave ${got} in the cache, though its write was the earlier to commit`, pivot(), fill];
     }
     case "forgotten-version": {
@@ -95,7 +96,7 @@ function omission({ events }: Trace, commit: TraceEvent, { invalidations }: Evid
     return `nothing removes or replaces ${place} after that commit`;
   const changes = events.filter((it) => haveOneOwner(it, commit)).flatMap(({ touches }) => touches.filter(isChange));
   const keys = [...new Set(changes.map(keyText))];
-  const others = keys.length > 0 && keys.length <= MOST_KEYS ? `, only ${listText(keys)}` : "";
+  const others = keys.length > 0 && keys.length <= MOST_KEYS ? `, only ${list(keys)}` : "";
   return `the write ${write} does not invalidate ${place}${others}`;
 }
 
@@ -103,7 +104,7 @@ function lossText(trace: Trace, fault: TraceEvent, { fill, entry, invalidations 
   const text = faultText(trace, fault);
   if (fault.fault === "failover") {
     const undone = invalidations.filter(({ index }) => index > fault.index);
-    const lacking = undone.length > 0 ? listText(undone.map(act)) : "the last writes";
+    const lacking = undone.length > 0 ? list(undone.map(act)) : "the last writes";
     return [`Redis fails over to a replica that lacks ${lacking}, and so still has ${place}`, fault, ...undone];
   }
   if (fill && isOfRead(fill) && fault.process === fill.process && !entry?.expiry && (isOfRead(fault) || !fault.request))

@@ -3,13 +3,13 @@ import { STOPPED_CLOCK, type Touch } from "../memo/store-graph.ts";
 import type { CacheEntry } from "../store.ts";
 import { CACHE } from "../world/layout.ts";
 import { act } from "./actors.ts";
-import { missedCopy, routeOf } from "./copies.ts";
+import { missedCopy } from "./copies.ts";
 import type { Diagnosis } from "./diagnosis.ts";
 import type { Evidence } from "./evidence.ts";
 import { isLoss, lossOf, unheard } from "./losses.ts";
 import { keyText } from "./phrases.ts";
-import { haveOneOwner, isOfRead, type Trace, type TraceEvent } from "./trace.ts";
-import { entryAt, isChange, touches } from "./trail.ts";
+import { haveOneOwner, isOfRead, routeOf, type Trace, type TraceEvent } from "./trace.ts";
+import { entryAt, isChange, rootOf, touches } from "./trail.ts";
 
 type Outdated = Evidence & { commit: TraceEvent };
 
@@ -25,7 +25,7 @@ export function ofTooOldQuery(trace: Trace, source: TraceEvent): Diagnosis {
 
 export function ofStaleEntry(trace: Trace, evidence: Outdated, run: TraceEvent[]): Diagnosis {
   const { fetch, fill, source, commit, invalidations, trail } = evidence;
-  const { entry } = trail[trail.length - 1];
+  const { entry } = rootOf(trail);
   // An entry that `setup` left has no fill.
   const filled = fill?.index ?? -1;
 
@@ -68,7 +68,7 @@ export function ofStaleEntry(trace: Trace, evidence: Outdated, run: TraceEvent[]
   return ofUntouchedEntry(trace, evidence, entry, run);
 }
 
-/** A write or a worker went at the entry after the commit, and left the old value in it. */
+/** A write or a worker sent a command to the entry after the commit, and left the old value in it. */
 function ofFutileChange({ commit, trail }: Outdated, missed: TraceEvent, early: TraceEvent | undefined): Diagnosis {
   if (early && early.index > commit.index) return { cause: "stale-fill", pivot: early };
   const text = `${act(missed)} reaches ${keyText(trail[0].entry)}, but leaves the old value in it`;

@@ -4,10 +4,11 @@ import { feedOf } from "../broker/broker.ts";
 import { isFromStartUp } from "../memo/op.ts";
 import type { Command } from "../messages.ts";
 import { requestText } from "../scenario.ts";
+import { proxyName } from "../topology/tiers.ts";
 import { CACHE } from "../world/layout.ts";
-import { routeOf, routeText } from "./copies.ts";
 import { commandText, durationText, queueWork, pushText, replyText, valueText, verbOf } from "./phrases.ts";
-import type { Trace, TraceEvent } from "./trace.ts";
+import { routeOf, type Trace, type TraceEvent } from "./trace.ts";
+import { entryAt, isLocal } from "./trail.ts";
 
 export function textOf(trace: Trace, event: TraceEvent): string {
   const { kind, command, reply, op, ending, stimulus, request, record } = event;
@@ -75,4 +76,13 @@ export function storeOf({ world }: Trace, event: TraceEvent): string {
   if (command || stores[0].place === CACHE) return "cache";
   const server = stores[0].step.effects.find((effect) => effect.kind === "commit")?.server ?? 0;
   return server === 0 ? "primary" : replica(server);
+}
+
+/** "node 2 via proxy 1", for a command in a cluster. */
+function routeText(trace: Trace, event: TraceEvent): string | undefined {
+  if (trace.world.memo.settings.topology.kind !== "cluster" || event.command?.store !== "cache") return undefined;
+  const [touch, proxy] = [event.touches.at(0), proxyName(routeOf(event))];
+  if (touch?.copy === undefined) return `via ${proxy}`;
+  const entry = entryAt(trace, event.record.before, touch);
+  return entry && isLocal(entry) ? touch.copy : `${touch.copy} via ${proxy}`;
 }

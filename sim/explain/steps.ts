@@ -10,7 +10,7 @@ import { type Shown, shownOf } from "./shown.ts";
 import { storeOf, textOf } from "./step-text.ts";
 import type { Timing } from "./timing.ts";
 import type { Trace, TraceEvent } from "./trace.ts";
-import { type Focus, Holdings } from "./values.ts";
+import { type Focus, StoreValues } from "./values.ts";
 
 /** A trace as the steps that a person is shown. */
 export class Steps {
@@ -18,7 +18,7 @@ export class Steps {
   readonly initial: Values;
   /** What each step shows, but for the probe's. */
   readonly shown: Shown[];
-  private readonly holdings: Holdings;
+  private readonly storeValues: StoreValues;
   private readonly times: Map<MoveRecord, number> | undefined;
 
   constructor(
@@ -30,9 +30,9 @@ export class Steps {
     const first = events.find(({ part }) => part === "run");
     const { source, fill, commit, invalidations = [] } = focus.evidence ?? {};
     const needed = [source, fill, commit, ...invalidations.filter((it) => !it.record.within)];
-    this.holdings = new Holdings(trace, focus);
+    this.storeValues = new StoreValues(trace, focus);
     this.times = first && isBounded(world.memo.settings.bounds) ? timing.times(first.record) : undefined;
-    this.initial = this.holdings.at(first?.record.before ?? played.state, (first?.index ?? 0) - 1);
+    this.initial = this.storeValues.at(first?.record.before ?? played.state, (first?.index ?? 0) - 1);
     this.shown = shownOf(trace, focus.check, new Set(needed.filter((it) => it !== undefined)), this.times);
     this.shown.forEach((it, at) => this.steps.push(this.stepOf(it, this.shown.at(at + 1)?.event)));
     this.addProbe();
@@ -60,7 +60,7 @@ export class Steps {
     const where = slot.role === "visitor" ? "" : ` in ${slot.name.replace("-", " ")}`;
     const via = routesOf(world.memo.settings.topology) > 1 ? ` via ${proxyName(probe.route)}` : "";
     const outcome = stuck ? "never ends" : error ? `throws ${error}` : `→ ${valueText(value)}`;
-    const values = this.holdings.at(played.state, events.findIndex(({ part }) => part === "probe") - 1);
+    const values = this.storeValues.at(played.state, events.findIndex(({ part }) => part === "probe") - 1);
     this.steps.push({ actor: "probe", kind: "probe", text: `${requestText(read)}${where}${via} ${outcome}`, values });
   }
 
@@ -69,7 +69,7 @@ export class Steps {
     const { actor, kind, command, record, fault, sent, effect } = event;
     // A reply that is not shown has arrived by the next step that is.
     const upTo = (next ?? trace.events.find(({ part }) => part === "probe"))?.index ?? Infinity;
-    const values = this.holdings.at(record.after, upTo - 1);
+    const values = this.storeValues.at(record.after, upTo - 1);
     const atMs = this.times?.get(record);
     if (folded) {
       const text = record.within ? "while all else stalls, until it does something new" : "with the same result";

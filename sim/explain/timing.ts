@@ -78,10 +78,11 @@ export class Timing {
   /** The least time that this order of records leaves between the two. */
   leastGapMs(earlier: MoveRecord, later: MoveRecord): number {
     const [from, to] = [this.records.indexOf(later), this.records.indexOf(earlier)];
+    // Adding 0 turns -0 into 0.
     return from < 0 || to < 0 ? 0 : Math.ceil(-this.paths(from, this.constraints).ms[to]) + 0;
   }
 
-  /** The bounds that add up to the longest that some sleep could be in this run, for the sleep that is nearest to it. */
+  /** Takes the sleep that could be lengthened least in this run, and gives the bounds that add up to its greatest length. */
   tightestSleep(): Term[] {
     let best = { slackMs: Infinity, terms: [] as Term[] };
     for (const { window, opened, fired } of this.firedSleeps) {

@@ -8,17 +8,16 @@ import type { Touch } from "../memo/store-graph.ts";
 import type { Command, Reply, Request } from "../messages.ts";
 import type { Model } from "../model/model.ts";
 import { play, type Played } from "../model/schedule.ts";
-import { FIRST_STAGED_REQUEST } from "../process/types.ts";
 import type { Step, Witness } from "../result.ts";
 import { targetOf } from "../scenario.ts";
-import { type Call, callOf, type Slot } from "../slots.ts";
-import { type CacheEntry, processOf } from "../store.ts";
+import type { Call, Slot } from "../slots.ts";
+import type { CacheEntry } from "../store.ts";
 import type { Answer, Violation } from "../violation.ts";
 import { CACHE, DATABASE, type State } from "../world/layout.ts";
-import { NONE, opOf } from "../world/move.ts";
-import { deadlineOf } from "../world/process-state.ts";
+import type { ExecuteMove } from "../world/move.ts";
 import type { MoveRecord } from "../world/step.ts";
 import type { World } from "../world/world.ts";
+import { eventsOf } from "./events.ts";
 import { verbOf } from "./phrases.ts";
 
 /** One thing that happened, with all that an explanation may want to know about it. */
@@ -28,7 +27,7 @@ export interface TraceEvent {
   part: "warming" | "run" | "probe" | "aftermath";
   record: MoveRecord;
   actor: string;
-  /** The process and its request, if it is theirs. `owner` also tells warming and probing reads apart. */
+  /** The process that caused it, and the number of the request there. Warming and probing reads have numbers too. */
   process?: string;
   owner?: number;
   call?: Call;
@@ -53,7 +52,7 @@ export interface TraceEvent {
   nth?: number;
 }
 
-/** Whether it is a read's doing. All that warms the cache counts as that. */
+/** Whether a read caused it. Everything in the warming of the cache counts as a read. */
 export const isOfRead = ({ request, part }: TraceEvent): boolean => request?.op === "read" || part === "warming";
 
 /** The name of the operation that it belongs to, if that has one. */
@@ -66,6 +65,15 @@ export function haveOneOwner(a: TraceEvent, b: TraceEvent): boolean {
   return a.process === b.process && a.owner === b.owner && (a.request !== undefined || echoOf(a) === echoOf(b));
 }
 
+/** The move in which a store took the event's command. */
+export function executionOf(event: TraceEvent): ExecuteMove | undefined {
+  const { move } = (event.effect ?? event).record;
+  return move.kind === "execute" ? move : undefined;
+}
+
+/** The proxy or the replica that its command went to, counted from 0. */
+export const routeOf = (event: TraceEvent): number => executionOf(event)?.input.route ?? 0;
+
 /** Plays a schedule and records it. Needs `synchronously`, as do the methods of the trace that give answers. */
 export function traceOf(model: Model, witness: Pick<Witness, "start" | "schedule">, goal: string): Trace {
   return new Trace(model, play(model, witness, goal, true));
@@ -74,16 +82,10 @@ export function traceOf(model: Model, witness: Pick<Witness, "start" | "schedule
 /** A recorded run as a list of events, with a way to look into the stores at each. */
 export class Trace {
   readonly world: World;
-  readonly events: TraceEvent[] = [];
+  readonly events: TraceEvent[];
   readonly violation: Violation | undefined;
   /** The judged read that the trace is about: the violation's, or else the first. A strategy may have none. */
   readonly read: Request | undefined;
-  /** The ops under way, by deadline. */
-  private readonly ops = new Map<string, { sent: TraceEvent; origin: TraceEvent["origin"]; effect?: TraceEvent }>();
-  /** The command that each pending task of a store is working for, by deadline. */
-  private readonly tasks = new Map<string, TraceEvent>();
-  private readonly requests = new Map<string, Request>();
-  private unanswered: TraceEvent[] = [];
   private measured?: { lifetime: Lifetime | undefined };
 
   constructor(
@@ -94,19 +96,8 @@ export class Trace {
     this.world = model.world;
     this.violation = played.violation;
     this.read = model.world.reads[read];
-    for (const record of played.warming) this.tell(record, "warming");
-    for (const record of played.records) this.tell(record, "run");
-    const underWay = new Map(this.ops);
-    for (const record of this.probeRecords()) this.tell(record, "probe");
-    for (const [deadline, op] of underWay) this.ops.set(deadline, op);
-    for (const record of played.aftermath) this.tell(record, "aftermath");
-    const alike = new Map<string, TraceEvent[]>();
-    for (const event of this.events) {
-      if (event.kind !== "command" || !event.command || event.effect || event.part === "warming") continue;
-      if (event.command.store === "database" && event.command.postgres?.step === "describe") continue;
-      cached(alike, `${event.actor} ${operationOf(event)} ${verbOf(event.command)}`, () => []).push(event);
-    }
-    for (const events of alike.values()) if (events.length > 1) events.forEach((event, nth) => (event.nth = nth));
+    this.events = eventsOf(this.world, played, this.probeRecords());
+    numberCommands(this.events);
   }
 
   /** The right answer to the read, by what a server holds in that state. */
@@ -158,132 +149,15 @@ export class Trace {
     prober.follow(probe);
     return prober.run.log;
   }
-
-  private tell(record: MoveRecord, part: TraceEvent["part"]): void {
-    const { move, reactions } = record;
-    const op = move.kind === "timeout" ? undefined : opOf(move);
-    const state = "process" in move && move.kind !== "timeout" ? move.process : undefined;
-    const process = op && op.kind !== "timer" ? processOf(op.connection) : state?.fields.history?.identity.name;
-    if (move.kind === "start" && move.stimulus.kind === "request")
-      this.requests.set(`${process} ${move.stimulus.request}`, move.stimulus.call);
-    const known = op && process !== undefined ? this.ops.get(deadlineOf(process, op)) : undefined;
-    const add = (kind: TraceEvent["kind"], owner: number | undefined, ...fields: Partial<TraceEvent>[]): TraceEvent => {
-      const call = state && owner !== undefined ? callOf(state.slot, owner) : undefined;
-      const actor = call?.actor ?? (state ? actorOf(state.slot.name, owner, part) : "");
-      const event = {
-        index: this.events.length,
-        kind,
-        part,
-        record,
-        actor,
-        process,
-        owner,
-        call,
-        request: this.requests.get(`${process} ${owner}`),
-        slot: state?.slot,
-        touches: [],
-        ran: true,
-      };
-      this.events.push(Object.assign(event, ...fields));
-      return event;
-    };
-    const fault = this.world.budgets[move.budget];
-    const command = op?.kind === "command" ? op.command : undefined;
-    const about = { op, command, sent: known?.sent, origin: known?.origin, fault };
-
-    const event = ((): TraceEvent => {
-      switch (move.kind) {
-        case "execute":
-        case "reject":
-        case "close":
-        case "disconnect": {
-          if (!op) return add("background", undefined, { fault });
-          const made = add("command", op.owner, about, { ran: move.kind === "execute" });
-          if (known) known.effect = made;
-          return made;
-        }
-        case "task":
-        case "expire":
-        case "timeout":
-          return add("background", undefined, { fault });
-        case "crash":
-          return add("crash", undefined, { fault });
-        case "start":
-          return add("start", move.stimulus.kind === "request" ? move.stimulus.request : undefined, {
-            stimulus: move.stimulus,
-          });
-        case "timer":
-          return add("timer", op?.owner, about);
-        case "pause":
-        case "late-send":
-          return add("pause", op?.owner, about);
-        case "deliver": {
-          const made = move.deliveries.map(({ stimulus, op: answered, deadline }) => {
-            if (stimulus.kind === "push") return add("message", undefined, { stimulus });
-            const { sent, origin, effect } = this.ops.get(deadline) ?? {};
-            return add("reply", answered?.owner, {
-              op: answered,
-              command: answered?.command,
-              sent,
-              origin,
-              effect,
-              reply: stimulus.reply,
-            });
-          });
-          return made[made.length - 1];
-        }
-      }
-    })();
-
-    this.credit(event);
-    for (const reaction of reactions) {
-      const { identity, added, endings } = reaction;
-      added.forEach((it, index) =>
-        this.ops.set(deadlineOf(identity.name, it), { sent: event, origin: { reaction, index } }),
-      );
-      for (const ending of endings) add("end", ending.kind === "uncaught" ? op?.owner : ending.request, { ending });
-    }
-  }
-
-  /** A store may work on a command, and answer it, in later moves than the one in which it took the command. */
-  private credit(event: TraceEvent): void {
-    const { move, stores } = event.record;
-    const connectionOf = ({ op }: TraceEvent): string | undefined =>
-      op?.kind === "command" ? op.connection : undefined;
-    if (move.kind === "execute") this.unanswered.push(event);
-    const served =
-      move.kind === "task" && move.budget === NONE && move.fire ? this.tasks.get(move.fire.key) : undefined;
-    if (served) {
-      const { actor, process, owner, call, request, slot } = served;
-      Object.assign(event, { actor, process, owner, call, request, slot, effect: served });
-    }
-    for (const { place, step } of stores) {
-      if (place === CACHE) event.touches.push(...step.touches);
-      for (const effect of step.effects) {
-        const worksFor = move.kind === "execute" ? event : served;
-        if (effect.kind === "schedule" && "within" in effect.delay && effect.delay.within === "round-trip") {
-          if (worksFor) this.tasks.set(effect.key, worksFor);
-        }
-        const command =
-          effect.kind === "reply" && this.unanswered.findLast((it) => connectionOf(it) === effect.connection);
-        if (!command || effect.kind !== "reply") continue;
-        command.reply = effect.reply;
-        this.unanswered = this.unanswered.filter((it) => it !== command);
-        if (command === event || event.effect === command || command.command?.store !== "database") continue;
-        // It had waited for a lock, so this is where it really ran.
-        this.events.push({
-          ...command,
-          index: this.events.length,
-          record: event.record,
-          part: event.part,
-          effect: command,
-          fault: undefined,
-        });
-      }
-    }
-  }
 }
 
-function actorOf(slot: string, owner: number | undefined, part: TraceEvent["part"]): string {
-  return part === "probe" && (owner ?? 0) >= FIRST_STAGED_REQUEST ? "probe" : slot.replace("-", " ");
+/** Sets `nth` on the commands of an actor that share a verb, so that a sentence can say "its second DEL". */
+function numberCommands(events: TraceEvent[]): void {
+  const alike = new Map<string, TraceEvent[]>();
+  for (const event of events) {
+    if (event.kind !== "command" || !event.command || event.effect || event.part === "warming") continue;
+    if (event.command.store === "database" && event.command.postgres?.step === "describe") continue;
+    cached(alike, `${event.actor} ${operationOf(event)} ${verbOf(event.command)}`, () => []).push(event);
+  }
+  for (const same of alike.values()) if (same.length > 1) same.forEach((event, nth) => (event.nth = nth));
 }

@@ -18,6 +18,12 @@ const REPLACING = new Set(["set", "setex", "psetex", "setnx", "mset", "msetnx", 
 
 export const isChange = ({ access }: Touch): boolean => access === "store" || access === "delete";
 
+/** Whether only some requests reach this copy: those through one proxy, or those in one process. */
+export const isLocal = ({ route, process }: CacheEntry): boolean => route !== undefined || process !== undefined;
+
+/** The copy that a command wrote, from which the others on a trail were filled. */
+export const rootOf = (trail: Link[]): Link => trail[trail.length - 1];
+
 export function touches(event: TraceEvent, { key, copy }: Address, access?: Touch["access"]): boolean {
   return event.touches.some((it) => it.key === key && it.copy === copy && it.access === (access ?? it.access));
 }

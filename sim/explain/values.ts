@@ -11,7 +11,7 @@ import type { State } from "../world/layout.ts";
 import type { Evidence } from "./evidence.ts";
 import { valueText } from "./phrases.ts";
 import { isOfRead, type Trace, type TraceEvent } from "./trace.ts";
-import { entryAt } from "./trail.ts";
+import { entryAt, rootOf } from "./trail.ts";
 import { placeText } from "./wording.ts";
 
 /** The check and the value that a race is about, and where that value came from. */
@@ -23,7 +23,7 @@ export interface Focus {
   of?: Trace;
 }
 
-export class Holdings {
+export class StoreValues {
   private readonly keys: Set<string>;
   /** By key, the values that it had while it carried the wrong answer. */
   private readonly carriers = new Map<string, Set<string>>();
@@ -78,7 +78,7 @@ function carriersIn(trace: Trace, { stages, commit, flow }: Evidence): CacheEntr
   const passed = stages.flatMap((stage) => {
     if (stage.holder === "memory") return [];
     // Other fields of a hash may have changed since the fill.
-    const { entry } = stage.trail[stage.trail.length - 1];
+    const { entry } = rootOf(stage.trail);
     return [entry, stage.fill && entryAt(trace, stage.fill.record.after, entry)];
   });
   const built = trace.events.flatMap((event) => {
@@ -92,7 +92,7 @@ function carriersIn(trace: Trace, { stages, commit, flow }: Evidence): CacheEntr
   return [...passed, ...built].filter((it) => it !== undefined);
 }
 
-/** For a row, all that its requests touch. For a named read with a known carrier, what it shares with the writes. */
+/** The keys that the read touches. If a named read's stale entry is known, only those that a write touches too. */
 function keysInView(trace: Trace, hasCarrier: boolean): string[] {
   const { events, world } = trace;
   const keysOf = (test: (event: TraceEvent) => boolean): string[] =>

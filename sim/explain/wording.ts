@@ -5,19 +5,18 @@ import type { CacheEntry } from "../store.ts";
 import type { Answer } from "../violation.ts";
 import type { Stage } from "./provenance.ts";
 import { clipped, keyText } from "./phrases.ts";
+import { commonPrefixLength, tail } from "./text.ts";
 import type { Trace, TraceEvent } from "./trace.ts";
 
 const LONGEST_VALUE = 60;
 /** Two long values are shown from this many characters before the first in which they differ. */
 const CONTEXT = 20;
 
-/** Both values, short, and still different. */
+/** Shortens two values in such a way that their difference still shows. */
 function shortened(a: string, b: string): [string, string] {
-  let same = 0;
-  while (same < a.length && a[same] === b[same]) same++;
+  const same = commonPrefixLength(a, b);
   const from = same + CONTEXT > LONGEST_VALUE ? same - CONTEXT : 0;
-  const cut = (text: string): string =>
-    clipped(from > 0 ? `…${text.slice(from).replace(/^[\udc00-\udfff]/, "")}` : text, LONGEST_VALUE);
+  const cut = (text: string): string => clipped(from > 0 ? `…${tail(text, from)}` : text, LONGEST_VALUE);
   return [cut(a), cut(b)];
 }
 
