@@ -16,8 +16,10 @@ import { namesOf } from "./settings.ts";
 import { invalid, recordOf } from "./values.ts";
 import { claimsFor, work } from "./work.ts";
 
+type Replayable = NonNullable<Options["replay"]>;
+
 function validate(options: Options): void {
-  // A misspelt option would otherwise be ignored, and might buy a pass.
+  // A misspelt option would otherwise be ignored, and could cause a false pass.
   for (const name of Object.keys(recordOf("options", options))) oneOf("option", name, OPTIONS);
   if (typeof (options.repairs ?? true) !== "boolean") throw invalid("repairs", "true or false", options.repairs);
   for (const name of ["reads", "writes"] as const) {
@@ -31,7 +33,7 @@ function validate(options: Options): void {
   }
 }
 
-async function pinnedRows(saved: NonNullable<Options["replay"]>): Promise<Pinned[]> {
+async function pinnedRows(saved: Replayable): Promise<Pinned[]> {
   if (typeof saved === "string" || saved instanceof URL) {
     return racingRows(await readReplayable(pathOf(saved) ?? String(saved)));
   }
@@ -42,10 +44,10 @@ async function pinnedRows(saved: NonNullable<Options["replay"]>): Promise<Pinned
   return isRace(saved) ? [pin(saved)] : racingRows(saved);
 }
 
-async function replay(program: Program, options: Options): Promise<Result> {
+async function replay(program: Program, saved: Replayable, options: Options): Promise<Result> {
   const unused = SCOPE_OPTIONS.find((name) => options[name] !== undefined);
   if (unused) throw new LabError(`The option ${unused} cannot be used with replay: a saved race has its own scenario.`);
-  const pinned = await pinnedRows(options.replay!);
+  const pinned = await pinnedRows(saved);
   if (pinned.length === 0) throw new LabError("The saved result holds no race, so replaying it would test nothing.");
   const rows: Row[] = [];
   for (const row of pinned) rows.push(await replayRow(program, row, options));
@@ -62,7 +64,8 @@ async function search(program: Program, options: Options): Promise<Result> {
 export async function check(source: StrategySource, options: Options): Promise<Result> {
   try {
     validate(options);
-    return await (options.replay === undefined ? search : replay)(await resolveProgram(source), options);
+    const program = await resolveProgram(source);
+    return await (options.replay === undefined ? search(program, options) : replay(program, options.replay, options));
   } catch (error) {
     if (!(error instanceof LabError)) throw error;
     const message = withOptionNames(error.message);

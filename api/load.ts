@@ -46,12 +46,12 @@ const latency: Parser<Latency> = (flag, value) => {
     const { minMs, maxMs } = parseRange(flag, text.replace("/", ".."), parseDuration);
     if (minMs > 0) return { p50Ms: minMs, p99Ms: maxMs };
   } catch {
-    // Its message would speak of a range.
+    // The error would describe a range, so the one below replaces it.
   }
   throw expected;
 };
 
-/** Milliseconds would be the rule, but nobody who types `--duration 60` means them. */
+/** A bare number is milliseconds elsewhere, but `--duration 60` would not mean that, so the unit is required. */
 const runLength: Parser<number> = (flag, value) => {
   const durationMs = parseDuration(flag, value);
   if (durationMs > 0 && Number.isNaN(toNumber(value))) return durationMs;

@@ -2,7 +2,7 @@
 import { optionOf } from "../sim/names.ts";
 import { OPTIONS } from "./options.ts";
 
-/** Quoted text and lines of source are the user's own. */
+/** It also matches quoted text and stack lines, so that a flag inside the user's own text is left alone. */
 const FLAG = /"(?:[^"\\\n]|\\.)*"|\n +at .*|(?<![\w-])--(?:topology (single|local|cluster)|([a-z][a-z-]*))/g;
 
 /** Names each flag as the API's caller knows it. A repeatable flag, such as `--check`, is a plural there. */

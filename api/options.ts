@@ -77,6 +77,11 @@ export interface Options extends ScopeOptions, SettingsOptions, SearchSettings {
 
 /** What can be changed in any scenario. */
 export const CONDITIONS = ["processes", "workers", "replicas", ...ALL_FAULTS] as const;
+export type Conditions = Partial<Record<(typeof CONDITIONS)[number], number | string>>;
+
+export const conditionsOf = (options: ScopeOptions): Conditions =>
+  Object.fromEntries(CONDITIONS.map((name) => [name, options[optionOf(name) as keyof ScopeOptions]]));
+
 export const SCOPE_OPTIONS = ["scenario", "readers", "writers", "keys", ...CONDITIONS].map(
   optionOf,
 ) as (keyof ScopeOptions)[];

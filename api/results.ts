@@ -40,7 +40,7 @@ export function combine(batches: Row[]): Row {
   };
 }
 
-/** A result that did not cover all that was asked is never a pass, and one with no row has found nothing safe. */
+/** An incomplete result is at best `inconclusive`, and one with no rows is at best `no-race-found`. */
 export function resultOf(command: Result["command"], results: Row[], complete: boolean): Result {
   const best = !complete ? "inconclusive" : results.length > 0 ? "safe" : "no-race-found";
   const verdict = worstVerdict([...results, { verdict: best }]);

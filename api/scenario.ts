@@ -1,5 +1,5 @@
 /** Turns a scenario as users write it into one that the engine runs, or says what is wrong with it. */
-import { ALL_FAULTS, LIMITS, OPS, type Op, type ScenarioSpec } from "../scenarios/spec.ts";
+import { ALL_FAULTS, LIMITS, OPS, type Op, RESTARTS, type ScenarioSpec } from "../scenarios/spec.ts";
 import { LabError } from "../sim/errors.ts";
 import type { Request } from "../sim/messages.ts";
 import { oneOf } from "../sim/names.ts";
@@ -106,9 +106,9 @@ function parseWorkload({
   return { clients: withValues(clients), keys: parseKeys(keys, clients) };
 }
 
-/** Drops budgets of 0. What may stop may also start again, unless the budgets say otherwise. */
+/** Adds the default budgets for restarts, and drops budgets of 0. */
 export function budgetsOf(given: Faults): Faults {
-  const all: Faults = { "node-return": given["node-down"], "manager-start": given["manager-stop"], ...given };
+  const all: Faults = { ...Object.fromEntries(RESTARTS.map(([stop, start]) => [start, given[stop]])), ...given };
   return Object.fromEntries(ALL_FAULTS.flatMap((fault) => (all[fault] > 0 ? [[fault, all[fault]]] : [])));
 }
 

@@ -1,16 +1,23 @@
 /** Which scenarios the options ask for. */
 import { readJson } from "../reports/json.ts";
-import { GENERATED, SCENARIOS } from "../scenarios/catalogue.ts";
+import { CUSTOM, GENERATED, SCENARIOS } from "../scenarios/catalogue.ts";
 import { CLUSTER_SCENARIOS } from "../scenarios/cluster.ts";
 import { ALL_FAULTS, LIMITS, type ScenarioSpec } from "../scenarios/spec.ts";
 import { LabError } from "../sim/errors.ts";
-import { oneOf, optionOf } from "../sim/names.ts";
+import { oneOf } from "../sim/names.ts";
 import { loadModule } from "../sim/process/load.ts";
 import type { Scenario } from "../sim/scenario.ts";
 import { OPERATION_ROWS, type OperationScope } from "../sim/search/operations/rows.ts";
 import { hasFailover } from "../sim/topology/topology.ts";
 import { CLUSTER_FAULTS } from "../sim/topology/options.ts";
-import { CONDITIONS, SCOPE_OPTIONS, type ScenarioSource, type ScopeOptions } from "./options.ts";
+import {
+  CONDITIONS,
+  type Conditions,
+  conditionsOf,
+  SCOPE_OPTIONS,
+  type ScenarioSource,
+  type ScopeOptions,
+} from "./options.ts";
 import { pathOf } from "./paths.ts";
 import { budgetsOf, parseScenario } from "./scenario.ts";
 import type { TopologyOptions } from "./topology.ts";
@@ -19,10 +26,6 @@ import { parseCount } from "./values.ts";
 /** What one row searches. */
 export type Target = Scenario | typeof GENERATED | OperationTarget;
 export type OperationTarget = Omit<OperationScope, "reads" | "writes">;
-type Conditions = Partial<Record<(typeof CONDITIONS)[number], unknown>>;
-
-/** The name of the scenario that `--readers` and the like describe, and of an unnamed one. */
-const CUSTOM = "custom";
 
 export const nameOf = (target: Target): string => (target === GENERATED ? target : target.name);
 export const namedScenarios = (topology?: TopologyOptions["topology"]): Scenario[] =>
@@ -32,9 +35,6 @@ export const hasScope = (options: ScopeOptions): boolean => SCOPE_OPTIONS.some((
 /** Whether the options say which requests are made, and not only under what conditions. */
 export const hasWorkload = ({ scenario, readers, writers, keys }: ScopeOptions): boolean =>
   (scenario ?? readers ?? writers ?? keys) !== undefined;
-
-const conditionsOf = (options: ScopeOptions): Conditions =>
-  Object.fromEntries(CONDITIONS.map((name) => [name, options[optionOf(name) as keyof ScopeOptions]]));
 
 function under(conditions: Conditions, base: Scenario): Scenario {
   const { processes, workers, replicas = base.replicas } = conditions;
@@ -100,7 +100,7 @@ async function resolveOne(source: ScenarioSource, options: ScopeOptions): Promis
   return { ...scenario, name };
 }
 
-/** Only what was given, since these rows choose the rest from what the strategy does. */
+/** Keeps only the conditions that were given. A row of named operations chooses the others from what the strategy does. */
 function operationConditions(conditions: Conditions): OperationTarget["conditions"] {
   const { processes, workers, replicas, faults } = under(conditions, {
     name: "",
@@ -113,7 +113,7 @@ function operationConditions(conditions: Conditions): OperationTarget["condition
   return { processes, workers, ...(conditions.replicas !== undefined && { replicas }), ...(hasFaults && { faults }) };
 }
 
-/** Another topology would never offer these faults, and the scope would claim them all the same. */
+/** Refuses a fault that the topology lacks. It would never be injected, yet the report would count it as covered. */
 function checkTopology(target: Target, { topology = "single" }: TopologyOptions): Target {
   if (typeof target === "string") return target;
   const faults = ("row" in target ? target.conditions.faults : target.faults) ?? {};

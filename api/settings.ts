@@ -1,9 +1,10 @@
+import { BOUNDS } from "../reports/wording/options.ts";
 import { DATABASES } from "../sim/database.ts";
 import { DEFAULT_SEARCH, type Budget, type SearchOptions } from "../sim/options.ts";
 import { CAUSES } from "../sim/causes.ts";
 import type { Acceptance, Strategy } from "../sim/strategy.ts";
 import { LabError } from "../sim/errors.ts";
-import { oneOf } from "../sim/names.ts";
+import { flagOf, oneOf } from "../sim/names.ts";
 import { CHECKS, DEFAULT_CHECKS, DEFAULT_SETTLE_MS, type Bounds, type Check, type Settings } from "../sim/settings.ts";
 import type { SearchSettings, SettingsOptions } from "./options.ts";
 import { topologyOf } from "./topology.ts";
@@ -19,7 +20,7 @@ import {
 } from "./values.ts";
 
 /** The settings that do not depend on the strategy. */
-export type Rules = Omit<Settings, "params">;
+type Rules = Omit<Settings, "params">;
 
 export const DEFAULT_RULES: Rules = {
   checks: [...DEFAULT_CHECKS],
@@ -31,17 +32,10 @@ export const DEFAULT_RULES: Rules = {
 const MAX_RUNS = 1e9;
 const MAX_STATES = 1e9;
 
-const RANGES = [
-  ["cache", "cacheLatency", "--cache-latency"],
-  ["database", "dbLatency", "--db-latency"],
-  ["queue", "queueLatency", "--queue-latency"],
-  ["lag", "lag", "--lag"],
-] as const;
-
 function boundsOf(options: SettingsOptions): Bounds {
   const bounds: Bounds = {};
-  for (const [bound, option, flag] of RANGES) {
-    if (options[option] !== undefined) bounds[bound] = parseRange(flag, options[option]);
+  for (const { key, option } of BOUNDS) {
+    if (options[option] !== undefined) bounds[key] = parseRange(flagOf(option), options[option]);
   }
   if (options.pause !== undefined) bounds.pauseMs = parseWholeDuration("--pause", options.pause);
   return bounds;

@@ -73,7 +73,7 @@ export function recordOf(what: string, value: unknown): Record<string, unknown> 
   throw new LabError(`The ${what} must be a plain object, not ${inspect(value, { depth: 0 })}.`);
 }
 
-/** An object whose fields all have valid names. A misspelt one would otherwise be ignored, and might buy a pass. */
+/** An object whose fields all have valid names. A misspelt one would otherwise be ignored, and could cause a false pass. */
 export function fieldsOf(what: string, value: unknown, valid: readonly string[]): Record<string, unknown> {
   const fields = recordOf(what, value);
   for (const field of Object.keys(fields)) oneOf(`${what} field`, field, valid);

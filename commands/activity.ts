@@ -7,7 +7,7 @@ const REDRAW_MS = 100;
 const CLEAR_LINE = "\r\x1b[K";
 const SIGNALS = ["SIGINT", "SIGTERM"] as const;
 
-/** What long work is given. */
+/** Lets a long task notice Ctrl-C and show its progress. */
 export interface Activity {
   /** Aborted by Ctrl-C. The work should then return what it has. */
   signal: AbortSignal;
@@ -23,14 +23,14 @@ export async function withActivity<T>(
   const controller = new AbortController();
   let stoppedCode: number | undefined;
   let nextDrawMs = performance.now() + QUIET_MS;
-  let insistMs = Infinity;
+  let exitAfterMs = Infinity;
   let drawn = false;
 
   function stop(signal: NodeJS.Signals): void {
     stoppedCode = 128 + constants.signals[signal];
-    // Under npm one Ctrl-C arrives twice, from the terminal and from the parent. Only a later one means "now".
-    if (performance.now() > insistMs) process.exit(stoppedCode);
-    insistMs = Math.min(insistMs, performance.now() + QUIET_MS);
+    // Under npm one Ctrl-C arrives twice, from the terminal and from the parent. Only a later one exits at once.
+    if (performance.now() > exitAfterMs) process.exit(stoppedCode);
+    exitAfterMs = Math.min(exitAfterMs, performance.now() + QUIET_MS);
     controller.abort();
   }
 

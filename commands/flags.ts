@@ -4,7 +4,7 @@
  */
 import { CLUSTER_FAULT_FLAGS, TOPOLOGY_FLAGS } from "./topology-flags.ts";
 
-export interface Flag {
+interface Flag {
   describe: string;
   /** A switch takes no value, and a list may be repeated. Any other flag takes one value, once. */
   kind?: "switch" | "list";

@@ -1,6 +1,6 @@
 import { Screen, type Cell } from "../reports/terminal/screen.ts";
 import { checkMeaning } from "../reports/wording/coverage.ts";
-import { SWEEPS } from "../reports/wording/scope.ts";
+import { OPERATION_SCENARIOS } from "../reports/wording/scope.ts";
 import { GENERATED, SCENARIOS } from "../scenarios/catalogue.ts";
 import { CLUSTER_SCENARIOS } from "../scenarios/cluster.ts";
 import { CHECKS, DEFAULT_CHECKS } from "../sim/settings.ts";
@@ -20,7 +20,7 @@ export default async function list(args: Args): Promise<number> {
     { name: GENERATED, description: "Workloads and faults that fast-check generates" },
   ].map(({ name, description }) => ({ name, description }));
   const clusterScenarios = CLUSTER_SCENARIOS.map(({ name, description }) => ({ name, description }));
-  const operationScenarios = [...SWEEPS].map(([name, text]) => ({
+  const operationScenarios = [...OPERATION_SCENARIOS].map(([name, text]) => ({
     name,
     description: text[0].toUpperCase() + text.slice(1),
   }));

@@ -3,6 +3,7 @@ import { resolveParams } from "../api/params.ts";
 import { selected } from "../api/runnable.ts";
 import { namesOf } from "../api/settings.ts";
 import { invalid, toMs, toNumber } from "../api/values.ts";
+import { present } from "../sim/assert.ts";
 import { LabError } from "../sim/errors.ts";
 import { measure, type Trial } from "../sim/load/measure.ts";
 import type { OperationNames } from "../sim/messages.ts";
@@ -85,11 +86,11 @@ export default async function measureCommand(args: Args): Promise<number> {
       signal.throwIfAborted();
       show(`Measuring: ${Math.floor(share * 100)}%`);
     }).catch((error: unknown) => {
-      // Figures from part of a run would pass for those of the whole, so there are none.
+      // An interrupted run prints nothing, since its figures could be mistaken for those of a whole one.
       if (!signal.aborted) throw error;
     }),
   );
-  if (!result) return stoppedCode!;
+  if (!result) return present(stoppedCode, "a signal behind each stopped measurement");
   const timed = sweep?.values.some((value) => Number.isNaN(toNumber(value)) && !Number.isNaN(toMs(value)));
   await publishMeasurement(args, timed ? { ...result, sweepIsDuration: true } : result);
   return 0;

@@ -1,6 +1,7 @@
 import { accessSync, constants, existsSync, mkdirSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { writeAtomically } from "../reports/saved.ts";
+import { present } from "../sim/assert.ts";
 import { LabError } from "../sim/errors.ts";
 import type { MeasureResult } from "../sim/load/result.ts";
 import { write } from "./exit.ts";
@@ -9,10 +10,10 @@ import type { Args } from "./flags.ts";
 const FILE_FLAGS = ["html", "junit"] as const;
 
 /** The forms of one result. Only those that were asked for are rendered. */
-export interface Renderers {
+interface Renderers {
   text(colour: boolean): string | Promise<string>;
-  html?(): Promise<string>;
-  junit?(): Promise<string>;
+  html?: () => Promise<string>;
+  junit?: () => Promise<string>;
 }
 
 /** Makes missing folders. Call it before the work, so that a mistyped path neither wastes a long search nor replaces an input. */
@@ -43,7 +44,9 @@ export async function publish(args: Args, document: object, renderers: Renderers
   const text = args.json ? JSON.stringify(document, null, 2) : await renderers.text(inColour() === true);
   await write(process.stdout, `${text.trimEnd()}\n`);
   for (const flag of FILE_FLAGS) {
-    if (args[flag] !== undefined) await writeAtomically(args[flag] as string, await renderers[flag]!());
+    if (args[flag] === undefined) continue;
+    const render = present(renderers[flag], `a renderer for --${flag}`);
+    await writeAtomically(args[flag] as string, await render());
   }
 }
 

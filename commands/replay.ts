@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { pathOf } from "../api/paths.ts";
 import { racingRows, readReplayable, type Replayer, replayRow } from "../api/replay.ts";
 import { resultOf } from "../api/results.ts";
+import { present } from "../sim/assert.ts";
 import type { Program } from "../sim/process/types.ts";
 import type { Row } from "../sim/result.ts";
 import { optionsOf } from "./args.ts";
@@ -30,28 +31,27 @@ export default function replay(args: Args): Promise<number> {
     const options = { ...optionsOf(args), signal };
     const programs = new Map<string, Program>();
     for (const name of new Set(names)) programs.set(name, await loadStrategy(name));
+    const programOf = (at: number): Program => present(programs.get(names[at]), "a program for each row");
     const rows: Row[] = [];
 
     async function replayAll(replayer?: Replayer, servers?: string): Promise<void> {
       for (const [at, row] of saved.entries()) {
         if (signal.aborted) break;
         show(`${at + 1}/${saved.length} ${names[at]} in ${row.scenario}`);
-        rows.push({ ...(await replayRow(programs.get(names[at])!, row, options, replayer)), servers });
+        rows.push({ ...(await replayRow(programOf(at), row, options, replayer)), servers });
       }
     }
 
     if (args.real && saved.length > 0) {
       const { replayForReal, replicasFor } = await import("../sim/real/replay.ts");
       const { withServers } = await import("../sim/real/servers.ts");
-      const databases = saved.map(
-        (row, at) => programs.get(names[at])?.strategy.database ?? row.settings.database ?? "mysql",
-      );
+      const databases = saved.map((row, at) => programOf(at).strategy.database ?? row.settings.database ?? "mysql");
       await withServers(
         replicasFor(saved),
         (servers) => replayAll((lab, witness) => replayForReal(lab, servers, witness), servers.versions),
         databases,
       ).catch((error: unknown) => {
-        // A terminal sends Ctrl-C to the servers too, and what fails then is no news.
+        // A terminal sends Ctrl-C to the servers too, so errors after it are expected.
         if (!signal.aborted) throw error;
       });
     } else await replayAll();

@@ -9,11 +9,12 @@ import { invalid } from "../api/values.ts";
 import type { Harvest } from "../api/work.ts";
 import { distinct, groupBy } from "../reports/wording/phrases.ts";
 import { rowKey } from "../reports/wording/summary.ts";
+import { present } from "../sim/assert.ts";
 import { LabError } from "../sim/errors.ts";
 import { type Result, type Row, type RowName, worstVerdict } from "../sim/result.ts";
 import { VERSION } from "./version.ts";
 
-export interface Shard {
+interface Shard {
   /** From 1. */
   index: number;
   count: number;
@@ -66,7 +67,7 @@ export interface SavedFile {
 
 function mergeShards(files: SavedFile[]): Result {
   const [first] = files;
-  const { job, count } = first.result.shard!;
+  const { job, count } = present(first.result.shard, "a shard in each file that is merged as one");
   const paths = new Map<number, string>();
   const harvests = files.map(({ path, result: { shard, results, costs = {} } }): Harvest => {
     if (shard?.job !== job || shard.count !== count) {

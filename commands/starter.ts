@@ -96,7 +96,7 @@ export interface Project {
   schema: string | undefined;
 }
 
-export interface Starter {
+interface Starter {
   strategy: string;
   /** The project's packages that it uses. */
   drivers: string[];

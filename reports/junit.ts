@@ -1,8 +1,9 @@
 /** A suite for each strategy and a test case for each scenario, or for each named read in it, in the XML that CI servers read. */
 import type { Operations, Race, Result, Row, TuneResult } from "../sim/result.ts";
-import { printable, renderRaces, renderText } from "./text.ts";
+import { renderRaces, renderText } from "./text.ts";
 import { isNamed, titleOf } from "./wording/findings.ts";
 import { distinct, MEANINGS } from "./wording/phrases.ts";
+import { printable } from "./wording/printable.ts";
 import { byStrategy, causes, gaps, headline } from "./wording/summary.ts";
 
 type Attributes = Record<string, string | number>;

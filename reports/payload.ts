@@ -2,6 +2,8 @@
  * The data inside a page. A comparison repeats the same steps and settings hundreds of times, so each distinct value is
  * stored once, in a list whose arrays and objects hold the positions of earlier entries.
  */
+import { cached } from "../sim/intern.ts";
+
 type Entry = string | number | boolean | null | number[] | Record<string, number>;
 
 function mapMembers(value: unknown, change: (member: never) => unknown): unknown {
@@ -15,8 +17,7 @@ export function pack(document: object): string {
   const positions = new Map<string, number>();
   function add(value: unknown): number {
     const entry = JSON.stringify(mapMembers(value, add));
-    if (!positions.has(entry)) positions.set(entry, positions.size);
-    return positions.get(entry)!;
+    return cached(positions, entry, () => positions.size);
   }
   add(document);
   return `[${[...positions.keys()].join()}]`;

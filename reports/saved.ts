@@ -6,8 +6,6 @@ import { FORMAT } from "../sim/result.ts";
 import { readJson } from "./json.ts";
 import type { Saved } from "./schema.ts";
 
-export type { Saved };
-
 /** A result of an earlier format is a valid one of the present format. */
 export async function readSaved(path: string): Promise<Saved> {
   const document = await readJson(path, `${path} is cut short, or is not the JSON that --json prints`);

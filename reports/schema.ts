@@ -48,7 +48,7 @@ const settings = object({
     pauseMs: optional(number),
   }),
   settleMs: number,
-  database: v.optional(v.picklist(["mysql", "postgres"])),
+  database: optional(picklist(["mysql", "postgres"])),
   ...each(["skewMs", "maxStaleMs"], optional(number)),
   accept: optional(array(object(each(["read", "write", "cause", "reason"], optional(text))))),
   topology: v.custom<Topology>((input) => v.is(object({ kind: text }), input), "Expected a topology with a kind"),

@@ -8,12 +8,13 @@ import { type Cell, COLUMNS, GAP, Screen, TONE_STYLES, widthOf } from "./termina
 import { ACCEPT_HINT, acceptEntries, acceptSource } from "./wording/accept.ts";
 import { REPLAY_HINT, runCommand } from "./wording/command.ts";
 import { checkMeaning, coverageGaps } from "./wording/coverage.ts";
+import { caveats, type Fact, sharedFacts } from "./wording/facts.ts";
 import { examples, isNamed, nameOf, staleFor } from "./wording/findings.ts";
 import { describeFixes, FIXES_TITLE } from "./wording/fixes.ts";
 import { leadingRace } from "./wording/matrix.ts";
 import { operationsOf } from "./wording/operations.ts";
 import { groupBy, grouped, MARKS, milliseconds, signed, verdictLabel } from "./wording/phrases.ts";
-import { briefScope, caveats, effort, type Fact, sharedFacts, USUAL_SCOPE } from "./wording/scope.ts";
+import { briefScope, effort, USUAL_SCOPE } from "./wording/scope.ts";
 import {
   byStrategy,
   causes,
@@ -25,8 +26,6 @@ import {
   survival,
   tuneHeadline,
 } from "./wording/summary.ts";
-
-export { printable } from "./wording/printable.ts";
 
 const verdictCell = (verdict: Verdict): Cell => ({ text: verdictLabel(verdict), style: TONE_STYLES[verdict] });
 

@@ -98,3 +98,6 @@ export const SCENARIOS: readonly NamedScenario[] = [
 
 /** Stands where a scenario's name does, for the workloads that fast-check generates. */
 export const GENERATED = "generated";
+
+/** The name of the scenario that `--readers` and the like describe, and of an unnamed one. */
+export const CUSTOM = "custom";

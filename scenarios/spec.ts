@@ -8,7 +8,7 @@ export type Op = Request["op"];
 /** A bare method name means row 1. Writes and inserts carry v1, v2 and so on, unless every one has a `value`. */
 export type RequestSpec = Op | { op: Op; id?: number; value?: string } | NamedRequestSpec;
 
-/** One of a strategy's named operations: its bare name, or where a read and a write share it, which of them. */
+/** One of a strategy's named operations. A bare name will do, unless a read and a write share that name. */
 type NamedRequestSpec = (string & {}) | { read: string } | { write: string } | NamedRequest;
 
 /** A scenario as users write it. */
@@ -42,6 +42,12 @@ export function defineScenario(scenario: ScenarioSpec): ScenarioSpec {
 export const OPS: readonly Op[] = ["read", "write", "insert", "remove"];
 export const FAULTS = ["fail", "evict", "crash"] as const;
 export const ALL_FAULTS = [...FAULTS, "db-fail", "failover", ...CLUSTER_FAULTS] as const;
+
+/** The second budget of each pair defaults to the first, so that whatever stops may start again. */
+export const RESTARTS = [
+  ["node-down", "node-return"],
+  ["manager-stop", "manager-start"],
+] as const;
 
 /** The largest scenario that the engine takes. */
 export const LIMITS = { clients: 32, requests: 32, keys: 32, replicas: 8, workers: WORKER_NAMES.length, faults: 15 };

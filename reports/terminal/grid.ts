@@ -1,11 +1,9 @@
-import type { Grid, GridCell, Look } from "../wording/grid.ts";
+import { type Grid, type GridCell, type Look, markOf } from "../wording/grid.ts";
 import { type Cell, COLUMNS, GAP, naturalWidths, type Screen, TONE_STYLES } from "./screen.ts";
 
 const WIDEST_NAME = 30;
 
 export const header = (titles: string[]): Cell[] => titles.map((text) => ({ text, style: "dim" }));
-
-export const markOf = ({ look, suffix = "" }: GridCell): string => look.mark + suffix;
 
 function layOut({ columns, lines }: Grid, show: (cell: GridCell) => string): { rows: Cell[][]; widths: number[] } {
   const rows = [

@@ -1,7 +1,14 @@
 import type { Operations, Result } from "../../sim/result.ts";
-import { type GridCell, legend } from "../wording/grid.ts";
-import { OPERATION_LOOKS, operationGrid, suffixNote, untested, UNTESTED_TITLE } from "../wording/operations.ts";
-import { fits, markOf, numbered, printGrid, printLegend } from "./grid.ts";
+import { type GridCell, legend, markOf } from "../wording/grid.ts";
+import {
+  OPERATION_LOOKS,
+  operationGrid,
+  OPERATIONS_TITLE,
+  suffixNote,
+  untested,
+  UNTESTED_TITLE,
+} from "../wording/operations.ts";
+import { fits, numbered, printGrid, printLegend } from "./grid.ts";
 import { GAP, type Screen } from "./screen.ts";
 
 const inWords = (cell: GridCell): string => (cell.opens ? `${markOf(cell)} ${cell.look.name}` : markOf(cell));
@@ -9,7 +16,7 @@ const inWords = (cell: GridCell): string => (cell.opens ? `${markOf(cell)} ${cel
 /** The more writes there are, the less room each gets: a word, a mark under its name, or a mark under a number. */
 export function printOperations(screen: Screen, result: Result, operations: Operations): void {
   const grid = operationGrid(result, operations);
-  screen.heading("Each read (down) after each write (across)");
+  screen.heading(OPERATIONS_TITLE);
   if (fits(grid)) {
     printGrid(screen, grid, fits(grid, inWords) ? inWords : markOf);
   } else {

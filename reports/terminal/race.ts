@@ -1,23 +1,24 @@
 import type { Race } from "../../sim/result.ts";
 import { contrasted } from "../wording/abridge.ts";
 import { runCommand } from "../wording/command.ts";
+import type { Fact } from "../wording/facts.ts";
 import { type Example, fieldOf, isNamed, NO_REPAIR, placeOf, staleFor, titleOf, whenOf } from "../wording/findings.ts";
-import { distinct, groupBy, stepNumbers, verdictLabel } from "../wording/phrases.ts";
+import { groupBy, stepNumbers, verdictLabel } from "../wording/phrases.ts";
 import { describeReal } from "../wording/real.ts";
-import { describeWitness, type Fact } from "../wording/scope.ts";
+import { describeWitness } from "../wording/scope.ts";
 import { printSchedule } from "./schedule.ts";
 import { GAP, type Screen } from "./screen.ts";
 
 /** The lines of code behind the steps that the argument cites. */
 function sourceLines({ argument, steps }: Race): Fact[] {
-  const cited = distinct(argument.flatMap((claim) => claim.steps)).filter((at) => steps[at].site);
-  const byFile = groupBy(
-    cited.toSorted((a, b) => a - b),
-    (at) => steps[at].site!.file,
-  );
-  return byFile.map(([file, indexes]) => {
-    const byLine = groupBy(indexes, (at) => String(steps[at].site!.line));
-    return ["Code", file + byLine.map(([line, same]) => `:${line} (${stepNumbers(same)})`).join(", ")];
+  const cited = argument.flatMap((claim) => claim.steps);
+  const sites = steps.flatMap(({ site }, at) => (site && cited.includes(at) ? { ...site, at } : []));
+  return groupBy(sites, ({ file }) => file).map(([file, inFile]) => {
+    const byLine = groupBy(inFile, ({ line }) => String(line));
+    return [
+      "Code",
+      file + byLine.map(([line, same]) => `:${line} (${stepNumbers(same.map(({ at }) => at))})`).join(", "),
+    ];
   });
 }
 

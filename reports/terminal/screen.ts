@@ -10,7 +10,7 @@ import { printable } from "../wording/printable.ts";
 export const COLUMNS = 100;
 export const GAP = 2;
 
-export type Style = Parameters<typeof styleText>[0];
+type Style = Parameters<typeof styleText>[0];
 /** A `margin` stands, dimmed, before each line of the text. */
 export type Cell = string | { text: string; style?: Style; right?: boolean; margin?: string };
 

@@ -1,5 +1,6 @@
 /*! Bundles Preact (MIT, Jason Miller), shlex (MIT, Ryan Govostes), ms (MIT, Vercel) and d3-scale (ISC, Mike Bostock). */
 import { options, render } from "preact";
+import { present } from "../../sim/assert.ts";
 import { unpack } from "../payload.ts";
 import type { Saved } from "../schema.ts";
 import { operationsOf } from "../wording/operations.ts";
@@ -30,15 +31,17 @@ function Page({ saved }: { saved: Saved }) {
   return operations ? <OperationsPage result={saved} operations={operations} /> : <ResultPage result={saved} />;
 }
 
-const saved = unpack(document.getElementById("result")!.textContent) as Saved;
+const elementAt = (selector: string): Element => present(document.querySelector(selector), `a ${selector} in the page`);
+
+const saved = unpack(elementAt("#result").textContent) as Saved;
 const draw = (printing: boolean): void =>
   render(
     <Printing.Provider value={printing}>
       <Page saved={saved} />
     </Printing.Provider>,
-    document.querySelector("main")!,
+    elementAt("main"),
   );
 draw(false);
 addEventListener("beforeprint", () => draw(true));
 addEventListener("afterprint", () => draw(false));
-document.title = `${document.querySelector("h1")!.textContent} · cache-race-lab`;
+document.title = `${elementAt("h1").textContent} · cache-race-lab`;

@@ -1,11 +1,11 @@
 /** Small pieces that every page uses. */
 import { type ComponentChildren, createContext } from "preact";
 import { useRef, useState } from "preact/hooks";
+import { present } from "../../sim/assert.ts";
 import type { Verdict } from "../../sim/result.ts";
 import { abridged } from "../wording/abridge.ts";
-import type { Look } from "../wording/grid.ts";
-import { verdictLabel } from "../wording/phrases.ts";
-import type { Fact } from "../wording/scope.ts";
+import type { Fact } from "../wording/facts.ts";
+import { type Look, VERDICT_LOOKS } from "../wording/grid.ts";
 
 export interface Parent {
   children?: ComponentChildren;
@@ -13,15 +13,13 @@ export interface Parent {
 
 export const classes = (...names: (string | false | undefined)[]): string => names.filter(Boolean).join(" ");
 
-export const Badge = ({ verdict }: { verdict: Verdict }) => (
-  <span class={`badge ${verdict}`}>{verdictLabel(verdict)}</span>
-);
-
 export const LookBadge = ({ look: { tone, mark, name } }: { look: Look }) => (
   <span class={`badge ${tone}`}>
     {mark} {name}
   </span>
 );
+
+export const Badge = ({ verdict }: { verdict: Verdict }) => <LookBadge look={VERDICT_LOOKS[verdict]} />;
 
 /** Whether the page is being drawn for paper. */
 export const Printing = createContext(false);
@@ -110,9 +108,10 @@ export function Copyable({ title, text }: { title: string; text: string }) {
   const code = useRef<HTMLPreElement>(null);
   const [label, setLabel] = useState("Copy");
   async function copy(): Promise<void> {
-    getSelection()!.selectAllChildren(code.current!);
+    const element = present(code.current, "an element that holds the text");
+    getSelection()?.selectAllChildren(element);
     try {
-      await navigator.clipboard.writeText(code.current!.textContent);
+      await navigator.clipboard.writeText(element.textContent);
       setLabel("Copied");
     } catch {
       // A page served over plain HTTP has no clipboard.

@@ -5,11 +5,11 @@ import { groupBy } from "./phrases.ts";
 import { rowKey } from "./summary.ts";
 
 /** Rows of one strategy and scenario, as from `tune` or a merge, go by whatever else tells them apart. */
-function variantOf(row: Row, namesakes: Row[]): [string, string][] {
+function variantOf(row: Row, sameName: Row[]): [string, string][] {
   const traits = ({ settings: { params, ...rules }, scope, repeat }: Row) => ({ ...params, ...rules, scope, repeat });
   const texts = (it: Row) =>
     new Map(Object.entries(traits(it)).map(([name, value]) => [name, JSON.stringify(value) ?? ""]));
-  const others = namesakes.map(texts);
+  const others = sameName.map(texts);
   return [...texts(row)].filter(([name, text]) => others.some((other) => other.get(name) !== text));
 }
 
@@ -17,9 +17,9 @@ export class Addresses {
   private readonly prefixes = new Map<Row, [string, string][]>();
 
   constructor(rows: readonly Row[]) {
-    for (const [, namesakes] of groupBy(rows, rowKey)) {
-      for (const row of namesakes) {
-        this.prefixes.set(row, [["strategy", row.strategy], ["scenario", row.scenario], ...variantOf(row, namesakes)]);
+    for (const [, sameName] of groupBy(rows, rowKey)) {
+      for (const row of sameName) {
+        this.prefixes.set(row, [["strategy", row.strategy], ["scenario", row.scenario], ...variantOf(row, sameName)]);
       }
     }
   }

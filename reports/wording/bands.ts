@@ -1,8 +1,8 @@
-/** What each store holds of a race's data, before the first step and after each. */
+/** A band is a column beside a schedule. It shows what one store holds before the first step and after each. */
 import type { Race, Values } from "../../sim/result.ts";
 import { clipped } from "./abridge.ts";
+import type { Fact } from "./facts.ts";
 import { distinct } from "./phrases.ts";
-import type { Fact } from "./scope.ts";
 
 export interface Held {
   text: string;
@@ -21,7 +21,7 @@ export interface Band {
 }
 
 /** A race, or its start with the steps of another schedule. */
-export type Course = Pick<Race, "initial" | "steps" | "read" | "writes">;
+export type Schedule = Pick<Race, "initial" | "steps" | "read" | "writes">;
 
 type Entry = Values["cache"][number];
 
@@ -42,15 +42,15 @@ function mentions(text: string, part: string): boolean {
 
 const nothing = (text: string): Held => ({ text, short: text, absent: true, stale: false });
 
-const statesOf = ({ initial, steps }: Course): Values[] => [initial, ...steps.map(({ values }) => values)];
+const statesOf = ({ initial, steps }: Schedule): Values[] => [initial, ...steps.map(({ values }) => values)];
 
 /** A place's role changes from step to step, as in "node 2 (second copy)", while its name stays. */
 function placeOf({ place = ONE_CACHE }: Entry): { name: string; role: string } {
-  const [, name, role = ""] = /^(.*?)( \(.*\))?$/s.exec(place)!;
-  return { name, role };
+  const [role] = / \(.*\)$/s.exec(place) ?? [""];
+  return { name: place.slice(0, place.length - role.length), role };
 }
 
-/** The values that the primary holds in turn. A long one is known by a part that the others lack. */
+/** The values that the primary holds in turn. A long one is recognised by a marker: a word that the others lack. */
 class Versions {
   private readonly markers = new Map<string, string>();
 
@@ -71,7 +71,7 @@ class Versions {
     return found.length === 1 ? found[0][0] : undefined;
   }
 
-  /** The start of a long text, such as a row in JSON, is the part that never changes. */
+  /** Shows a long text by its marker, because its start is often the same in every version, as with a row in JSON. */
   gist(text: string): string {
     const value = text.length > LONGEST ? this.in(text) : undefined;
     const marker = value === undefined ? text : (this.markers.get(value) ?? text);
@@ -87,8 +87,8 @@ function keyLabels(states: readonly Values[]): Map<string, string> {
 }
 
 /** The keys that the bands do not spell out. */
-export function keyNotes(course: Course): Fact[] {
-  const labels = [...keyLabels(statesOf(course))];
+export function keyNotes(schedule: Schedule): Fact[] {
+  const labels = [...keyLabels(statesOf(schedule))];
   return labels.flatMap(([key, label]): Fact[] => (labels.length > 1 && key !== label ? [[label, key]] : []));
 }
 
@@ -130,9 +130,9 @@ function cacheBands(states: readonly Values[], versions: Versions): Band[] {
   }));
 }
 
-export function bands(course: Course): Band[] {
-  const { initial, read, writes } = course;
-  const states = statesOf(course);
+export function bands(schedule: Schedule): Band[] {
+  const { initial, read, writes } = schedule;
+  const states = statesOf(schedule);
   const versions = new Versions(states);
   const ofRow = (value: string | null): Held =>
     value === null

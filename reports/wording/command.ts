@@ -1,6 +1,7 @@
 /** The `sim run` command that searches a row again. */
 import { GENERATED, SCENARIOS } from "../../scenarios/catalogue.ts";
 import { CLUSTER_SCENARIOS } from "../../scenarios/cluster.ts";
+import { RESTARTS } from "../../scenarios/spec.ts";
 import { flagOf } from "../../sim/names.ts";
 import type { Race, Repeat, Row } from "../../sim/result.ts";
 import { isRead, type Scenario } from "../../sim/scenario.ts";
@@ -13,12 +14,6 @@ import { budgets, roles } from "./scope.ts";
 
 /** A flag with its value, unquoted. */
 export type Words = string[];
-
-/** The second budget of each pair defaults to the first, so a 0 has to be said. */
-const RESTARTS = [
-  ["node-down", "node-return"],
-  ["manager-stop", "manager-start"],
-];
 
 /** Only for a scenario that counts describe: readers and then writers, with a request each, dealt out over the keys. */
 function scopeFlags(scenario: Scenario): Words[] | undefined {
@@ -43,7 +38,7 @@ function scopeFlags(scenario: Scenario): Words[] | undefined {
 
 function settingsFlags(settings: Settings, race?: Race): Words[] {
   const { params } = settings;
-  // A comparison searches each of its checks to the end, while a run hurries once one of them has a race.
+  // A comparison searches every check to the end, but a run stops early once one has a race. So name this race's check.
   const checks = race && settings.checks.length > DEFAULT_CHECKS.length ? [race.check] : settings.checks;
   return [
     ...Object.entries(params).map(([name, value]) => ["--param", `${name}=${value}`]),
@@ -52,7 +47,7 @@ function settingsFlags(settings: Settings, race?: Race): Words[] {
   ];
 }
 
-/** A flag's value is split at commas and trimmed. */
+/** Whether a name survives as a flag's value, which is split at commas and trimmed. */
 const fitsFlag = (name: string): boolean => /^[^-,\s]([^,]*[^,\s])?$/.test(name);
 
 /** A finding needs only the operations of its own schedule, which makes its search far smaller than the row's. */
@@ -76,7 +71,8 @@ function searchFlags(repeat: Repeat): Words[] {
   ];
 }
 
-const isPath = (name: string): boolean => /[./\\]/.test(name);
+/** A strategy or a scenario is a file if its name has a dot or a slash. */
+export const isPath = (name: string): boolean => /[./\\]/.test(name);
 
 /** A row of format 1 does not say whether `--scenario` can load its scenario, so its name has to show that. */
 const isLoadable = (row: Row): boolean =>

@@ -1,9 +1,10 @@
 /** What the checks mean, and what a search left out. */
 import type { Row } from "../../sim/result.ts";
 import { type Check, CHECKS } from "../../sim/settings.ts";
+import { TOPOLOGIES } from "./facts.ts";
 import { baseName } from "./findings.ts";
 import { distinct, list, MEANINGS } from "./phrases.ts";
-import { budgets, CLUSTER_FAULTS, FAULTS, SWEEPS, TOPOLOGIES } from "./scope.ts";
+import { budgets, CLUSTER_FAULTS, FAULTS, OPERATION_SCENARIOS } from "./scope.ts";
 
 const CHECK_MEANINGS: ReadonlyMap<string, string> = new Map(
   Object.entries({
@@ -34,7 +35,7 @@ export function coverageGaps(rows: readonly Row[]): string[] {
   });
   const named = rows.some(({ operations }) => operations);
   const fixed = scopes.length > 0 && !named;
-  const unswept = [...SWEEPS.keys()].filter((name) => !rows.some((row) => baseName(row) === name));
+  const unsearched = [...OPERATION_SCENARIOS.keys()].filter((name) => !rows.some((row) => baseName(row) === name));
   const topologies = Object.entries(TOPOLOGIES).flatMap(([kind, text]) =>
     rows.some(({ settings }) => settings.topology.kind === kind) ? [] : text,
   );
@@ -45,7 +46,7 @@ export function coverageGaps(rows: readonly Row[]): string[] {
     fixed && scopes.every(({ replicas }) => replicas === 0) && "Reads from a lagging replica.",
     fixed && scopes.every(({ processes }) => processes === undefined) && "Clients that share a process.",
     rows.every(({ settings }) => Object.keys(settings.bounds).length > 0) && "Anything slower than the timing bounds.",
-    named && unswept.length > 0 && `Other scenarios: ${list(unswept)}.`,
+    named && unsearched.length > 0 && `Other scenarios: ${list(unsearched)}.`,
     topologies.length > 0 && `Other topologies: ${list(topologies)}.`,
     named && "Reads and writes that the strategy does not list, and the listed ones with other arguments.",
     named ? "More requests or faults than were searched." : "More clients, keys or faults than were searched.",

@@ -8,7 +8,7 @@ export interface Example {
 }
 
 /** What a finding of named operations needs, from the least to the most. */
-export const CONDITIONS = ["always", "overlap", "fault"] as const;
+const CONDITIONS = ["always", "overlap", "fault"] as const;
 export type Condition = (typeof CONDITIONS)[number];
 
 export const IN_TURN = "in-turn";

@@ -1,7 +1,7 @@
 /** A row saved in format 1 has no repairs. It may instead list the built-in strategies that are safe in its scenario. */
 import type { Row } from "../../sim/result.ts";
 import type { Params } from "../../sim/strategy.ts";
-import { pairs } from "./scope.ts";
+import { pairs } from "./phrases.ts";
 
 interface Fix {
   strategy: string;

@@ -2,7 +2,7 @@
 import type { Race, Row, Verdict } from "../../sim/result.ts";
 import { MARKS, MEANINGS } from "./phrases.ts";
 
-/** A verdict's colour, or one for what is no verdict. */
+/** A verdict's colour, or that of a cell which shows something else. */
 export type Tone = Verdict | "always" | "tolerated" | "blank";
 
 /** How a cell looks. Each look has a mark of its own, so that none depends on colour. */
@@ -47,6 +47,8 @@ export const VERDICT_LOOKS: Record<Verdict, Look> = {
   inconclusive: lookOf("inconclusive"),
   race: lookOf("race"),
 };
+
+export const markOf = ({ look, suffix = "" }: GridCell): string => look.mark + suffix;
 
 export const cellsOf = (...grids: Grid[]): GridCell[] =>
   grids.flatMap(({ lines }) => lines.flatMap(({ cells }) => cells));

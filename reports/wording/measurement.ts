@@ -1,8 +1,7 @@
 import type { MeasureResult, MeasureRow } from "../../sim/load/result.ts";
 import { percent } from "./figures.ts";
 import { METRICS } from "./metrics.ts";
-import { distinct } from "./phrases.ts";
-import { pairs } from "./scope.ts";
+import { distinct, pairs } from "./phrases.ts";
 
 /** A strategy that lacks the swept parameter has one row, with no value. */
 export const rowName = ({ strategy, swept }: MeasureRow, sweep: string | undefined): string =>
@@ -14,7 +13,7 @@ export function rangeOf(shares: readonly number[]): string {
   return least === most ? least : `From ${least} to ${most}`;
 }
 
-/** The other figures are about the requests that succeeded, so they flatter a run in which many failed. */
+/** The other figures are about the requests that succeeded, so they look too good when many failed. */
 export function failureWarning({ rows, sweep }: MeasureResult): string | undefined {
   const failing = rows.filter(({ failedRequests }) => failedRequests > 0);
   const shares = failing.map((row) => METRICS.failedShare.of(row) ?? 0);

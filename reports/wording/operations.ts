@@ -1,9 +1,9 @@
 /** The table of named reads against named writes. */
 import type { Operations, Result, Row } from "../../sim/result.ts";
+import type { Fact } from "./facts.ts";
 import { type Condition, conditionOf, type Example, examples, isTolerated, nameOf } from "./findings.ts";
 import { cellsOf, type Grid, type GridCell, type Look, VERDICT_LOOKS } from "./grid.ts";
 import { distinct, groupBy } from "./phrases.ts";
-import type { Fact } from "./scope.ts";
 import { isComparison, isPartial } from "./summary.ts";
 
 const WRONG: Record<Condition, Look> = {
@@ -44,6 +44,8 @@ export const OPERATION_LOOKS = [
   UNTESTED,
   UNRELATED,
 ];
+
+export const OPERATIONS_TITLE = "Each read (down) after each write (across)";
 
 const NO_WRITE = "(no write)";
 const NO_READ = "(writes alone)";
@@ -100,7 +102,7 @@ export function operationGrid(result: Result, { related, uncached, unchanged, ..
   const found = new Map(groupBy(placed, ({ key }) => key).map(([key, [{ finding }]]) => [key, finding]));
   const touching = new Set(related.map(({ read, write }) => pairKey(read, write)));
   const pass = passOf(result);
-  // What an operation touches is learned by searching it.
+  // What an operation touches is learned by searching it, so nothing is unrelated until some search has finished.
   const untouched =
     result.results.every(({ checks }) => Object.values(checks).includes("inconclusive")) && pass === UNFINISHED
       ? pass

@@ -2,7 +2,7 @@
 import { DEFAULT_SETTLE_MS, type Settings } from "../../sim/settings.ts";
 import { DEFAULT_LOCAL_SIZE, PLAIN_CLUSTER } from "../../sim/topology/options.ts";
 
-export type Option = [name: string, value: string | number];
+type Option = [name: string, value: string | number];
 
 export const BOUNDS = [
   { key: "cache", label: "cache latency", option: "cacheLatency" },

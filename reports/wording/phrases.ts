@@ -54,3 +54,5 @@ export function roundTrips({ cache, database, replica, queue, background }: Cost
   const now = parts.map(([store, trips]) => `${trips} ${store}`).join(" + ") || "none";
   return background > 0 ? `${now}, ${background} later` : now;
 }
+
+export const pairs = (entries: [string, unknown][]): string => entries.map((entry) => entry.join("=")).join(", ");

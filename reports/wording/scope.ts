@@ -1,12 +1,8 @@
-/** What a verdict covers, in words. */
+/** The scenario that a verdict covers, in words. */
 import type { Row, Witness } from "../../sim/result.ts";
 import { clientNames, inOrder, isNamed, requestText, type Scenario, type Start } from "../../sim/scenario.ts";
-import type { Bounds, Range, Settings } from "../../sim/settings.ts";
 import { baseName, IN_TURN } from "./findings.ts";
-import { BOUNDS, topologyOptions } from "./options.ts";
-import { count, distinct, duration, list } from "./phrases.ts";
-
-export type Fact = [label: string, text: string];
+import { count, distinct, list } from "./phrases.ts";
 
 export const FAULTS: Record<string, [string, string?]> = {
   fail: ["cache failure"],
@@ -104,19 +100,8 @@ export function describeWitness(row: Row, { scenario, start }: Witness): string 
   return `It starts from ${STARTS[start]}${smaller ? `, and needs only ${briefly(scenario)}` : ""}.`;
 }
 
-const describeRange = ({ minMs, maxMs }: Range): string =>
-  minMs === 0 ? `up to ${duration(maxMs)}` : `${duration(minMs)} to ${duration(maxMs)}`;
-
-function describeBounds(bounds: Bounds): string {
-  const parts = BOUNDS.flatMap(({ key, label }) => (bounds[key] ? `${label} ${describeRange(bounds[key])}` : []));
-  const partial = parts.length < BOUNDS.length;
-  if (bounds.pauseMs) parts.push(`one pause of up to ${duration(bounds.pauseMs)} in each request`);
-  if (parts.length === 0) return "unbounded: any step may take any time";
-  return `${parts.join(", ")}${partial ? ", the rest unbounded" : ""}`;
-}
-
-/** What each row of named operations does with them. */
-export const SWEEPS: ReadonlyMap<string, string> = new Map([
+/** What each of the scenarios for named operations covers. */
+export const OPERATION_SCENARIOS: ReadonlyMap<string, string> = new Map([
   [IN_TURN, "one request at a time, with up to two writes"],
   ["overlap", "two requests at once that touch the same data"],
   ["faults", "two requests at once, with one fault at a time"],
@@ -136,64 +121,8 @@ export function describeScope({ scope, operations, replayed, workloads = 0 }: Ro
 
 export function briefScope(row: Row): string {
   if (row.scope && !row.replayed) return briefly(row.scope);
-  return (row.operations && SWEEPS.get(baseName(row))) ?? describeScope(row);
+  return (row.operations && OPERATION_SCENARIOS.get(baseName(row))) ?? describeScope(row);
 }
 
 export const effort = ({ search, states, runs }: Row): string =>
   search === "exhaustive" ? count(states, "state") : count(runs, "run");
-
-export const pairs = (entries: [string, unknown][]): string => entries.map((entry) => entry.join("=")).join(", ");
-
-export const TOPOLOGIES: Record<Settings["topology"]["kind"], string> = {
-  single: "one Redis",
-  local: "a cache in each process",
-  cluster: "a cluster",
-};
-
-function describeTopology(topology: Settings["topology"]): string {
-  const changed = pairs(topologyOptions(topology).filter(([name]) => name !== "topology"));
-  const nodes = topology.kind === "cluster" ? ` of ${count(topology.nodes, "node")}` : "";
-  return `${TOPOLOGIES[topology.kind]}${nodes}${changed && ` (${changed})`}`;
-}
-
-function describeGate({ maxStaleMs, accept = [] }: Settings): string {
-  const parts = [
-    maxStaleMs !== undefined && `a value may be stale for up to ${duration(maxStaleMs)} after an overlap or a fault`,
-    accept.length > 0 && count(accept.length, "accept entry", "accept entries"),
-  ];
-  return parts.filter(Boolean).join("; ");
-}
-
-export function facts(row: Row): Fact[] {
-  const { bounds, params, settleMs, topology } = row.settings;
-  const named = row.scenario === "custom" ? "" : row.scenario;
-  const description = row.operations ? SWEEPS.get(baseName(row)) : row.scope?.description;
-  const all: Fact[] = [
-    ["Scenario", description ? `${(row.operations && row.repeat?.scenario) ?? row.scenario}: ${description}` : named],
-    ["Scope", describeScope(row)],
-    ["Cache", describeTopology(topology)],
-    ["Timing", `${describeBounds(bounds)}; ${duration(settleMs)} to settle`],
-    ["Gate", describeGate(row.settings)],
-    ["Params", pairs(Object.entries(params))],
-    ["Checks", Object.keys(row.checks).join(", ")],
-    ["Search", row.replayed?.searched.length === 0 ? "" : `${row.search}, ${effort(row)}`],
-    ["Servers", row.servers ? `real ${row.servers}, on which every step matched the model` : ""],
-  ];
-  return all.filter(([, text]) => text !== "");
-}
-
-/** The facts that hold for every one of these rows. */
-export function sharedFacts(rows: readonly Row[]): Fact[] {
-  const [first = [], ...others] = rows.map(facts);
-  return first.filter(([label, text]) => others.every((all) => all.some((it) => it[0] === label && it[1] === text)));
-}
-
-/** Each caveat once, with the rows that it applies to unless that is all of them. */
-export function caveats(rows: readonly Row[]): string[] {
-  const oneStrategy = distinct(rows.map(({ strategy }) => strategy)).length === 1;
-  return distinct(rows.flatMap((row) => row.caveats)).map((caveat) => {
-    const having = rows.filter((row) => row.caveats.includes(caveat));
-    const names = distinct(having.map((row) => (oneStrategy ? row.scenario : row.strategy)));
-    return having.length === rows.length ? caveat : `${caveat} (${names.join(", ")})`;
-  });
-}

@@ -1,4 +1,4 @@
-/** What many rows add up to. */
+/** The headline and the other statements about a result as a whole. */
 import type { Result, Row, RowName, TuneResult, Verdict } from "../../sim/result.ts";
 import type { Check } from "../../sim/settings.ts";
 import { examples, isNamed, tally } from "./findings.ts";
@@ -24,8 +24,8 @@ const HARMS: ReadonlyMap<string, string> = new Map(
 );
 
 /**
- * Whether a row is missing, or a search ran out of its budget, even one that had found a race by then. Named operations
- * leave a pair's other checks once it has a finding, which is no lack.
+ * Whether a row is missing, or a search ran out of its budget, even one that had found a race by then. A row of named
+ * operations skips a pair's other checks once the pair has a finding, and that does not count as unfinished.
  */
 export const isUnfinished = ({ interrupted, results: rows }: Result): boolean =>
   interrupted ||
@@ -81,7 +81,7 @@ export function leaders(result: Result): string {
     .filter(({ safe }) => safe > 0)
     .toSorted((a, b) => b.safe - a.safe);
   if (scores.length === 0) return "No strategy was proved safe in any scenario.";
-  const least = scores.slice(0, LEADERS).at(-1)!.safe;
+  const least = scores[Math.min(LEADERS, scores.length) - 1].safe;
   const best = scores.filter(({ safe }) => safe >= least).map(({ name, safe, of }) => `${name} (${safe} of ${of})`);
   return `Safe in the most scenarios: ${list(best)}.`;
 }

@@ -3,7 +3,7 @@ import ms, { type StringValue } from "ms";
 import type { MeasureResult, MeasureRow } from "../../sim/load/result.ts";
 import { figure, percent, time } from "./figures.ts";
 
-export interface SweepScale {
+interface SweepScale {
   title: string;
   /** Undefined for a strategy that lacks the swept parameter. */
   of: (row: MeasureRow) => number | undefined;
@@ -13,6 +13,7 @@ export interface SweepScale {
 const UNITS = new Map([
   ["reads", "reads a second"],
   ["writes", "writes a second"],
+  ["outage-rate", "outages a second"],
   ["evict-rate", "evictions a second"],
   ["crash-rate", "crashes a second"],
   ["fail-rate", "cache commands that fail"],

@@ -1,13 +1,13 @@
 /** A sequence diagram made of rows of ordinary elements, so that it wraps, prints and is searched like text. */
 import type { Step } from "../../../sim/result.ts";
 import { abridged } from "../../wording/abridge.ts";
-import { type Band, bands, type Course } from "../../wording/bands.ts";
+import { type Band, bands, type Schedule } from "../../wording/bands.ts";
 import { distinct, milliseconds, stepText } from "../../wording/phrases.ts";
 import { classes, Long } from "../parts.tsx";
 import { type Lane, place, type Placed } from "./layout.ts";
 
 interface Props {
-  course: Course;
+  schedule: Schedule;
   lanes: readonly Lane[];
   /** A note beside a step: the number of a claim, or that the step is the deciding one. */
   notes: (at: number) => string[];
@@ -95,10 +95,10 @@ function StepLanes({
   );
 }
 
-export function Diagram({ course, lanes, notes, marked = [], current, onSelect }: Props) {
-  const { steps } = course;
+export function Diagram({ schedule, lanes, notes, marked = [], current, onSelect }: Props) {
+  const { steps } = schedule;
   const placed = place(steps, lanes);
-  const held = bands(course);
+  const held = bands(schedule);
   const tints = distinct(held.flatMap((band) => band.held.flatMap(({ value }) => value ?? [])));
   const timed = steps.some(({ atMs }) => atMs !== undefined);
   const bandCells = (at: number) => held.map((band) => <BandCell band={band} at={at} tints={tints} />);

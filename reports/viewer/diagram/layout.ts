@@ -7,14 +7,14 @@ export interface Lane {
   store: boolean;
 }
 
-export interface Arrow {
+interface Arrow {
   from: number;
   to: number;
   kind: "call" | "answer" | "push";
 }
 
 /** A stretch of an actor's lifeline: at work, with a command or reply on its way, or waiting for a timer. */
-export type Activity = "busy" | "flying" | "sleeping";
+type Activity = "busy" | "flying" | "sleeping";
 
 export interface Placed {
   lane: number;

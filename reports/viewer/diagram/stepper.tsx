@@ -2,7 +2,8 @@
 import { useLayoutEffect } from "preact/hooks";
 import type { Race } from "../../../sim/result.ts";
 import { bands } from "../../wording/bands.ts";
-import { type Fact, faultName } from "../../wording/scope.ts";
+import type { Fact } from "../../wording/facts.ts";
+import { faultName } from "../../wording/scope.ts";
 import { Facts, Long } from "../parts.tsx";
 
 interface Props {

@@ -2,17 +2,18 @@
 import { useMemo } from "preact/hooks";
 import type { Result, Row } from "../../../sim/result.ts";
 import { checkMeaning } from "../../wording/coverage.ts";
+import { caveats, sharedFacts } from "../../wording/facts.ts";
 import { legend } from "../../wording/grid.ts";
 import { checkGrid, checksOf, COMPARISON_LOOKS, COSTS_TITLE, costTable, scenarioGrid } from "../../wording/matrix.ts";
 import { groupBy } from "../../wording/phrases.ts";
-import { briefScope, caveats, sharedFacts, USUAL_SCOPE } from "../../wording/scope.ts";
+import { briefScope, USUAL_SCOPE } from "../../wording/scope.ts";
 import { byStrategy, leaders } from "../../wording/summary.ts";
 import { Badge, Bullets, Facts, Section, Table } from "../parts.tsx";
 import { Coverage } from "./coverage.tsx";
 import { Detail } from "./detail.tsx";
 import { BackToTable, MarkTable, MarkTables } from "./grid.tsx";
 import { ResultHeader } from "./header.tsx";
-import { useSelection } from "./selection.tsx";
+import { OpenSelection, useSelection } from "./selection.tsx";
 
 /** What the columns of the matrices mean, and what their passes rest on. */
 function Key({ rows }: { rows: readonly Row[] }) {
@@ -70,7 +71,7 @@ export function ComparisonPage({ result }: { result: Result }) {
         </MarkTables>
       )}
       {open && (
-        <article id="detail" tabIndex={-1}>
+        <OpenSelection>
           <h2 class="title">
             <Badge verdict={selection.check ? open.checks[selection.check] : open.verdict} /> {open.strategy} in{" "}
             {open.scenario}
@@ -81,7 +82,7 @@ export function ComparisonPage({ result }: { result: Result }) {
           </p>
           <Detail selection={selection} linkTo={linkTo} />
           <Coverage rows={[open]} />
-        </article>
+        </OpenSelection>
       )}
       <Strategies result={result} />
       {rows.length > 0 && <Key rows={rows} />}

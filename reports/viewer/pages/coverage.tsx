@@ -1,8 +1,9 @@
 /** What a verdict does and does not vouch for. */
+import { present } from "../../../sim/assert.ts";
 import type { Row } from "../../../sim/result.ts";
 import { checkMeaning, coverageGaps } from "../../wording/coverage.ts";
+import { caveats } from "../../wording/facts.ts";
 import { checksOf, worstIn } from "../../wording/matrix.ts";
-import { caveats } from "../../wording/scope.ts";
 import { Badge, Bullets, Section, Table } from "../parts.tsx";
 
 /** The rows are those of one strategy. */
@@ -14,7 +15,7 @@ export function Coverage({ rows }: { rows: readonly Row[] }) {
           titles={["Check", "Verdict", "Holds when"]}
           lines={checksOf(rows).map((check) => [
             check,
-            <Badge verdict={worstIn(rows, check)!.checks[check]} />,
+            <Badge verdict={present(worstIn(rows, check), "a row for each check").checks[check]} />,
             checkMeaning(check),
           ])}
         />

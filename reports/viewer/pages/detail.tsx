@@ -1,8 +1,8 @@
 import { useContext } from "preact/hooks";
+import { type Fact, facts, hasFact } from "../../wording/facts.ts";
 import { type Example, isNamed, nameOf, titleOf } from "../../wording/findings.ts";
 import type { Selection } from "../../wording/grid.ts";
 import { list, MEANINGS } from "../../wording/phrases.ts";
-import { type Fact, facts } from "../../wording/scope.ts";
 import { Facts, Printing } from "../parts.tsx";
 import { RaceView } from "./race.tsx";
 import { Repeat } from "./repeat.tsx";
@@ -37,12 +37,12 @@ function Summary({ selection: { row, race, check }, above = [] }: Above & { sele
   return (
     <>
       <p class={`lede ${tone}`}>{race?.harm ?? passed}</p>
-      <Facts facts={facts(row).filter(([label, text]) => !above.some((it) => it[0] === label && it[1] === text))} />
+      <Facts facts={facts(row).filter((fact) => !hasFact(above, fact))} />
     </>
   );
 }
 
-/** Paper has no tabs, so it gets one race after another. */
+/** A printed page has no tabs, so it shows one race after another. */
 export const EveryRace = ({ examples, above }: Above & { examples: readonly Example[] }) => (
   <>
     {examples.map(({ row, race }) => (

@@ -1,6 +1,6 @@
 /** A table of marks. It is one stop for the Tab key, and the arrow keys move within it. */
 import { useRef, useState } from "preact/hooks";
-import type { Grid, Look } from "../../wording/grid.ts";
+import { type Grid, type Look, markOf } from "../../wording/grid.ts";
 import { classes, LookBadge, type Parent } from "../parts.tsx";
 import type { LinkTo } from "./selection.tsx";
 
@@ -43,11 +43,11 @@ export function MarkTable({ title, grid: { columns, lines }, linkTo, worded }: P
     if (!to) return;
     event.preventDefault();
     const cell =
-      body.current!.rows[within(to[0], lines)].querySelectorAll<HTMLElement>(".mark")[within(to[1], columns)];
-    cell.focus({ preventScroll: true });
-    cell.scrollIntoView({ block: "nearest", inline: "nearest" });
+      body.current?.rows[within(to[0], lines)].querySelectorAll<HTMLElement>(".mark")[within(to[1], columns)];
+    cell?.focus({ preventScroll: true });
+    cell?.scrollIntoView({ block: "nearest", inline: "nearest" });
   }
-  // A narrow screen lays the table out as blocks, which would take its roles away.
+  // The roles are explicit because a narrow screen lays the table out as blocks, which removes the implicit ones.
   return (
     <figure class={classes("matrix", columns.length > MOST_TO_FIT && "dense", worded && "worded")}>
       <figcaption>{title}</figcaption>
@@ -69,7 +69,8 @@ export function MarkTable({ title, grid: { columns, lines }, linkTo, worded }: P
                 <th role="rowheader" scope="row" title={name} class={classes(focused?.[0] === down && "active")}>
                   {name}
                 </th>
-                {cells.map(({ look, suffix, label, opens }, across) => {
+                {cells.map((cell, across) => {
+                  const { look, label, opens } = cell;
                   const shared = {
                     class: `mark ${look.tone}`,
                     title: label,
@@ -81,7 +82,7 @@ export function MarkTable({ title, grid: { columns, lines }, linkTo, worded }: P
                     <td role="gridcell">
                       {opens ? (
                         <a {...shared} {...linkTo(opens)}>
-                          {look.mark + (suffix ?? "")}
+                          {markOf(cell)}
                           {worded && <span class="word"> {look.name}</span>}
                         </a>
                       ) : (

@@ -1,6 +1,7 @@
 /** The page of a whole application: its reads against its writes, and each finding. */
 import { useContext, useMemo } from "preact/hooks";
 import type { Operations, Race, Result } from "../../../sim/result.ts";
+import { sharedFacts } from "../../wording/facts.ts";
 import { type Example, examples, nameOf, titleOf } from "../../wording/findings.ts";
 import { legend } from "../../wording/grid.ts";
 import {
@@ -8,18 +9,18 @@ import {
   lookOf,
   OPERATION_LOOKS,
   operationGrid,
+  OPERATIONS_TITLE,
   suffixNote,
   untested,
   UNTESTED_TITLE,
 } from "../../wording/operations.ts";
-import { sharedFacts } from "../../wording/scope.ts";
 import { Badge, Bullets, Facts, LookBadge, Printing, Section } from "../parts.tsx";
 import { Coverage } from "./coverage.tsx";
 import { Detail, EveryRace } from "./detail.tsx";
 import { Accept, FindingList, Scenarios } from "./findings.tsx";
 import { BackToTable, MarkTable, MarkTables } from "./grid.tsx";
 import { ResultHeader } from "./header.tsx";
-import { useSelection } from "./selection.tsx";
+import { OpenSelection, useSelection } from "./selection.tsx";
 
 /** With more writes than this, the cells have room for a mark alone. */
 const MOST_WORDED = 9;
@@ -45,24 +46,19 @@ export function OperationsPage({ result, operations }: { result: Result; operati
     <>
       <ResultHeader result={result}>{notice}</ResultHeader>
       <MarkTables looks={legend(OPERATION_LOOKS, grid)} note={suffixNote(grid)}>
-        <MarkTable
-          title="Each read (down) after each write (across)"
-          grid={grid}
-          linkTo={linkTo}
-          worded={grid.columns.length <= MOST_WORDED}
-        />
+        <MarkTable title={OPERATIONS_TITLE} grid={grid} linkTo={linkTo} worded={grid.columns.length <= MOST_WORDED} />
       </MarkTables>
       <Facts facts={shared} />
       {printing && <EveryRace examples={examples(rows)} above={shared} />}
       {!printing && selection && (
-        <article id="detail" tabIndex={-1}>
+        <OpenSelection>
           <h2 class="title">
             {open ? <LookBadge look={lookOf(open)} /> : <Badge verdict={selection.row.verdict} />}
             {open ? titleOf(open.race) : selection.row.scenario}
             <BackToTable />
           </h2>
           <Detail selection={selection} linkTo={linkTo} above={shared} tabs={tabs} />
-        </article>
+        </OpenSelection>
       )}
       <FindingList title="Every finding" findings={findings} linkTo={linkTo} />
       {gaps.length > 0 && (

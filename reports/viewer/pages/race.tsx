@@ -116,7 +116,7 @@ function NearestPass({ race, pass }: { race: Race; pass: NonNullable<Race["neare
           <figure class="card">
             <figcaption class={verdict}>{title}</figcaption>
             <Diagram
-              course={{ ...race, steps }}
+              schedule={{ ...race, steps }}
               lanes={lanes}
               marked={marked}
               notes={(at) => (marked.includes(at) ? ["differs"] : [])}
@@ -136,7 +136,7 @@ export function RaceView({ row, race }: Props) {
   const current = chosen ?? (turnsStale < 0 ? steps.length - 1 : turnsStale);
   const figure = useRef<HTMLElement>(null);
   useLayoutEffect(() => {
-    if (chosen !== undefined) figure.current!.querySelector("[aria-current]")!.scrollIntoView({ block: "nearest" });
+    if (chosen !== undefined) figure.current?.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
   }, [chosen]);
 
   const lanes = lanesOf(steps);
@@ -151,7 +151,7 @@ export function RaceView({ row, race }: Props) {
             {whenOf({ row, race })} {describeWitness(row, race.witness)}{" "}
             <span class="hint">Click a step, or use the arrow keys.</span>
           </figcaption>
-          <Diagram course={race} lanes={lanes} notes={claims} current={current} onSelect={setChosen} />
+          <Diagram schedule={race} lanes={lanes} notes={claims} current={current} onSelect={setChosen} />
           <Legend race={race} lanes={lanes} />
           {steps.length > 0 && <Stepper race={race} current={current} onSelect={setChosen} />}
         </figure>

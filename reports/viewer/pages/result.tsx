@@ -1,14 +1,14 @@
 /** The page of `run` and `replay`, for one strategy. */
 import { useContext } from "preact/hooks";
 import type { Result } from "../../../sim/result.ts";
+import { sharedFacts } from "../../wording/facts.ts";
 import { examples, nameOf } from "../../wording/findings.ts";
-import { sharedFacts } from "../../wording/scope.ts";
 import { Facts, Printing } from "../parts.tsx";
 import { Coverage } from "./coverage.tsx";
 import { Detail, EveryRace, Tabs } from "./detail.tsx";
 import { Accept, FindingList, Scenarios } from "./findings.tsx";
 import { ResultHeader } from "./header.tsx";
-import { useSelection } from "./selection.tsx";
+import { OpenSelection, useSelection } from "./selection.tsx";
 
 export function ResultPage({ result }: { result: Result }) {
   const rows = result.results;
@@ -27,9 +27,9 @@ export function ResultPage({ result }: { result: Result }) {
       </ResultHeader>
       {printsAll && <EveryRace examples={shown} />}
       {!printsAll && selection && (
-        <article id="detail" tabIndex={-1}>
+        <OpenSelection>
           <Detail selection={selection} linkTo={linkTo} />
-        </article>
+        </OpenSelection>
       )}
       <FindingList title="Tolerated" findings={examples(rows, "tolerated")} linkTo={linkTo} />
       {(rows.length > 1 || (rows.length > 0 && !selection)) && <Scenarios rows={rows} linkTo={linkTo} />}

@@ -4,6 +4,7 @@ import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { Row } from "../../../sim/result.ts";
 import { Addresses } from "../../wording/address.ts";
 import type { Selection } from "../../wording/grid.ts";
+import type { Parent } from "../parts.tsx";
 
 export type LinkTo = (selection: Selection) => { href: string; "aria-current": boolean };
 
@@ -18,6 +19,13 @@ const LOST = (
   <p class="lede inconclusive" role="alert">
     This report does not have the race or the row that the link names.
   </p>
+);
+
+/** Holds the open row or race, and takes the focus when a link opens another. */
+export const OpenSelection = ({ children }: Parent) => (
+  <article id="detail" tabIndex={-1}>
+    {children}
+  </article>
 );
 
 export function useSelection(rows: readonly Row[], initial?: Selection): Selected {

@@ -1,13 +1,13 @@
 import type { TuneResult } from "../../../sim/result.ts";
+import { sharedFacts } from "../../wording/facts.ts";
 import { distinct, grouped, MARKS, milliseconds, signed } from "../../wording/phrases.ts";
-import { sharedFacts } from "../../wording/scope.ts";
 import { tuneHeadline } from "../../wording/summary.ts";
 import { type Bar, Bars } from "../charts/bars.tsx";
 import { axis, Chart, logAxis, percent, XAxis } from "../charts/frame.tsx";
 import { Badge, Facts, Header } from "../parts.tsx";
 import { Coverage } from "./coverage.tsx";
 import { Detail, Tabs } from "./detail.tsx";
-import { useSelection } from "./selection.tsx";
+import { OpenSelection, useSelection } from "./selection.tsx";
 
 /** Where the largest value is this many times the least, a linear axis would push the boundary into a corner. */
 const WIDE = 10;
@@ -72,14 +72,14 @@ export function TunePage({ result }: { result: TuneResult }) {
         {terms.length > 0 && <Terms terms={terms} />}
       </div>
       {selection && (
-        <article id="detail" tabIndex={-1}>
+        <OpenSelection>
           <h2 class="title">
             <Badge verdict={selection.row.verdict} /> At {setting(selection.row)}
           </h2>
           <Tabs label="Show" tabs={rows.map((row) => [setting(row), { row, race: row.races[0] }])} linkTo={linkTo} />
           <Detail above={shared} selection={selection} linkTo={linkTo} />
           <Coverage rows={[selection.row]} />
-        </article>
+        </OpenSelection>
       )}
     </>
   );
