@@ -1,8 +1,10 @@
+import { BOUNDS } from "../reports/wording/options.ts";
 import { DATABASES } from "../sim/database.ts";
 import { DEFAULT_SEARCH, type Budget, type SearchOptions } from "../sim/options.ts";
 import { CAUSES } from "../sim/causes.ts";
 import type { Acceptance, Strategy } from "../sim/strategy.ts";
-import { oneOf } from "../sim/names.ts";
+import { LabError } from "../sim/errors.ts";
+import { flagOf, oneOf } from "../sim/names.ts";
 import { CHECKS, DEFAULT_CHECKS, DEFAULT_SETTLE_MS, type Bounds, type Check, type Settings } from "../sim/settings.ts";
 import type { SearchSettings, SettingsOptions } from "./options.ts";
 import { topologyOf } from "./topology.ts";
@@ -18,7 +20,7 @@ import {
 } from "./values.ts";
 
 /** The settings that do not depend on the strategy. */
-export type Rules = Omit<Settings, "params">;
+type Rules = Omit<Settings, "params">;
 
 export const DEFAULT_RULES: Rules = {
   checks: [...DEFAULT_CHECKS],
@@ -30,17 +32,10 @@ export const DEFAULT_RULES: Rules = {
 const MAX_RUNS = 1e9;
 const MAX_STATES = 1e9;
 
-const RANGES = [
-  ["cache", "cacheLatency", "--cache-latency"],
-  ["database", "dbLatency", "--db-latency"],
-  ["queue", "queueLatency", "--queue-latency"],
-  ["lag", "lag", "--lag"],
-] as const;
-
 function boundsOf(options: SettingsOptions): Bounds {
   const bounds: Bounds = {};
-  for (const [bound, option, flag] of RANGES) {
-    if (options[option] !== undefined) bounds[bound] = parseRange(flag, options[option]);
+  for (const { key, option } of BOUNDS) {
+    if (options[option] !== undefined) bounds[key] = parseRange(flagOf(option), options[option]);
   }
   if (options.pause !== undefined) bounds.pauseMs = parseWholeDuration("--pause", options.pause);
   return bounds;
@@ -57,12 +52,21 @@ export function namesOf(given: string | readonly string[] | undefined): string[]
       );
 }
 
+/** An entry that names nothing would match every finding. */
+function parseAcceptance(given: unknown): Acceptance {
+  const entry: Acceptance = fieldsOf("accept", given, ["read", "write", "cause", "reason"]);
+  for (const [field, value] of Object.entries(entry)) {
+    if (value !== undefined && typeof value !== "string")
+      throw invalid(`The ${field} of an accept entry`, "text", value);
+  }
+  if ((entry.read ?? entry.write ?? entry.cause) !== undefined) return entry;
+  throw new LabError("An accept entry must name a read, a write or a cause.");
+}
+
 /** The findings that are tolerated: the strategy's own list, and the causes among the options. */
 export function acceptanceOf(strategy: Strategy, options: SettingsOptions): Pick<Settings, "accept"> {
   const given = [options.accept ?? []].flat().flatMap((it): Acceptance[] => {
-    return typeof it === "string"
-      ? (namesOf(it) ?? []).map((cause) => ({ cause }))
-      : [fieldsOf("accept", it, ["read", "write", "cause", "reason"]) as Acceptance];
+    return typeof it === "string" ? (namesOf(it) ?? []).map((cause) => ({ cause })) : [parseAcceptance(it)];
   });
   const accept = [...(strategy.accept ?? []), ...given];
   for (const { cause } of accept) if (cause !== undefined) oneOf("cause", cause, CAUSES);

@@ -48,7 +48,7 @@ const settings = object({
     pauseMs: optional(number),
   }),
   settleMs: number,
-  database: v.optional(v.picklist(["mysql", "postgres"])),
+  database: optional(picklist(["mysql", "postgres"])),
   ...each(["skewMs", "maxStaleMs"], optional(number)),
   accept: optional(array(object(each(["read", "write", "cause", "reason"], optional(text))))),
   topology: v.custom<Topology>((input) => v.is(object({ kind: text }), input), "Expected a topology with a kind"),
@@ -147,6 +147,8 @@ const rows = array(
     settings,
     checks: v.record(text, verdict),
     caveats: array(text),
+    // Only in format 1.
+    fixes: optional(array(object({ strategy: text, params }))),
     servers: optional(text),
     repeat: optional(
       object({

@@ -8,11 +8,13 @@ import { type Cell, COLUMNS, GAP, Screen, TONE_STYLES, widthOf } from "./termina
 import { ACCEPT_HINT, acceptEntries, acceptSource } from "./wording/accept.ts";
 import { REPLAY_HINT, runCommand } from "./wording/command.ts";
 import { checkMeaning, coverageGaps } from "./wording/coverage.ts";
+import { caveats, type Fact, sharedFacts } from "./wording/facts.ts";
 import { examples, isNamed, nameOf, staleFor } from "./wording/findings.ts";
+import { describeFixes, FIXES_TITLE } from "./wording/fixes.ts";
 import { leadingRace } from "./wording/matrix.ts";
 import { operationsOf } from "./wording/operations.ts";
 import { groupBy, grouped, MARKS, milliseconds, signed, verdictLabel } from "./wording/phrases.ts";
-import { briefScope, caveats, effort, type Fact, sharedFacts, USUAL_SCOPE } from "./wording/scope.ts";
+import { briefScope, effort, USUAL_SCOPE } from "./wording/scope.ts";
 import {
   byStrategy,
   causes,
@@ -24,8 +26,6 @@ import {
   survival,
   tuneHeadline,
 } from "./wording/summary.ts";
-
-export { printable } from "./wording/printable.ts";
 
 const verdictCell = (verdict: Verdict): Cell => ({ text: verdictLabel(verdict), style: TONE_STYLES[verdict] });
 
@@ -67,6 +67,17 @@ function printExamples(screen: Screen, rows: readonly Row[]): void {
   }
   screen.blank();
   if (all.some(({ row }) => runCommand(row))) screen.paragraph(REPLAY_HINT, "dim", GAP);
+}
+
+/** The strategies of a comparison share a scenario's list, so it is printed once. */
+function printFixes(screen: Screen, rows: readonly Row[]): void {
+  const lists = rows.flatMap((row): Fact[] => {
+    const fixes = describeFixes(row);
+    return fixes === undefined ? [] : [[row.scenario, fixes]];
+  });
+  if (lists.length === 0) return;
+  screen.heading(FIXES_TITLE);
+  screen.facts(groupBy(lists, String).map(([, [list]]) => list));
 }
 
 function printTolerated(screen: Screen, rows: readonly Row[]): void {
@@ -112,6 +123,7 @@ function printResult(screen: Screen, result: Result): void {
   else if (rows.length > 1) printRows(screen, rows);
   if (command === "compare") printCellCommand(screen, rows);
   else printExamples(screen, rows);
+  printFixes(screen, rows);
   printTolerated(screen, rows);
   if (operations) printUntested(screen, operations);
   if (verdict !== "race") {
@@ -147,6 +159,7 @@ function printTuning(screen: Screen, result: TuneResult): void {
   if (!failing) return;
   screen.heading(`What goes wrong at ${param}=${failing.settings.params[param]}`);
   printExamples(screen, [failing]);
+  printFixes(screen, rows);
 }
 
 export function renderText(result: Result | TuneResult, { colour }: { colour: boolean }): string {

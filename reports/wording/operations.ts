@@ -1,9 +1,9 @@
 /** The table of named reads against named writes. */
 import type { Operations, Result, Row } from "../../sim/result.ts";
+import type { Fact } from "./facts.ts";
 import { type Condition, conditionOf, type Example, examples, isTolerated, nameOf } from "./findings.ts";
 import { cellsOf, type Grid, type GridCell, type Look, VERDICT_LOOKS } from "./grid.ts";
 import { distinct, groupBy } from "./phrases.ts";
-import type { Fact } from "./scope.ts";
 import { isComparison, isPartial } from "./summary.ts";
 
 const WRONG: Record<Condition, Look> = {
@@ -45,6 +45,8 @@ export const OPERATION_LOOKS = [
   UNRELATED,
 ];
 
+export const OPERATIONS_TITLE = "Each read (down) after each write (across)";
+
 const NO_WRITE = "(no write)";
 const NO_READ = "(writes alone)";
 const WITH_ANOTHER = "+";
@@ -78,13 +80,16 @@ export const findingsOf = (rows: readonly Row[]): Example[] => [...examples(rows
 
 export const lookOf = (finding: Example): Look => (isTolerated(finding) ? TOLERATED : WRONG[conditionOf(finding)]);
 
-/** What it is worth that a pair has no finding. */
+/** Only a check that held shows whether the search covered everything, so a row whose checks all broke proves nothing. */
+function isProof({ search, checks }: Row): boolean {
+  const held = Object.values(checks).filter((verdict) => verdict !== "race");
+  return search === "exhaustive" && held.length > 0 && held.every((verdict) => verdict === "safe");
+}
+
+/** The look of a related pair that has no finding. */
 function passOf(result: Result): Look {
   const rows = result.results;
   if (isPartial(result) || rows.some(({ verdict }) => verdict === "inconclusive")) return UNFINISHED;
-  // A row with a race shows how thorough it was in the checks that held.
-  const isProof = ({ search, checks }: Row): boolean =>
-    search === "exhaustive" && Object.values(checks).every((verdict) => verdict === "safe" || verdict === "race");
   return rows.every(isProof) ? PASSED : SAMPLED;
 }
 
@@ -97,7 +102,7 @@ export function operationGrid(result: Result, { related, uncached, unchanged, ..
   const found = new Map(groupBy(placed, ({ key }) => key).map(([key, [{ finding }]]) => [key, finding]));
   const touching = new Set(related.map(({ read, write }) => pairKey(read, write)));
   const pass = passOf(result);
-  // What an operation touches is learned by searching it.
+  // What an operation touches is learned by searching it, so nothing is unrelated until some search has finished.
   const untouched =
     result.results.every(({ checks }) => Object.values(checks).includes("inconclusive")) && pass === UNFINISHED
       ? pass

@@ -1,5 +1,8 @@
+import { list } from "../../sim/explain/text.ts";
 import { cached } from "../../sim/intern.ts";
 import type { Cost, Step, Verdict } from "../../sim/result.ts";
+
+export { list };
 
 /** Each verdict has a mark of its own, so that none depends on colour. */
 export const MARKS: Record<Verdict, string> = { safe: "✓", "no-race-found": "~", inconclusive: "?", race: "✗" };
@@ -26,9 +29,6 @@ export const duration = (ms: number): string =>
 
 export const signed = (ms: number): string => `${ms < 0 ? "−" : "+"} ${milliseconds(Math.abs(ms))}`;
 
-export const list = (items: readonly string[]): string =>
-  items.length < 2 ? items.join("") : `${items.slice(0, -1).join(", ")} and ${items.at(-1)}`;
-
 export const distinct = <T>(items: readonly T[]): T[] => [...new Set(items)];
 
 export function groupBy<T>(items: readonly T[], name: (item: T) => string): [string, T[]][] {
@@ -54,3 +54,5 @@ export function roundTrips({ cache, database, replica, queue, background }: Cost
   const now = parts.map(([store, trips]) => `${trips} ${store}`).join(" + ") || "none";
   return background > 0 ? `${now}, ${background} later` : now;
 }
+
+export const pairs = (entries: [string, unknown][]): string => entries.map((entry) => entry.join("=")).join(", ");

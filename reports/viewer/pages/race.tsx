@@ -3,6 +3,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Race, Repair, Row } from "../../../sim/result.ts";
 import { contrasted } from "../../wording/abridge.ts";
 import { fieldOf, NO_REPAIR, placeOf, REPAIRS_NOTE, staleFor, whenOf } from "../../wording/findings.ts";
+import { describeFixes, FIXES_TITLE } from "../../wording/fixes.ts";
 import { stepNumbers } from "../../wording/phrases.ts";
 import { describeReal } from "../../wording/real.ts";
 import { describeWitness } from "../../wording/scope.ts";
@@ -115,7 +116,7 @@ function NearestPass({ race, pass }: { race: Race; pass: NonNullable<Race["neare
           <figure class="card">
             <figcaption class={verdict}>{title}</figcaption>
             <Diagram
-              course={{ ...race, steps }}
+              schedule={{ ...race, steps }}
               lanes={lanes}
               marked={marked}
               notes={(at) => (marked.includes(at) ? ["differs"] : [])}
@@ -135,10 +136,11 @@ export function RaceView({ row, race }: Props) {
   const current = chosen ?? (turnsStale < 0 ? steps.length - 1 : turnsStale);
   const figure = useRef<HTMLElement>(null);
   useLayoutEffect(() => {
-    if (chosen !== undefined) figure.current!.querySelector("[aria-current]")!.scrollIntoView({ block: "nearest" });
+    if (chosen !== undefined) figure.current?.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
   }, [chosen]);
 
   const lanes = lanesOf(steps);
+  const fixes = describeFixes(row);
   const claims = (at: number) => argument.flatMap((claim, number) => (claim.steps.includes(at) ? `${number + 1}` : []));
   return (
     <>
@@ -149,7 +151,7 @@ export function RaceView({ row, race }: Props) {
             {whenOf({ row, race })} {describeWitness(row, race.witness)}{" "}
             <span class="hint">Click a step, or use the arrow keys.</span>
           </figcaption>
-          <Diagram course={race} lanes={lanes} notes={claims} current={current} onSelect={setChosen} />
+          <Diagram schedule={race} lanes={lanes} notes={claims} current={current} onSelect={setChosen} />
           <Legend race={race} lanes={lanes} />
           {steps.length > 0 && <Stepper race={race} current={current} onSelect={setChosen} />}
         </figure>
@@ -170,6 +172,11 @@ export function RaceView({ row, race }: Props) {
           {race.repairs && (
             <Section title="Repairs">
               <Repairs repairs={race.repairs} tried={race.tried} />
+            </Section>
+          )}
+          {fixes && (
+            <Section title={FIXES_TITLE}>
+              <p>{fixes}</p>
             </Section>
           )}
         </aside>
