@@ -1,4 +1,5 @@
 /** What `run` and `compare` share. */
+import { setFlagsFromString } from "node:v8";
 import { planJob, type Job } from "../api/job.ts";
 import { repeatable } from "../api/repeat.ts";
 import { assemble } from "../api/results.ts";
@@ -16,6 +17,8 @@ import { notRun, parseShard, shardResult, shareOf } from "./shards.ts";
 import { MAX_JOBS, spread } from "./threads.ts";
 
 export function search(command: Job["command"], names: readonly string[], args: Args): Promise<number> {
+  // These have V8 optimise the engine sooner, which saves a short search a tenth and costs a long one under 5%.
+  setFlagsFromString("--max-inlined-bytecode-size-cumulative=150 --no-lazy-feedback-allocation");
   const jobs = args.jobs === undefined ? undefined : parseCount("--jobs", args.jobs, 1, MAX_JOBS);
   const shard = args.shard === undefined ? undefined : parseShard(args.shard as string);
   const repeated = names.find((name, index) => names.indexOf(name) < index);

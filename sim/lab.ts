@@ -46,6 +46,7 @@ export class Lab {
     trial?: { onInput: () => void },
   ) {
     const { writesShow, stateless } = alone;
+    if (stateless) memo.learner.mostLive = LIMITS.liveProcesses;
     this.searches = [false, true].map((clocked) => {
       const system = {
         memo,

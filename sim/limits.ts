@@ -114,6 +114,8 @@ export const LIMITS = {
   /** In turn, a read is repeated up to this often before a write, for code that promotes an entry after some hits. */
   repeatedReads: 12,
 
+  /** Processes of a stateless application that are kept running, to save replays. It affects only the speed. */
+  liveProcesses: 24,
   probes: {
     /** No entry is aged further. A value that is still stale then is taken to stay so. */
     horizonMs: 400 * 86_400_000,

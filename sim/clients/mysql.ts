@@ -59,7 +59,7 @@ const copyOf = <T extends object>(original: T): T =>
 /** Working out a configuration takes mysql2 longer than a query, so the pools of all replays start from copies of one. */
 export function createPromisePool(directory: string, host: "primary" | "replica"): Context["primary"] {
   const driver = installed<Driver & { Pool: new (options: Configured) => Pool }>("mysql2", directory);
-  const first = () => createPool(driver, { host, database: "lab" }).config as Configured["config"];
+  const first = () => createPool(driver, { host, database: "lab", connectTimeout: 0 }).config as Configured["config"];
   const config = copyOf(cached(configs, `${host} ${directory}`, first));
   config.connectionConfig = copyOf(config.connectionConfig);
   const pool = Object.assign(new driver.Pool({ config }), {

@@ -9,11 +9,14 @@ import { recall, record, type Recordings } from "./recordings.ts";
 /**
  * Keeps a tree of histories for each process, and runs the real code once for each new edge. An async function
  * cannot be copied, so reaching an edge means replaying that one process from its boot, and every replay must repeat
- * what was recorded. Only one process is live at a time, so none can see another's unfinished work in a module.
+ * what was recorded.
  */
 export class Learner {
   private readonly roots = new Map<string, History>();
-  private live?: { process: AppProcess; at: History };
+  /** How many processes may be live at once. With one, none can see another's unfinished work in a module. */
+  mostLive = 1;
+  /** By the history that each is at, with the one that ran last at the end. */
+  private readonly live = new Map<History, AppProcess>();
 
   constructor(
     private readonly program: Program,
@@ -54,9 +57,9 @@ export class Learner {
   }
 
   async close(): Promise<void> {
-    const { live } = this;
-    this.live = undefined;
-    await live?.process.dispose();
+    const processes = [...this.live.values()];
+    this.live.clear();
+    for (const process of processes) await process.dispose();
   }
 
   private recalled(parent: History, stimulus: Stimulus, nowMs: number): History | undefined {
@@ -78,27 +81,34 @@ export class Learner {
       if (!(error instanceof LabError)) throw error;
       child = new History(parent.identity, parent, stimulus, nowMs, undefined, error);
     }
-    this.live = { process, at: child };
+    this.live.set(child, process);
     return child;
   }
 
+  /** Takes the live process that is nearest to a history, or else a new one, and replays the rest of the way. */
   private bringTo(target: History): AppProcess {
-    if (this.live?.at === target) return this.live.process;
-    const path = target.path();
-    let { live } = this;
-    const done = live ? path.indexOf(live.at) + 1 : 0;
-    if (!live || done === 0) {
-      live?.process.end();
-      const options = { ...target.identity, params: this.params, watch: this.watch };
-      live = this.live = { process: startProcess(this.program, options), at: this.root(target.identity) };
-    }
-    for (const node of path.slice(done)) {
+    const { live } = this;
+    const rest: History[] = [];
+    let at = target;
+    for (; at.parent && !live.has(at); at = at.parent) rest.push(at);
+    const process = live.get(at) ?? this.start(target.identity);
+    live.set(at, process);
+    for (const node of rest.reverse()) {
       const { parent, stimulus } = node.edge;
-      const reaction = live.process.react(parent.toInput(stimulus), node.nowMs);
+      const reaction = process.react(parent.toInput(stimulus), node.nowMs);
       if (!isSame(reaction.outputs, node.reaction?.outputs)) throw divergence(node, reaction);
-      live.at = node;
     }
-    return live.process;
+    live.delete(at);
+    return process;
+  }
+
+  private start(identity: Identity): AppProcess {
+    for (const [at, process] of this.live) {
+      if (this.live.size < this.mostLive) break;
+      this.live.delete(at);
+      process.end();
+    }
+    return startProcess(this.program, { ...identity, params: this.params, watch: this.watch });
   }
 }
 

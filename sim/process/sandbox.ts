@@ -47,6 +47,15 @@ export interface Issuer {
   site: Site | undefined;
 }
 
+export interface PendingTimer {
+  fire(): void;
+  readonly repeats: boolean;
+  /** The request that it serves. */
+  readonly owner: number | undefined;
+  /** The callback, where code has given one. */
+  readonly given?: unknown;
+}
+
 const REQUEST = Symbol("request");
 
 interface Claimed {
@@ -75,8 +84,8 @@ export class Sandbox implements Host {
   lastRequest = -1;
   /** What to undo once the process is disposed. */
   readonly cleanups: (() => void)[] = [];
-  readonly replies = new Map<number, (reply: Reply) => void>();
-  readonly timers = new Map<number, { fire(): void; readonly repeats: boolean; readonly given?: unknown }>();
+  readonly replies = new Map<number, { onReply: (reply: Reply) => void; owner: number | undefined }>();
+  readonly timers = new Map<number, PendingTimer>();
   readonly listeners = new Map<number, (push: Push) => void>();
   /** What each connection does when it drops. */
   readonly drops = new Map<number, (outage: boolean) => void>();
@@ -94,8 +103,7 @@ export class Sandbox implements Host {
   #mixed = false;
   /** Whether this turn's input was the loss of a connection. */
   #dropped = false;
-  /** The request that each op serves. */
-  readonly #owners: (number | undefined)[] = [];
+  #ops = 0;
   #connections = 0;
   #listening = false;
 
@@ -128,21 +136,22 @@ export class Sandbox implements Host {
   }
 
   fire(op: number): void {
-    this.begin(this.#owners[op]);
-    this.timers.get(op)?.fire();
+    const timer = this.timers.get(op);
+    this.begin(timer?.owner);
+    timer?.fire();
   }
 
   /** What one read of a socket brings. */
   receive(parts: Incoming[]): void {
-    const owners = parts.map((part) => (part.kind === "reply" ? this.#owners[part.op] : undefined));
-    const isMixed = owners.some((owner) => owner !== owners[0]);
-    this.begin(isMixed ? undefined : owners[0]);
+    const owner = this.#ownerOf(parts[0]);
+    const isMixed = parts.length > 1 && parts.some((part) => this.#ownerOf(part) !== owner);
+    this.begin(isMixed ? undefined : owner);
     this.#mixed = isMixed;
     for (const part of parts) {
       if (part.kind === "reply") {
-        const onReply = this.replies.get(part.op);
+        const waiting = this.replies.get(part.op);
         this.replies.delete(part.op);
-        onReply?.(part.reply);
+        waiting?.onReply(part.reply);
       } else if (part.push.kind === "disconnected") {
         const drop = this.drops.get(part.connection);
         this.#dropped = true;
@@ -150,6 +159,12 @@ export class Sandbox implements Host {
         drop?.(part.push.outage === true);
       } else this.listeners.get(part.connection)?.(part.push);
     }
+    // Only the wire has run, so there are no ticks for the bytes of a reply to wait behind.
+    if (parts[0].kind === "reply") this.deferred.shift()?.();
+  }
+
+  #ownerOf(part: Incoming): number | undefined {
+    return part.kind === "reply" ? this.replies.get(part.op)?.owner : undefined;
   }
 
   /** For a step that takes no time worth modelling, such as a handshake's: it is no event, and has no output. */
@@ -188,7 +203,7 @@ export class Sandbox implements Host {
   }
 
   nextOp(): number {
-    return this.#owners.push(this.serving) - 1;
+    return this.#ops++;
   }
 
   /** Starts the timer that stands for a connection being made, and gives its op. */
@@ -197,7 +212,7 @@ export class Sandbox implements Host {
     const fire = (): void => {
       if (this.timers.delete(op)) onConnect();
     };
-    this.timers.set(op, { fire, repeats: false });
+    this.timers.set(op, { fire, repeats: false, owner: this.serving });
     this.output({ kind: "timer", op, delayMs: 0, immediate: true, connecting: true });
     return op;
   }
@@ -225,10 +240,10 @@ export class Sandbox implements Host {
       );
     }
     const op = this.nextOp();
-    this.replies.set(op, onReply);
     const output: Output = { kind: "send", op, connection, command };
-    const request = issuer?.request;
-    if (request !== undefined && request !== this.serving) output.request = this.#owners[op] = request;
+    const owner = issuer?.request ?? this.serving;
+    if (owner !== this.serving) output.request = owner;
+    this.replies.set(op, { onReply, owner });
     this.output(output, issuer?.site);
     return op;
   }

@@ -16,6 +16,7 @@ export class VirtualTimer {
   readonly repeats: boolean;
   /** The function that a caller of `setTimeout` or the like passed, by which the timer's purpose is known. */
   readonly given: unknown;
+  owner: number | undefined;
   readonly #sandbox: Sandbox;
   readonly #callback: () => void;
   readonly #delayMs: number;
@@ -54,6 +55,7 @@ export class VirtualTimer {
     if (this.#firing === "at-once") return this.#sandbox.defer(() => this.#closed || this.#callback());
     this.#dueMs = this.#sandbox.housekeepingMs + (this.#immediate ? 0 : this.#delayMs);
     const op = (this.#op = this.#sandbox.nextOp());
+    this.owner = this.#sandbox.serving;
     this.#sandbox.timers.set(op, this);
     this.#sandbox.output(
       this.#immediate

@@ -73,7 +73,7 @@ export function unwind(sandbox: Sandbox): void {
     const { stackTraceLimit } = Error;
     Error.stackTraceLimit = 0;
     takeTurn(sandbox, () => {
-      for (const onReply of waiting) sandbox.attempt(() => onReply({ failure: "Connection is closed." }));
+      for (const { onReply } of waiting) sandbox.attempt(() => onReply({ failure: "Connection is closed." }));
       for (const timer of sleeps) sandbox.attempt(() => timer.fire());
     });
     Error.stackTraceLimit = stackTraceLimit;

@@ -57,9 +57,7 @@ export class Keyspace {
 
   /** Looks without reporting an access, and fails on a key of another type. */
   peek<T extends Type>(key: Bytes, type: T): Values[T] | undefined {
-    const entry = this.#entries.get(this.nameOf(key));
-    if (entry && entry.type !== type) fail("WRONGTYPE Operation against a key holding the wrong kind of value");
-    return entry?.value as Values[T] | undefined;
+    return valueOf(this.entry(key), type);
   }
 
   /** Reports a read, which found the key unless the caller knows better. */
@@ -69,8 +67,9 @@ export class Keyspace {
   }
 
   read<T extends Type>(key: Bytes, type: T): Values[T] | undefined {
-    this.lookUp(key);
-    return this.peek(key, type);
+    const entry = this.entry(key);
+    this.lookUp(key, entry !== undefined);
+    return valueOf(entry, type);
   }
 
   notify(kind: EventClass, event: string, key: Bytes): void {
@@ -249,4 +248,9 @@ export class Keyspace {
       this.#port.cancel(expiryTask(this.nameOf(key), this.#newExpiry));
     this.#expiring.delete(this.nameOf(key));
   }
+}
+
+function valueOf<T extends Type>(entry: Entry | undefined, type: T): Values[T] | undefined {
+  if (entry && entry.type !== type) fail("WRONGTYPE Operation against a key holding the wrong kind of value");
+  return entry?.value as Values[T] | undefined;
 }

@@ -35,10 +35,17 @@ export class Connection implements Link, Peer {
   #number: number | undefined;
   /** The timer that stands for the time that connecting takes. */
   #connectingOp: number | undefined;
-  readonly #unanswered = new Set<number>();
+  /** Oldest first, which is the order of their replies. */
+  readonly #unanswered: number[] = [];
   /** What the driver wrote before the connection was made. */
   readonly #early: Buffer[] = [];
   #outgoing: Buffer[] = [];
+  readonly #flush = (): void => {
+    const chunks = this.#outgoing;
+    const bytes = chunks.length === 1 ? chunks[0] : Buffer.concat(chunks);
+    this.#outgoing = [];
+    this.#context.runInAsyncScope(this.#wire.write, undefined, bytes);
+  };
 
   constructor(sandbox: Sandbox, socket: Socket, server: Server, protocol: Protocol) {
     this.server = server === "replica" && sandbox.amendment?.avoidsReplicas ? "primary" : server;
@@ -84,16 +91,11 @@ export class Connection implements Link, Peer {
     if (this.#connectingOp !== undefined) this.#sandbox.cancel(this.#connectingOp);
     this.#release();
     if (this.#state !== "closed") this.#state = "closing";
-    if (this.#unanswered.size === 0 || this.#socket.destroyed) this.end();
+    if (this.#unanswered.length === 0 || this.#socket.destroyed) this.end();
   }
 
   write(bytes: Buffer): void {
-    if (this.#state === "closed" || this.#outgoing.push(bytes) > 1) return;
-    this.defer(() => {
-      const chunks = this.#outgoing;
-      this.#outgoing = [];
-      this.#wire.write(chunks.length === 1 ? chunks[0] : Buffer.concat(chunks));
-    });
+    if (this.#state !== "closed" && this.#outgoing.push(bytes) === 1) this.#sandbox.deferred.push(this.#flush);
   }
 
   send(command: CacheCommand, onReply: (reply: Reply) => void): void {
@@ -129,7 +131,7 @@ export class Connection implements Link, Peer {
     if (this.#state === "closed") return;
     this.renew();
     this.#state = "closed";
-    this.defer(() => this.#wire.end());
+    this.#sandbox.deferred.push(() => this.#context.runInAsyncScope(this.#wire.end));
   }
 
   refuse(what: string, hint: string): Error {
@@ -159,14 +161,12 @@ export class Connection implements Link, Peer {
   #send(command: Command, onReply: (reply: Reply) => void): void {
     if (this.#state !== "open") return;
     const answer = (reply: Reply): void => {
-      this.#unanswered.delete(op);
+      this.#unanswered.shift();
       if (this.#state === "closed") return;
       onReply(reply);
-      if (this.#state === "closing" && this.#unanswered.size === 0) this.end();
+      if (this.#state === "closing" && this.#unanswered.length === 0) this.end();
     };
-    const inContext = (reply: Reply): void => this.#context.runInAsyncScope(answer, undefined, reply);
-    const op = this.#sandbox.send(this.#numbered(), command, inContext, this.issuer);
-    this.#unanswered.add(op);
+    this.#unanswered.push(this.#sandbox.send(this.#numbered(), command, answer, this.issuer));
   }
 
   /** Tells the store, which then forgets the connection's transaction and subscriptions. */

@@ -8,10 +8,9 @@ export interface Peer {
 }
 
 export interface Wire {
-  write(bytes: Buffer): void;
+  write: (bytes: Buffer) => void;
   /** An orderly close. */
-  end(): void;
-  reset(): void;
+  end: () => void;
 }
 
 type Done = (error?: Error | null) => void;
@@ -62,7 +61,10 @@ export function attach(socket: Socket, peer: Peer): Wire {
   (socket as Attached)[PEER] = peer;
   return {
     write(bytes) {
-      if (!socket.destroyed) socket.push(bytes);
+      if (socket.destroyed) return;
+      // A stream with nothing to hold back or decode would do the same, some ticks later.
+      if (socket.readableFlowing && socket.readableLength === 0 && !socket.readableEncoding) socket.emit("data", bytes);
+      else socket.push(bytes);
     },
     end() {
       if (socket.destroyed) return;
@@ -70,6 +72,5 @@ export function attach(socket: Socket, peer: Peer): Wire {
       // As in Node, a socket that nobody reads still learns of its end.
       socket.read(0);
     },
-    reset: () => void socket.destroy(systemError("read", "ECONNRESET")),
   };
 }

@@ -134,10 +134,15 @@ function warmUp(run: UndisturbedRun, members: Slot[], start: Start): void {
     warm(world.visitor);
     run.stepper.dismiss(world.visitor);
   };
-  // A stateless process keeps nothing of a read, so one history of the visitor's serves for all of them.
-  const warmIn = world.options.stateless && !world.clocked ? warmFromOutside : warm;
   if (start === "warm") warmFromOutside();
-  else if (start === "warm-everywhere") members.filter(({ role }) => role === "app").forEach(warmIn);
+  if (start !== "warm-everywhere") return;
+  for (const slot of members.filter(({ role }) => role === "app")) {
+    const before = state.join();
+    // A stateless process keeps nothing of a read, so one history of the visitor's serves for all of them.
+    if (world.options.stateless && !world.clocked) warmFromOutside();
+    else warm(slot);
+    if (state.join() === before) return;
+  }
 }
 
 /** Lets time pass over the warm entries, with whatever has to expire or fire on the way. */

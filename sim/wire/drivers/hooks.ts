@@ -19,12 +19,14 @@ const DRIVER = /[\\/](ioredis|iovalkey|mysql2)[^\\/]*[\\/](built|lib)[\\/]|[\\/]
 function patchesFor({ filename, exports }: NodeJS.Module): Patch[] {
   if (!DRIVER.test(filename)) return [];
   const path = filename.replaceAll("\\", "/");
-  return HOOKS.filter(({ file }) => file.test(path)).flatMap(({ method, around }) => {
+  return HOOKS.filter(({ file }) => file.test(path)).flatMap((hook) => {
+    const { method, around } = hook;
     const { prototype } = exports.default ?? exports;
     if (!prototype || !Object.hasOwn(prototype, method)) return [];
+    const isForRepairs = amendmentHooks.includes(hook);
     const wrap = (real: () => Callable): Callable =>
       function (...args) {
-        if (!running) return real().apply(this, args);
+        if (!running || (isForRepairs && !running.amendment)) return real().apply(this, args);
         return around(running, this as never, args as never, (...given) => real().apply(this, given));
       };
     return [replace(prototype, method, wrap)];
