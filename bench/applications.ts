@@ -18,7 +18,7 @@ async function show(label: string, flags: string, ...baselines: Baseline[]): Pro
   return took.seconds;
 }
 
-/** Each table has a cached read and a write. One that `counts` its requests keeps state in memory. */
+/** Each table has a cached read and a write. One that `counts` its requests, and reads the count, keeps state in memory. */
 function applicationOf(tables: number, counts: boolean): string {
   return `const names = Array.from({ length: ${tables} }, (_, at) => "t" + at);
     const each = (prefix, make) => Object.fromEntries(names.map((name) => [prefix + name, make(name)]));
@@ -30,7 +30,7 @@ function applicationOf(tables: number, counts: boolean): string {
         let requests = 0;
         return {
           reads: each("read_", (name) => async () => {
-            ${counts ? "requests++;" : ""}
+            ${counts ? "if (++requests > 1e6) throw new Error('Too many requests');" : ""}
             const hit = await redis.get(name);
             if (hit !== null) return JSON.parse(hit);
             const [rows] = await db.query(\`SELECT * FROM \${name} WHERE id = 1\`);
@@ -55,7 +55,7 @@ async function largeApplications(spin: Baseline): Promise<void> {
       for (const tables of counts ? [3, 30] : [3, 30, 100]) {
         const file = join(folder, `${tables}-${counts}.mjs`);
         writeFileSync(file, applicationOf(tables, counts));
-        const label = `${tables} tables, ${counts ? "with a counter in memory" : "stateless"}`;
+        const label = `${tables} tables, ${counts ? "with state in memory" : "stateless"}`;
         const took = await show(label, `${file} --scenario in-turn --scenario overlap`, ...smallest, spin);
         smallest[0] ??= ["3 tables", took];
       }

@@ -73,7 +73,8 @@ export class Survey {
   /** Whether nothing that is wanted can change any more. */
   get isDecided(): boolean {
     const { size } = this.counterexamples.broken;
-    return this.plan.everyCheck ? size === checksOf(this.system).length : size > 0;
+    const { everyCheck, exhaustive } = this.plan;
+    return everyCheck ? size === (exhaustive?.breakable ?? checksOf(this.system).length) : size > 0;
   }
 
   /** An accepted cause may hide another behind it, so more places are kept and the search does not ease off. */
