@@ -57,8 +57,8 @@ async function replay(program: Program, saved: Replayable, options: Options): Pr
 async function search(program: Program, options: Options): Promise<Result> {
   const { invariants, signal } = options;
   const job = await planJob("run", [program], options);
-  const harvest = await work(job, { id: 1, claims: claimsFor(job), program: () => program, invariants, signal });
-  return repeatable(assemble("run", [harvest], !signal?.aborted), options);
+  const part = await work(job, { id: 1, claims: claimsFor(job), program: () => program, invariants, signal });
+  return repeatable(assemble("run", [part], !signal?.aborted), options);
 }
 
 export async function check(source: StrategySource, options: Options): Promise<Result> {

@@ -13,8 +13,8 @@ import { hasScope, hasWorkload, namedScenarios, resolveScope, type Target } from
 import { acceptanceOf, namesOf, rulesOf, searchOptionsOf } from "./settings.ts";
 
 export interface Task {
-  /** An index into the job's `entrants`. */
-  entrant: number;
+  /** An index into the job's `strategies`. */
+  strategyIndex: number;
   target: Target;
   search: SearchOptions;
   /** Its place among the tasks of all shards. */
@@ -25,7 +25,7 @@ export interface Task {
 
 export interface Job {
   command: "run" | "compare";
-  entrants: { name: string; settings: Settings }[];
+  strategies: { name: string; settings: Settings }[];
   tasks: Task[];
   /** The user chose the scenarios, so one that a strategy cannot run is an error. Otherwise it is left out. */
   chosen: boolean;
@@ -79,21 +79,21 @@ export async function planJob(command: Job["command"], programs: Program[], opti
     programs.map(({ strategy }) => strategy),
     options.params,
   );
-  const entrants = programs.map(({ name, strategy }, entrant) => {
-    return { name, settings: { params: params[entrant], ...rules, ...acceptanceOf(strategy, options) } };
+  const strategies = programs.map(({ name, strategy }, strategyIndex) => {
+    return { name, settings: { params: params[strategyIndex], ...rules, ...acceptanceOf(strategy, options) } };
   });
   const tasks: Omit<Task, "position">[] = [];
-  for (const [entrant, program] of programs.entries()) {
-    const targets = await targetsOf(command, program, entrants[entrant].settings, options);
+  for (const [strategyIndex, program] of programs.entries()) {
+    const targets = await targetsOf(command, program, strategies[strategyIndex].settings, options);
     if (search.search === "exhaustive" && targets.includes(GENERATED)) {
       throw new LabError("Generated workloads are only sampled, so --search cannot be exhaustive.");
     }
-    const own = targets.flatMap((target) => batches(search).map((batch) => ({ entrant, target, search: batch })));
+    const own = targets.flatMap((target) => batches(search).map((batch) => ({ strategyIndex, target, search: batch })));
     tasks.push(...own.map((task, index) => ({ ...task, costs: command === "compare" && index === 0 })));
   }
   return {
     command,
-    entrants,
+    strategies,
     tasks: tasks.map((task, position) => ({ ...task, position })),
     chosen: hasScope(options),
     selection: { reads: namesOf(options.reads), writes: namesOf(options.writes) },

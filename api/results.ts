@@ -4,7 +4,7 @@ import { united } from "../reports/wording/operations.ts";
 import { distinct, groupBy, grouped } from "../reports/wording/phrases.ts";
 import { rowKey } from "../reports/wording/summary.ts";
 import { FORMAT, type Race, type Result, type Row, worstVerdict } from "../sim/result.ts";
-import type { Harvest } from "./work.ts";
+import type { WorkDone } from "./work.ts";
 
 /** One for each check, cause, read and list of writes: the first of each. */
 export function distinctRaces(races: readonly Race[]): Race[] {
@@ -47,16 +47,14 @@ export function resultOf(command: Result["command"], results: Row[], complete: b
   return { format: FORMAT, command, verdict, results, ...(!complete && { interrupted: true }) };
 }
 
-export const inOrder = (harvests: Harvest[]): Harvest["rows"] =>
-  harvests.flatMap(({ rows }) => rows).toSorted((a, b) => a.position - b.position);
+export const inOrder = (parts: WorkDone[]): WorkDone["rows"] =>
+  parts.flatMap(({ rows }) => rows).toSorted((a, b) => a.position - b.position);
 
 /** The result of one job. Within a job, rows of the same strategy and scenario are batches of one search. */
-export function assemble(command: Result["command"], harvests: Harvest[], complete: boolean): Result {
-  const batches = groupBy(inOrder(harvests), ({ row }) => rowKey(row));
+export function assemble(command: Result["command"], parts: WorkDone[], complete: boolean): Result {
+  const batches = groupBy(inOrder(parts), ({ row }) => rowKey(row));
   const rows = batches.map(([, same]) => combine(same.map(({ row }) => row)));
   const place = (name: string): number => rows.findIndex(({ strategy }) => strategy === name);
-  const costs = harvests
-    .flatMap((harvest) => Object.entries(harvest.costs))
-    .toSorted(([a], [b]) => place(a) - place(b));
+  const costs = parts.flatMap((part) => Object.entries(part.costs)).toSorted(([a], [b]) => place(a) - place(b));
   return { ...resultOf(command, rows, complete), ...(command === "compare" && { costs: Object.fromEntries(costs) }) };
 }

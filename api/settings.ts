@@ -5,19 +5,11 @@ import { CAUSES } from "../sim/causes.ts";
 import type { Acceptance, Strategy } from "../sim/strategy.ts";
 import { LabError } from "../sim/errors.ts";
 import { flagOf, oneOf } from "../sim/names.ts";
+import { acceptanceProblem } from "../sim/process/validate.ts";
 import { CHECKS, DEFAULT_CHECKS, DEFAULT_SETTLE_MS, type Bounds, type Check, type Settings } from "../sim/settings.ts";
 import type { SearchSettings, SettingsOptions } from "./options.ts";
 import { topologyOf } from "./topology.ts";
-import {
-  fieldsOf,
-  invalid,
-  parseCount,
-  parseDuration,
-  parseRange,
-  parseWholeDuration,
-  toMs,
-  toNumber,
-} from "./values.ts";
+import { invalid, parseCount, parseDuration, parseRange, parseWholeDuration, toMs, toNumber } from "./values.ts";
 
 /** The settings that do not depend on the strategy. */
 type Rules = Omit<Settings, "params">;
@@ -52,15 +44,10 @@ export function namesOf(given: string | readonly string[] | undefined): string[]
       );
 }
 
-/** An entry that names nothing would match every finding. */
 function parseAcceptance(given: unknown): Acceptance {
-  const entry: Acceptance = fieldsOf("accept", given, ["read", "write", "cause", "reason"]);
-  for (const [field, value] of Object.entries(entry)) {
-    if (value !== undefined && typeof value !== "string")
-      throw invalid(`The ${field} of an accept entry`, "text", value);
-  }
-  if ((entry.read ?? entry.write ?? entry.cause) !== undefined) return entry;
-  throw new LabError("An accept entry must name a read, a write or a cause.");
+  const problem = acceptanceProblem(given, "accept");
+  if (problem) throw new LabError(`The option ${problem}.`);
+  return given as Acceptance;
 }
 
 /** The findings that are tolerated: the strategy's own list, and the causes among the options. */

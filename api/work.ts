@@ -22,14 +22,14 @@ export interface Worker {
   /** Above FREE, and its own. */
   id: number;
   claims: Claims;
-  program(entrant: number): Program | Promise<Program>;
+  program(strategyIndex: number): Program | Promise<Program>;
   invariants?: Record<string, Invariant>;
   signal?: AbortSignal;
   /** Called as a task starts, and several times a second during it. */
   onProgress?(task: Task, progress: { states: number; runs: number }): void;
 }
 
-export interface Harvest {
+export interface WorkDone {
   rows: { position: number; row: Row }[];
   costs: NonNullable<Result["costs"]>;
 }
@@ -55,12 +55,12 @@ async function perform(lab: Lab, program: Program, job: Job, { target, search }:
   return undefined;
 }
 
-export async function work(job: Job, worker: Worker): Promise<Harvest> {
+export async function work(job: Job, worker: Worker): Promise<WorkDone> {
   const { id, claims, signal } = worker;
-  const harvest: Harvest = { rows: [], costs: {} };
+  const part: WorkDone = { rows: [], costs: {} };
   const free = (task: number): boolean => !signal?.aborted && Atomics.load(claims, task) === FREE;
-  const queues = job.entrants.map((_, entrant) =>
-    [...job.tasks.keys()].filter((task) => job.tasks[task].entrant === entrant),
+  const queues = job.strategies.map((_, strategyIndex) =>
+    [...job.tasks.keys()].filter((task) => job.tasks[task].strategyIndex === strategyIndex),
   );
   const untouched = (tasks: number[]): boolean => tasks.every(free);
 
@@ -68,19 +68,19 @@ export async function work(job: Job, worker: Worker): Promise<Harvest> {
     // What a lab has learned of a strategy speeds up its other rows, so threads share a strategy only at the end.
     const open = queues.filter((tasks) => tasks.some(free));
     const tasks = open.find(untouched) ?? open.at(-1);
-    if (!tasks) return harvest;
+    if (!tasks) return part;
     const claim = (): number | undefined =>
       tasks.find((task) => free(task) && Atomics.compareExchange(claims, task, FREE, id) === FREE);
     const first = claim();
     if (first === undefined) continue;
-    const { entrant } = job.tasks[first];
-    await workOn(await worker.program(entrant), [first], claim);
+    const { strategyIndex } = job.tasks[first];
+    await workOn(await worker.program(strategyIndex), [first], claim);
   }
 
   /** Does the tasks in `taken` and all that it can claim. */
   async function workOn(program: Program, taken: number[], claim: () => number | undefined): Promise<void> {
-    const { name, settings } = job.entrants[job.tasks[taken[0]].entrant];
-    const done: Harvest["rows"] = [];
+    const { name, settings } = job.strategies[job.tasks[taken[0]].strategyIndex];
+    const done: WorkDone["rows"] = [];
     try {
       await withLab(program, settings, worker.invariants ?? {}, async (lab) => {
         const repairer = job.repairs ? new Repairer(lab) : undefined;
@@ -88,7 +88,7 @@ export async function work(job: Job, worker: Worker): Promise<Harvest> {
           const task = job.tasks[index];
           const onProgress: SearchOptions["onProgress"] = (progress) => worker.onProgress?.(task, progress);
           onProgress({ states: 0, runs: 0 });
-          if (task.costs) harvest.costs[name] = lab.alone.costs;
+          if (task.costs) part.costs[name] = lab.alone.costs;
           const row = await perform(lab, program, job, { ...task, search: { ...task.search, signal, onProgress } });
           const operations = task.target !== GENERATED && "row" in task.target ? task.target : undefined;
           const repaired = row && (await repairer?.repair(row, operations, { signal, onProgress }));
@@ -97,7 +97,7 @@ export async function work(job: Job, worker: Worker): Promise<Harvest> {
           if (next !== undefined) taken.push(next);
         }
       });
-      harvest.rows.push(...done);
+      part.rows.push(...done);
     } catch (error) {
       // State in a package may show only on a path that the rehearsal at load did not take.
       const isolated = error instanceof Divergence && (await program.afterDivergence?.());

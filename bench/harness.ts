@@ -5,6 +5,7 @@
 import fc from "fast-check";
 import { createRequire } from "node:module";
 import initSqlJs from "sql.js";
+import { cached } from "../sim/intern.ts";
 import type { Context, Repository, Strategy } from "../sim/strategy.ts";
 
 type Call = (...args: unknown[]) => unknown;
@@ -19,8 +20,7 @@ export async function harness(strategy: Strategy): Promise<(runs: number) => Pro
   const statements = new Map<string, initSqlJs.Statement>();
 
   function query(sql: string, values: initSqlJs.SqlValue[] = []): [initSqlJs.ParamsObject[]] {
-    if (!statements.has(sql)) statements.set(sql, database.prepare(sql));
-    const statement = statements.get(sql)!;
+    const statement = cached(statements, sql, () => database.prepare(sql));
     statement.bind(values);
     const rows = statement.step() ? [statement.getAsObject()] : [];
     statement.reset();

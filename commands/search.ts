@@ -13,7 +13,7 @@ import { optionsOf } from "./args.ts";
 import { conclude } from "./conclude.ts";
 import type { Args } from "./flags.ts";
 import { guardUserCode, loadStrategy } from "./strategies.ts";
-import { notRun, parseShard, shardResult, shareOf } from "./shards.ts";
+import { identify, notRun, parseShard, shardResult, shareOf } from "./shards.ts";
 import { MAX_JOBS, spread } from "./threads.ts";
 
 export function search(command: Job["command"], names: readonly string[], args: Args): Promise<number> {
@@ -31,20 +31,23 @@ export function search(command: Job["command"], names: readonly string[], args: 
     const planned = await planJob(command, programs, optionsOf(args));
     // In the whole catalogue, a strategy that cannot run a scenario just leaves an empty cell.
     const whole = args.strategy === undefined ? { ...planned, chosen: false } : planned;
+    const identified = shard && { ...shard, job: identify(whole, programs) };
     const job = shard ? shareOf(whole, shard) : whole;
     const onProgress: Worker["onProgress"] = (task, progress) => {
       const place = `${job.tasks.indexOf(task) + 1}/${job.tasks.length}`;
-      show(`${place} ${job.entrants[task.entrant].name} in ${nameOf(task.target)}: ${describeProgress(progress)}`);
+      show(
+        `${place} ${job.strategies[task.strategyIndex].name} in ${nameOf(task.target)}: ${describeProgress(progress)}`,
+      );
     };
     const onPostgres = programs.some(({ strategy }) => (strategy.database ?? args.database) === "postgres");
-    const harvests = await spread(
+    const parts = await spread(
       job,
-      { program: (entrant) => programs[entrant], signal, onProgress },
+      { program: (strategyIndex) => programs[strategyIndex], signal, onProgress },
       jobs,
       onPostgres,
     );
     const complete = !signal.aborted;
-    const result = shard ? shardResult(whole, shard, harvests, complete) : assemble(command, harvests, complete);
+    const result = identified ? shardResult(whole, identified, parts, complete) : assemble(command, parts, complete);
     const described = programs.flatMap(({ name, strategy: { description } }) =>
       description ? [[name, description]] : [],
     );

@@ -2,15 +2,15 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import type { Job } from "../api/job.ts";
-import { pathOf } from "../api/paths.ts";
 import { assemble, inOrder, resultOf } from "../api/results.ts";
 import { nameOf } from "../api/scope.ts";
 import { invalid } from "../api/values.ts";
-import type { Harvest } from "../api/work.ts";
+import type { WorkDone } from "../api/work.ts";
 import { distinct, groupBy } from "../reports/wording/phrases.ts";
 import { rowKey } from "../reports/wording/summary.ts";
 import { present } from "../sim/assert.ts";
 import { LabError } from "../sim/errors.ts";
+import type { Program } from "../sim/process/types.ts";
 import { type Result, type Row, type RowName, worstVerdict } from "../sim/result.ts";
 import { VERSION } from "./version.ts";
 
@@ -33,9 +33,12 @@ export function shareOf(job: Job, { index, count }: Shard): Job {
   return { ...job, tasks: job.tasks.filter(({ position }) => position % count === index - 1) };
 }
 
-/** Shards belong together only if they had the same tasks, the same strategy files and the same version of the lab. */
-function identify(job: Job): string {
-  const files = job.entrants.flatMap(({ name }) => pathOf(name) ?? []).map((path) => readFileSync(path, "utf8"));
+/** Shards belong together only if they had the same tasks, the same code and schema, and the same version of the lab. */
+export function identify(job: Job, programs: Program[]): string {
+  const files = programs.flatMap(({ sources = [], schema = [] }) => [
+    ...sources.map((path) => readFileSync(path, "utf8")).toSorted(),
+    ...schema.map(({ sql }) => sql),
+  ]);
   return createHash("sha256")
     .update(JSON.stringify([VERSION, job, files]))
     .digest("hex")
@@ -43,19 +46,19 @@ function identify(job: Job): string {
 }
 
 /** Batches stay rows of their own here, so that a merge combines them in the same order as an unsharded run. */
-export function shardResult(whole: Job, shard: Shard, harvests: Harvest[], complete: boolean): Result {
-  const rows = inOrder(harvests);
+export function shardResult(whole: Job, shard: Shard & { job: string }, parts: WorkDone[], complete: boolean): Result {
+  const rows = inOrder(parts);
   return {
-    ...assemble(whole.command, harvests, complete),
+    ...assemble(whole.command, parts, complete),
     results: rows.map(({ row }) => row),
-    shard: { ...shard, job: identify(whole), positions: rows.map(({ position }) => position) },
+    shard: { ...shard, positions: rows.map(({ position }) => position) },
   };
 }
 
 /** The rows of a job that were not reached. A task that was `finished` without a row is one that the strategy cannot run. */
 export function notRun(whole: Job, finished: Job | undefined, rows: Row[]): RowName[] {
-  const namesIn = ({ tasks, entrants }: Job): RowName[] =>
-    tasks.map(({ entrant, target }) => ({ strategy: entrants[entrant].name, scenario: nameOf(target) }));
+  const namesIn = ({ tasks, strategies }: Job): RowName[] =>
+    tasks.map(({ strategyIndex, target }) => ({ strategy: strategies[strategyIndex].name, scenario: nameOf(target) }));
   const reached = new Set([...rows, ...(finished ? namesIn(finished) : [])].map(rowKey));
   return groupBy(namesIn(whole), rowKey).flatMap(([key, [name]]) => (reached.has(key) ? [] : name));
 }
@@ -69,7 +72,7 @@ function mergeShards(files: SavedFile[]): Result {
   const [first] = files;
   const { job, count } = present(first.result.shard, "a shard in each file that is merged as one");
   const paths = new Map<number, string>();
-  const harvests = files.map(({ path, result: { shard, results, costs = {} } }): Harvest => {
+  const parts = files.map(({ path, result: { shard, results, costs = {} } }): WorkDone => {
     if (shard?.job !== job || shard.count !== count) {
       const likely = "the flags, the strategy file or the lab's version differed";
       throw new LabError(`${path} is not a shard of the same run as ${first.path}: ${likely}.`);
@@ -86,7 +89,7 @@ function mergeShards(files: SavedFile[]): Result {
   const complete = missing.length === 0 && !files.some(({ result }) => result.interrupted);
   const lacking = files.map(({ result }) => new Set(result.notRun?.map(rowKey)));
   return {
-    ...assemble(first.result.command, harvests, complete),
+    ...assemble(first.result.command, parts, complete),
     descriptions: first.result.descriptions,
     missingShards: missing.map((index) => `${index}/${count}`),
     notRun: first.result.notRun?.filter((name) => lacking.every((keys) => keys.has(rowKey(name)))),

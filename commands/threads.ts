@@ -3,7 +3,7 @@ import { availableParallelism } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Tinypool } from "tinypool";
 import type { Job } from "../api/job.ts";
-import { claimsFor, FREE, work, type Harvest, type Worker } from "../api/work.ts";
+import { claimsFor, FREE, work, type WorkDone, type Worker } from "../api/work.ts";
 import type { Assignment } from "./thread.ts";
 
 export const MAX_JOBS = 64;
@@ -29,9 +29,9 @@ async function startPool(threads: number): Promise<Tinypool> {
 
 /** What a thread found, or nothing if it failed or fell silent. */
 async function collect(
-  running: Promise<Harvest | undefined>,
+  running: Promise<WorkDone | undefined>,
   { id, signals }: Assignment,
-): Promise<Harvest | undefined> {
+): Promise<WorkDone | undefined> {
   for (let seen = -1; seen !== Atomics.load(signals, id);) {
     seen = Atomics.load(signals, id);
     const outcome = await Promise.race([running, sleep(SILENCE_MS, "waiting" as const, { ref: false })]);
@@ -46,20 +46,20 @@ export async function spread(
   main: Omit<Worker, "id" | "claims">,
   jobs?: number,
   onPostgres = false,
-): Promise<Harvest[]> {
+): Promise<WorkDone[]> {
   const claims = claimsFor(job);
   const threads = Math.min(
     jobs ?? Math.min(availableParallelism(), onPostgres ? MAX_POSTGRES_JOBS : MAX_DEFAULT_JOBS),
     job.tasks.length,
   );
   const signals = new Int32Array(new SharedArrayBuffer(4 * (threads + 1)));
-  const helpers: { assignment: Assignment; running: Promise<Harvest | undefined> }[] = [];
+  const helpers: { assignment: Assignment; running: Promise<WorkDone | undefined> }[] = [];
   const soloMs = onPostgres ? POSTGRES_SOLO_MS : SOLO_MS;
   const startMs = performance.now() + (jobs === undefined && job.tasks.length < MANY_TASKS ? soloMs : 0);
   let pool: Promise<Tinypool> | undefined;
 
   const stop = (): void => void Atomics.store(signals, 0, 1);
-  function recruit(): void {
+  function startThreads(): void {
     if (pool || threads < 2 || performance.now() < startMs || !claims.includes(FREE)) return;
     pool = startPool(threads - 1);
     for (let id = MAIN + 1; id <= threads; id++) {
@@ -68,20 +68,20 @@ export async function spread(
     }
   }
   const onProgress: Worker["onProgress"] = (task, progress) => {
-    recruit();
+    startThreads();
     main.onProgress?.(task, progress);
   };
 
-  const harvests: Harvest[] = [];
+  const parts: WorkDone[] = [];
   const lost: number[] = [];
   main.signal?.addEventListener("abort", stop);
   try {
-    recruit();
+    startThreads();
     await pool;
-    harvests.push(await work(job, { ...main, id: MAIN, claims, onProgress }));
+    parts.push(await work(job, { ...main, id: MAIN, claims, onProgress }));
     for (const { assignment, running } of helpers.filter(({ assignment }) => claims.includes(assignment.id))) {
-      const harvest = await collect(running, assignment);
-      if (harvest) harvests.push(harvest);
+      const part = await collect(running, assignment);
+      if (part) parts.push(part);
       else lost.push(assignment.id);
     }
   } finally {
@@ -91,5 +91,5 @@ export async function spread(
   // The main thread redoes what another could not finish. It then meets the same error, or the same endless loop,
   // and reports it as it would have alone.
   for (const [task, id] of claims.entries()) if (lost.includes(id)) claims[task] = FREE;
-  return [...harvests, await work(job, { ...main, id: MAIN, claims })];
+  return [...parts, await work(job, { ...main, id: MAIN, claims })];
 }

@@ -4,6 +4,7 @@ import { repeatable } from "../api/repeat.ts";
 import { operationScope, runnable } from "../api/runnable.ts";
 import { hasWorkload } from "../api/scope.ts";
 import { GENERATED } from "../scenarios/catalogue.ts";
+import { searchOptionsOf } from "../api/settings.ts";
 import { LabError } from "../sim/errors.ts";
 import { withLab } from "../sim/lab.ts";
 import { oneOf } from "../sim/names.ts";
@@ -27,12 +28,13 @@ export default function find(args: Args): Promise<number> {
   const param = required(args, "find", "give the parameter to tune, such as delay");
   return conclude(args, async ({ signal, show }) => {
     const program = await loadStrategy(name);
-    const { entrants, tasks, selection } = await planJob("run", [program], await scoped(program, optionsOf(args)));
-    const [{ settings }] = entrants;
-    const [{ target: given, search }] = tasks;
+    const { strategies, tasks, selection } = await planJob("run", [program], await scoped(program, optionsOf(args)));
+    const [{ settings }] = strategies;
+    const [{ target: given }] = tasks;
     const numeric = Object.keys(settings.params).filter((it) => typeof settings.params[it] === "number");
     oneOf("numeric parameter", param, numeric);
-    if (given === GENERATED || tasks.length > 1) throw new LabError("sim tune searches one fixed scenario.");
+    if (given === GENERATED || tasks.some(({ target }) => target !== given))
+      throw new LabError("sim tune searches one fixed scenario.");
     const target = await withLab(program, settings, {}, ({ alone }) =>
       Promise.resolve(
         "row" in given ? operationScope(alone, given, selection) : runnable(alone, program, given, selection),
@@ -40,7 +42,7 @@ export default function find(args: Args): Promise<number> {
     );
     if (target instanceof LabError) throw target;
     const result = await tune(program, settings, target, param, {
-      ...search,
+      ...searchOptionsOf(optionsOf(args)),
       signal,
       onProgress: (progress) => show(`Tuning ${param}: ${describeProgress(progress)}`),
     });

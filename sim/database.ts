@@ -10,7 +10,6 @@ export const DATABASES = ["mysql", "postgres"] as const satisfies DatabaseName[]
 
 export interface Database extends DatabaseStore {
   follow(): void;
-  close(): void;
 }
 
 let postgres: typeof import("./postgres/database.ts") | undefined;

@@ -151,7 +151,7 @@ async function withMemo<T>(given: Program, settings: Settings, work: (system: Sy
     } catch (error) {
       throw error instanceof Divergence ? await memo.locate(error) : error;
     } finally {
-      await memo.close();
+      await memo.learner.close();
     }
   });
 }

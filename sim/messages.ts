@@ -64,6 +64,9 @@ export type StoreName = Command["store"];
 /** A RESP2 value. The wire tells a status from a string by the command. `integer` is one that a number cannot hold. */
 export type RedisValue = null | number | Bytes | { error: string } | { integer: string } | RedisValue[];
 
+export const isErrorReply = (value: RedisValue | undefined): value is { error: string } =>
+  typeof value === "object" && value !== null && "error" in value;
+
 export interface Column {
   name: string;
   table: string;

@@ -7,17 +7,8 @@ import type { Call } from "../slots.ts";
 import type { Connection } from "../store.ts";
 import type { Answer, Shape, Violation } from "../violation.ts";
 import { shapeDifference, THROWS } from "./answers.ts";
-import {
-  append,
-  isSavedBy,
-  judgeOrder,
-  placeWrite,
-  raise,
-  rightAnswerLike,
-  type Versions,
-  versionsOf,
-  written,
-} from "./freshness.ts";
+import { append, isSavedBy, judgeOrder, placeWrite, raise, rightAnswerLike, versionsOf, written } from "./freshness.ts";
+import { byIndex, copyOf, type Fields, LedgerStates } from "./ledger-state.ts";
 
 export type Entry =
   /** The data has changed, and with it the right answer to each judged read. */
@@ -45,34 +36,6 @@ export interface Specification {
   throwsAlone(request: Request, data: number[]): boolean;
 }
 
-interface Write {
-  call: Call;
-  /** For each read: the position of its answers at which the write began, and at which it committed. */
-  from?: number[];
-  at?: number[];
-  /** Its value is not in the database yet. */
-  unsaved?: true;
-  acknowledged?: true;
-}
-
-/** It keeps nothing for a check that is off, since that would split states. */
-interface Fields {
-  versions: Versions[];
-  /** The states of the data so far. In turn, the last is the present one. */
-  data: number[];
-  /** By call index: the states that a request could have met before its own first commit. */
-  met: Record<number, number[]>;
-  /**
-   * By call index: each read under way, with its floors and, in turn, the right answer as it began; and each write that
-   * is under way or unsaved.
-   */
-  reads: Record<number, { read: number; floors: Partial<Versions["floors"]>; began?: Answer }>;
-  writes: Record<number, Write>;
-  /** The writes whose changes a connection has neither committed nor rolled back, and those that threw. */
-  uncommitted: Record<Connection, Call>;
-  threw: number[];
-}
-
 export interface Next {
   id: number;
   violations: Violation[];
@@ -80,10 +43,9 @@ export interface Next {
 
 /** Its states are interned, and remember what each entry gives. */
 export class Ledger {
-  private readonly states: { fields: Fields; next: Map<Entry, [Next?, Next?]> }[] = [];
-  private readonly byText = new Map<string, number>();
-  private readonly versionIds = new WeakMap<Versions[], number>();
-  private readonly versionTexts = new Map<string, number>();
+  private readonly states = new LedgerStates();
+  /** By state, what each entry gives without a fault and after one. */
+  private readonly edges: Map<Entry, [Next?, Next?]>[] = [];
   private readonly entries = new Map<string, Entry>();
   private readonly on: Record<Check, boolean>;
   /** Whether any check needs the order of the answers. */
@@ -108,7 +70,7 @@ export class Ledger {
   }
 
   initial(data: number, answers: Answer[]): number {
-    return this.intern({
+    return this.states.intern({
       versions: answers.map(versionsOf),
       data: this.specification.runsCode ? [data] : [],
       met: {},
@@ -133,20 +95,20 @@ export class Ledger {
   }
 
   after(id: number, entry: Entry, afterFault: boolean): Next {
-    const { fields, next } = this.states[id];
+    const next = (this.edges[id] ??= new Map());
     let known = next.get(entry);
     if (!known) next.set(entry, (known = []));
-    return (known[Number(afterFault)] ??= this.record(fields, entry, afterFault));
+    return (known[Number(afterFault)] ??= this.record(this.states.all[id], entry, afterFault));
   }
 
   /** The right answer to each judged read. */
   answers(id: number): Answer[] {
-    return this.states[id].fields.versions.map(({ current }) => current);
+    return this.states.all[id].versions.map(({ current }) => current);
   }
 
   /** The acknowledged writes that a settled system has not committed. */
   lostWrites(id: number, afterFault: boolean): Violation[] {
-    const { writes, uncommitted, threw, versions } = this.states[id].fields;
+    const { writes, uncommitted, threw, versions } = this.states.all[id];
     const unsaved = Object.values(writes).flatMap(({ call, unsaved, acknowledged }): Violation[] => {
       const read = this.readOf(call);
       return unsaved && acknowledged
@@ -168,7 +130,7 @@ export class Ledger {
     else this.transaction(fields, entry);
     const { judged = Infinity } = this.specification;
     return {
-      id: this.intern(fields),
+      id: this.states.intern(fields),
       violations: violations.filter(({ check, read = -1 }) => this.on[check as Check] && read < judged),
     };
   }
@@ -287,51 +249,4 @@ export class Ledger {
     if (excused || (call && specification.runsCode && specification.throwsAlone(call.request, met))) return [];
     return [{ check: "completes", call, read: read === -1 ? undefined : read, error }];
   }
-
-  /** With many reads, their versions are most of a state, and few entries change them. */
-  private idOf(versions: Versions[]): number {
-    const { versionIds, versionTexts } = this;
-    return cached(versionIds, versions, () =>
-      cached(versionTexts, JSON.stringify(versions, byIndex), () => versionTexts.size),
-    );
-  }
-
-  private intern(fields: Fields): number {
-    fields.uncommitted = Object.fromEntries(
-      Object.entries(fields.uncommitted).toSorted(([a], [b]) => (a < b ? -1 : 1)),
-    );
-    return cached(
-      this.byText,
-      `${this.idOf(fields.versions)} ${JSON.stringify({ ...fields, versions: undefined }, byIndex)}`,
-      () => this.states.push({ fields, next: new Map() }) - 1,
-    );
-  }
-}
-
-const byIndex = (key: string, value: unknown): unknown =>
-  key === "call" || key === "by" ? (value as Call | undefined)?.index : value;
-
-function copyOf({ versions, data, met, reads, writes, uncommitted, threw }: Fields, changesVersions: boolean): Fields {
-  const copied = <F extends Partial<Versions["floors"]>>(floors: F): F =>
-    Object.fromEntries(
-      Object.entries(floors).map(([check, it]) => [check, { ...it, uncommitted: it.uncommitted.slice() }]),
-    ) as F;
-  const each = <T>(all: Record<number, T>, copy: (it: T) => T): Record<number, T> =>
-    Object.fromEntries(Object.entries(all).map(([index, it]) => [index, copy(it)]));
-  return {
-    versions: changesVersions
-      ? versions.map((it) => ({
-          ...it,
-          answers: it.answers.slice(),
-          floors: copied(it.floors),
-          doubts: it.doubts.slice(),
-        }))
-      : versions,
-    data: data.slice(),
-    met: { ...met },
-    reads: each(reads, (it) => ({ ...it, floors: copied(it.floors) })),
-    writes: each(writes, (write) => ({ ...write })),
-    uncommitted: { ...uncommitted },
-    threw,
-  };
 }

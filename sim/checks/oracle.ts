@@ -6,6 +6,7 @@ import { outlineOf } from "../memo/op.ts";
 import type { StoreState, Touch } from "../memo/store-graph.ts";
 import type { Request } from "../messages.ts";
 import { FIRST_STAGED_REQUEST, type Program } from "../process/types.ts";
+import { dataPatternsOf, isDataKey } from "../redis/data-keys.ts";
 import { isRead, requestText, type Scenario } from "../scenario.ts";
 import type { DatabaseStore } from "../store.ts";
 import type { Answer, Shape } from "../violation.ts";
@@ -16,7 +17,7 @@ import type { MoveRecord } from "../world/step.ts";
 import { type Outcome, UndisturbedRun } from "../world/undisturbed.ts";
 import { World } from "../world/world.ts";
 import { matches, THROWS, withoutVarying } from "./answers.ts";
-import { dataPatternsOf, isDataKey, keysIn, touchesIn } from "./touches.ts";
+import { keysIn, touchesIn } from "./touches.ts";
 
 /** What a right answer depends on: the committed rows, and the cache as `setup` left it but for its data keys. */
 export interface Data {
@@ -236,7 +237,7 @@ export class Oracle {
     };
     const candidates = new Set(touched(entries, "hit"));
     for (const key of candidates) {
-      if (isDataKey(world.memo.program.strategy, key) || !touched([...entries, key], "store").includes(key)) continue;
+      if (isDataKey(world.memo.program.strategy)(key) || !touched([...entries, key], "store").includes(key)) continue;
       entries.push(key);
       for (const next of touched(entries, "hit")) candidates.add(next);
     }

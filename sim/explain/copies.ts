@@ -1,5 +1,6 @@
 /** The causes of a race that needs several copies of an entry: on one Redis, the same write would have removed it. */
 import { present } from "../assert.ts";
+import { isErrorReply } from "../messages.ts";
 import type { CacheEntry, Standing } from "../store.ts";
 import { proxyName } from "../topology/tiers.ts";
 import { CACHE } from "../world/layout.ts";
@@ -65,7 +66,7 @@ function wouldReplace(trace: Trace, event: TraceEvent, { key, value }: CacheEntr
   if (accesses.length > 0)
     return accesses.some(({ touch, state }) => isChange(touch) && entryAt(trace, state, touch)?.value !== value);
   const replies = reply && "values" in reply ? reply.values.flat() : [];
-  return command.calls.flat().includes(key) && replies.some((it) => it && typeof it === "object" && "error" in it);
+  return command.calls.flat().includes(key) && replies.some(isErrorReply);
 }
 
 function standingOf({ world }: Trace, event: TraceEvent, { entry: { key, copy } }: Link): Standing {

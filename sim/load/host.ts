@@ -54,6 +54,7 @@ export class Host {
     for (const call of this.#calls.values()) this.#meter.fail(call);
     for (const timer of this.#timers.values()) this.#agenda.cancel(timer);
     for (const link of this.#links.values()) this.#network.close(link, true);
+    this.#network.stores.cache.forget?.(this.#name);
     this.#process.end();
   }
 

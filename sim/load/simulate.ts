@@ -109,7 +109,6 @@ async function run({ memo, writesShow }: System, load: Load, names: OperationNam
     await advance(agenda, agenda.nowMs + GRACE_MS, onBreak, () => !fleet.hosts.some(({ busy }) => busy));
   } finally {
     await synchronously(() => fleet.stop());
-    stores.database.close();
   }
   const figures = meter.figures();
   checkWorks(program, figures, fleet);

@@ -79,9 +79,4 @@ export class Memo {
     }
     return new Divergence(at, detail, site && `, at or after ${site.file}:${site.line}`);
   }
-
-  async close(): Promise<void> {
-    await this.learner.close();
-    for (const { database } of this.graphs.values()) database.store.close();
-  }
 }

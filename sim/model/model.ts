@@ -121,6 +121,6 @@ export async function fromScratch<T>(
       }),
     );
   } finally {
-    await memo.close();
+    await memo.learner.close();
   }
 }

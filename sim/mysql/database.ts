@@ -158,12 +158,6 @@ export class Database implements DatabaseStore {
     this.pending = pending ?? servers.slice(1).map(() => []);
   }
 
-  /** Lets go of the changed rows. SQLite holds nothing for a database. */
-  close(): void {
-    this.executor = new Executor([new Server(this.executor.servers[0].base)], this.host);
-    this.pending = [];
-  }
-
   /** The snapshot of an idle database in which every server has these rows. */
   private everywhere(server: SavedServer): string {
     return JSON.stringify({ servers: this.executor.servers.map(() => server) });

@@ -4,12 +4,13 @@ import type { DatabaseCommand, Reply } from "../messages.ts";
 import { defaultRows, defaultSchema } from "../mysql/default-schema.ts";
 import type { SchemaScript } from "../process/types.ts";
 import { describeReplication, isReplication, routesOf, serverOf } from "../replication.ts";
+import { sortedByKey } from "../sorted.ts";
 import type { Connection, DatabaseStore, Fault, Port } from "../store.ts";
 import { loadedEngine } from "./engine.ts";
 import { Executor } from "./executor.ts";
 import { digest } from "./schema/schemas.ts";
 import { Servers } from "./servers.ts";
-import { commitOf, type Data, type Sequences, sortedEntries, type State } from "./state.ts";
+import { commitOf, type Data, type Sequences, type State } from "./state.ts";
 import { describeTask } from "./tasks.ts";
 import { readTruth, truthQuery } from "./truth.ts";
 
@@ -115,15 +116,15 @@ export class PostgresDatabase implements DatabaseStore {
   }
 
   snapshot(): string {
-    return JSON.stringify({ ...this.state, sessions: Object.fromEntries(sortedEntries(this.state.sessions)) });
+    return JSON.stringify({
+      ...this.state,
+      sessions: Object.fromEntries(sortedByKey(Object.entries(this.state.sessions))),
+    });
   }
 
   restore(snapshot: string): void {
     this.state = JSON.parse(snapshot) as State;
   }
-
-  /** PGlite holds nothing for a database. */
-  close(): void {}
 
   private executor(port = this.port, state = this.state): Executor {
     return new Executor(this.engine, port, state, new Servers(this.engine, port, state));

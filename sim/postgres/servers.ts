@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { refuse } from "../errors.ts";
 import { cached } from "../intern.ts";
 import { replicate, takeCommit } from "../replication.ts";
+import { sortedByKey } from "../sorted.ts";
 import type { Connection, Port } from "../store.ts";
 import type { RowChange } from "../strategy.ts";
 import type { Engine } from "./engine.ts";
@@ -10,7 +11,7 @@ import { literal } from "./exchange.ts";
 import { followChanges } from "./mvcc/locks.ts";
 import type { Catalog, Table } from "./schema/catalog.ts";
 import { settingsAfter } from "./settings.ts";
-import { type Commit, commitOf, type Data, entries, type Entry, type Row, sortedEntries, type State } from "./state.ts";
+import { type Commit, commitOf, type Data, entries, type Entry, type Row, type State } from "./state.ts";
 
 const MAX_OBJECTS = 10_000;
 const objects = new WeakMap<Table, Map<Row, Record<string, unknown>>>();
@@ -82,7 +83,7 @@ export class Servers {
   /** Equal notifications of one transaction are sent once. */
   private notify(log: Entry[]): void {
     const sent = new Map(entries(log, "notify").map((entry) => [JSON.stringify(entry), entry]));
-    const listeners = sortedEntries(this.state.sessions);
+    const listeners = sortedByKey(Object.entries(this.state.sessions));
     for (const { channel, payload } of sent.values()) {
       const [name, message] = [channel, payload].map((text) => Buffer.from(text).toString("latin1"));
       for (const [connection, { channels, inbox }] of listeners) {

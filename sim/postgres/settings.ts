@@ -1,6 +1,7 @@
 /** A connection's settings. The model keeps them, and gives them to PGlite for the length of each statement. */
+import { sortedByKey } from "../sorted.ts";
 import { literal } from "./exchange.ts";
-import { type Entry, entries, type Session, sortedEntries } from "./state.ts";
+import { type Entry, entries, type Session } from "./state.ts";
 
 /**
  * Settings that cannot be changed: the model keeps them in the transaction, or they affect how rows are stored or
@@ -28,7 +29,7 @@ function replay(settings: Record<string, string>, changes: (Entry & { kind: "set
     if (value === null) delete result[name];
     else result[name] = value;
   }
-  return Object.fromEntries(sortedEntries(result));
+  return Object.fromEntries(sortedByKey(Object.entries(result)));
 }
 
 /** The settings in force for the session's current command. */

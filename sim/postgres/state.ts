@@ -169,9 +169,6 @@ export const isBlank = ({ transaction, running, settings, channels, advisory }: 
 export const entries = <Kind extends Entry["kind"]>(log: readonly Entry[], kind: Kind): (Entry & { kind: Kind })[] =>
   log.filter((entry): entry is Entry & { kind: Kind } => entry.kind === kind);
 
-export const sortedEntries = <T>(record: Record<string, T>): [string, T][] =>
-  Object.entries(record).toSorted(([a], [b]) => (a < b ? -1 : 1));
-
 /** What committing a log would do to the rows. */
 export function commitOf(log: readonly Entry[]): Commit {
   const last = log.findLastIndex(({ kind }) => kind === "schema");

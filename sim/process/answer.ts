@@ -2,6 +2,7 @@
 import { types } from "node:util";
 import { LabError } from "../errors.ts";
 import type { Json } from "../messages.ts";
+import { sortedByKey } from "../sorted.ts";
 
 export interface Answer {
   value: string | null;
@@ -74,9 +75,7 @@ export function jsonAnswer(answer: unknown, read: string): Answer {
     if (Array.isArray(own)) return Array.from(own, (item, index) => encode(item, `${pointer}/${index}`));
     const fields = Object.entries(own).filter(([, field]) => isData(field));
     const below = (key: string) => `${pointer}/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`;
-    return Object.fromEntries(
-      fields.toSorted(([a], [b]) => (a < b ? -1 : 1)).map(([key, field]) => [key, encode(field, below(key))]),
-    );
+    return Object.fromEntries(sortedByKey(fields).map(([key, field]) => [key, encode(field, below(key))]));
   }
 
   function encode(value: unknown, pointer: string): Json {

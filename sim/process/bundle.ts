@@ -1,6 +1,6 @@
 import type { BuildFailure, Loader, Plugin } from "esbuild";
 import { isUtf8 } from "node:buffer";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
 import { dirname, extname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -37,6 +37,8 @@ export interface Bundle {
   libraries: Library[];
   /** Whether it may load a file by a computed name. */
   computesNames: boolean;
+  /** The paths of the user's own files in it. */
+  sources: string[];
 }
 
 const require = createRequire(import.meta.url);
@@ -87,7 +89,7 @@ function toFunction(esm: string, libraries: Library[]): string {
   let declarations = "";
   const body = esm.replace(IMPORT, (statement, clause: string | undefined, index: string) => {
     const declare = (pattern: string) => (declarations += `const ${pattern} = __labModules[${index}];`);
-    const [, first, namespace, named] = /^([^\s,{*]+)?(?:, )?(?:\* as (\S+)|\{([^}]*)\})?$/.exec(clause ?? "")!;
+    const [, first, namespace, named] = /^([^\s,{*]+)?(?:, )?(?:\* as (\S+)|\{([^}]*)\})?$/.exec(clause ?? "") ?? [];
     if (namespace) declare(namespace);
     for (const binding of [...(first ? [`default as ${first}`] : []), ...(named?.split(",") ?? [])]) {
       const [name, local = name] = binding.trim().split(" as ");
@@ -155,9 +157,11 @@ export async function bundle(path: string, { packages, stateful, lateFiles }: Co
     const copied = packagesToCopy(compiled.metafile, directory, packages, stateful);
     compiled = await compile(path, lateFiles, (folder) => copied.has(folder) || keepsState(folder));
   }
-  const { outputFiles, libraries } = compiled;
+  const { outputFiles, libraries, metafile } = compiled;
+  const inputs = Object.keys(metafile.inputs).map((file) => resolve(directory, file));
+  const sources = inputs.filter((file) => !packageOf(file) && existsSync(file));
   const [map, { text }] = outputFiles;
   const code = toFunction(text, libraries);
   const computesNames = /createRequire|(__require|__labI)\((?!")/.test(code);
-  return { code, script: registerBundle(map.text, directory), libraries, computesNames };
+  return { code, script: registerBundle(map.text, directory), libraries, computesNames, sources };
 }

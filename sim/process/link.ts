@@ -24,6 +24,7 @@ export interface LoadedFile {
   /** The folders of the packages that they import and all processes share, apart from drivers and loggers. */
   sharedPackages: string[];
   computesNames: boolean;
+  sources: string[];
 }
 
 const require = createRequire(import.meta.url);
@@ -42,7 +43,7 @@ async function importLibrary({ specifier, target, kind, names }: Library): Promi
 }
 
 async function link(path: string, contents: Contents, sandbox: Sandbox): Promise<Omit<LoadedFile, "exported">> {
-  const { code, script, libraries, computesNames } = await bundle(path, contents);
+  const { code, script, libraries, computesNames, sources } = await bundle(path, contents);
   registerCode(
     script,
     code,
@@ -73,7 +74,12 @@ async function link(path: string, contents: Contents, sandbox: Sandbox): Promise
     return exported?.__esModule ? exported.default : exported;
   };
   const folders = libraries.flatMap(({ specifier, target }) => (LAB.test(specifier) ? [] : (packageOf(target) ?? [])));
-  return { evaluate, computesNames, sharedPackages: [...new Set(folders)].filter((it) => !isAlwaysShared(it)) };
+  return {
+    evaluate,
+    computesNames,
+    sources,
+    sharedPackages: [...new Set(folders)].filter((it) => !isAlwaysShared(it)),
+  };
 }
 
 /** Even the first evaluation is in a simulated process, so that it opens no socket and leaves no timer. */

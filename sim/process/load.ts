@@ -63,11 +63,12 @@ class Loader {
 
   /** The program at one level of sharing, and how it did in a rehearsal. */
   async #rehearsed(level: number, loaded?: LoadedFile): Promise<Rehearsal & { program: Program }> {
-    const { exported, evaluate, sharedPackages, computesNames } = loaded ?? (await this.file(SHARING[level]));
+    const { exported, evaluate, sharedPackages, computesNames, sources } = loaded ?? (await this.file(SHARING[level]));
     const shares = sharedPackages.length > 0;
     const program: Program = {
       ...programOf(exported, this.path, dirname(resolve(this.path))),
       instantiate: evaluate as Program["instantiate"],
+      sources,
       preloaded: shares && !ownsProcess,
       afterDivergence: shares ? () => this.#sharingLess(ALL_COPIED, sharedPackages) : undefined,
     };

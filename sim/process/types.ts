@@ -18,6 +18,8 @@ export interface Program {
   schema?: SchemaScript[];
   /** The strategy for one more process, with module-level state of its own where it came from a file. */
   instantiate(): Strategy | Promise<Strategy>;
+  /** The paths of the user's own files, where it came from one. */
+  sources?: string[];
   /** The folder from which the user's own ioredis is resolved. */
   directory: string;
   /** Whether some of its code may have been imported before the lab took control of the globals. */

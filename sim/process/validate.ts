@@ -37,7 +37,8 @@ const listOf =
 
 const scalar = must("a number, a string or a boolean", isScalar);
 
-const acceptance: Rule = (entry, field) => {
+/** An entry that names nothing would match every finding. */
+export const acceptanceProblem: Rule = (entry, field) => {
   if (!isRecord(entry)) return `${field} must be an object, such as { read, write, cause, reason }`;
   const given = Object.entries(entry).filter(([, value]) => value !== undefined);
   const problem = firstProblem(given, (value, key) =>
@@ -62,7 +63,7 @@ const RULES: Record<Exclude<keyof Strategy, "create">, Rule> = {
   ),
   setup: ofType("function"),
   dataKeys: listOf(ofType("string")),
-  accept: listOf(acceptance),
+  accept: listOf(acceptanceProblem),
   worker: ofType("function"),
 };
 

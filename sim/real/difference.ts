@@ -1,7 +1,7 @@
 /** Compares the real servers with the model, allowing only for what the servers leave open. */
 import { isDeepStrictEqual } from "node:util";
 import { brief } from "../explain/phrases.ts";
-import type { Output, RedisValue, Reply } from "../messages.ts";
+import { isErrorReply, type Output, type RedisValue, type Reply } from "../messages.ts";
 
 export class Difference extends Error {
   constructor(subject: string, model: unknown, real: unknown) {
@@ -24,7 +24,7 @@ export const MYSQL_ERRNO: Record<number, number | undefined> = { 1205: 3572, 402
 
 function comparableValue(value: RedisValue): unknown {
   if (Array.isArray(value)) return value.map(comparableValue);
-  return typeof value === "object" && value && "error" in value ? { error: value.error.split(" ")[0] } : value;
+  return isErrorReply(value) ? { error: value.error.split(" ")[0] } : value;
 }
 
 /** A reply without the wording of its errors or the widths of its columns, which vary with the server's version. */

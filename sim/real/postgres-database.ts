@@ -247,7 +247,9 @@ export class RealPostgresDatabase implements RealDatabase {
       if (applied.length === 0) continue;
       const expected = [...known.rows];
       for (const { table, before, after } of applied.flatMap((it) => it.changes)) {
-        if (before) expected.splice(expected.indexOf(rowText(table, before)), 1);
+        const at = before ? expected.indexOf(rowText(table, before)) : -1;
+        if (at >= 0) expected.splice(at, 1);
+        else if (before && !this.changedSchema) expectSame("A row that a commit changes", [rowText(table, before)], []);
         if (after) expected.push(rowText(table, after));
       }
       known.rows = await this.rowsOn(server);

@@ -1,4 +1,5 @@
 import type { Bytes } from "../messages.ts";
+import { sortedByKey } from "../sorted.ts";
 import { readable } from "./answer.ts";
 import type { Stream } from "./stream.ts";
 
@@ -37,10 +38,7 @@ export function saveEntry({ type, value }: Entry): SavedEntry {
     case "stream":
       return [type, value];
     case "zset":
-      return [
-        type,
-        [...value].sort(([a], [b]) => (a < b ? -1 : 1)).map(([member, { score }]) => [member, String(score)]),
-      ];
+      return [type, sortedByKey(value).map(([member, { score }]) => [member, String(score)])];
   }
 }
 

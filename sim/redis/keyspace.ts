@@ -1,5 +1,7 @@
 import assert from "node:assert";
+import { present } from "../assert.ts";
 import type { Bytes } from "../messages.ts";
+import { sortedByKey } from "../sorted.ts";
 import type { Port } from "../store.ts";
 import { fail } from "./answer.ts";
 import { isOwnLease } from "./bullmq.ts";
@@ -108,7 +110,7 @@ export class Keyspace {
   removeParts(key: Bytes, type: "hash" | "set" | "zset", parts: Bytes[], event: string): number {
     const value = this.peek(key, type);
     const removed = parts.filter((part) => value?.delete(part)).length;
-    if (removed > 0) this.update(key, this.#entries.get(this.nameOf(key))!, event, "delete");
+    if (removed > 0) this.update(key, present(this.entry(key), "an entry behind its parts"), event, "delete");
     else this.#port.touch(this.nameOf(key), "delete");
     return removed;
   }
@@ -212,8 +214,8 @@ export class Keyspace {
   }
 
   #saveKeys(): SavedKey[] {
-    return this.names().map((key) => {
-      const [entry, expiry] = [saveEntry(this.#entries.get(key)!), this.#expiring.get(key)];
+    return sortedByKey(this.#entries).map(([key, held]) => {
+      const [entry, expiry] = [saveEntry(held), this.#expiring.get(key)];
       return expiry ? [key, entry, expiry] : [key, entry];
     });
   }

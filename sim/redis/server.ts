@@ -1,14 +1,16 @@
+import { present } from "../assert.ts";
 import { refuse } from "../errors.ts";
 import type { Bytes, CacheCommand } from "../messages.ts";
+import { sortedByKey } from "../sorted.ts";
 import { type CacheEntry, type CacheStore, type Connection, type Fault, type Port, processOf } from "../store.ts";
 import { type Answer, readable, toRedisValue } from "./answer.ts";
 import type { Context } from "./command.ts";
 import { isIdlePoll } from "./bullmq.ts";
+import { matchesAny } from "./data-keys.ts";
 import { splitName } from "./databases.ts";
 import { dispatch, retry } from "./dispatch.ts";
 import { describeEntry } from "./entry.ts";
-import { glob } from "./glob.ts";
-import { Keyspace, type SavedKey, type SavedKeyspace } from "./keyspace.ts";
+import { Keyspace, type SavedKeyspace } from "./keyspace.ts";
 import { Notifications } from "./notifications.ts";
 import { ScriptCache } from "./script-cache.ts";
 import { type SavedSubscriber, Subscriptions } from "./subscriptions.ts";
@@ -155,7 +157,7 @@ export class RedisServer implements CacheStore {
     const { keyspace } = this.#context;
     return keyspace.names().map((key) => ({
       key,
-      value: describeEntry(keyspace.entry(key)!),
+      value: describeEntry(present(keyspace.entry(key), "an entry for each key")),
       ...(keyspace.expires(key) && { expiry: keyspace.expiryOf(key) }),
     }));
   }
@@ -186,11 +188,9 @@ export class RedisServer implements CacheStore {
   withKeys(base: string, donor: string, patterns: Bytes[]): string {
     const [[own], scripts, flags] = JSON.parse(base) as Snapshot;
     const [[donated]] = JSON.parse(donor) as Snapshot;
-    const tests = patterns.map(glob);
-    const matches = ([name]: SavedKey): boolean => tests.some((test) => test(splitName(name)[0]));
-    const keys = [...own.filter((key) => !matches(key)), ...donated.filter(matches)];
-    const sorted = keys.sort(([a], [b]) => (a < b ? -1 : 1));
-    return JSON.stringify([[sorted], scripts, flags, [], [], []] satisfies Snapshot);
+    const matches = matchesAny(patterns);
+    const keys = [...own.filter(([name]) => !matches(name)), ...donated.filter(([name]) => matches(name))];
+    return JSON.stringify([[sortedByKey(keys)], scripts, flags, [], [], []] satisfies Snapshot);
   }
 
   #reply(connection: Connection, answers: Answer[]): void {

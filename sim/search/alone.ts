@@ -1,15 +1,16 @@
 /** Runs single requests with nothing else going on: to see that a strategy works at all, what it touches and what it costs. */
 import { present } from "../assert.ts";
 import { Oracle } from "../checks/oracle.ts";
-import { isDataKey, keysIn, touchesIn } from "../checks/touches.ts";
+import { keysIn, touchesIn } from "../checks/touches.ts";
 import { LabError } from "../errors.ts";
 import { commandText, valueText } from "../explain/phrases.ts";
 import type { History } from "../memo/history.ts";
 import { isFromStartUp, usesReplica } from "../memo/op.ts";
-import type { RedisValue, Request } from "../messages.ts";
+import { isErrorReply, type RedisValue, type Request } from "../messages.ts";
 import { Model, type System } from "../model/model.ts";
 import { play } from "../model/schedule.ts";
 import { synchronously } from "../process/turn.ts";
+import { isDataKey } from "../redis/data-keys.ts";
 import { wouldStore } from "../redis/server.ts";
 import type { Cost } from "../result.ts";
 import { requestText, type Scenario, takingTurns } from "../scenario.ts";
@@ -187,7 +188,7 @@ function refuseCachedDataKeys({ memo }: System, reads: Request[], misses: Solo[]
     const query = records.findIndex((record) => touchesIn([record], DATABASE).length > 0);
     if (query < 0) return;
     const [missed, filled] = [keysIn(records.slice(0, query), "miss"), keysIn(records.slice(query), "store")];
-    const key = missed.find((it) => filled.includes(it) && !stored.has(it) && isDataKey(strategy, it));
+    const key = missed.find((it) => filled.includes(it) && !stored.has(it) && isDataKey(strategy)(it));
     if (key === undefined) return;
     throw new LabError(
       `dataKeys covers ${valueText(key)}, but that is a cache entry: the read ${requestText(reads[at])} fills it from the ` +
@@ -196,8 +197,7 @@ function refuseCachedDataKeys({ memo }: System, reads: Request[], misses: Solo[]
   });
 }
 
-const errorIn = (value: RedisValue | undefined): string | undefined =>
-  typeof value === "object" && value !== null && "error" in value ? value.error : undefined;
+const errorIn = (value: RedisValue | undefined): string | undefined => (isErrorReply(value) ? value.error : undefined);
 
 function costOf(records: MoveRecord[] = []): Cost {
   const cost = { cache: 0, database: 0, replica: 0, queue: 0, background: 0 };

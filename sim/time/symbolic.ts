@@ -1,5 +1,6 @@
 import { assert } from "../assert.ts";
 import { textOf } from "../intern.ts";
+import { sortedByKey } from "../sorted.ts";
 import { type Edit, isBounded, isSleep, isUrgent, type Phase, type Window } from "./deadlines.ts";
 import { ExactTimeline } from "./exact.ts";
 import { type Reading, Timeline, type Timelines } from "./timeline.ts";
@@ -166,7 +167,7 @@ export class SymbolicTimeline extends Timeline {
     if (process === undefined || dueMs === undefined) return this.close(key, { zone });
     // The work that a timer beyond the settle time starts gets a settle time of its own.
     const ms = dueMs > this.table.settings.settleMs ? 0 : Math.max(dueMs, sleptMs[process] ?? 0);
-    const slept = Object.entries({ ...sleptMs, [process]: ms }).toSorted(([a], [b]) => (a < b ? -1 : 1));
+    const slept = sortedByKey(Object.entries({ ...sleptMs, [process]: ms }));
     return this.close(key, { zone, sleptMs: Object.fromEntries(slept) });
   }
 

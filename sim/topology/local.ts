@@ -1,9 +1,10 @@
 import { refuse } from "../errors.ts";
 import type { Bytes, CacheCommand } from "../messages.ts";
+import { sortedByKey } from "../sorted.ts";
 import { type CacheEntry, type CacheStore, type Connection, type Fault, type Port, processOf } from "../store.ts";
 import { checkDatabase } from "./protocol.ts";
 import { Shard } from "./shard.ts";
-import { parseTask, sorted } from "./task.ts";
+import { parseTask } from "./task.ts";
 
 type Snapshot = [process: string, shard: string][];
 
@@ -57,7 +58,7 @@ export class LocalCaches implements CacheStore {
   }
 
   faults(): Fault[] {
-    return sorted(this.#caches).flatMap(([, shard]) => shard.faults());
+    return sortedByKey(this.#caches).flatMap(([, shard]) => shard.faults());
   }
 
   describe(task: string): string {
@@ -66,11 +67,11 @@ export class LocalCaches implements CacheStore {
   }
 
   entries(): CacheEntry[] {
-    return sorted(this.#caches).flatMap(([process, shard]) => shard.entries().map((it) => ({ ...it, process })));
+    return sortedByKey(this.#caches).flatMap(([process, shard]) => shard.entries().map((it) => ({ ...it, process })));
   }
 
   snapshot(): string {
-    const caches = sorted(this.#caches);
+    const caches = sortedByKey(this.#caches);
     return JSON.stringify(caches.map(([process, it]) => [process, it.snapshot()]) satisfies Snapshot);
   }
 

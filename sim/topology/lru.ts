@@ -1,6 +1,6 @@
 import { refuse } from "../errors.ts";
 import type { Bytes } from "../messages.ts";
-import { sorted } from "./task.ts";
+import { sortedByKey } from "../sorted.ts";
 
 /**
  * The snapshot of a larger cache leaves out the order of use, which would multiply the states. A search may not fill
@@ -51,7 +51,7 @@ export class Lru<Value> {
   }
 
   save(): [Bytes, Value][] {
-    return this.#capacity > MAX_ORDERED_SIZE ? sorted(this.#entries) : [...this.#entries];
+    return this.#capacity > MAX_ORDERED_SIZE ? sortedByKey(this.#entries) : [...this.#entries];
   }
 
   load(saved: [Bytes, Value][]): void {

@@ -1,6 +1,6 @@
 /** The client protocol: which commands a proxy carries, and how it splits those that name several keys. */
 import { refuse } from "../errors.ts";
-import type { Bytes, CacheCommand, RedisValue } from "../messages.ts";
+import { type Bytes, type CacheCommand, isErrorReply, type RedisValue } from "../messages.ts";
 import { readable } from "../redis/answer.ts";
 import { accessOf } from "../redis/server.ts";
 import type { ClusterOptions } from "./options.ts";
@@ -19,8 +19,6 @@ export interface Plan {
   split?: string;
 }
 
-const isError = (value: RedisValue): value is { error: string } =>
-  value !== null && typeof value === "object" && "error" in value;
 const sum = (values: RedisValue[]): RedisValue => values.reduce<number>((total, value) => total + Number(value), 0);
 
 /** Each key goes to its own owner, one after another, so these are not atomic. */
@@ -88,8 +86,8 @@ export function planOf(calls: Bytes[][], backend: ClusterOptions["backend"]): Pl
 export function merged(split: string | undefined, values: RedisValue[]): RedisValue[] {
   if (split === undefined) return values;
   // MGET gives nil for a key of another type.
-  const lenient = values.map((it) => (isError(it) && it.error.startsWith("WRONGTYPE") ? null : it));
-  return [lenient.find(isError) ?? SPLITS[split].merge(lenient)];
+  const lenient = values.map((it) => (isErrorReply(it) && it.error.startsWith("WRONGTYPE") ? null : it));
+  return [lenient.find(isErrorReply) ?? SPLITS[split].merge(lenient)];
 }
 
 export const isGet = ({ calls }: Pick<Part, "calls">): boolean => calls[0][0] === "get" && calls[0].length === 2;

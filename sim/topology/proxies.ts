@@ -1,6 +1,7 @@
 import { present } from "../assert.ts";
 import type { Bytes, RedisValue } from "../messages.ts";
 import { readable } from "../redis/answer.ts";
+import { sortedByKey } from "../sorted.ts";
 import type { Connection, Fault, Port } from "../store.ts";
 import { Codes } from "./codes.ts";
 import type { Manager } from "./manager.ts";
@@ -9,7 +10,7 @@ import { type ClusterOptions, hardenedBy, type Hardening } from "./options.ts";
 import { isGet, merged, type Part, type Plan } from "./protocol.ts";
 import { tagOf } from "./ring.ts";
 import type { Outcome } from "./shard.ts";
-import { sorted, taskName } from "./task.ts";
+import { taskName } from "./task.ts";
 import { placeOf, proxyName, type Tiers } from "./tiers.ts";
 import type { Usage } from "./usage.ts";
 
@@ -117,12 +118,12 @@ export class Proxies {
   }
 
   faults(): Fault[] {
-    const copying = sorted(this.#flights).filter(([, { next }]) => next === "copy");
+    const copying = sortedByKey(this.#flights).filter(([, { next }]) => next === "copy");
     return copying.map(([id]) => ({ budget: "lost-copy", task: taskName("lost-copy", id) }));
   }
 
   save(): SavedFlight[] {
-    return sorted(this.#flights).map(([id, { connection, proxy, split, parts, values, next, copies, fenced }]) => {
+    return sortedByKey(this.#flights).map(([id, { connection, proxy, split, parts, values, next, copies, fenced }]) => {
       const codes = parts.map((part) => this.#parts.encode(part));
       return [id, connection, proxy, split ?? null, codes, values, next, copies, Number(fenced)];
     });

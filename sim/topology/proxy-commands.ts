@@ -1,7 +1,7 @@
 import type { Bytes, RedisValue } from "../messages.ts";
+import { sortedByKey } from "../sorted.ts";
 import type { Port } from "../store.ts";
 import { Shard } from "./shard.ts";
-import { sorted } from "./task.ts";
 
 /**
  * The commands that a proxy answers itself. It keeps the scripts given to SCRIPT LOAD and sends their bodies, so that
@@ -42,7 +42,7 @@ export class ProxyCommands {
   }
 
   save(): [string, Bytes][] {
-    return sorted(this.#scripts);
+    return sortedByKey(this.#scripts);
   }
 
   load(saved: [string, Bytes][]): void {

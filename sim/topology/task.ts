@@ -8,8 +8,3 @@ export function parseTask(task: string): [kind: string, owner: string, detail: s
   const second = task.indexOf("|", first + 1);
   return [task.slice(0, first), task.slice(first + 1, second), task.slice(second + 1)];
 }
-
-/** A map's entries in the order of their keys, for a snapshot that does not depend on history. */
-export function sorted<K extends string | number, V>(map: Map<K, V>): [K, V][] {
-  return [...map].sort(([a], [b]) => (a < b ? -1 : 1));
-}

@@ -1,9 +1,10 @@
 import type { Bytes } from "../messages.ts";
 import { readable } from "../redis/answer.ts";
+import { sortedByKey } from "../sorted.ts";
 import { type CacheEntry, type Fault, type Port, processOf } from "../store.ts";
 import { Lru } from "./lru.ts";
 import type { ClusterOptions } from "./options.ts";
-import { sorted, taskName } from "./task.ts";
+import { taskName } from "./task.ts";
 
 /** A proxy's tier is named `proxy N`. A client's is named by its connection, and is lost with it. */
 export type Holder = string;
@@ -85,7 +86,7 @@ export class Tiers {
   }
 
   save(): SavedTiers {
-    return sorted(this.#tiers).map(([holder, tier]) => [holder, tier.save()]);
+    return sortedByKey(this.#tiers).map(([holder, tier]) => [holder, tier.save()]);
   }
 
   load(saved: SavedTiers): void {

@@ -4,9 +4,9 @@ import { cached } from "../intern.ts";
 import type { History } from "../memo/history.ts";
 import type { Arrival, Effect, StoreInput, StoreState, StoreStep } from "../memo/store-graph.ts";
 import { isRead } from "../scenario.ts";
-import { type Call, callOf, incarnation, type Slot } from "../slots.ts";
-import { type Connection, processOf } from "../store.ts";
-import { type Edit, taskWindow } from "../time/deadlines.ts";
+import { callOf, incarnation, type Slot } from "../slots.ts";
+import type { Connection } from "../store.ts";
+import type { Edit } from "../time/deadlines.ts";
 import type { Violation } from "../violation.ts";
 import { losesAtCrash, movesOf } from "./fusion.ts";
 import {
@@ -25,6 +25,7 @@ import type { Observation } from "./monitor.ts";
 import { type CrashMove, type InputMove, type Move, NONE, opOf, type SkipMove } from "./move.ts";
 import { stagedStart } from "./process-moves.ts";
 import type { ProcessState, Transition } from "./process-state.ts";
+import { droppedAtReset, editFor, exchangeOf, senderOn } from "./store-effects.ts";
 import type { World } from "./world.ts";
 
 /** One move, or a part of a fused one, with all that it did. */
@@ -280,14 +281,7 @@ export class Stepper {
       const effect = effects[index];
       switch (effect.kind) {
         case "reply":
-          if (place === DATABASE && world.monitor.onAnswer) {
-            const { connection, reply } = effect;
-            const op = world.processNamed(state, effect.process).sentOn(connection)?.op;
-            const command = op?.kind === "command" ? op.command : undefined;
-            this.observe(
-              world.monitor.onAnswer({ connection, command, reply, by: this.senderOn(connection) }, step.state),
-            );
-          }
+          if (place === DATABASE) this.observe(world.monitor.onAnswer?.(exchangeOf(world, state, effect), step.state));
           this.arrive(effect);
           break;
         case "push":
@@ -296,7 +290,9 @@ export class Stepper {
           break;
         case "commit":
           if (effect.server !== 0) break;
-          this.observe(world.monitor.onCommit(effect, world.store(state, CACHE), this.senderOn(effect.connection)));
+          this.observe(
+            world.monitor.onCommit(effect, world.store(state, CACHE), senderOn(world, state, effect.connection)),
+          );
           break;
         case "binlog":
           this.feedBroker(effect);
@@ -335,27 +331,10 @@ export class Stepper {
     );
   }
 
-  /** The request whose command the store is working on. */
-  private senderOn(connection: Connection | undefined): Call | undefined {
-    if (connection === undefined) return undefined;
-    const process = this.world.processNamed(this.state, processOf(connection));
-    const sent = process.sentOn(connection);
-    return sent && callOf(process.slot, sent.op.owner);
-  }
-
-  /** Stateless code cannot tell that an idle connection was made again, but for the time that this takes. */
   private dropCacheConnections(before: StoreState): void {
     const { world, state } = this;
     for (const { index } of world.slots) {
-      const { history, sent, inbox } = world.process(state, index).fields;
-      const isIdle = (name: Connection): boolean =>
-        !before.snapshot.includes(name) && inbox.every(({ connection }) => connection !== name);
-      const open = [...(history?.connections.values() ?? [])].filter(
-        ({ name, closed }) => !closed && !(world.hidesConnections && isIdle(name)),
-      );
-      const carrying = sent.map(({ op }) => ({ name: op.connection, store: op.store }));
-      const names = [...open, ...carrying].filter(({ store }) => store === "cache").map(({ name }) => name);
-      for (const name of new Set(names)) {
+      for (const name of droppedAtReset(world, world.process(state, index), before)) {
         const process = world.process(state, index);
         if (!process.isBroken(name)) this.take(world.processes.disconnect(process, name, "cache", "drop"));
       }
@@ -383,10 +362,4 @@ export class Stepper {
     this.record?.readings.push({ deadline, ms });
     return ms;
   }
-}
-
-function editFor(world: World, effect: Extract<Effect, { kind: "schedule" | "cancel" }>): Edit | null {
-  if (effect.kind === "cancel") return world.timelines.edit({ op: "close", key: effect.key });
-  const window = taskWindow(effect.key, effect.delay, effect.process, world.memo.settings.bounds);
-  return window ? world.timelines.edit({ op: "open", window }) : null;
 }

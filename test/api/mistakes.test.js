@@ -28,7 +28,7 @@ test("a Map is not taken for an empty object", async () => {
 test("an accept entry that would match every finding is refused", async () => {
   for (const entry of [{}, { reason: "Known" }, { read: undefined, cause: undefined }])
     await rejects(check("delete-after", { ...small, accept: [entry] }), /must name a read, a write or a cause/);
-  await rejects(check("delete-after", { ...small, accept: [{ read: null }] }), /must be text/);
+  await rejects(check("delete-after", { ...small, accept: [{ read: null }] }), /must be of type string/);
 });
 
 test("an empty list of reads or writes is refused", async () => {

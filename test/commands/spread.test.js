@@ -5,7 +5,7 @@ import { planJob } from "#lab/api/job";
 import { resolveProgram } from "#lab/api/programs";
 import { assemble } from "#lab/api/results";
 import { claimsFor, work } from "#lab/api/work";
-import { merge, shardResult, shareOf } from "#lab/commands/shards";
+import { identify, merge, shardResult, shareOf } from "#lab/commands/shards";
 import { json, save, sim, timeless } from "./sim.js";
 
 const COMPARE =
@@ -19,7 +19,8 @@ const [whole, ...shards] = await Promise.all([
 
 async function plan(command, names, options) {
   const programs = await Promise.all(names.map(resolveProgram));
-  const alone = (job) => work(job, { id: 1, claims: claimsFor(job), program: (entrant) => programs[entrant] });
+  const alone = (job) =>
+    work(job, { id: 1, claims: claimsFor(job), program: (strategyIndex) => programs[strategyIndex] });
   return { job: await planJob(command, programs, options), alone };
 }
 
@@ -39,8 +40,8 @@ test("A worker thread can do a whole job", async () => {
   });
   const pool = new Tinypool({ filename: import.meta.resolve("#lab/commands/thread"), minThreads: 1, maxThreads: 1 });
   const signals = new Int32Array(new SharedArrayBuffer(12));
-  const harvest = await pool.run({ job, id: 2, claims: claimsFor(job), signals }).finally(() => pool.destroy());
-  assert.equal(timeless(assemble("compare", [harvest], true)), timeless(assemble("compare", [await alone(job)], true)));
+  const part = await pool.run({ job, id: 2, claims: claimsFor(job), signals }).finally(() => pool.destroy());
+  assert.equal(timeless(assemble("compare", [part], true)), timeless(assemble("compare", [await alone(job)], true)));
 });
 
 test("A missing shard is never a pass", async () => {
@@ -81,10 +82,20 @@ test("A shard of another run, or the same shard twice, is refused", () => {
   assert.throws(() => merge([shards[0], shards[0], shards[1]].map(file)), /both shard 1\/2/);
 });
 
+test("Shards do not merge once a file that the strategy imports has changed", async () => {
+  save("entry.mjs", 'export { default } from "./inner.mjs";');
+  const withAnswer = (text, shard) => {
+    save("inner.mjs", `export default { create: () => ({ reads: { fixed: () => "${text}" } }) };`);
+    return shardOf("run --strategy entry.mjs", shard);
+  };
+  const halves = [await withAnswer("one", "1/2"), await withAnswer("other", "2/2")];
+  assert.throws(() => merge(halves.map((result) => ({ path: "a.json", result }))), /not a shard of the same run/);
+});
+
 test("Other flags make another run", async () => {
   const identity = async (seed) => {
     const { job } = await plan("run", ["lease"], { seed });
-    return shardResult(job, { index: 1, count: 2 }, [], true).shard.job;
+    return identify(job, []);
   };
   assert.is(await identity(1), await identity(1));
   assert.is.not(await identity(1), await identity(2));
@@ -100,7 +111,7 @@ test("A long random search is cut into batches that add up, however they are sha
   for (const { search } of job.tasks) search.runs = 100;
   const files = [];
   for (const index of [2, 1]) {
-    const shard = { index, count: 2 };
+    const shard = { index, count: 2, job: "same" };
     files.push({ path: "", result: shardResult(job, shard, [await alone(shareOf(job, shard))], true) });
   }
   const { result } = merge(files);

@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { type Extension, PGlite } from "@electric-sql/pglite";
 
-/** The version in package.json. It is exact, because `hooks.ts` knows the layout of this build's structures. */
+/** The version in package.json. It is exact, because the hooks know the layout of this build's structures. */
 const PGLITE_VERSION = "0.6.4";
 
 export const EXTENSIONS = [

@@ -1,3 +1,4 @@
+import { present } from "../../assert.ts";
 import { EPOCH_MS } from "../../store.ts";
 import { readerOfClock } from "../housekeeping.ts";
 import { running, type Sandbox } from "../sandbox.ts";
@@ -24,10 +25,10 @@ const uptimeNs = (sandbox: Sandbox) => BigInt(Math.round(uptimeMs(sandbox) * 1e6
 /** Given no date, a formatter reads the clock by itself. Its `format` is a getter of a bound function. */
 function formatterPatches(): Patch[] {
   const { prototype } = Intl.DateTimeFormat;
-  const real = Object.getOwnPropertyDescriptor(prototype, "format")!;
+  const real = present(Object.getOwnPropertyDescriptor(prototype, "format"), "a getter of format");
   const orNow = (date: unknown) => (date === undefined && running ? unixMs(running) : date);
   function get(this: unknown) {
-    const format = real.get!.call(this);
+    const format = real.get?.call(this);
     return (date: unknown) => format(orNow(date));
   }
   const install = () => {

@@ -4,8 +4,8 @@ import { dispatch, replace, type Callable, type Patch } from "./patch.ts";
 
 type Options = { signal?: AbortSignal } | undefined;
 
-function abortError(signal: AbortSignal): Error {
-  const error = new Error("The operation was aborted", { cause: signal.reason });
+function abortError(signal: AbortSignal | undefined): Error {
+  const error = new Error("The operation was aborted", { cause: signal?.reason });
   return Object.assign(error, { name: "AbortError", code: "ABORT_ERR" });
 }
 
@@ -15,7 +15,7 @@ function sleep(sandbox: Sandbox, kind: TimerKind, delay: unknown, value: unknown
     if (signal?.aborted) throw abortError(signal);
     const abort = () => {
       timer.close();
-      reject(abortError(signal!));
+      reject(abortError(signal));
     };
     const timer = new VirtualTimer(sandbox, kind, delay, () => {
       signal?.removeEventListener("abort", abort);

@@ -1,5 +1,4 @@
 /** Each read beside each write that can affect it, and each two writes that touch the same data. */
-import { LIMITS } from "../../limits.ts";
 import type { Request } from "../../messages.ts";
 import { type System, USUAL } from "../../model/model.ts";
 import { separated } from "../../reduce/independence.ts";
@@ -15,6 +14,7 @@ import { surveyOf } from "../passes.ts";
 import type { Plan } from "../survey.ts";
 import { Findings, isAmong } from "./findings.ts";
 import type { Footprints } from "./footprints.ts";
+import { isCostly, planForPair } from "./pair-plan.ts";
 
 export interface OverlapScope {
   /** Gives the replicas and workers. With `processes`, only that placement is searched. */
@@ -27,8 +27,6 @@ export interface OverlapScope {
   inTurn: Races;
   overlap?: Races;
 }
-
-const isShared = ({ processes = Infinity, clients }: Scenario): boolean => processes < clients.length;
 
 export class Overlap {
   readonly coverage = new Coverage();
@@ -55,7 +53,7 @@ export class Overlap {
     for (let version = -1; version !== this.footprints.version;) {
       ({ version } = this.footprints);
       const scenarios = [...this.scenarios()];
-      this.costlyCount = scenarios.filter((it) => this.isCostly(it)).length;
+      this.costlyCount = scenarios.filter((it) => isCostly(this.system, it)).length;
       for (const scenario of scenarios) {
         const stop = await this.meter.check();
         if (stop) {
@@ -122,48 +120,6 @@ export class Overlap {
     }
   }
 
-  /** Whether a process has several things under way at once, and so a history for each order of them. */
-  private isCostly(scenario: Scenario): boolean {
-    return isShared(scenario) || (!this.system.stateless && scenario.faults.failover > 0);
-  }
-
-  /**
-   * There are many pairs, so each gets less than a scenario of the user's. Other draws and readings are tried without
-   * faults. A fault in a shared process gives more histories than all the rest together, and by default is sampled.
-   */
-  private planFor(scenario: Scenario): Plan {
-    const { plan } = this;
-    const { faults, processes } = scenario;
-    if (!plan.exhaustive || !plan.fallBack) return plan;
-    const { pair, costlyPairs, sampling } = LIMITS;
-    const { pairRuns, pairProcessStates, pairEntropies } = sampling;
-    const byStalls = this.isCostly(scenario);
-    const share = plan.sharedProcessStates ?? costlyPairs.processStates / this.costlyCount;
-    const isSampledWell = byStalls && Object.keys(faults).length === 0 && share > pairProcessStates;
-    const light = isSampledWell
-      ? {
-          ...plan,
-          byStalls,
-          runs: Math.min(plan.runs, Math.ceil(share / sampling.processStatesPerRun)),
-          processStates: share,
-        }
-      : { ...plan, byStalls, runs: Math.min(plan.runs, pairRuns), processStates: pairProcessStates };
-    const processStates =
-      (isShared(scenario) && plan.sharedProcessStates) ||
-      Math.max(pair.processStates, byStalls && isShared(scenario) ? share : 0);
-    const beyond = byStalls ? { stalls: costlyPairs.stalls, processStates: Math.min(share, processStates) } : undefined;
-    const exhaustive =
-      plan.exhaustive.processStates === Infinity
-        ? plan.exhaustive
-        : { ...plan.exhaustive, ...pair, processStates, beyond };
-    if (Object.keys(faults).length === 0) return { ...light, exhaustive, entropies: pairEntropies };
-    return {
-      ...light,
-      entropies: 1,
-      exhaustive: processes === 1 && exhaustive !== plan.exhaustive ? undefined : exhaustive,
-    };
-  }
-
   private async searchOne(given: Scenario): Promise<void> {
     const { coverage, findings, scope } = this;
     const writes = given.clients.flat().flatMap((request) => (request.op === "read" ? [] : [requestText(request)]));
@@ -183,7 +139,8 @@ export class Overlap {
     if (apart) await this.searchOne(apart);
     if (apart && !this.done.get(identityOf(apart))?.session) return;
 
-    const survey = await surveyOf(this.system, scenario, this.planFor(scenario), this.meter);
+    const plan = planForPair(this.system, scenario, this.plan, this.costlyCount);
+    const survey = await surveyOf(this.system, scenario, plan, this.meter);
     this.done.set(identityOf(scenario), survey.coverage.points);
     this.footprints.learn(survey.counterexamples.model(USUAL));
     const found = [...survey.counterexamples.byKind.values()];

@@ -1,4 +1,12 @@
-import { type Bytes, type CacheCommand, type Push, type RedisValue, type Reply, SUBSCRIPTION } from "../../messages.ts";
+import {
+  type Bytes,
+  type CacheCommand,
+  isErrorReply,
+  type Push,
+  type RedisValue,
+  type Reply,
+  SUBSCRIPTION,
+} from "../../messages.ts";
 import { Answers } from "../answers.ts";
 import type { Link, Protocol } from "../link.ts";
 import { Handshake } from "./handshake.ts";
@@ -6,7 +14,6 @@ import { aggregate, callParser, encodePush, type Version } from "./resp.ts";
 import { encodeReply, status } from "./shapes.ts";
 
 const toBuffer = (bytes: Bytes): Buffer => Buffer.from(bytes, "latin1");
-const isError = (value: RedisValue): boolean => typeof value === "object" && value !== null && "error" in value;
 const endsTransaction = (name: Bytes): boolean => name === "exec" || name === "discard";
 
 /** One connection to Redis: calls become commands, and replies become RESP. */
@@ -81,7 +88,7 @@ class Session {
     const [name] = call;
     const queued = this.#queued;
     if (endsTransaction(name)) this.#queued = undefined;
-    if (isError(value)) return encodeReply(call, value, version);
+    if (isErrorReply(value)) return encodeReply(call, value, version);
     if (name === "multi") this.#queued = [];
     else if (queued && name === "exec" && Array.isArray(value)) {
       return aggregate(

@@ -239,6 +239,17 @@ for (const [cases, expected] of [
   }
 }
 
+test("a statement that is given a name after it was made is shared state", async () => {
+  const read = ({ primary }) => ({
+    async read() {
+      const statement = { text: "SELECT value FROM items WHERE id = 1" };
+      statement.name = "item";
+      return (await primary.query(statement)).rows[0].value;
+    },
+  });
+  assert.not(await inLab({ database: "postgres", create: read }, {}, async (lab) => lab.alone.stateless));
+});
+
 test("a function's text gives the variables and properties that it names", () => {
   const { variables, properties, changed } = usesOf("async read({ id }) { let row; row = await db.find(id); }");
   assert.equal([[...variables], properties, [...changed]], [["id", "row", "db"], new Set(["id", "find"]), ["row"]]);
