@@ -7,17 +7,20 @@ import { ROOT } from "../commands/sim.js";
 
 const apart = { scenario: ["in-turn", "overlap"], processes: 2 };
 const EXAMPLES = {
-  nestjs: { options: { scenario: "read-write" }, findings: [["read-write", "profile", ["rename"]]] },
+  nestjs: { options: { scenario: "read-write" }, findings: [["read-write", "profile", ["rename"], "stale-fill"]] },
   typeorm: {
     options: apart,
     // Searching every overlap would take too long for a test.
     corrected: [{ scenario: "in-turn" }, { scenario: "read-write", reads: ["post"] }],
     findings: [
-      ["in-turn", "list", ["retitle"]],
-      ["overlap", "post", ["retitle"]],
+      ["in-turn", "list", ["retitle"], "never-invalidated"],
+      ["overlap", "post", ["retitle"], "stale-fill"],
     ],
   },
-  "drizzle-cache": { options: apart, findings: [["overlap", "product", ["retitle"]]] },
+  "drizzle-cache": {
+    options: apart,
+    findings: ["fill-before-commit", "stale-fill"].map((cause) => ["overlap", "product", ["retitle"], cause]),
+  },
 };
 
 for (const [name, { options, findings, corrected = [options] }] of Object.entries(EXAMPLES)) {
@@ -26,7 +29,7 @@ for (const [name, { options, findings, corrected = [options] }] of Object.entrie
   test(`${name} has its races`, async () => {
     const { results } = await check(file, { ...options, repairs: false });
     assert.equal(
-      results.flatMap((row) => row.races.map(({ read, writes }) => [row.scenario, read, writes])),
+      results.flatMap((row) => row.races.map(({ read, writes, cause }) => [row.scenario, read, writes, cause])),
       findings,
     );
   });
