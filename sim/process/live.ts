@@ -64,7 +64,8 @@ class LiveProcess implements AppProcess {
     // A client that no request names may still have listeners, so each connection has to be one that can be examined.
     if (!this.#made || dials !== redisClients.size) return false;
     const [root, context] = this.#made;
-    const ticks = options.role === "app" ? [...timers.values()].map(({ given }) => given) : [];
+    const intervals = options.role === "app" ? [...timers.values()].filter(({ repeats }) => repeats) : [];
+    const ticks = intervals.map(({ given }) => given);
     if (ticks.includes(undefined)) return false;
     let holds = false;
     takeTurn(this.#sandbox, () => (holds = isStateless([root, ...redisClients], context, ticks)));

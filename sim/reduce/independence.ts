@@ -35,8 +35,10 @@ function isStatelessApp(process: AppProcess, boot: Reaction): boolean {
   if (!isPlain(boot) || boot.outputs.every(({ kind }) => kind !== "ready")) return false;
   const timers = boot.outputs.filter((it) => it.kind === "timer");
   const fire = ({ op }: { op: number }): Reaction => process.react({ kind: "timer", op }, 0);
+  // A request may come before a connection is made, and a listener for that may be gone afterwards.
+  if (!process.isStateless()) return false;
   const connected = timers.filter((it) => it.connecting).map(fire);
-  if (!connected.every((it) => isPlain(it) && it.outputs.length === 0) || !process.isStateless()) return false;
+  if (!connected.every((it) => isPlain(it) && it.outputs.length === 0)) return false;
   // A tick has been proved to throw every time or never, so one shows which.
   return timers.every((it) => it.connecting ?? isPlain(fire(it)));
 }

@@ -6,6 +6,7 @@ import { LIMITS } from "../../limits.ts";
 type Fields = Record<string, unknown>;
 
 export interface Client {
+  Class: unknown;
   /** The driver's own prototype. What lies between it and the client is the application's. */
   prototype: object;
   /** Whether calling that method is the same on this client as on one of the request's own. */
@@ -14,6 +15,8 @@ export interface Client {
   remembers?: string[];
   /** The functions that the driver calls: those among its options, and its listeners. */
   callbacks: unknown[];
+  /** Whether its first connection is still being made. */
+  isConnecting: boolean;
 }
 
 interface Kind extends Pick<Client, "allows" | "remembers"> {
@@ -44,6 +47,11 @@ function reconnectsSoon({ retryStrategy, enableOfflineQueue }: Fields): boolean 
   return delays.every((ms, at) => typeof ms === "number" && ms <= (at === 0 ? firstReconnectMs : longestReconnectMs));
 }
 
+/** Whether no promise waits for the connection: that of a call of `connect`, or of a command. What follows one is hidden. */
+function connectsUnawaited({ status, options, offlineQueue }: Fields): boolean {
+  return status === "connecting" && !(options as Fields).lazyConnect && (offlineQueue as Fields).length === 0;
+}
+
 /** A pool that lends a connection for more than one statement can run out of them. */
 const oneStatement = (method: string): boolean => /^(query|execute|escape|escapeId|format)$/.test(method);
 /** These change the client or its connection, and send nothing that the server would keep. */
@@ -55,7 +63,7 @@ const KINDS: Kind[] = [
     file: /[\\/](ioredis|iovalkey)[^\\/]*[\\/]built[\\/]Redis\.js$/,
     allows: (method) => !(method in EventEmitter.prototype) && !CHANGES_REDIS_CLIENT.test(method),
     callbacks: (client) =>
-      client.status === "ready" && reconnectsSoon(client.options as Fields)
+      (client.status === "ready" || connectsUnawaited(client)) && reconnectsSoon(client.options as Fields)
         ? [...Object.values(client.options as Fields), ...listenersOf(client)]
         : undefined,
   },
@@ -86,7 +94,14 @@ export function clientFinder(): (value: object) => Client | undefined {
   return (value) => {
     const { kind, Class } = classes.find((it) => value instanceof it.Class) ?? {};
     const callbacks = kind?.callbacks(value as Fields)?.filter((it) => typeof it === "function");
-    return kind && callbacks && { ...kind, prototype: Class.prototype, callbacks };
+    if (!kind || !callbacks) return undefined;
+    return {
+      ...kind,
+      Class,
+      prototype: Class.prototype,
+      callbacks,
+      isConnecting: (value as Fields).status === "connecting",
+    };
   };
 }
 

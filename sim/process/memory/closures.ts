@@ -1,11 +1,14 @@
 /** What a function closes over, which only V8's inspector can show. Its debugger stays off, so no code is slowed. */
 import type { Runtime, Session } from "node:inspector";
+import { cached } from "../../intern.ts";
 
 export interface Closure {
   /** The script that the function was written in. */
   script: string;
   /** Its enclosing scopes, innermost first. They hold each variable that any inner function uses. */
   scopes: Record<string, unknown>[];
+  /** The one of them that is an ES module's, if Node loaded the function and no bundle holds it. */
+  module: Record<string, unknown> | undefined;
 }
 
 const BOX = "cache-race-lab.inspected";
@@ -15,6 +18,7 @@ export class Closures {
   /** Values pass to the inspector and back through this object. */
   readonly #box: { value?: unknown } = {};
   readonly #boxId: string | undefined;
+  readonly #scripts = new Map<unknown, string>();
 
   constructor() {
     this.#session.connect();
@@ -37,7 +41,13 @@ export class Closures {
     return {
       script: location.value.scriptId,
       scopes: all.filter(({ description }) => description !== "Global").map(({ object }) => object),
+      module: all.find(({ description }) => description === "Module")?.object,
     };
+  }
+
+  /** The empty string for a native or bound function. */
+  scriptOf(value: unknown): string {
+    return cached(this.#scripts, value, () => this.of(value)?.script ?? "");
   }
 
   close(): void {

@@ -7,7 +7,7 @@
 import { types } from "node:util";
 import { LIMITS } from "../../limits.ts";
 import { type Client, clientFinder, keepsNothing } from "./clients.ts";
-import { Closures } from "./closures.ts";
+import { type Closure, Closures } from "./closures.ts";
 import type { Counter } from "./counters.ts";
 import { isPureGlobal, usesOf } from "./effects.ts";
 
@@ -25,15 +25,25 @@ const isObject = (value: unknown): value is object => Object(value) === value;
 
 type Scope = Record<string, unknown>;
 
-/** The objects that a driver can come to through its properties, such as its options. */
-function heldBy(clients: object[]): Set<unknown> {
-  const held = new Set(clients);
-  for (const owner of held) {
-    if (types.isProxy(owner) || ArrayBuffer.isView(owner)) continue;
-    for (const { value } of Object.values(Object.getOwnPropertyDescriptors(owner)))
-      if (isObject(value) && typeof value !== "function") held.add(value);
-  }
+/** The objects and functions in an object's own properties, and its prototype. No getter is run. */
+function partsOf(owner: object): object[] {
+  if (types.isProxy(owner) || ArrayBuffer.isView(owner)) return [];
+  const values = Reflect.ownKeys(owner).map((key) => Object.getOwnPropertyDescriptor(owner, key)?.value);
+  return [...values, Object.getPrototypeOf(owner)].filter(isObject);
+}
+
+/** All that properties lead to, whether or not the code names them: a driver's options, or a class's static fields. */
+function heldBy(owners: object[]): Set<object> {
+  const held = new Set(owners);
+  for (const owner of held) for (const part of partsOf(owner)) held.add(part);
   return held;
+}
+
+/** What a logger calls, such as a mixin, a hook or a serializer, is on it or its parents, or in an object there. */
+function functionsNear(owner: object | null): object[] {
+  if (owner === null || PLAIN_PROTOTYPES.has(owner)) return [];
+  const near = partsOf(owner).flatMap((part) => [part, ...partsOf(part)]);
+  return [...near.filter((it) => typeof it === "function"), ...functionsNear(Object.getPrototypeOf(owner))];
 }
 
 class Proof {
@@ -42,6 +52,8 @@ class Proof {
   readonly #clientOf = clientFinder();
   readonly #reached = new Set<object>();
   readonly #clients = new Map<object, Client>();
+  /** What is trusted to keep nothing, but for what the application has given it or put on it. */
+  readonly #trusted = new Set<object>();
   /** Every property that the code so far names, and the scripts that it is in. */
   readonly #properties = new Set<string>();
   readonly #keys = new Set<PropertyKey>();
@@ -62,16 +74,21 @@ class Proof {
 
   holdsFor(roots: object[], ticks: unknown[]): boolean {
     if (!this.#covers(roots)) return false;
-    const clients = [...this.#clients];
+    const callbacks = [...this.#clients.values()].flatMap((client) => this.#callbacksOf(client));
     const driven = new Proof(this.#closures, this.#context);
     const ticking = new Proof(this.#closures, this.#context, ticks);
-    if (!driven.#isIdle(clients.flatMap(([, { callbacks }]) => callbacks)) || !ticking.#isIdle(ticks)) return false;
+    if (!driven.#isIdle(callbacks) || !ticking.#isIdle(ticks)) return false;
     const counters = [this, driven, ticking].flatMap((proof) => [...proof.#counters]);
-    const held = counters.some(isObject) ? heldBy(clients.map(([client]) => client)) : new Set();
     // A tick may read a counter, since it can do no more than log it.
-    const isRead = (counter: string | object): boolean =>
-      [this, driven].some((it) => (isObject(counter) ? it.#reached.has(counter) : it.#read.has(counter)));
-    return counters.every((counter) => !isRead(counter) && !held.has(counter));
+    const held = heldBy(counters.some(isObject) ? [...this.#reached, ...driven.#reached] : []);
+    return !counters.some((it) => (isObject(it) ? held.has(it) : this.#read.has(it) || driven.#read.has(it)));
+  }
+
+  /** While it connects, a driver has listeners of its own beside the application's. */
+  #callbacksOf({ callbacks, isConnecting, Class }: Client): unknown[] {
+    if (!isConnecting) return callbacks;
+    const driver = this.#closures.scriptOf(Class);
+    return callbacks.filter((it) => this.#closures.scriptOf(it) !== driver);
   }
 
   /** A listener or a tick runs when it pleases, so it must not send commands either. */
@@ -89,6 +106,7 @@ class Proof {
       for (const name of reached.has(this.#context) ? this.#properties : [])
         if (Object.hasOwn(this.#context, name)) this.#reach(Reflect.get(this.#context, name));
       for (const [value, client] of this.#clients) if (!this.#visitClient(value, client)) return false;
+      for (const value of this.#trusted) this.#visitTrusted(value);
     }
     return true;
   }
@@ -101,7 +119,9 @@ class Proof {
 
   #visit(value: object): boolean {
     if (types.isProxy(value)) return false;
-    if (value === this.#context || PLAIN_PROTOTYPES.has(value) || keepsNothing(value)) return true;
+    if (PLAIN_PROTOTYPES.has(value)) return true;
+    if (value === this.#context) return this.#visitContext();
+    if (keepsNothing(value)) return Boolean(this.#trusted.add(value));
     const client = this.#clientOf(value);
     if (client) return Boolean(this.#clients.set(value, client));
     if (typeof value === "function" && !this.#visitFunction(value)) return false;
@@ -115,6 +135,21 @@ class Proof {
     return true;
   }
 
+  /** Code can come to its values without naming them. Those that the lab put there as functions or getters are left. */
+  #visitContext(): boolean {
+    for (const [key, { value }] of Object.entries(Object.getOwnPropertyDescriptors(this.#context)))
+      if (key !== "fetch") this.#reach(value);
+    return true;
+  }
+
+  #visitTrusted(owner: object): void {
+    for (const name of this.#properties) {
+      const value: unknown = Object.getOwnPropertyDescriptor(owner, name)?.value;
+      if (typeof value !== "function") this.#reach(value);
+    }
+    for (const it of functionsNear(owner)) if (this.#scripts.has(this.#closures.scriptOf(it))) this.#reach(it);
+  }
+
   #reachProperty(owner: object, key: string | symbol): void {
     for (const part of Object.values(Object.getOwnPropertyDescriptor(owner, key) ?? {})) this.#reach(part);
   }
@@ -124,7 +159,7 @@ class Proof {
     const uses = closure && usesOf(Function.prototype.toString.call(value), this.#ticks?.includes(value));
     if (!uses || (this.#ticks && !uses.isStraight)) return false;
     const scopeOf = (name: string): Scope | undefined => closure.scopes.find((it) => Object.hasOwn(it, name));
-    if (!uses.counters.every((it) => this.#visitCounter(it, scopeOf(it.variable.name)))) return false;
+    if (!uses.counters.every((it) => this.#visitCounter(it, scopeOf(it.variable.name), closure))) return false;
     this.#scripts.add(closure.script);
     this.#usesThis ||= uses.usesThis;
     for (const name of uses.properties) this.#properties.add(name);
@@ -140,11 +175,12 @@ class Proof {
     return true;
   }
 
-  #visitCounter({ variable: { name }, property }: Counter, scope: Scope | undefined): boolean {
+  #visitCounter({ variable: { name }, property }: Counter, scope: Scope | undefined, { module }: Closure): boolean {
     const value = scope?.[name];
     if (property === undefined) {
       this.#counters.add(name);
-      return typeof value === "number";
+      // Other modules can read a module's variable under names of their own.
+      return typeof value === "number" && scope !== module;
     }
     if (!isObject(value) || types.isProxy(value) || Object.getPrototypeOf(value) !== Object.prototype) return false;
     this.#counters.add(value);
@@ -169,8 +205,7 @@ class Proof {
       if (!(name in prototype) || name in Object.prototype) return true;
       const method: unknown = allows(name) && Reflect.get(value, name);
       // The application may have put a function of its own on the driver's prototype.
-      if (typeof method === "function" && this.#scripts.has(this.#closures.of(method)?.script ?? ""))
-        this.#reach(method);
+      if (typeof method === "function" && this.#scripts.has(this.#closures.scriptOf(method))) this.#reach(method);
       return typeof method === "function";
     });
   }

@@ -2,10 +2,12 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
 import { EventEmitter } from "node:events";
+import pino from "pino";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { usesOf } from "#lab/sim/process/memory/effects";
 import { key, leasedRead, update } from "../../cases/lease.mjs";
+import { count, counted as total } from "../../support/exported-counter.js";
 import { inLab } from "../../support/lab.js";
 
 /** `make` is given the context at start-up, and its result is called in each read. */
@@ -34,10 +36,10 @@ const STATELESS = {
     for (let at = 0; at < 2; at++) found.push(at);
   },
   "a counter that nothing reads": () => {
-    let reads = 0;
+    let _reads = 0;
     const stats = { odd: 0, ms: 0 };
     return (id) => {
-      reads++;
+      _reads++;
       if (id % 2) stats.odd += 1;
       stats.ms += id - 1;
     };
@@ -57,6 +59,10 @@ const STATELESS = {
     const own = redis.duplicate();
     setInterval(() => ticks++, 1000);
     return () => own.get("other");
+  },
+  "a logger with a level, and a mixin that changes nothing": () => {
+    const log = pino({ level: "error", mixin: () => ({ service: "shop" }) }, { write() {} }).child({ part: "cache" });
+    return (id) => log.debug({ id, level: log.levels.values.debug }, "read");
   },
   "a token for each request": () => () => randomUUID(),
   "a listener that changes nothing": ({ redis }) => (redis.on("error", () => {}), () => redis.get("other")),
@@ -104,6 +110,53 @@ const STATEFUL = {
     redis.on("close", () => assert.ok(count < 2));
     return () => {
       count++;
+    };
+  },
+  "a counter that another module imports": () => () => (count(), total < 0),
+  "a counter that is a static field": () => {
+    const stats = { reads: 0 };
+    const service = new (class {
+      static stats = stats;
+      name = "items";
+    })();
+    return () => {
+      stats.reads++;
+      const made = "constructor";
+      return service[made].stats.reads;
+    };
+  },
+  "a counter on a logger": () => {
+    const stats = { reads: 0 };
+    const log = Object.assign(pino({ enabled: false }), { stats });
+    return () => {
+      stats.reads++;
+      return log.stats.reads;
+    };
+  },
+  "a Set on the queue": ({ queue }) => ((queue.seen = new Set()), (id) => queue.seen.add(id)),
+  "a Set in the context that no request names": (context) => {
+    context.seen = new Set();
+    return (id) => Object.values(context).at(-1).add(id);
+  },
+  "a variable that a logger's hook sets": () => {
+    let hasFailed = false;
+    const log = pino({ hooks: { logMethod: () => (hasFailed = true) } }).child({});
+    return () => (log.error("miss"), hasFailed);
+  },
+  "a variable that is set once a client has connected": ({ redis }) => {
+    let cache;
+    const own = redis.duplicate();
+    own.once("ready", () => (cache = own));
+    setInterval(() => {}, 1000);
+    return () => cache?.get("other");
+  },
+  "a counter that is read once a client has connected": ({ redis }) => {
+    let reads = 0;
+    const own = redis.duplicate();
+    own.once("ready", () => reads > 0 && own.flushdb());
+    setInterval(() => {}, 1000);
+    return () => {
+      reads++;
     };
   },
   "a variable that an interval sets": () => {

@@ -4,7 +4,7 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { Lab } from "#lab/sim/lab";
 import { CHECKS } from "#lab/sim/settings";
-import { key, select, update } from "../../cases/lease.mjs";
+import { key, leasedRead, select, update } from "../../cases/lease.mjs";
 import { inLab, scenarioOf, search, searchOptions } from "../../support/lab.js";
 
 const STRATEGIES = [
@@ -65,6 +65,23 @@ test("a WATCH on a shared connection is searched in the shared process", async (
   };
   assert.is((await search(strategy)).verdict, "safe");
   assert.is((await search(strategy, { processes: 1 })).verdict, "race");
+});
+
+test("a write may come before start-up has connected the client that it would invalidate with", async () => {
+  const create = ({ redis, primary }) => {
+    let cache;
+    const own = redis.duplicate({ lazyConnect: true });
+    own.connect().then(() => (cache = own));
+    setInterval(() => {}, 60_000);
+    return {
+      read: (id) => leasedRead(redis, primary, id),
+      async write(id, value) {
+        await update(primary, id, value);
+        await cache?.del(key(id));
+      },
+    };
+  };
+  assert.is((await search({ create })).verdict, "race");
 });
 
 test("a scope that is too large says how many stalls it covered", async () => {
