@@ -10,7 +10,7 @@ const OPTIONS = {
   protocol: 2,
   disableClientInfo: true,
   enableReadyCheck: false,
-  retryStrategy: (attempt: number) => Math.min(attempt * 50, 2000),
+  retryStrategy: keepingNothing((attempt: number) => Math.min(attempt * 50, 2000)),
 } as RedisOptions;
 
 /** An ioredis client that is connected before its process gets another input. */

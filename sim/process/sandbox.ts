@@ -95,6 +95,8 @@ export class Sandbox implements Host {
   network: Required<Pick<Strategy, "hosts" | "database">> | undefined;
   amendment: Amendment | undefined;
   dials = 0;
+  /** How many connections are being made. */
+  unconnected = 0;
   /** The ioredis clients that have begun to connect. */
   readonly redisClients = new Set<object>();
   /** The request that this turn's input belongs to, if it belongs to one. */
@@ -117,6 +119,13 @@ export class Sandbox implements Host {
     if (this.disposed) return false;
     if (this.#dropped || this.openRequests > 1 || (this.options.shared && this.lastRequest >= 0)) return true;
     return this.replies.size + this.timers.size + this.listeners.size > 0;
+  }
+
+  /** Whether the first request could come before a connection that start-up has begun is made. */
+  get mayServeFirst(): boolean {
+    if (this.disposed || this.options.role !== "app" || this.lastRequest >= 0) return false;
+    // While it is starting, it may be waiting for this connection or for another.
+    return !this.starting || this.unconnected > 1;
   }
 
   /** Starts a turn, whose input belongs to this request. */

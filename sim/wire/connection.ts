@@ -50,6 +50,7 @@ export class Connection implements Link, Peer {
   constructor(sandbox: Sandbox, socket: Socket, server: Server, protocol: Protocol) {
     this.server = server === "replica" && sandbox.amendment?.avoidsReplicas ? "primary" : server;
     this.id = ++sandbox.dials;
+    sandbox.unconnected++;
     this.#sandbox = sandbox;
     this.#socket = socket;
     this.#protocol = protocol;
@@ -61,6 +62,7 @@ export class Connection implements Link, Peer {
   /** Finishes connecting now. */
   open(): void {
     if (this.#state !== "connecting") return;
+    this.#sandbox.unconnected--;
     this.#state = "open";
     const session = (this.#session = this.#protocol(this));
     for (const bytes of this.#early) session(bytes);
@@ -89,6 +91,7 @@ export class Connection implements Link, Peer {
   /** A server answers what it was sent before it sees that the client has stopped writing. */
   closed(): void {
     if (this.#connectingOp !== undefined) this.#sandbox.cancel(this.#connectingOp);
+    if (this.#state === "connecting") this.#sandbox.unconnected--;
     this.#release();
     if (this.#state !== "closed") this.#state = "closing";
     if (this.#unanswered.length === 0 || this.#socket.destroyed) this.end();
@@ -146,7 +149,7 @@ export class Connection implements Link, Peer {
         sandbox.output({ kind: "open", connection: this.#numbered() });
       this.open();
     };
-    if (!sandbox.interruptible) return finish();
+    if (!sandbox.interruptible && !sandbox.mayServeFirst) return finish();
     this.#connectingOp = sandbox.connecting(() => this.#context.runInAsyncScope(finish));
   }
 

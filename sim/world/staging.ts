@@ -85,8 +85,10 @@ export function startState(world: World, start: Start): { state: State; warming:
 function lateStarters(world: World, members: Slot[], start: Start): Map<Slot, Command[]> {
   const late = new Map<Slot, Command[]>();
   if (world.scenario.turns || start === "warm-everywhere") return late;
-  for (const slot of members.filter(({ role }) => role === "worker" || start === "cold")) {
-    const commands = slot.role === "app" && world.options.stateless ? [] : startUpCommands(world, slot);
+  // A stateless start-up does nothing but connect.
+  const appsAreLate = start === "cold" && !world.hidesConnections;
+  for (const slot of members.filter(({ role }) => role === "worker" || appsAreLate)) {
+    const commands = startUpCommands(world, slot);
     const onlyTakes = commands.every(
       (it) => it.store === "broker" && (it.action === "follow" || it.action === "consume"),
     );

@@ -6,6 +6,7 @@ import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
+import { check } from "cache-race-lab";
 import { unpack } from "#lab/reports/payload";
 import { SCENARIOS } from "#lab/scenarios/catalogue";
 import { CLI, execute, folder, json, ROOT, save, sim, uncached } from "./sim.js";
@@ -22,6 +23,13 @@ test("With no scope, sim run searches each named scenario that the strategy can 
     [...expected, ["generated", "no-race-found"]],
   );
   assert.equal([code, result.verdict], [0, "no-race-found"]);
+});
+
+test("The bundled command proves as much about an application's memory as the API does", async () => {
+  const shop = join(ROOT, "test/apps/shop/fixed.mjs");
+  const { result } = await json(`run --strategy ${shop} --scenario in-turn --read profile --write rename`);
+  const { results } = await check(shop, { scenario: "in-turn", reads: ["profile"], writes: ["rename"] });
+  assert.is(result.results[0].states, results[0].states);
 });
 
 test("A spent budget is inconclusive, with exit code 3", async () => {

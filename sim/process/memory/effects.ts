@@ -14,6 +14,9 @@ export interface Uses {
   /** The properties that it reads or calls, and those of the objects that it makes. */
   properties: Set<string>;
   keys: Set<string>;
+  /** Its strings, any of which may name a property if some function computes a property's name. */
+  strings: Set<string>;
+  computesName: boolean;
   /** Whether it uses the object that it is called on. */
   usesThis: boolean;
   /** For a tick: whether it has no branch, and calls nothing but a logger. */
@@ -106,6 +109,8 @@ export function usesOf(source: string, isTick = false): Uses | undefined {
     changed: new Set(),
     properties: new Set(),
     keys: new Set(),
+    strings: new Set(),
+    computesName: false,
     usesThis: false,
     isStraight: isTick && isStraight(root),
   };
@@ -125,6 +130,8 @@ export function usesOf(source: string, isTick = false): Uses | undefined {
     if (node.type === "Property" && node.key.type === "Identifier") uses.keys.add(node.key.name);
     if (node.type === "Property" && node.key.type === "Literal") uses.keys.add(String(node.key.value));
     if (node.type === "Identifier") identifiers.push(node);
+    if (node.type === "Literal" && typeof node.value === "string") uses.strings.add(node.value);
+    if (node.type === "MemberExpression") uses.computesName ||= node.computed && node.property.type !== "Literal";
     if (node.type === "MemberExpression") uses.properties.add(nameOf(node) ?? "");
     for (const it of node.type === "ObjectPattern" ? node.properties : []) {
       if (it.type === "Property" && !it.computed && it.key.type === "Identifier") uses.properties.add(it.key.name);

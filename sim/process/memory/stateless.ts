@@ -57,6 +57,8 @@ class Proof {
   /** Every property that the code so far names, and the scripts that it is in. */
   readonly #properties = new Set<string>();
   readonly #keys = new Set<PropertyKey>();
+  readonly #strings = new Set<string>();
+  #computesName = false;
   #usesThis = false;
   readonly #scripts = new Set<string>();
   /** The names of the variables outside itself that a function reads. */
@@ -103,6 +105,7 @@ class Proof {
       for (const value of [...reached].slice(done)) {
         if (++done > LIMITS.reductions.objectsInMemory || !this.#visit(value)) return false;
       }
+      if (this.#computesName) for (const text of this.#strings) this.#properties.add(text);
       for (const name of reached.has(this.#context) ? this.#properties : [])
         if (Object.hasOwn(this.#context, name)) this.#reach(Reflect.get(this.#context, name));
       for (const [value, client] of this.#clients) if (!this.#visitClient(value, client)) return false;
@@ -164,6 +167,8 @@ class Proof {
     this.#usesThis ||= uses.usesThis;
     for (const name of uses.properties) this.#properties.add(name);
     for (const name of uses.keys) this.#keys.add(name);
+    for (const text of uses.strings) this.#strings.add(text);
+    this.#computesName ||= uses.computesName;
     for (const name of new Set([...uses.variables, ...uses.changed])) {
       const scope = scopeOf(name);
       if (!scope && !(name in globalThis)) continue;

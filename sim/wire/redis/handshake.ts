@@ -54,8 +54,6 @@ export class Handshake {
         return name === undefined ? undefined : this.#setName(name);
       case "getname":
         return this.#name;
-      case "id":
-        return this.#id;
       case "setinfo":
         return "OK";
       // Drivers offer this to every server, and only Redis's hosted ones take it.

@@ -244,6 +244,13 @@ const STATEFUL = {
     primary[seen] = new Set();
     return (id) => primary[seen].add(id);
   },
+  "a property of a client, by a name that the request holds": ({ primary }) => {
+    primary.seen = new Set();
+    return (id) => {
+      const name = "seen";
+      primary[name].add(id);
+    };
+  },
   "a getter": () => {
     let count = 0;
     const counter = {

@@ -220,4 +220,30 @@ test("a connection that is held stays with one replica, and a pool's queries do 
   assert.is(await verdictOf(checking(false), options), "race");
 });
 
+for (const [how, expected] of [
+  ["not awaited", "race"],
+  ["not awaited, beside one that is", "race"],
+  ["awaited", "safe"],
+]) {
+  test(`a write that needs a connection from start-up is ${expected} if that is ${how}`, async () => {
+    const strategy = {
+      async create({ redis, primary }) {
+        const connect = async () => {
+          const client = redis.duplicate({ lazyConnect: true });
+          await client.connect();
+          return client;
+        };
+        let cache;
+        const connecting = connect().then((client) => (cache = client));
+        if (how !== "not awaited") await (how === "awaited" ? connecting : connect());
+        return {
+          read: (id) => leasedRead(redis, primary, id),
+          write: async (id, value) => [await update(primary, id, value), await cache?.del(key(id))],
+        };
+      },
+    };
+    assert.is((await search(strategy)).verdict, expected);
+  });
+}
+
 test.run();

@@ -4,6 +4,7 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { programOf } from "#lab/sim/process/load";
 import { withRuntime } from "#lab/sim/process/runtime";
+import { search } from "../../support/lab.js";
 import { drive, failureOf, READ, reading } from "../process/drive.js";
 import { commandsOf, runInLab, sends } from "./rig.js";
 
@@ -166,6 +167,11 @@ test("a command that waited in a pool's queue says which request it serves", asy
       assert.equal([command.sql, served], ["Q2", 2]);
     });
   }
+});
+
+test("CLIENT ID is refused, since each process numbers its own connections", async () => {
+  const { message } = await failureOf(search({ create: ({ redis }) => ({ read: () => redis.client("ID") }) }));
+  assert.match(message, "CLIENT ID is not modelled");
 });
 
 test("automatic pipelining holds commands back, and each says which request it serves", async () => {
