@@ -45,7 +45,7 @@ export class Lab {
     readonly alone: Alone,
     trial?: { onInput: () => void },
   ) {
-    const { writesShow, stateless } = alone;
+    const { writesShow, stateless, connectsLate } = alone;
     if (stateless) memo.learner.mostLive = LIMITS.liveProcesses;
     this.searches = [false, true].map((clocked) => {
       const system = {
@@ -54,6 +54,7 @@ export class Lab {
         clocked,
         writesShow,
         stateless,
+        connectsLate,
         ...(trial && { ...trial, models: new Map() }),
       };
       const minimiser = new Minimiser(system);

@@ -23,7 +23,10 @@ export type Stimulus =
   | { kind: "chunk"; parts: Received[] };
 
 export type Ending = Extract<Output, { kind: "end" | "threw" | "uncaught" }>;
-export type Identity = Pick<ProcessOptions, "name" | "role" | "entropy" | "shared" | "announces" | "skewMs" | "draw">;
+export type Identity = Pick<
+  ProcessOptions,
+  "name" | "role" | "entropy" | "shared" | "announces" | "connectsLate" | "skewMs" | "draw"
+>;
 
 export interface OpenConnection {
   name: Connection;

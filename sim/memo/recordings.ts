@@ -25,8 +25,8 @@ export interface Place {
 export class Recordings {
   private readonly roots = new Map<string, Recording>();
 
-  placeOfRoot({ identity: { role, shared, announces, skewMs } }: History): Place {
-    const key = `${role} ${shared} ${announces} ${skewMs}`;
+  placeOfRoot({ identity: { role, shared, announces, connectsLate, skewMs } }: History): Place {
+    const key = `${role} ${shared} ${announces} ${connectsLate} ${skewMs}`;
     return {
       recording: cached(this.roots, key, () => ({ reaction: undefined, requests: [], next: new Map() })),
       requests: [],

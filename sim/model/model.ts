@@ -20,6 +20,8 @@ export interface System {
   writesShow: boolean;
   /** Whether the app's requests are proved to share no memory that can change. */
   stateless: boolean;
+  /** Whether the code can tell that a connection from its start-up is still being made, so that those are events. */
+  connectsLate?: boolean;
   /** Called for each input that one of its worlds gives a process, whether or not the reaction is known. */
   onInput?: () => void;
   /** Set where the searches are small enough to keep their models for each other. */
@@ -58,13 +60,14 @@ export class Model {
     readonly scenario: Scenario,
     options: Partial<Pick<WorldOptions, "fuse" | "variation" | "standIns" | "inert">> = {},
   ) {
-    const { memo, invariants, clocked, writesShow, stateless, onInput } = system;
+    const { memo, invariants, clocked, writesShow, stateless, connectsLate, onInput } = system;
     const { fuse = true, variation = USUAL, standIns, inert } = options;
     const monitor = (this.monitor = new RequestMonitor(memo, scenario, writesShow));
     this.world = new World(memo, scenario, {
       fuse: fuse && !scenario.turns,
       clocked,
       stateless,
+      connectsLate,
       onInput,
       variation,
       monitor,

@@ -123,7 +123,7 @@ export class Sandbox implements Host {
 
   /** Whether the first request could come before a connection that start-up has begun is made. */
   get mayServeFirst(): boolean {
-    if (this.disposed || this.options.role !== "app" || this.lastRequest >= 0) return false;
+    if (this.disposed || !this.options.connectsLate || this.lastRequest >= 0) return false;
     // While it is starting, it may be waiting for this connection or for another.
     return !this.starting || this.unconnected > 1;
   }

@@ -70,6 +70,8 @@ export interface ProcessOptions {
   shared?: boolean;
   /** It tells of each connection that it makes to the cache, since a failover drops even one that is never used. */
   announces?: boolean;
+  /** The connections that start-up does not await are events, so its first request may come before them. */
+  connectsLate?: boolean;
   /** How far its time of day is ahead of the servers'. */
   skewMs?: number;
   draw?: Draw;

@@ -15,7 +15,14 @@ import type { ProcessState } from "../world/process-state.ts";
 import type { World } from "../world/world.ts";
 
 function inspect({ program, settings: { params } }: Memo, role: "app" | "worker"): boolean {
-  const process = startProcess(program, { name: "inspected", role, entropy: 0, params, watch: "guarded" });
+  const process = startProcess(program, {
+    name: "inspected",
+    role,
+    entropy: 0,
+    params,
+    connectsLate: role === "app",
+    watch: "guarded",
+  });
   try {
     const boot = process.react({ kind: "boot" }, 0);
     return role === "worker" ? process.isStateless() : isStatelessApp(process, boot);

@@ -19,6 +19,7 @@ import { CACHE, DATABASE } from "../world/layout.ts";
 import { provesStateless } from "../reduce/independence.ts";
 import { failsAlone, startState } from "../world/staging.ts";
 import type { MoveRecord } from "../world/step.ts";
+import { seesConnecting } from "./connecting.ts";
 
 const MOST_ROWS = 64;
 const BASE: Scenario = { name: "alone", clients: [], keys: 1, replicas: 0, faults: {} };
@@ -29,6 +30,7 @@ export interface Alone {
   costs: { hit: Cost; miss: Cost; write: Cost };
   writesShow: boolean;
   stateless: boolean;
+  connectsLate: boolean;
   /** The reads that were never served from a cache, and the writes that changed nothing. */
   uncached: string[];
   unchanged: string[];
@@ -107,6 +109,7 @@ export function runAlone(system: System): Promise<Alone> {
       costs: { hit: costOf(hit?.records), miss: costOf(misses[0]?.records), write: costOf(warmWrite?.records) },
       writesShow,
       stateless: stateless && [...misses, ...repeats].every(({ leavesNothing }) => leavesNothing),
+      connectsLate: !stateless && seesConnecting(system, [...reads, ...writes]),
       lacksRow: !names && read && judgesValues ? rowFinder(system, misses[0]) : undefined,
       uncached: reads.filter((_, at) => !isCached(at)).map(requestText),
       unchanged: writes.filter((_, at) => !changesData(system, changes[at].records)).map(requestText),

@@ -21,7 +21,7 @@ import { storeMovesOf } from "./store-moves.ts";
 import type { World } from "./world.ts";
 
 export type Sleep = TimerMove | TimeoutMove | ExpireMove;
-type Plain = Exclude<Move, SkipMove>;
+export type Plain = Exclude<Move, SkipMove>;
 
 /** How a request ended. Undefined if it never does. */
 export type Outcome = Exclude<Ending, { kind: "uncaught" }> | undefined;

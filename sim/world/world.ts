@@ -33,6 +33,7 @@ export interface WorldOptions {
   variation: Variation;
   /** The app's requests share no memory that can change. */
   stateless?: boolean;
+  connectsLate?: boolean;
   onInput?: () => void;
   monitor?: Monitor;
   standIns?: StandIns;
@@ -177,6 +178,7 @@ export class World {
       entropy: role === "setup" ? 0 : entropy,
       shared: slot.clients.length > 1 || undefined,
       announces: (this.budget("failover") !== NONE && !this.hidesConnections && slot.role !== "visitor") || undefined,
+      connectsLate: (this.options.connectsLate && role === "app") || undefined,
       skewMs: skew?.process === slot.name ? skew.ms : undefined,
       draw:
         draw && (draw.process ?? slot.name) === slot.name && role !== "setup"
