@@ -23,8 +23,8 @@ export interface Uses {
   isStraight: boolean;
 }
 
-/** They change the array that they are called on. */
-const MUTATORS = new Set("push pop shift unshift splice sort reverse fill copyWithin".split(" "));
+/** They change the array or the logger that they are called on. */
+const MUTATORS = new Set("push pop shift unshift splice sort reverse fill copyWithin setBindings".split(" "));
 /** They lead to code, or to a receiver, that the text does not show. */
 const REFLECTIVE = /^(call|apply|bind|constructor|prototype|compile|captureStackTrace|__.*__)$/;
 /** These globals may be used only for these properties. */
@@ -131,6 +131,7 @@ export function usesOf(source: string, isTick = false): Uses | undefined {
     if (node.type === "Property" && node.key.type === "Literal") uses.keys.add(String(node.key.value));
     if (node.type === "Identifier") identifiers.push(node);
     if (node.type === "Literal" && typeof node.value === "string") uses.strings.add(node.value);
+    if (node.type === "TemplateElement" && node.value.cooked) uses.strings.add(node.value.cooked);
     if (node.type === "MemberExpression") uses.computesName ||= node.computed && node.property.type !== "Literal";
     if (node.type === "MemberExpression") uses.properties.add(nameOf(node) ?? "");
     for (const it of node.type === "ObjectPattern" ? node.properties : []) {

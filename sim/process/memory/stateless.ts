@@ -39,10 +39,19 @@ function heldBy(owners: object[]): Set<object> {
   return held;
 }
 
-/** What a logger calls, such as a mixin, a hook or a serializer, is on it or its parents, or in an object there. */
+const isPlainData = (value: object): boolean =>
+  typeof value === "object" && PLAIN_PROTOTYPES.has(Object.getPrototypeOf(value));
+
+/** What a logger calls, such as a hook or one of several streams, is on it or its parents, or in objects and lists there. */
 function functionsNear(owner: object | null): object[] {
   if (owner === null || PLAIN_PROTOTYPES.has(owner)) return [];
-  const near = partsOf(owner).flatMap((part) => [part, ...partsOf(part)]);
+  const holders = new Set(partsOf(owner));
+  for (const holder of holders) {
+    if (PLAIN_PROTOTYPES.has(holder) || types.isProxy(holder)) continue;
+    for (const part of isPlainData(holder) ? partsOf(holder) : [Object.getPrototypeOf(holder)])
+      if (part) holders.add(part);
+  }
+  const near = [...holders].flatMap((part) => [part, ...partsOf(part)]);
   return [...near.filter((it) => typeof it === "function"), ...functionsNear(Object.getPrototypeOf(owner))];
 }
 

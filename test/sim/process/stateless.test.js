@@ -143,6 +143,19 @@ const STATEFUL = {
     const log = pino({ hooks: { logMethod: () => (hasFailed = true) } }).child({});
     return () => (log.error("miss"), hasFailed);
   },
+  "a logger's bindings": () => {
+    const log = pino({}, { write() {} });
+    return (id) => log.bindings().id ?? log.setBindings({ id });
+  },
+  "a list that one of a logger's streams fills": () => {
+    const lines = [];
+    const log = pino({}, pino.multistream([{ stream: { write: (line) => lines.push(line) } }]));
+    return () => (log.info("read"), lines.length);
+  },
+  "a client's status, by a name in a template": ({ redis }) => {
+    const own = redis.duplicate();
+    return () => own[`status`];
+  },
   "a variable that is set once a client has connected": ({ redis }) => {
     let cache;
     const own = redis.duplicate();
