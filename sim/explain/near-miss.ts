@@ -53,6 +53,7 @@ function identities({ shown, steps }: Steps): string[] {
 function nameOf({ shown, steps }: Steps, at: number): string {
   const { event } = shown[at];
   const { kind, text } = steps[at];
+  if (event.op?.kind === "timer" && event.op.connecting) return `${who(event)}'s connection`;
   if (kind === "timer" || kind === "crash") return `${who(event)}'s ${kind}`;
   if (kind === "command") return act(event);
   if (kind === "reply") return `the reply to ${act(event)}`;

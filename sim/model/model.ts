@@ -20,7 +20,7 @@ export interface System {
   writesShow: boolean;
   /** Whether the app's requests are proved to share no memory that can change. */
   stateless: boolean;
-  /** Whether the code can tell that a connection from its start-up is still being made, so that those are events. */
+  /** Whether the code can tell that a connection which it has not awaited is still being made, so that those are events. */
   connectsLate?: boolean;
   /** Called for each input that one of its worlds gives a process, whether or not the reaction is known. */
   onInput?: () => void;

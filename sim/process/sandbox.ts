@@ -121,11 +121,11 @@ export class Sandbox implements Host {
     return this.replies.size + this.timers.size + this.listeners.size > 0;
   }
 
-  /** Whether the first request could come before a connection that start-up has begun is made. */
+  /** Whether a request could go ahead of a connection that is being made. */
   get mayServeFirst(): boolean {
-    if (this.disposed || !this.options.connectsLate || this.lastRequest >= 0) return false;
-    // While it is starting, it may be waiting for this connection or for another.
-    return !this.starting || this.unconnected > 1;
+    if (this.disposed || !this.options.connectsLate) return false;
+    // Of several connections, the code may be waiting for any one.
+    return this.unconnected > 1 || (!this.starting && this.lastRequest < 0);
   }
 
   /** Starts a turn, whose input belongs to this request. */

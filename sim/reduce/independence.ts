@@ -20,7 +20,7 @@ function inspect({ program, settings: { params } }: Memo, role: "app" | "worker"
     role,
     entropy: 0,
     params,
-    connectsLate: role === "app",
+    connectsLate: true,
     watch: "guarded",
   });
   try {

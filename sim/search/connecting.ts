@@ -1,73 +1,172 @@
 /**
- * Finds out whether it matters that a request comes before the connections which start-up has begun. Most code cannot
- * tell, as its driver holds the commands back, and then those connections need not be events.
+ * Finds out whether it matters that a request goes ahead of a connection which nothing waits for. Most code cannot tell,
+ * as its driver holds the commands back, and then those connections need not be events.
  */
 import { textOf } from "../intern.ts";
-import type { History } from "../memo/history.ts";
+import { isFromStartUp, type Op, withoutNumbers } from "../memo/op.ts";
 import type { Command, Request } from "../messages.ts";
 import { Model, type System } from "../model/model.ts";
 import { FIRST_STAGED_REQUEST } from "../process/types.ts";
-import { type Move, opOf } from "../world/move.ts";
+import { isRead } from "../scenario.ts";
+import { mayBeRejected } from "../world/faults.ts";
+import { opOf, type TimerMove } from "../world/move.ts";
 import { stagedStart } from "../world/process-moves.ts";
 import { initialState } from "../world/staging.ts";
 import { dueMoves, nextUndisturbed, type Plain, UndisturbedRun } from "../world/undisturbed.ts";
 
 const NO_REQUESTS = { name: "connecting", clients: [], reads: [], keys: 1, replicas: 0, faults: {} };
+const REQUEST = FIRST_STAGED_REQUEST;
 
-const isConnecting = (move: Move): boolean => move.kind === "timer" && move.op.connecting === true;
+/** In a hurried run timers fire before anything is answered. In a failing one, Redis also rejects every command. */
+const MOODS = ["calm", "hurried", "failing"] as const;
+
+/** A first request, and what it meets. */
+interface Trip {
+  call: Request;
+  /** The reads that another process has made before. */
+  warming: Request[];
+  mood: (typeof MOODS)[number];
+}
+
+/** The connections that are made only once nothing else can happen: all, none, or the one that is begun in that place. */
+type Held = "all" | "none" | number;
+
+const isConnecting = (op: Op | undefined): boolean => op?.kind === "timer" && op.connecting === true;
+
+/** Whether a request may have led to the timer. A command that a driver has held back may not say whose it is. */
+function isForRequest({ op, process }: TimerMove): boolean {
+  return !op.immediate && !op.repeats && !op.upkeep && !(process.slot.role === "worker" && isFromStartUp(op));
+}
 
 /** The wire answers this itself if it is a connection's first command, so it may show in one order and not in another. */
 const isInfo = (command: Command): boolean => command.store === "cache" && command.calls[0][0] === "info";
 
-/** The moves that need no time to pass. */
-function promptMoves({ world, state }: UndisturbedRun): Plain[] {
-  const { work, sleeps } = dueMoves(world, state);
-  return [...work, ...sleeps.filter(isConnecting)].filter(({ loop }) => !loop);
+const textsOf = (ops: Op[]): string[] =>
+  ops.flatMap((op) => (op.kind === "command" && !isInfo(op.command) ? textOf(op.command) : [])).toSorted();
+
+/** A new process, and a new worker if the strategy has one, serve one request. */
+class FirstRequest {
+  private readonly run: UndisturbedRun;
+
+  constructor(
+    system: System,
+    private readonly trip: Trip,
+    private readonly held: Held,
+  ) {
+    const { world } = new Model({ ...system, invariants: {} }, NO_REQUESTS, { fuse: false });
+    const { visitor } = world;
+    const before = new UndisturbedRun(world, initialState(world));
+    before.stepper.editTime({ op: "enter", phase: "probing" });
+    if (trip.warming.length > 0) {
+      before.boot(visitor, "outside");
+      trip.warming.forEach((read, at) => before.request(visitor, REQUEST + at, read, () => false));
+      before.stepper.dismiss(visitor);
+    }
+    const run = (this.run = new UndisturbedRun(world, before.state));
+    const process = () => world.process(run.state, visitor.index);
+    run.start(visitor, "connecting");
+    for (const slot of world.slots) if (slot.role === "worker") run.start(slot, slot.name);
+    this.advance("calm", () => !process().history.ready, true);
+    if (!process().history.ready) return;
+    for (let move; (move = this.immediate());) run.stepper.make(move);
+    run.stepper.make(stagedStart(process(), { kind: "request", request: REQUEST, call: trip.call }));
+    this.advance(trip.mood, () => process().history.open.length > 0, false);
+  }
+
+  /** How many connections were events. */
+  get connections(): number {
+    return this.opsOf().filter(isConnecting).length;
+  }
+
+  /** Whether a worker takes messages while it connects. Searches start such a worker early, unless it can tell. */
+  get takesEarly(): boolean {
+    const ops = this.opsOf("worker").filter(isFromStartUp);
+    return ops.some(isConnecting) && ops.some((op) => op.kind === "command" && op.store === "broker");
+  }
+
+  /** Whether it sends the same commands as `usual`, ends in the same way, and waits for all that that one waits for. */
+  follows(usual: FirstRequest): boolean {
+    if (this.path !== usual.path) return false;
+    const done = new Set(textsOf(this.done));
+    const awaited = textsOf(usual.done.filter(({ owner }) => owner === REQUEST));
+    return this.trip.mood !== "calm" || awaited.every((text) => done.has(text));
+  }
+
+  private get path(): string {
+    const endings = this.run.log.flatMap(({ reactions }) => reactions.flatMap((it) => it.endings));
+    const sent = textsOf(this.opsOf("app"));
+    // How often a retry is made depends on where its loop is cut, and how often a worker polls on when its work comes.
+    const ofWorker = new Set(textsOf(this.opsOf("worker")).map(withoutNumbers).toSorted());
+    return JSON.stringify([this.trip.mood === "calm" ? sent : [...new Set(sent)], [...ofWorker], endings]);
+  }
+
+  /** The commands that took effect before the request ended. */
+  private get done(): Op[] {
+    const { log } = this.run;
+    const end = log.findIndex(({ reactions }) => reactions.some(({ endings }) => endings.length > 0));
+    return log.slice(0, end + 1).flatMap(({ move }) => (move.kind === "execute" ? move.op : []));
+  }
+
+  /** All that the processes have started, or those with that role. */
+  private opsOf(role?: "app" | "worker"): Op[] {
+    const reactions = this.run.log.flatMap((record) => record.reactions);
+    return reactions.flatMap(({ identity, added }) => (!role || identity.role === role ? added : []));
+  }
+
+  /** Goes on for as long as the process waits, and unless it `stops` then, until no work is left. */
+  private advance(mood: Trip["mood"], isWaiting: () => boolean, stops: boolean): void {
+    const { world, state, stepper } = this.run;
+    while (!stops || isWaiting()) {
+      const move =
+        this.immediate() ?? this.ordinary(mood) ?? nextUndisturbed(world, state, { isWaiting, isWork: () => false });
+      if (!move) return;
+      stepper.make(move);
+    }
+  }
+
+  /** A connection that is not held, or a `setImmediate`. */
+  private immediate(): Plain | undefined {
+    const { held, run } = this;
+    const heldOp = typeof held === "number" ? this.opsOf().filter(isConnecting)[held] : undefined;
+    // A request that waited for a connection of its own would fall behind start-up's commands, which is another matter.
+    const isOvertaken = () => this.opsOf("app").some((op) => op.kind === "command" && isFromStartUp(op));
+    const isHeld = (op: Op): boolean =>
+      op.owner === REQUEST ? op === heldOp && !isOvertaken() : isConnecting(op) && (held === "all" || op === heldOp);
+    const { sleeps } = dueMoves(run.world, run.state);
+    return sleeps.find((move) => move.kind === "timer" && !move.loop && move.op.immediate && !isHeld(move.op));
+  }
+
+  /**
+   * The request goes ahead of what start-up has left. Redis answers it last, so that a command which it does not wait for
+   * takes effect after its end in any run.
+   */
+  private ordinary(mood: Trip["mood"]): Plain | undefined {
+    const due = dueMoves(this.run.world, this.run.state);
+    const [work, sleeps] = [due.work, due.sleeps].map((moves) => moves.filter(({ loop }) => !loop));
+    const forRedis = work.filter((move) => move.kind === "execute").filter(({ op }) => op.store === "cache");
+    const doomed = forRedis.find(({ op }) => mayBeRejected(op.command) && !isInfo(op.command));
+    if (mood === "failing" && doomed) return { ...doomed, kind: "reject", transition: undefined };
+    const timer = sleeps.find((move) => move.kind === "timer" && isForRequest(move));
+    if (mood !== "calm" && timer) return timer;
+    const own = work.filter((move) => opOf(move)?.owner === REQUEST);
+    const first = own.length > 0 ? own : work;
+    return first.find((move) => forRedis.every((it) => it !== move)) ?? first[0];
+  }
 }
 
-/** Goes on for as long as the process waits, with the move that `prefer` gives, or else the usual one. */
-function advance(
-  run: UndisturbedRun,
-  waits: (history: History) => boolean,
-  prefer: (usual: Plain) => Plain | undefined,
-): void {
-  const { world, state, stepper } = run;
-  const isWaiting = (): boolean => waits(world.process(state, world.visitor.index).history);
-  for (let move; isWaiting() && (move = nextUndisturbed(world, state, { isWaiting, isWork: () => false }));)
-    stepper.make(prefer(move) ?? move);
-}
-
-/** A process that has just got ready. Of several connections that it might be waiting for, it gets the one `at` that place. */
-function justReady(system: System, at: number): UndisturbedRun {
-  const { world } = new Model({ ...system, invariants: {} }, NO_REQUESTS, { fuse: false });
-  const run = new UndisturbedRun(world, initialState(world));
-  const prefer = (usual: Plain) => (isConnecting(usual) ? promptMoves(run).filter(isConnecting).at(at) : undefined);
-  run.stepper.editTime({ op: "enter", phase: "probing" });
-  run.start(world.visitor, "connecting");
-  advance(run, ({ ready }) => !ready, prefer);
-  return run;
-}
-
-/** The commands that are sent, in any order, when a first request goes ahead of all that start-up has left, and how it ends. */
-function pathOf(run: UndisturbedRun, call: Request): string {
-  const { world, state, stepper, log } = run;
-  const request = FIRST_STAGED_REQUEST;
-  const own = () => promptMoves(run).find((move) => opOf(move)?.owner === request);
-  stepper.make(stagedStart(world.process(state, world.visitor.index), { kind: "request", request, call }));
-  advance(run, ({ open }) => open.length > 0, own);
-  run.finish({ isWaiting: () => false, isWork: () => false });
-  const reactions = log.flatMap((record) => record.reactions);
-  const sent = reactions.flatMap(({ added }) =>
-    added.flatMap((op) => (op.kind === "command" && !isInfo(op.command) ? textOf(op.command) : [])),
-  );
-  return JSON.stringify([sent.toSorted(), reactions.flatMap(({ endings }) => endings)]);
-}
-
-/** Whether some request takes another path if each connection is made only once nothing else can happen. Needs `synchronously`. */
+/** Whether some request takes another path if connections are made only once nothing else can happen. Needs `synchronously`. */
 export function seesConnecting(system: System, requests: Request[]): boolean {
   const [prompt, late] = [false, true].map((connectsLate) => ({ ...system, connectsLate }));
-  return [0, -1].some((at) => {
-    if (!promptMoves(justReady(late, at)).some(isConnecting)) return false;
-    return requests.some((request) => pathOf(justReady(late, at), request) !== pathOf(justReady(prompt, at), request));
+  return requests.some((call) => {
+    const plain: Trip = { call, warming: [], mood: "calm" };
+    const { connections, takesEarly } = new FirstRequest(late, plain, "none");
+    if (connections === 0) return false;
+    if (!takesEarly && connections <= new FirstRequest(prompt, plain, "none").connections) return false;
+    const trips = [[], requests.filter(isRead)].flatMap((warming) => MOODS.map((mood) => ({ call, warming, mood })));
+    const choices: Held[] = ["all", ...Array(connections).keys()];
+    return trips.some((trip) => {
+      const usual = new FirstRequest(late, trip, "none");
+      return choices.some((held) => !new FirstRequest(late, trip, held).follows(usual));
+    });
   });
 }

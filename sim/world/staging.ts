@@ -80,19 +80,19 @@ export function startState(world: World, start: Start): { state: State; warming:
 /**
  * The processes whose start-up is searched, with the commands that it sends. From a cold start that is every process,
  * and after an outside process has warmed the cache, the workers. A worker that only takes from the queue or the binlog
- * misses nothing by being late.
+ * misses nothing by being late. Code that can tell when it is connected is late from both starts, in every process.
  */
 function lateStarters(world: World, members: Slot[], start: Start): Map<Slot, Command[]> {
   const late = new Map<Slot, Command[]>();
   if (world.scenario.turns || start === "warm-everywhere") return late;
   // A stateless start-up does nothing but connect.
-  const appsAreLate = start === "cold" && !world.hidesConnections;
+  const appsAreLate = start === "cold" ? !world.hidesConnections : world.options.connectsLate;
   for (const slot of members.filter(({ role }) => role === "worker" || appsAreLate)) {
     const commands = startUpCommands(world, slot);
     const onlyTakes = commands.every(
       (it) => it.store === "broker" && (it.action === "follow" || it.action === "consume"),
     );
-    if (slot.role === "app" || !onlyTakes) late.set(slot, commands);
+    if (slot.role === "app" || !onlyTakes || world.options.connectsLate) late.set(slot, commands);
   }
   return late;
 }

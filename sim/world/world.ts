@@ -178,7 +178,7 @@ export class World {
       entropy: role === "setup" ? 0 : entropy,
       shared: slot.clients.length > 1 || undefined,
       announces: (this.budget("failover") !== NONE && !this.hidesConnections && slot.role !== "visitor") || undefined,
-      connectsLate: (this.options.connectsLate && role === "app") || undefined,
+      connectsLate: (this.options.connectsLate && role !== "setup") || undefined,
       skewMs: skew?.process === slot.name ? skew.ms : undefined,
       draw:
         draw && (draw.process ?? slot.name) === slot.name && role !== "setup"
