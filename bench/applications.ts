@@ -76,6 +76,7 @@ export async function applications(): Promise<void> {
   await show("A shared load, 2 + 2 in one process", `test/cases/joined-load.mjs ${together}`, spin);
   const busy = "test/traps/metrics-interval.mjs --scenario busy";
   await show("An idle interval", busy, ["without", await show("The same without it", `${busy} --param every=0`)]);
+  await show("An interval with a branch, whose ticks are searched", "bench/branching-interval.mjs --scenario busy");
   await show("The fixed shop, `in-turn`", `${SHOP}/fixed.mjs --scenario in-turn`, ["real servers", real.seconds]);
   await show("The fixed shop, `--max-stale 2m`", `${SHOP}/fixed.mjs --max-stale 2m`);
   await show("The fixed shop, `--max-stale 20s`", `${SHOP}/fixed.mjs --max-stale 20s`);

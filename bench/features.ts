@@ -93,6 +93,7 @@ export async function measure(): Promise<void> {
   row(["`sim measure --strategy`", "Requests", "Time", "Requests/s", "Memory"], true);
   const traffic = "--reads 4500 --writes 500 --keys 1000";
   for (const flags of [
+    "delete-after --duration 5m",
     `delete-after ${traffic} --duration 1m`,
     `delete-after ${traffic} --duration 5m`,
     `lease ${traffic} --duration 1m`,

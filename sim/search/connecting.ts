@@ -9,23 +9,42 @@ import { Model, type System } from "../model/model.ts";
 import { FIRST_STAGED_REQUEST } from "../process/types.ts";
 import { isRead } from "../scenario.ts";
 import { mayBeRejected } from "../world/faults.ts";
+import type { State } from "../world/layout.ts";
 import { opOf, type TimerMove } from "../world/move.ts";
 import { stagedStart } from "../world/process-moves.ts";
 import { initialState } from "../world/staging.ts";
 import { dueMoves, nextUndisturbed, type Plain, UndisturbedRun } from "../world/undisturbed.ts";
+import type { World } from "../world/world.ts";
 
 const NO_REQUESTS = { name: "connecting", clients: [], reads: [], keys: 1, replicas: 0, faults: {} };
 const REQUEST = FIRST_STAGED_REQUEST;
 
-/** In a hurried run timers fire before anything is answered. In a failing one, Redis also rejects every command. */
-const MOODS = ["calm", "hurried", "failing"] as const;
+/** Early timers fire before anything is answered. In a failing run, Redis also rejects every command. */
+const CONDITIONS = ["undisturbed", "early-timers", "failing"] as const;
 
 /** A first request, and what it meets. */
-interface Trip {
+interface Experiment {
   call: Request;
-  /** The reads that another process has made before. */
-  warming: Request[];
-  mood: (typeof MOODS)[number];
+  start: Start;
+  conditions: (typeof CONDITIONS)[number];
+}
+
+/** A world with no process in it. */
+interface Start {
+  world: World;
+  state: State;
+}
+
+/** The start that is left once another process has made those reads. */
+function startAfter(system: System, reads: Request[]): Start {
+  const { world } = new Model({ ...system, invariants: {} }, NO_REQUESTS, { fuse: false });
+  const run = new UndisturbedRun(world, initialState(world));
+  run.stepper.editTime({ op: "enter", phase: "probing" });
+  if (reads.length === 0) return run;
+  run.boot(world.visitor, "outside");
+  reads.forEach((read, at) => run.request(world.visitor, REQUEST + at, read, () => false));
+  run.stepper.dismiss(world.visitor);
+  return run;
 }
 
 /** The connections that are made only once nothing else can happen: all, none, or the one that is begun in that place. */
@@ -49,28 +68,20 @@ class FirstRequest {
   private readonly run: UndisturbedRun;
 
   constructor(
-    system: System,
-    private readonly trip: Trip,
+    private readonly experiment: Experiment,
     private readonly held: Held,
   ) {
-    const { world } = new Model({ ...system, invariants: {} }, NO_REQUESTS, { fuse: false });
+    const { world, state } = experiment.start;
     const { visitor } = world;
-    const before = new UndisturbedRun(world, initialState(world));
-    before.stepper.editTime({ op: "enter", phase: "probing" });
-    if (trip.warming.length > 0) {
-      before.boot(visitor, "outside");
-      trip.warming.forEach((read, at) => before.request(visitor, REQUEST + at, read, () => false));
-      before.stepper.dismiss(visitor);
-    }
-    const run = (this.run = new UndisturbedRun(world, before.state));
+    const run = (this.run = new UndisturbedRun(world, state.slice()));
     const process = () => world.process(run.state, visitor.index);
     run.start(visitor, "connecting");
     for (const slot of world.slots) if (slot.role === "worker") run.start(slot, slot.name);
-    this.advance("calm", () => !process().history.ready, true);
+    this.advance("undisturbed", () => !process().history.ready, true);
     if (!process().history.ready) return;
     for (let move; (move = this.immediate());) run.stepper.make(move);
-    run.stepper.make(stagedStart(process(), { kind: "request", request: REQUEST, call: trip.call }));
-    this.advance(trip.mood, () => process().history.open.length > 0, false);
+    run.stepper.make(stagedStart(process(), { kind: "request", request: REQUEST, call: experiment.call }));
+    this.advance(experiment.conditions, () => process().history.open.length > 0, false);
   }
 
   /** How many connections were events. */
@@ -89,7 +100,7 @@ class FirstRequest {
     if (this.path !== usual.path) return false;
     const done = new Set(textsOf(this.done));
     const awaited = textsOf(usual.done.filter(({ owner }) => owner === REQUEST));
-    return this.trip.mood !== "calm" || awaited.every((text) => done.has(text));
+    return this.experiment.conditions !== "undisturbed" || awaited.every((text) => done.has(text));
   }
 
   private get path(): string {
@@ -97,7 +108,11 @@ class FirstRequest {
     const sent = textsOf(this.opsOf("app"));
     // How often a retry is made depends on where its loop is cut, and how often a worker polls on when its work comes.
     const ofWorker = new Set(textsOf(this.opsOf("worker")).map(withoutNumbers).toSorted());
-    return JSON.stringify([this.trip.mood === "calm" ? sent : [...new Set(sent)], [...ofWorker], endings]);
+    return JSON.stringify([
+      this.experiment.conditions === "undisturbed" ? sent : [...new Set(sent)],
+      [...ofWorker],
+      endings,
+    ]);
   }
 
   /** The commands that took effect before the request ended. */
@@ -114,11 +129,13 @@ class FirstRequest {
   }
 
   /** Goes on for as long as the process waits, and unless it `stops` then, until no work is left. */
-  private advance(mood: Trip["mood"], isWaiting: () => boolean, stops: boolean): void {
+  private advance(conditions: Experiment["conditions"], isWaiting: () => boolean, stops: boolean): void {
     const { world, state, stepper } = this.run;
     while (!stops || isWaiting()) {
       const move =
-        this.immediate() ?? this.ordinary(mood) ?? nextUndisturbed(world, state, { isWaiting, isWork: () => false });
+        this.immediate() ??
+        this.ordinary(conditions) ??
+        nextUndisturbed(world, state, { isWaiting, isWork: () => false });
       if (!move) return;
       stepper.make(move);
     }
@@ -140,14 +157,14 @@ class FirstRequest {
    * The request goes ahead of what start-up has left. Redis answers it last, so that a command which it does not wait for
    * takes effect after its end in any run.
    */
-  private ordinary(mood: Trip["mood"]): Plain | undefined {
+  private ordinary(conditions: Experiment["conditions"]): Plain | undefined {
     const due = dueMoves(this.run.world, this.run.state);
     const [work, sleeps] = [due.work, due.sleeps].map((moves) => moves.filter(({ loop }) => !loop));
     const forRedis = work.filter((move) => move.kind === "execute").filter(({ op }) => op.store === "cache");
     const doomed = forRedis.find(({ op }) => mayBeRejected(op.command) && !isInfo(op.command));
-    if (mood === "failing" && doomed) return { ...doomed, kind: "reject", transition: undefined };
+    if (conditions === "failing" && doomed) return { ...doomed, kind: "reject", transition: undefined };
     const timer = sleeps.find((move) => move.kind === "timer" && isForRequest(move));
-    if (mood !== "calm" && timer) return timer;
+    if (conditions !== "undisturbed" && timer) return timer;
     const own = work.filter((move) => opOf(move)?.owner === REQUEST);
     const first = own.length > 0 ? own : work;
     return first.find((move) => forRedis.every((it) => it !== move)) ?? first[0];
@@ -156,17 +173,20 @@ class FirstRequest {
 
 /** Whether some request takes another path if connections are made only once nothing else can happen. Needs `synchronously`. */
 export function seesConnecting(system: System, requests: Request[]): boolean {
-  const [prompt, late] = [false, true].map((connectsLate) => ({ ...system, connectsLate }));
+  const late = { ...system, connectsLate: true };
+  const [prompt, cold] = [startAfter(system, []), startAfter(late, [])];
+  let warm: Start | undefined;
   return requests.some((call) => {
-    const plain: Trip = { call, warming: [], mood: "calm" };
-    const { connections, takesEarly } = new FirstRequest(late, plain, "none");
+    const plain: Experiment = { call, start: cold, conditions: "undisturbed" };
+    const { connections, takesEarly } = new FirstRequest(plain, "none");
     if (connections === 0) return false;
-    if (!takesEarly && connections <= new FirstRequest(prompt, plain, "none").connections) return false;
-    const trips = [[], requests.filter(isRead)].flatMap((warming) => MOODS.map((mood) => ({ call, warming, mood })));
+    if (!takesEarly && connections <= new FirstRequest({ ...plain, start: prompt }, "none").connections) return false;
+    warm ??= startAfter(late, requests.filter(isRead));
+    const experiments = [cold, warm].flatMap((start) => CONDITIONS.map((conditions) => ({ call, start, conditions })));
     const choices: Held[] = ["all", ...Array(connections).keys()];
-    return trips.some((trip) => {
-      const usual = new FirstRequest(late, trip, "none");
-      return choices.some((held) => !new FirstRequest(late, trip, held).follows(usual));
+    return experiments.some((experiment) => {
+      const usual = new FirstRequest(experiment, "none");
+      return choices.some((held) => !new FirstRequest(experiment, held).follows(usual));
     });
   });
 }

@@ -20,6 +20,7 @@ const PLAIN_PROTOTYPES = new Set<unknown>([
 ]);
 /** The bundler's helper, which names a function that has just been made. */
 const NAMER = "__name";
+const GIVEN_CLIENT = /^(redis|primary|replica)$/;
 
 const isObject = (value: unknown): value is object => Object(value) === value;
 
@@ -172,6 +173,8 @@ class Proof {
     if (!uses || (this.#ticks && !uses.isStraight)) return false;
     const scopeOf = (name: string): Scope | undefined => closure.scopes.find((it) => Object.hasOwn(it, name));
     if (!uses.counters.every((it) => this.#visitCounter(it, scopeOf(it.variable.name), closure))) return false;
+    const isClient = (it: unknown): boolean => isObject(it) && this.#clientOf(it) !== undefined;
+    if ([...uses.enumerated].some((name) => isClient(scopeOf(name)?.[name]) || GIVEN_CLIENT.test(name))) return false;
     this.#scripts.add(closure.script);
     this.#usesThis ||= uses.usesThis;
     for (const name of uses.properties) this.#properties.add(name);

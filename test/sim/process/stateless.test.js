@@ -264,6 +264,9 @@ const STATEFUL = {
       primary[name].add(id);
     };
   },
+  "the values of a client": ({ redis: client }) => {
+    return () => Object.values(client).includes("ready");
+  },
   "a getter": () => {
     let count = 0;
     const counter = {
