@@ -8,7 +8,6 @@ import { sortedByKey } from "../sorted.ts";
 import type { Connection, DatabaseStore, Fault, Port } from "../store.ts";
 import { loadedEngine } from "./engine.ts";
 import { Executor } from "./executor.ts";
-import { digest } from "./schema/schemas.ts";
 import { Servers } from "./servers.ts";
 import { commitOf, type Data, type Sequences, type State } from "./state.ts";
 import { describeTask } from "./tasks.ts";
@@ -17,6 +16,11 @@ import { readTruth, truthQuery } from "./truth.ts";
 export { loadPostgres } from "./engine.ts";
 
 const MAX_REMEMBERED = 10_000;
+/**
+ * The seed of a copy of the committed rows. No run has it, so a read on the copy never draws a UUID that a row holds.
+ * It must not depend on the rows, or swapping two writes' values would change it and rule out symmetry.
+ */
+const ORACLE_SEED = "oracle";
 
 const truths = new Map<string, string | null>();
 
@@ -106,7 +110,7 @@ export class PostgresDatabase implements DatabaseStore {
       const value = "result" in reply && "rows" in reply.result ? reply.result.rows[0][0] : null;
       if (value !== null && BigInt(value) >= BigInt(sequences[oid][0])) sequences[oid] = [value, true];
     }
-    return JSON.stringify(stateOf(data, this.state.backlog.length, sequences, digest(data)));
+    return JSON.stringify(stateOf(data, this.state.backlog.length, sequences, ORACLE_SEED));
   }
 
   baseline(): string {

@@ -146,6 +146,19 @@ test("sequences and random values belong to the state, and survive a rollback", 
   }
 });
 
+test("a copy of the committed rows differs only where the rows do, and draws no UUID that they hold", () => {
+  const insert = (rig, note) => rig.send("a", `INSERT INTO t (note) VALUES ('${note}')`);
+  const [one, other] = ["v1", "v2"].map((note) => {
+    const rig = new Rig("CREATE TABLE t (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), note text)");
+    insert(rig, note);
+    const copy = rig.database.committed(0);
+    rig.database.restore(copy);
+    assert.is(insert(rig, "later"), "INSERT 0 1");
+    return copy;
+  });
+  assert.is(one.replaceAll("v1", "v2"), other);
+});
+
 test("only a statement that needs the time reads the clock, and now() stands still in a transaction", () => {
   const rig = new Rig(`CREATE TABLE t (note text, at timestamptz DEFAULT CURRENT_TIMESTAMP);
     CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.at = CURRENT_DATE; RETURN NEW; END $$;
