@@ -2,6 +2,7 @@
  * Finds out whether it matters that a request goes ahead of a connection which nothing waits for. Most code cannot tell,
  * as its driver holds the commands back, and then those connections need not be events.
  */
+import { readFileSync } from "node:fs";
 import { textOf } from "../intern.ts";
 import { isFromStartUp, type Op, withoutNumbers } from "../memo/op.ts";
 import type { Command, Request } from "../messages.ts";
@@ -15,6 +16,7 @@ import { stagedStart } from "../world/process-moves.ts";
 import { initialState } from "../world/staging.ts";
 import { dueMoves, nextUndisturbed, type Plain, UndisturbedRun } from "../world/undisturbed.ts";
 import type { World } from "../world/world.ts";
+import { testsReadiness } from "./readiness.ts";
 
 const NO_REQUESTS = { name: "connecting", clients: [], reads: [], keys: 1, replicas: 0, faults: {} };
 const REQUEST = FIRST_STAGED_REQUEST;
@@ -171,16 +173,22 @@ class FirstRequest {
   }
 }
 
-/** Whether some request takes another path if connections are made only once nothing else can happen. Needs `synchronously`. */
+/**
+ * Whether some request takes another path if connections are made only once nothing else can happen, or the code has a
+ * test of readiness that may lie on a path which no lone request takes. Needs `synchronously`.
+ */
 export function seesConnecting(system: System, requests: Request[]): boolean {
   const late = { ...system, connectsLate: true };
   const [prompt, cold] = [startAfter(system, []), startAfter(late, [])];
   let warm: Start | undefined;
+  let hasTest: boolean | undefined;
   return requests.some((call) => {
     const plain: Experiment = { call, start: cold, conditions: "undisturbed" };
     const { connections, takesEarly } = new FirstRequest(plain, "none");
     if (connections === 0) return false;
     if (!takesEarly && connections <= new FirstRequest({ ...plain, start: prompt }, "none").connections) return false;
+    hasTest ??= (system.memo.program.sources ?? []).some((path) => testsReadiness(readFileSync(path, "utf8")));
+    if (hasTest) return true;
     warm ??= startAfter(late, requests.filter(isRead));
     const experiments = [cold, warm].flatMap((start) => CONDITIONS.map((conditions) => ({ call, start, conditions })));
     const choices: Held[] = ["all", ...Array(connections).keys()];

@@ -17,8 +17,9 @@ export interface Uses {
   /** Its strings, any of which may name a property if some function computes a property's name. */
   strings: Set<string>;
   computesName: boolean;
-  /** The variables and properties whose objects it goes through without naming their properties. */
-  enumerated: Set<string>;
+  /** Whether it lists some object's keys, and whether it lists some object's values. */
+  listsKeys: boolean;
+  listsValues: boolean;
   /** Whether it uses the object that it is called on. */
   usesThis: boolean;
   /** For a tick: whether it has no branch, and calls nothing but a logger. */
@@ -86,13 +87,12 @@ function assignedBy(node: AnyNode): AnyNode[] {
   return node.type === "MemberExpression" && MUTATORS.has(nameOf(node) ?? "") ? [node] : [];
 }
 
-function enumeratedBy(node: AnyNode): string[] {
-  const callee = node.type === "CallExpression" && node.callee.type === "MemberExpression" && node.callee;
-  const isListing = callee && /^(keys|values|entries)$/.test(nameOf(callee) ?? "");
-  const objects = isListing ? node.arguments : node.type === "ForInStatement" ? [node.right] : [];
-  return objects.flatMap((it) =>
-    it.type === "Identifier" ? it.name : it.type === "MemberExpression" ? (nameOf(it) ?? []) : [],
-  );
+/** The method of `Object` that a node names. A `for...in` loop counts as `keys`. */
+function objectMethodOf(node: AnyNode): string | undefined {
+  if (node.type === "ForInStatement") return "keys";
+  const isMethod =
+    node.type === "MemberExpression" && node.object.type === "Identifier" && node.object.name === "Object";
+  return isMethod ? nameOf(node) : undefined;
 }
 
 /** Whether it hides what it does: a computed call, a private field, a class, an import, or a global used too freely. */
@@ -122,7 +122,8 @@ export function usesOf(source: string, isTick = false): Uses | undefined {
     keys: new Set(),
     strings: new Set(),
     computesName: false,
-    enumerated: new Set(),
+    listsKeys: false,
+    listsValues: false,
     usesThis: false,
     isStraight: isTick && isStraight(root),
   };
@@ -145,7 +146,9 @@ export function usesOf(source: string, isTick = false): Uses | undefined {
     if (node.type === "Literal" && typeof node.value === "string") uses.strings.add(node.value);
     if (node.type === "TemplateElement" && node.value.cooked) uses.strings.add(node.value.cooked);
     if (node.type === "MemberExpression") uses.computesName ||= node.computed && node.property.type !== "Literal";
-    for (const name of enumeratedBy(node)) uses.enumerated.add(name);
+    const method = objectMethodOf(node);
+    uses.listsKeys ||= method === "keys";
+    uses.listsValues ||= method === "values" || method === "entries";
     if (node.type === "MemberExpression") uses.properties.add(nameOf(node) ?? "");
     for (const it of node.type === "ObjectPattern" ? node.properties : []) {
       if (it.type === "Property" && !it.computed && it.key.type === "Identifier") uses.properties.add(it.key.name);

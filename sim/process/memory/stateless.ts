@@ -20,7 +20,6 @@ const PLAIN_PROTOTYPES = new Set<unknown>([
 ]);
 /** The bundler's helper, which names a function that has just been made. */
 const NAMER = "__name";
-const GIVEN_CLIENT = /^(redis|primary|replica)$/;
 
 const isObject = (value: unknown): value is object => Object(value) === value;
 
@@ -69,6 +68,8 @@ class Proof {
   readonly #keys = new Set<PropertyKey>();
   readonly #strings = new Set<string>();
   #computesName = false;
+  #listsKeys = false;
+  #listsValues = false;
   #usesThis = false;
   readonly #scripts = new Set<string>();
   /** The names of the variables outside itself that a function reads. */
@@ -173,14 +174,14 @@ class Proof {
     if (!uses || (this.#ticks && !uses.isStraight)) return false;
     const scopeOf = (name: string): Scope | undefined => closure.scopes.find((it) => Object.hasOwn(it, name));
     if (!uses.counters.every((it) => this.#visitCounter(it, scopeOf(it.variable.name), closure))) return false;
-    const isClient = (it: unknown): boolean => isObject(it) && this.#clientOf(it) !== undefined;
-    if ([...uses.enumerated].some((name) => isClient(scopeOf(name)?.[name]) || GIVEN_CLIENT.test(name))) return false;
     this.#scripts.add(closure.script);
     this.#usesThis ||= uses.usesThis;
     for (const name of uses.properties) this.#properties.add(name);
     for (const name of uses.keys) this.#keys.add(name);
     for (const text of uses.strings) this.#strings.add(text);
     this.#computesName ||= uses.computesName;
+    this.#listsKeys ||= uses.listsKeys;
+    this.#listsValues ||= uses.listsValues;
     for (const name of new Set([...uses.variables, ...uses.changed])) {
       const scope = scopeOf(name);
       if (!scope && !(name in globalThis)) continue;
@@ -208,6 +209,8 @@ class Proof {
   }
 
   #visitClient(value: object, { prototype, allows, remembers }: Client): boolean {
+    // Whatever is listed may be this client under another name, and then its fields are read without being named.
+    if (this.#listsValues || (this.#listsKeys && this.#computesName)) return false;
     if (remembers?.every((key) => this.#keys.has(key) || this.#properties.has(key))) return false;
     for (let layer = value; layer !== prototype; layer = Object.getPrototypeOf(layer)) {
       for (const symbol of Object.getOwnPropertySymbols(layer)) this.#reachProperty(layer, symbol);

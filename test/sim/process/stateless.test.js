@@ -30,6 +30,9 @@ const isStateless = (make) =>
 const holding = (value) => () => () => value;
 
 const STATELESS = {
+  "a count of a reply's keys": ({ redis }) => {
+    return async () => Object.keys(await redis.hgetall("item")).length;
+  },
   "a constant": holding({ ttl: 5, names: ["a"], pattern: /^a/ }),
   "a local that changes": () => () => {
     const found = [];
@@ -266,6 +269,14 @@ const STATEFUL = {
   },
   "the values of a client": ({ redis: client }) => {
     return () => Object.values(client).includes("ready");
+  },
+  "the values of a client under another name": ({ redis }) => {
+    const valuesOf = (it) => Object.values(it);
+    return () => valuesOf(redis).includes("ready");
+  },
+  "a client's fields by their keys": ({ redis }) => {
+    const valuesOf = (it) => Object.keys(it).map((key) => it[key]);
+    return () => valuesOf(redis).includes("ready");
   },
   "a getter": () => {
     let count = 0;

@@ -1,6 +1,7 @@
 // Connections that nothing waits for. Each write is right, unless it can find its client still connecting.
 import { test } from "uvu";
 import * as assert from "uvu/assert";
+import { testsReadiness } from "#lab/sim/search/readiness";
 import { key, leasedRead, update } from "../../cases/lease.mjs";
 import { inLab, search } from "../../support/lab.js";
 
@@ -93,6 +94,29 @@ test("a write can come before a connection that it has begun itself", async () =
     },
   });
   assert.is((await search({ create })).verdict, "race");
+});
+
+test("a test of readiness that only overlapping writes reach can come before the connection", async () => {
+  assert.is((await search("ready-when-busy.mjs", { writers: 2 })).verdict, "race");
+});
+
+test("a test of readiness is told from a listener that only logs or waits", () => {
+  for (const source of [
+    "if (!client.isReady) return;",
+    "const isUp = () => redis.status === 'ready';",
+    'switch (redis.status) { case "ready": }',
+    'redis.on("connect", () => { log("up"); this.state = "up"; });',
+    'redis.on("ready", this.onReady);',
+    "client.connect().then(() => (state = UP));",
+    "await client.connect();\nconnected = true;",
+  ])
+    assert.ok(testsReadiness(source), source);
+  for (const source of [
+    'redis.on("ready", () => log(`up`));\nconst port = 80;',
+    'await new Promise((resolve) => redis.once("ready", resolve));',
+    'res.status(404).send(); const kind = "ready";',
+  ])
+    assert.not(testsReadiness(source), source);
 });
 
 const BLIND = {
