@@ -97,8 +97,8 @@ export interface PostgresDetail {
   /** For `describe`: the OIDs of the parameters' types. */
   types?: number[];
   notices?: Notice[];
-  /** Whether the query drew anything random. */
-  random?: true;
+  /** What the query drew at random: a number, or else only a token such as a UUID. */
+  random?: "number" | "token";
   error?: Notice;
 }
 

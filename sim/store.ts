@@ -126,6 +126,8 @@ export interface DatabaseStore extends Store<Extract<Command, { store: "database
    * give equal text, even where a counter such as AUTO_INCREMENT differs.
    */
   committed(server: number): string;
+  /** A snapshot that `committed` gave, changed so that its next UUID or random number is the one that this would draw. */
+  passDraws(committed: string): string;
   /**
    * The same for the primary, but with its counters. States that follow from it hold only the rows that differ from
    * it, so start from it after `setup`.

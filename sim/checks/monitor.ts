@@ -50,7 +50,11 @@ export class RequestMonitor implements Monitor {
       writesShow,
       runsCode: scenario.clients.flat().some((request) => Oracle.runsCode(program, request)),
       shapeOf: (read, answer) => this.oracle.shapeOf(read, answer),
-      canMix: (read, ids, value) => this.oracle.canMix(read, statesOf(ids), value) ?? (this.gaveUp = true),
+      canMix: (request, ids, value) => {
+        const states = statesOf(ids);
+        this.oracle.questions.note({ kind: "mixes", request, states, value });
+        return this.oracle.canMix(request, states, value) ?? (this.gaveUp = true);
+      },
       throwsAlone: (request, ids) => statesOf(ids).some((data) => this.oracle.throwsAlone(request, data)),
     });
     if (this.ledger.watchesTransactions) {

@@ -7,6 +7,7 @@ import type { StoreState, Touch } from "../memo/store-graph.ts";
 import type { Request } from "../messages.ts";
 import { FIRST_STAGED_REQUEST, type Program } from "../process/types.ts";
 import { dataPatternsOf, isDataKey } from "../redis/data-keys.ts";
+import type { Swap } from "../reduce/symmetry.ts";
 import { isRead, requestText, type Scenario } from "../scenario.ts";
 import type { DatabaseStore } from "../store.ts";
 import type { Answer, Shape } from "../violation.ts";
@@ -17,6 +18,7 @@ import type { MoveRecord } from "../world/step.ts";
 import { type Outcome, UndisturbedRun } from "../world/undisturbed.ts";
 import { World } from "../world/world.ts";
 import { matches, THROWS, withoutVarying } from "./answers.ts";
+import { Questions } from "./questions.ts";
 import { keysIn, touchesIn } from "./touches.ts";
 
 /** What a right answer depends on: the committed rows, and the cache as `setup` left it but for its data keys. */
@@ -48,6 +50,7 @@ function queriesIn(log: MoveRecord[]): Set<string> {
 export class Oracle {
   /** By read, the fields that are left out of the comparison because they differ between two uncached reads. */
   readonly varying = new Map<string, Set<string>>();
+  readonly questions = new Questions(this);
   private readonly world: World;
   private readonly initial: State;
   private readonly data = new Map<string, Data>();
@@ -94,11 +97,17 @@ export class Oracle {
     );
   }
 
+  /** The same data with values swapped. */
+  imageOf({ database, cache }: Data, swap: Swap): Data {
+    return this.dataAfter(swap(database.snapshot), this.world.stores.cache.adopt(swap(cache.snapshot), []));
+  }
+
   /** `nowMs` is the time of day, which matters only to a read that looks at the clock. */
   answer(read: Request, data: Data, nowMs = 0): Answer {
     const key = `${data.id} ${textOf(read)}`;
     const { stores, memo } = this.world;
     const first = cached(this.answers, key, () => {
+      this.questions.note({ kind: "answer", request: read, states: [data] });
       const queried = stores.database.inspect(data.database, (store) => Oracle.byQuery(memo.program, read, store));
       return queried === undefined ? this.readUncached(read, data, 0) : queried;
     });
@@ -129,11 +138,10 @@ export class Oracle {
   /** Whether a request throws even with nothing cached and nothing beside it. */
   throwsAlone(request: Request, data: Data): boolean {
     const key = `${data.id} ${textOf(request)}`;
-    return cached(
-      this.failures,
-      key,
-      () => this.request(this.start(request, data, "uncached"), request).kind === "threw",
-    );
+    return cached(this.failures, key, () => {
+      this.questions.note({ kind: "throws", request, states: [data] });
+      return this.request(this.start(request, data, "uncached"), request).kind === "threw";
+    });
   }
 
   /**
@@ -208,7 +216,7 @@ export class Oracle {
       // A counter in memory shows only in a second read by the same process, which must be as uncached as the first.
       const queries = queriesIn(run.log);
       const logged = run.log.length;
-      [run.state[CACHE], run.state[DATABASE]] = [this.cacheFor(read, data).id, data.database.id];
+      [run.state[CACHE], run.state[DATABASE]] = [this.cacheFor(read, data).id, this.drawnOn(run, data).id];
       const second = this.request(run, read, 1);
       const again = queriesIn(run.log.slice(logged));
       if ([...queries].every((it) => again.has(it))) compare(second, true);
@@ -217,6 +225,14 @@ export class Oracle {
       if ("name" in read) this.shapes.set(`${textOf(read)} ${answer}`, first.shape ?? {});
     }
     return answer;
+  }
+
+  /** The data's rows, in a database that does not draw again what it has drawn in the run. */
+  private drawnOn({ state }: UndisturbedRun, { database }: Data): StoreState {
+    const later = this.world.store(state, DATABASE);
+    return this.world.stores.database.derive(later, `draws for ${database.id}`, (it) =>
+      it.passDraws(database.snapshot),
+    );
   }
 
   private cacheFor(read: Request, { cache }: Data): StoreState {

@@ -111,6 +111,11 @@ export class Database implements DatabaseStore {
     return this.everywhere(this.executor.servers[server].rowsAlone());
   }
 
+  passDraws(committed: string): string {
+    const [server] = (JSON.parse(committed) as Saved).servers;
+    return this.everywhere({ ...server, uuids: this.executor.servers[0].uuids || undefined });
+  }
+
   baseline(): string {
     return this.everywhere(new Server(this.executor.servers[0].fold()).toJSON());
   }

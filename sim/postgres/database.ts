@@ -113,6 +113,10 @@ export class PostgresDatabase implements DatabaseStore {
     return JSON.stringify(stateOf(data, this.state.backlog.length, sequences, ORACLE_SEED));
   }
 
+  passDraws(committed: string): string {
+    return JSON.stringify({ ...(JSON.parse(committed) as State), seed: this.state.seed });
+  }
+
   baseline(): string {
     const { servers, backlog, sequences, seed } = this.state;
     const { key } = this.engine.schemas.rebased(servers[0], sequences);

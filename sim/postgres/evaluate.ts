@@ -97,7 +97,7 @@ export function evaluate(engine: Engine, execution: Execution, query: Query, por
   if (stopped && stopped.kind !== "wait") return stopped;
 
   if (sequences && seen.live && !transaction.readOnly) state.sequences = sequences;
-  if (backend.drew) execution.running.answer.random = true;
+  if (backend.drew && execution.running.answer.random !== "number") execution.running.answer.random = backend.drew;
   if (backend.drew && progress.seed === null) [progress.seed, state.seed] = [state.seed, digest(state.seed)];
   transaction.usedTables ||= seen.touched.size > 0;
   for (const [{ name }, access] of seen.touched) port.touch(name, access);

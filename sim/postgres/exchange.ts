@@ -11,7 +11,7 @@ export interface Answer {
   completed: Completed[];
   notices: Notice[];
   types?: number[];
-  random?: true;
+  random?: PostgresDetail["random"];
   error?: Notice;
 }
 

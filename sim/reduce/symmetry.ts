@@ -2,7 +2,7 @@
  * Like requests may take their first step in number order, if swapping them changes nothing. Processes with the same
  * code, inputs and work differ only in their tokens, which are assumed opaque, and in the values that they write. So
  * what has to be checked is that swapping values changes no behaviour, on every transition that has been learned and
- * on all its images.
+ * on all its images. The same goes for the right answers, which `Questions` checks.
  */
 import { present } from "../assert.ts";
 import { cached } from "../intern.ts";
@@ -21,7 +21,7 @@ import type { State } from "../world/layout.ts";
 import type { World } from "../world/world.ts";
 import { type HistoryClass, HistoryClasses } from "./classes.ts";
 
-type Swap = <T>(data: T) => T;
+export type Swap = <T>(data: T) => T;
 
 /** Sets `world.twins`, and returns the swaps of values on which that relies. */
 export function assumeSymmetry(world: World, starts: State[]): Swap[] {
@@ -56,7 +56,6 @@ export function* verifySymmetry(
   swaps: Swap[],
   classes = new HistoryClasses(world.memo.learner, true),
 ): Generator<void, boolean> {
-  if (swaps.length === 0) return true;
   for (const root of world.roots) for (const history of descendants(root)) classes.find(history);
   const commutes = !classes.isRefuted && (yield* classesCommute(classes, swaps));
   if (classes.isRefuted && classes.shared)

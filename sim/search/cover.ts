@@ -7,7 +7,7 @@ import { play } from "../model/schedule.ts";
 import { synchronously } from "../process/turn.ts";
 import { Inertia } from "../reduce/inert.ts";
 import { type Experiments, Merger } from "../reduce/merging.ts";
-import { assumeSymmetry, verifySymmetry } from "../reduce/symmetry.ts";
+import { assumeSymmetry, type Swap, verifySymmetry } from "../reduce/symmetry.ts";
 import type { Scenario } from "../scenario.ts";
 import { isTolerated } from "../violation.ts";
 import type { CodePoint } from "../world/dependencies.ts";
@@ -108,6 +108,12 @@ export async function coverReduced(
       if (merger?.isTooCostly) merge = false;
       return verdicts.every(Boolean);
     };
+    const isSymmetric = function* (swaps: Swap[]): Work<boolean> {
+      if (swaps.length === 0) return true;
+      return (
+        (yield* verifySymmetry(world, swaps, merger?.classes)) && (yield* model.monitor.oracle.questions.commute(swaps))
+      );
+    };
     const attempt = function* (): Work<Ending> {
       const starts = model.starts.map((start) => model.start(start));
       for (const state of starts) storeMovesOf(world, state, DATABASE);
@@ -117,7 +123,7 @@ export async function coverReduced(
       search = new Exhaustive(model, { ...options, inclusion: reductions.inclusion });
       const ending = yield* run(search, limits, meter, verify);
       if (dropReplicas && world.dependencies.replica && scenario.replicas > 0) dropReplicas = false;
-      else if (ending !== undefined || (yield* verifySymmetry(world, swaps, merger?.classes))) return ending;
+      else if (ending !== undefined || (yield* isSymmetric(swaps))) return ending;
       else symmetry = false;
       return "refuted";
     };

@@ -17,6 +17,7 @@ export type Gap =
   | "loop"
   | "clock"
   | "random"
+  | "sqlRandom"
   | "answers"
   /** Not every violation was looked at for a cause that is not accepted. */
   | "accepted"
@@ -63,7 +64,7 @@ export class Coverage {
 
   private notePoints(points: Coverage["points"]): void {
     for (const name of Object.keys(points) as (keyof typeof points)[]) this.points[name] ??= points[name];
-    for (const gap of ["loop", "clock", "random"] as const) if (this.points[gap]) this.gaps.add(gap);
+    for (const gap of ["loop", "clock", "random", "sqlRandom"] as const) if (this.points[gap]) this.gaps.add(gap);
   }
 }
 

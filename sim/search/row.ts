@@ -94,7 +94,7 @@ function stopsOf({ gaps, states, runs, stalls }: Coverage, search: Row["search"]
 }
 
 async function assumptionsOf(memo: Memo, { gaps, points, revalidated, varying }: Coverage): Promise<string[]> {
-  const { clock, random, tokens, loop, failedStart } = points;
+  const { clock, random, sqlRandom, tokens, loop, failedStart } = points;
   await memo.learner.close();
   const at = (point: CodePoint, own?: "clockSite" | "randomSite"): string => {
     const site = siteOf(memo, point, own);
@@ -106,6 +106,8 @@ async function assumptionsOf(memo: Memo, { gaps, points, revalidated, varying }:
       `The code reads a clock or a TTL${at(clock, "clockSite")}. Each order of events was tried with some readings, not with all.`,
     random &&
       `The code uses Math.random or randomInt${at(random, "randomSite")}. Some sequences of values were tried, not all.`,
+    sqlRandom &&
+      `A query draws a random number${at(sqlRandom)}. One sequence of values was tried, so a rare branch may be missed.`,
     tokens && `Tokens from crypto${at(tokens)} are assumed to be unique and opaque.`,
     loop &&
       `A polling or retry loop was cut${at(loop)}. Its first ${laps} laps (${intervalLaps} if create() started it) were searched in ` +

@@ -13,6 +13,8 @@ export interface Dependencies {
   /** A reading other than a job queue's, which may compare any two times. A queue only waits out its delays. */
   ownClock?: CodePoint;
   random?: CodePoint;
+  /** A statement that drew a random number in the database. */
+  sqlRandom?: CodePoint;
   tokens?: CodePoint;
   replica?: CodePoint;
   /** A request's command after which its store kept something for that connection, such as a transaction or a WATCH. */

@@ -8,6 +8,7 @@ import { callOf, incarnation, type Slot } from "../slots.ts";
 import type { Connection } from "../store.ts";
 import type { Edit } from "../time/deadlines.ts";
 import type { Violation } from "../violation.ts";
+import type { CodePoint } from "./dependencies.ts";
 import { losesAtCrash, movesOf } from "./fusion.ts";
 import {
   BROKER,
@@ -281,7 +282,11 @@ export class Stepper {
       const effect = effects[index];
       switch (effect.kind) {
         case "reply":
-          if (place === DATABASE) this.observe(world.monitor.onAnswer?.(exchangeOf(world, state, effect), step.state));
+          if (place === DATABASE) {
+            this.observe(world.monitor.onAnswer?.(exchangeOf(world, state, effect), step.state));
+            if ("postgres" in effect.reply && effect.reply.postgres?.random === "number")
+              world.dependencies.sqlRandom ??= this.point();
+          }
           this.arrive(effect);
           break;
         case "push":
@@ -343,15 +348,20 @@ export class Stepper {
 
   /** A store reads the time of day, or the time left until a deadline. */
   readClock(deadline: string | undefined): number {
-    const { world, move } = this;
+    const { world } = this;
     if (!world.dependencies.ownClock || !world.clocked) {
-      // A store's own task has no line of code behind it, so any process stands for the place.
-      const history = (move && "process" in move && move.process.fields.history) || [...world.roots][0];
-      const point = { history, op: move && opOf(move) };
+      const point = this.point();
       world.noteClock(point, deadline);
       world.dependencies.ownClock ??= point;
     }
     return this.fixPresent(deadline);
+  }
+
+  /** The code behind this move. A store's own task has none, so any process stands for the place. */
+  private point(): CodePoint {
+    const { world, move } = this;
+    const history = (move && "process" in move && move.process.fields.history) || [...world.roots][0];
+    return { history, op: move && opOf(move) };
   }
 
   /** Once anyone has read a clock, the present is that time and no other. */

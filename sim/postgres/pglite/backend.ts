@@ -18,8 +18,8 @@ export class Backend {
   observer?: Observer;
   loaded?: Tid[];
   nowMs = EPOCH_MS;
-  /** Whether anything random has been drawn since `seed`. */
-  drew = false;
+  /** What has been drawn since `seed`: a number, or else only bytes for a token such as a UUID. */
+  drew: "number" | "token" | undefined;
   readonly native: Native;
   private random = seedrandom.alea("");
   private seeded = false;
@@ -61,7 +61,7 @@ export class Backend {
     const { FS } = native.runtime;
     FS.registerDevice(FS.lookupPath("/dev/urandom").node.rdev, {
       read: (_: unknown, bytes: Int8Array, offset: number, length: number) => {
-        this.drew = true;
+        this.drew ??= "token";
         for (let at = 0; at < length; at++) bytes[offset + at] = this.random.int32();
         return length;
       },
@@ -75,11 +75,11 @@ export class Backend {
   }
 
   seed(seed: string): void {
-    [this.random, this.drew, this.seeded] = [seedrandom.alea(seed), false, false];
+    [this.random, this.drew, this.seeded] = [seedrandom.alea(seed), undefined, false];
   }
 
   drawing(): void {
-    this.drew = true;
+    this.drew = "number";
     if (this.seeded) return;
     this.seeded = true;
     const [bits] = new BigInt64Array(Float64Array.of(this.random.double()).buffer);

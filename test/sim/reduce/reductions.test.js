@@ -51,6 +51,44 @@ test("symmetry is dropped for code that tells the values apart", async () => {
   assert.equal(broken, ["converges"]);
 });
 
+const KEEP_LONGER = `
+  if #ARGV[1] > #(redis.call('HGET', KEYS[1], 'log') or '') then
+    redis.call('HSET', KEYS[1], 'log', ARGV[1], 'value', ARGV[2])
+  end`;
+
+/** The cache keeps the last value, but the right answer is the greatest, which only the oracle ever works out. */
+const keepingLast = (database, truth) => ({
+  database,
+  truth,
+  schema: "CREATE TABLE t (id INT PRIMARY KEY, log VARCHAR(20)); INSERT INTO t VALUES (1, 'v0')",
+  create({ redis, primary }) {
+    const logOf = async () => {
+      const reply = await primary.query("SELECT log FROM t");
+      return (reply.rows ?? reply[0])[0].log;
+    };
+    return {
+      read: async () => (await redis.hget("k", "value")) ?? (await logOf()).split(",").toSorted().at(-1),
+      async write(_, value) {
+        await primary.query(`UPDATE t SET log = CONCAT(log, ',${value}')`);
+        const log = await logOf();
+        await redis.eval(KEEP_LONGER, 1, "k", log, log.split(",").at(-1));
+      },
+    };
+  },
+});
+
+for (const [name, database, truth] of [
+  ["a read on MySQL", "mysql"],
+  ["a read on PostgreSQL", "postgres"],
+  ["a truth query", "postgres", "SELECT max(it) FROM t, unnest(string_to_array(log, ',')) it WHERE id = $1"],
+]) {
+  test(`symmetry is dropped where only the right answer, from ${name}, tells the values apart`, async () => {
+    const options = { readers: 0, writers: 2, database };
+    const [{ broken }] = await searched(keepingLast(database, truth), options, ["fuse", "symmetry"]);
+    assert.equal(broken, ["converges"]);
+  });
+}
+
 test("replicas come back for code that reads one", async () => {
   const [{ broken }] = await searched("lease", { replicas: 1 }, ["fuse", "dropReplicas"]);
   assert.equal(broken, ["converges"]);
