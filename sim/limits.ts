@@ -126,6 +126,8 @@ export const LIMITS = {
     renewals: 64,
     /** Ways to spread one read's queries over the commits. Past that, its answer is let pass: gap `answers`. */
     mixes: 2000,
+    /** Further uncached reads, to find the fields that vary, where a query draws a random number. */
+    redraws: 12,
   },
 
   /** These affect only how small a race is shown, and which causes are listed beside the first. */

@@ -39,27 +39,32 @@ const fieldOf = (path: string, parent: Tree, key: string): string =>
 
 /**
  * The first answer, with the fields that differ in the second left out and named. With `valuesOnly`, a list or object
- * that has changed its form stays in. `answer` is undefined if nothing is left.
+ * that has changed its form stays in. So does a field that is the same in `stored`, the answer from the rows that the first
+ * read left. `answer` is undefined if nothing is left.
  */
 export function withoutVarying(
   first: Answer,
   second: Answer,
   valuesOnly = false,
+  stored?: Answer,
 ): { answer?: Answer; fields: string[] } {
   const fields: string[] = [];
   let kept = 0;
-  const merge = (a: unknown, b: unknown, path: string): unknown => {
+  const merge = (a: unknown, b: unknown, saved: unknown, path: string): unknown => {
     if (a === ANY) return a;
     if (isTree(a) && isTree(b) && haveSameKeys(a, b) && Object.keys(a).length > 0) {
-      const merged = Object.keys(a).map((key) => [key, merge(a[key], b[key], fieldOf(path, a, key))] as const);
+      const merged = Object.keys(a).map(
+        (key) => [key, merge(a[key], b[key], isTree(saved) ? saved[key] : undefined, fieldOf(path, a, key))] as const,
+      );
       return Array.isArray(a) ? merged.map(([, value]) => value) : Object.fromEntries(merged);
     }
-    const stays = JSON.stringify(a) === JSON.stringify(b) || (valuesOnly && (isTree(a) || isTree(b) || path === ""));
+    const isSame = [b, saved].some((it) => JSON.stringify(it) === JSON.stringify(a));
+    const stays = isSame || (valuesOnly && (isTree(a) || isTree(b) || path === ""));
     if (stays) kept++;
     else fields.push(path.replaceAll(/\[\d+\]/g, "[]"));
     return stays ? a : ANY;
   };
-  const merged = first === second ? undefined : merge(parse(first), parse(second), "");
+  const merged = first === second ? undefined : merge(parse(first), parse(second), stored && parse(stored), "");
   if (fields.length === 0) return { answer: first, fields };
   return { answer: kept > 0 ? JSON.stringify(merged) : undefined, fields };
 }

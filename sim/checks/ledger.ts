@@ -6,7 +6,7 @@ import type { Check } from "../settings.ts";
 import type { Call } from "../slots.ts";
 import type { Connection } from "../store.ts";
 import type { Answer, Shape, Violation } from "../violation.ts";
-import { shapeDifference, THROWS } from "./answers.ts";
+import { matches, shapeDifference, THROWS } from "./answers.ts";
 import { append, isSavedBy, judgeOrder, placeWrite, raise, rightAnswerLike, versionsOf, written } from "./freshness.ts";
 import { byIndex, copyOf, type Fields, LedgerStates } from "./ledger-state.ts";
 
@@ -32,6 +32,8 @@ export interface Specification {
   /** Whether the answers come from running the strategy's own code with nothing cached. */
   runsCode: boolean;
   shapeOf(read: Request, answer: Answer): Shape | undefined;
+  /** Whether the read has drawn part of that answer and stored it, so that another run of it makes another. */
+  isDrawn(read: Request, answer: Answer): boolean;
   canMix(read: Request, data: number[], value: Answer): boolean;
   throwsAlone(request: Request, data: number[]): boolean;
 }
@@ -213,7 +215,10 @@ export class Ledger {
     const { specification } = this;
     const { call, shape = {}, disturbed } = entry;
     const read = this.readOf(call);
-    const { floors, began: current = versions[read].current } = reads[call.index] ?? { floors: {} };
+    const { floors, began = versions[read].current } = reads[call.index] ?? { floors: {} };
+    const drewItsOwn =
+      specification.runsCode && !matches(entry.value, began) && specification.isDrawn(call.request, began);
+    const current = drewItsOwn ? versions[read].current : began;
     delete reads[call.index];
     const right = rightAnswerLike({ ...versions[read], current }, entry.value);
     const value = right === undefined ? entry.value : right;

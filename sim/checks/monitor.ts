@@ -50,6 +50,7 @@ export class RequestMonitor implements Monitor {
       writesShow,
       runsCode: scenario.clients.flat().some((request) => Oracle.runsCode(program, request)),
       shapeOf: (read, answer) => this.oracle.shapeOf(read, answer),
+      isDrawn: (read, answer) => this.knownOracle?.isDrawn(read, answer) ?? false,
       canMix: (request, ids, value) => {
         const states = statesOf(ids);
         this.oracle.questions.note({ kind: "mixes", request, states, value });

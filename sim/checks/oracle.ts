@@ -59,6 +59,8 @@ export class Oracle {
   /** The keys of the answers that have come from a reading of the clock. */
   private readonly timed = new Set<string>();
   private readonly shapes = new Map<string, Shape>();
+  /** The reads and answers for which `isDrawn` holds. */
+  private readonly drawn = new Set<string>();
   private readonly seeded = new Map<string, string[]>();
   private readonly failures = new Map<string, boolean>();
 
@@ -118,6 +120,11 @@ export class Oracle {
   /** The types in a right answer. Undefined if a query gave it, which says nothing of types. */
   shapeOf(read: Request, answer: Answer): Shape | undefined {
     return this.shapes.get(`${textOf(read)} ${answer}`);
+  }
+
+  /** Whether the read commits something on its way to that right answer, and gives another answer the next time. */
+  isDrawn(read: Request, answer: Answer): boolean {
+    return this.drawn.has(`${textOf(read)} ${answer}`);
   }
 
   /** Whether the read is right at that time of day, for one whose answer changes with the time alone. */
@@ -201,8 +208,13 @@ export class Oracle {
     const readClock = run.log.some(({ readings }) => readings.length > 0);
     if (readClock) this.timed.add(`${data.id} ${textOf(read)}`);
     let answer = answerOf(first);
+    // A token that the read draws and then stores, as "get or create" does, is data and has to be compared.
+    const left = this.dataIn(this.world.store(run.state, DATABASE), data.cache);
+    let stored: Answer | undefined;
     const compare = (other: NonNullable<Outcome>, valuesOnly: boolean): void => {
-      const rest = withoutVarying(answer, answerOf(other), valuesOnly);
+      if (left !== data && answerOf(other) !== answer)
+        stored ??= answerOf(this.request(this.start(read, left, "uncached-2", nowMs + SOON_MS), read));
+      const rest = withoutVarying(answer, answerOf(other), valuesOnly, stored);
       if (rest.answer === undefined) {
         throw new LabError(
           `The read ${requestText(read)} gives a wholly different answer each time, even with nothing cached, so there is ` +
@@ -215,13 +227,18 @@ export class Oracle {
     if (first.kind === "end") {
       // A counter in memory shows only in a second read by the same process, which must be as uncached as the first.
       const queries = queriesIn(run.log);
-      const logged = run.log.length;
-      [run.state[CACHE], run.state[DATABASE]] = [this.cacheFor(read, data).id, this.drawnOn(run, data).id];
-      const second = this.request(run, read, 1);
-      const again = queriesIn(run.log.slice(logged));
-      if ([...queries].every((it) => again.has(it))) compare(second, true);
+      for (let number = 1; number <= LIMITS.probes.redraws; number++) {
+        const [logged, database] = [run.log.length, this.drawnOn(run, data)];
+        [run.state[CACHE], run.state[DATABASE]] = [this.cacheFor(read, data).id, database.id];
+        const next = this.request(run, read, number);
+        const again = queriesIn(run.log.slice(logged));
+        if ([...queries].every((it) => again.has(it))) compare(next, true);
+        // Only the database's random numbers can make two answers agree by chance.
+        if (database === data.database || !this.world.dependencies.sqlRandom) break;
+      }
       if (readClock || reactions.some((it) => it?.readRandom || it?.drewToken))
         compare(this.request(this.start(read, data, "uncached-2", nowMs + SOON_MS), read), false);
+      if (stored !== undefined) this.drawn.add(`${textOf(read)} ${answer}`);
       if ("name" in read) this.shapes.set(`${textOf(read)} ${answer}`, first.shape ?? {});
     }
     return answer;

@@ -1,6 +1,8 @@
 /** The usual ways in which code tests whether a client has connected. A match that is no such test costs only time. */
 
 const PROPERTY = /\bisReady\b|\bstatus\b[^;]{0,80}["'`](ready|connect|connecting|wait)["'`]/;
+/** The status may be compared with a constant, so its name counts anywhere but as an event's. */
+const READY = /(?<!\.(?:on|once|off|addListener|removeListener)\(\s*)["'`]ready["'`]/;
 const FLAG_AFTER_CONNECT = /\.connect\(\)[^]{0,200}?[^=!]=\s*true\b/;
 /** It ends where a listener begins. */
 const LISTENER = /["'`](?:ready|connect)["'`]\s*,|\.connect\(\)\s*\.then\(/g;
@@ -18,5 +20,7 @@ function restOfCall(text: string, start: number): string {
 /** Whether the source has such a test on any path, or keeps what a test would need. */
 export function testsReadiness(source: string): boolean {
   const listeners = [...source.matchAll(LISTENER)].map((it) => restOfCall(source, it.index + it[0].length));
-  return PROPERTY.test(source) || FLAG_AFTER_CONNECT.test(source) || listeners.some((it) => REMEMBERS.test(it));
+  return (
+    [PROPERTY, READY, FLAG_AFTER_CONNECT].some((it) => it.test(source)) || listeners.some((it) => REMEMBERS.test(it))
+  );
 }

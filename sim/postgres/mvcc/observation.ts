@@ -30,6 +30,7 @@ export class Observation extends Attempt implements Observer {
   planned(plan: string): void {
     const { state, connection, session } = this.execution;
     if (CLOCK_NODE.test(plan)) this.readClock();
+    if (plan.includes("{SAMPLESCAN ")) this.refuse("TABLESAMPLE");
     for (const [, oid, lock] of plan.matchAll(RANGE_TABLE_ENTRY)) {
       const table = this.catalog.tables.get(Number(oid));
       if (!table) continue;
